@@ -1,0 +1,44 @@
+"""BERT, and RoBERTa, which differs only in where its positions start."""
+
+import numpy as np
+
+from twofold.models.files import ModelFiles
+from twofold.models.graph import Graph, Weights, layer_of
+
+
+def encoder(graph: Graph, files: ModelFiles, weights: Weights, first_token_only: bool) -> str:
+    config = files.config
+    layers = config["num_hidden_layers"]
+
+    def add_and_norm(x: str, skip: str, name: str) -> str:
+        return graph.norm(graph.op("Add", x, skip), *layer_of(weights, f"{name}.LayerNorm"), config["layer_norm_eps"])
+
+    ids = graph.input("input_ids", 2)
+    positions = weights["embeddings.position_embeddings.weight"][files.first_position :]
+    placed = graph.op("Slice", positions, [0], graph.op("Shape", ids, start=1), [0])
+    types = graph.op("Gather", weights["embeddings.token_type_embeddings.weight"], graph.input("token_type_ids", 2))
+    words = graph.lookup(weights["embeddings.word_embeddings.weight"], ids)
+    x = add_and_norm(words, graph.op("Add", types, placed), "embeddings")
+
+    for layer in range(layers):
+        name = f"encoder.layer.{layer}"
+        parts = [f"{name}.attention.self.{part}" for part in ("query", "key", "value")]
+        weight, bias = (np.concatenate([weights[f"{part}.{kind}"] for part in parts]) for kind in ("weight", "bias"))
+        query, key, value = graph.linears(x, weight, bias, 3)
+        if first_token_only and layer == layers - 1:
+            x, query = graph.leading(x, 1), graph.leading(query, 1)
+        mixed = graph.fused("MultiHeadAttention", query, key, value, num_heads=config["num_attention_heads"])
+        mixed = graph.linear(mixed, *layer_of(weights, f"{name}.attention.output.dense"))
+        x = add_and_norm(mixed, x, f"{name}.attention.output")
+        inner = graph.activation(graph.linear(x, *layer_of(weights, f"{name}.intermediate.dense")), config["hidden_act"])
+        x = add_and_norm(graph.linear_by_token(inner, *layer_of(weights, f"{name}.output.dense")), x, f"{name}.output")
+    return x
+
+
+def classifier(graph: Graph, files: ModelFiles, weights: Weights) -> str:
+    x = encoder(graph, files, weights, first_token_only=True)
+    dense, out = ("pooler.dense", "classifier")
+    if "classifier.out_proj.weight" in weights:
+        dense, out = ("classifier.dense", "classifier.out_proj")
+    x = graph.op("Tanh", graph.exact_linear(x, *layer_of(weights, dense)))
+    return graph.exact_linear(x, *layer_of(weights, out))

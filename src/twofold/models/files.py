@@ -1,0 +1,140 @@
+"""Finds a model's files, on the hub or in a folder, and reads what they say about how to run it."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from twofold.errors import ModelError
+
+# Attention is quadratic, and no chunk or query comes near this.
+LONGEST_WINDOW = 8192
+BERT_TYPES = ("bert", "roberta", "xlm-roberta")
+BUILT_TYPES = (*BERT_TYPES, "modernbert")
+_DESCRIPTIONS = ["config.json", "*_config.json", "config_*.json", "modules.json", "tokenizer.json", "?_*/*.json"]
+_ONNX_FILES = ("onnx/model.onnx", "model.onnx")
+_POOLING_FLAGS = {"pooling_mode_cls_token": "cls", "pooling_mode_mean_tokens": "mean"}
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    name: str
+    folder: Path
+    revision: str
+
+    def json(self, name: str) -> Any:
+        path = self.folder / name
+        return json.loads(path.read_bytes()) if path.is_file() else {}
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return dict(self.json("config.json"))
+
+    @property
+    def is_built(self) -> bool:
+        """Whether twofold builds this model's graph from its weights."""
+        return self.config.get("model_type") in BUILT_TYPES and (self.folder / "model.safetensors").is_file()
+
+    @property
+    def onnx_file(self) -> Path | None:
+        return next((self.folder / name for name in _ONNX_FILES if (self.folder / name).is_file()), None)
+
+    @property
+    def is_complete(self) -> bool:
+        return (self.folder / "tokenizer.json").is_file() and (self.is_built or self.onnx_file is not None)
+
+    @property
+    def first_position(self) -> int:
+        """RoBERTa counts positions from just after its padding id."""
+        return int(self.config["pad_token_id"]) + 1 if "roberta" in self.config.get("model_type", "") else 0
+
+    @property
+    def window(self) -> int:
+        positions = self.config.get("max_position_embeddings", 512) - self.first_position
+        stated = self.json("sentence_bert_config.json").get("max_seq_length")
+        stated = stated or self.json("tokenizer_config.json").get("model_max_length") or positions
+        return int(min(stated, positions, LONGEST_WINDOW))
+
+    def modules(self, kind: str) -> list[Path]:
+        """The folders of the model's sentence-transformers modules of one kind, in order."""
+        kinds = [(module["type"].rpartition(".")[2], module["path"]) for module in self.json("modules.json")]
+        if unknown := {name for name, _ in kinds} - {"Transformer", "Pooling", "Dense", "Normalize"}:
+            raise ModelError(f"{self.name} has a {min(unknown)} module, which twofold cannot run. Pick another model.")
+        return [self.folder / path for name, path in kinds if name == kind]
+
+    @property
+    def pooling(self) -> str:
+        folders = self.modules("Pooling")
+        if not folders:
+            return "mean"
+        config = json.loads((folders[0] / "config.json").read_bytes())
+        flags = [_POOLING_FLAGS.get(key, key) for key, on in config.items() if key.startswith("pooling_mode_") and on]
+        mode = config.get("pooling_mode") or "+".join(flags)
+        if mode not in ("cls", "mean"):
+            raise ModelError(f"{self.name} pools by {mode}. Pick a model that pools by its first token or the mean.")
+        return str(mode)
+
+    @property
+    def prompts(self) -> tuple[str, str]:
+        """What goes in front of a query, and of a passage."""
+        prompts = self.json("config_sentence_transformers.json").get("prompts") or {}
+        if not prompts and "e5-" in Path(self.name).name.lower():
+            return "query: ", "passage: "  # The E5 family states its prompts only in its model cards.
+        return prompts.get("query") or "", prompts.get("document") or prompts.get("passage") or ""
+
+
+def locate(name: str, revision: str | None = None) -> ModelFiles:
+    """Find a model by folder or hub name. A cached model is found without opening a connection."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        files = ModelFiles(str(folder.resolve()), folder, _fingerprint(folder))
+    else:
+        files = _from_hub(name, revision)
+    if not files.is_complete:
+        raise ModelError(
+            f"{name} is not a model that twofold can run. It needs tokenizer.json, and either "
+            "model.safetensors (BERT or ModernBERT) or onnx/model.onnx."
+        )
+    return files
+
+
+def _fingerprint(folder: Path) -> str:
+    """Tell one folder's weights from another's without reading all of them."""
+    digest = hashlib.sha256()
+    for path in (folder / name for name in ("config.json", "model.safetensors", *_ONNX_FILES)):
+        if path.is_file():
+            with path.open("rb") as file:
+                size = path.stat().st_size
+                for offset in range(0, size, max(size // 256, 4096)):
+                    file.seek(offset)
+                    digest.update(file.read(4096))
+    return digest.hexdigest()[:40]
+
+
+def _from_hub(name: str, revision: str | None) -> ModelFiles:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    import huggingface_hub as hub
+
+    def fetch(patterns: list[str], commit: str | None) -> ModelFiles:
+        folder = Path(hub.snapshot_download(name, revision=commit, allow_patterns=patterns))
+        return ModelFiles(name, folder, folder.name)
+
+    try:
+        config = hub.try_to_load_from_cache(name, "config.json", revision=revision)
+        if isinstance(config, str):
+            cached = ModelFiles(name, Path(config).parent, Path(config).parent.name)
+            if cached.is_complete:
+                return cached
+        # The weights come last, so a folder that has them is whole.
+        files = fetch([*_DESCRIPTIONS, "?_*/model.safetensors"], revision)
+        if files.config.get("model_type") in BUILT_TYPES:
+            files = fetch(["model.safetensors"], revision)
+        return files if files.is_built else fetch([f"{file}*" for file in _ONNX_FILES], revision)
+    except Exception as error:
+        raise ModelError(
+            f"Cannot download the model {name} ({type(error).__name__}). Check its name and your connection "
+            "to huggingface.co, or download it elsewhere and give its folder."
+        ) from error

@@ -1,0 +1,158 @@
+"""Embedders and cross-encoders that run in this process, from a hub name or a folder."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache, cached_property
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+import numpy as np
+from tokenizers import Encoding, Tokenizer
+
+from twofold.errors import ModelError
+from twofold.models.cores import usable_cores
+from twofold.models.files import ModelFiles, locate
+from twofold.records import Vector
+
+if TYPE_CHECKING:
+    from twofold.models.runtime import Session
+
+_SAMPLE_QUERY = "why does login fail"
+_SAMPLES = (
+    "Login fails after a password change.",
+    "Exports run in the background.\nSet `retry_count = 5` in config.toml, then restart the worker (v2.4). " * 3,
+)
+_QUERY_TOKENS = 512
+_RERANK_QUERY_TOKENS = 64
+
+
+class _LocalModel:
+    def __init__(self, files: ModelFiles, scorer: bool) -> None:
+        self._files, self._scorer = files, scorer
+        self.name, self.revision = files.name, files.revision
+        self._loading = threading.Lock()
+        self._session: Session | None = None
+        self._workers = ThreadPoolExecutor(usable_cores(), thread_name_prefix="twofold-model")
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer:
+        try:
+            tokenizer = Tokenizer.from_file(str(self._files.folder / "tokenizer.json"))
+        except Exception as error:
+            raise self._damaged(error) from error
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
+
+    def _damaged(self, error: Exception) -> ModelError:
+        return ModelError(f"Cannot load the model in {self._files.folder} ({error!r}). Download it again.")
+
+    def _tokens(self, text: str, limit: int) -> Encoding:
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        encoding.truncate(limit)
+        return encoding
+
+    def _samples(self) -> list[Encoding]:
+        raise NotImplementedError
+
+    def _loaded(self) -> "Session":
+        with self._loading:
+            if self._session is None:
+                from twofold.models.runtime import open_session
+
+                try:
+                    self._session = open_session(self._files, self._scorer, self._samples())
+                except (ModelError, OSError):
+                    raise
+                except Exception as error:
+                    raise self._damaged(error) from error
+            return self._session
+
+    def load(self) -> None:
+        self._loaded()
+
+
+class LocalEmbedder(_LocalModel):
+    def __init__(self, files: ModelFiles) -> None:
+        super().__init__(files, scorer=False)
+        self._query_prompt, self._passage_prompt = files.prompts
+
+    @cached_property
+    def _room(self) -> int:
+        return self._files.window - int(self._tokenizer.num_special_tokens_to_add(False))
+
+    @cached_property
+    def window(self) -> int:
+        return self._room - self.count_tokens([self._passage_prompt])[0]
+
+    @cached_property
+    def dimension(self) -> int:
+        return len(self.embed_query(_SAMPLE_QUERY))
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        return [len(encoding) for encoding in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+
+    def embed(self, passages: Sequence[str]) -> Vector:
+        self.load()
+        texts = [self._passage_prompt + passage for passage in passages]
+        return np.array(list(self._workers.map(self._vector, texts)))
+
+    def embed_query(self, query: str) -> Vector:
+        return self._vector(self._query_prompt + query, _QUERY_TOKENS)
+
+    def _encode(self, text: str, limit: int | None = None) -> Encoding:
+        return self._tokenizer.post_process(self._tokens(text, min(limit or self._room, self._room)))
+
+    def _vector(self, text: str, limit: int | None = None) -> Vector:
+        vector = self._loaded().run(self._encode(text, limit))
+        return vector / np.float32(np.linalg.norm(vector))
+
+    def _samples(self) -> list[Encoding]:
+        return [self._encode(sample) for sample in _SAMPLES]
+
+
+class LocalReranker(_LocalModel):
+    def __init__(self, files: ModelFiles) -> None:
+        super().__init__(files, scorer=True)
+        if not any(name.endswith("ForSequenceClassification") for name in files.config.get("architectures", [])):
+            raise ModelError(f"{files.name} is not a cross-encoder. Pick a model made for reranking.")
+
+    def score(self, query: str, passages: Sequence[str], seconds: float | None) -> list[float]:
+        from twofold.models.runtime import RunOptions
+
+        session, options = self._loaded(), RunOptions()
+        runs = [
+            self._workers.submit(lambda text: session.run(self._encode(query, text), options), passage)
+            for passage in passages
+        ]
+        done = wait(runs, seconds).done
+        for run in runs:
+            run.cancel()
+        options.terminate = True
+        # A head with two labels says "relevant" by their difference.
+        logits = (run.result() for run in takewhile(done.__contains__, runs))
+        return [float(row[-1] - row[0] if len(row) > 1 else row[0]) for row in logits]
+
+    def _encode(self, query: str, passage: str) -> Encoding:
+        first = self._tokens(query, _RERANK_QUERY_TOKENS)
+        room = self._files.window - len(first) - self._tokenizer.num_special_tokens_to_add(True)
+        return self._tokenizer.post_process(first, self._tokens(passage, room))
+
+    def _samples(self) -> list[Encoding]:
+        return [self._encode(_SAMPLE_QUERY, sample) for sample in _SAMPLES]
+
+
+@cache
+def load_embedder(name: str, revision: str | None = None) -> LocalEmbedder:
+    return _embedder(locate(name, revision))
+
+
+@cache
+def _embedder(files: ModelFiles) -> LocalEmbedder:
+    return LocalEmbedder(files)
+
+
+@cache
+def load_reranker(name: str) -> LocalReranker:
+    return LocalReranker(locate(name))

@@ -1,0 +1,114 @@
+"""Runs a model's graph on ONNX Runtime: one unpadded sequence a run, on one thread."""
+
+import logging
+import os
+import shutil
+from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read once, when ONNX Runtime is imported.
+
+import numpy as np
+import onnxruntime
+import platformdirs
+from filelock import FileLock
+from tokenizers import Encoding
+
+from twofold.models.bands import band_layout
+from twofold.models.files import ModelFiles
+from twofold.records import Vector
+
+log = logging.getLogger(__name__)
+onnxruntime.disable_telemetry_events()
+
+RunOptions = onnxruntime.RunOptions
+# Raise this when a change to the builders makes cached graphs stale.
+_GRAPH_VERSION = 1
+# The most that a quantised graph's output may stray from float32, as a share of its length: a cosine of 0.99.
+_LARGEST_ERROR = 0.14
+
+
+class Session:
+    def __init__(self, files: ModelFiles, path: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # Every run has another length.
+        options.log_severity_level = 4  # Failures arrive as exceptions.
+        self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        self._inputs = {node.name for node in self._session.get_inputs()}
+        self._files = files
+
+    def run(self, encoding: Encoding, options: RunOptions | None = None) -> Vector:
+        ids = np.array([encoding.ids], dtype=np.int64)
+        feed = {"input_ids": ids}
+        if "token_type_ids" in self._inputs:
+            feed["token_type_ids"] = np.array([encoding.type_ids], dtype=np.int64)
+        if "attention_mask" in self._inputs:
+            feed["attention_mask"] = np.ones_like(ids)
+        if "band_bias" in self._inputs:
+            feed |= band_layout(ids.size, self._files.config["local_attention"] // 2)
+        output: Vector = self._session.run(None, feed, options)[0][0]
+        if output.ndim == 2:  # A repository's own graph gives a row for each token.
+            output = output[0] if self._files.pooling == "cls" else output.mean(axis=0)
+        return output
+
+
+def open_session(files: ModelFiles, scorer: bool, samples: list[Encoding]) -> Session:
+    """The fastest graph that matches float32 on this CPU, as seen on `samples`."""
+    if not files.is_built and files.onnx_file:
+        return Session(files, files.onnx_file)
+    cache = Path(os.environ.get("TWOFOLD_CACHE") or platformdirs.user_cache_dir("twofold")) / "graphs"
+    folder = cache / f"{files.revision}-{'scorer' if scorer else 'embedder'}-{_GRAPH_VERSION}"
+    # A cache may travel to another CPU, or be damaged, so it is checked at every load.
+    if session := _cached(files, folder, samples[0]):
+        return session
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(cache / f"{folder.name}.lock"):
+        return _cached(files, folder, samples[0]) or _build(files, scorer, folder, samples)
+
+
+def _is_close(outputs: Vector, expected: Vector) -> bool:
+    # A logit near zero has no length to speak of, so errors are measured against at least 2.
+    lengths = np.maximum(np.linalg.norm(expected, axis=-1), 2 if expected.shape[-1] == 1 else 0)
+    return bool(np.all(np.linalg.norm(outputs - expected, axis=-1) <= _LARGEST_ERROR * lengths))
+
+
+def _cached(files: ModelFiles, folder: Path, sample: Encoding) -> Session | None:
+    try:
+        expected = np.load(folder / "expected.npy")
+        session = Session(files, next(folder.glob("*.onnx")))
+        return session if _is_close(session.run(sample), expected) else None
+    except Exception:  # Missing or damaged, it is built again.
+        return None
+
+
+def _build(files: ModelFiles, scorer: bool, folder: Path, samples: list[Encoding]) -> Session:
+    from twofold.models.build import build
+    from twofold.models.graph import Precision
+
+    log.info("Tuning %s for this CPU (once)", files.name)
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+
+    def outputs(precision: Precision) -> Vector:
+        build(files, scorer, precision, folder / f"{precision}.onnx")
+        session = Session(files, folder / f"{precision}.onnx")
+        return np.array([session.run(sample) for sample in samples])
+
+    expected = outputs("float32")
+    quantised: tuple[Precision, ...] = ("int7",) if _int8_saturates(folder) else ("int8", "int7")
+    chosen = next((precision for precision in quantised if _is_close(outputs(precision), expected)), "float32")
+    for path in folder.iterdir():
+        if path.stem != chosen:
+            path.unlink()
+    np.save(folder / "expected.npy", expected[0])
+    return Session(files, folder / f"{chosen}.onnx")
+
+
+def _int8_saturates(folder: Path) -> bool:
+    """Multiply the largest inputs by the largest weights. A model may saturate on texts other than the samples."""
+    from twofold.models.graph import FLOAT, Graph
+
+    graph, ones = Graph("int8"), np.ones((16, 16), dtype=np.float32)
+    graph.save(graph.linear(graph.input("x", 2, FLOAT), ones, None), folder / "probe.onnx")
+    probe = onnxruntime.InferenceSession(folder / "probe.onnx", providers=["CPUExecutionProvider"])
+    return not np.allclose(probe.run(None, {"x": ones})[0], ones @ ones, rtol=0.01)

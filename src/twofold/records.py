@@ -1,0 +1,155 @@
+"""Plain data, shared by every layer."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from enum import Enum
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Vector: TypeAlias = "NDArray[np.float32]"
+Mode = Literal["hybrid", "keyword", "vector"]
+Rerank = Literal["off", "light", "full"]
+Kind = Literal["lexical", "descriptive"]
+
+
+class AllGroups(Enum):
+    """The type of `twofold.ALL`. It is no string, so no group name or request can spell it."""
+
+    ALL = "all"
+
+
+ALL = AllGroups.ALL
+
+
+@dataclass(frozen=True)
+class Page:
+    """A markdown document. One with `groups` is seen only by a search that names one of them."""
+
+    id: str
+    text: str
+    title: str = ""
+    url: str = ""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    groups: Sequence[str] = field(default_factory=list)
+
+
+class Place(NamedTuple):
+    """Where a section starts in a chunk's text."""
+
+    offset: int
+    section: str
+    anchor: str
+
+
+class Terms(NamedTuple):
+    """A chunk's analysed fields, each as terms with a space around every one.
+
+    `forms` is not scored. It holds words and identifiers unstemmed, for literals and spelling.
+    """
+
+    search_terms: str
+    text: str
+    title: str
+    section: str
+    forms: str
+
+
+@dataclass(frozen=True)
+class Chunk:
+    text: str
+    places: tuple[Place, ...]
+    tokens: int
+    terms: Terms
+
+
+@dataclass(frozen=True)
+class Generation:
+    """Everything that shaped a set of chunks, terms and vectors. A search uses one generation."""
+
+    id: str
+    analyser: int
+    language: str
+    chunker: int
+    chunk_tokens: int
+    embedder: str
+    revision: str
+    dimension: int
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: str
+    page: str
+    title: str
+    section: str
+    anchor: str
+    url: str
+    text: str
+    metadata: Mapping[str, Any]
+    score: float
+    exact: bool
+    bm25_score: float | None
+    knn_score: float | None
+    rerank_score: float | None
+    match_via: list[str]
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    status: Literal["ok", "skipped", "partial", "timeout", "failed"]
+    hits: int = 0
+    ms: float = 0.0
+    detail: str = ""
+
+
+class _Report:
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)  # type: ignore[call-overload, no-any-return]
+
+
+@dataclass(frozen=True)
+class Response(_Report):
+    query: str
+    kind: Kind
+    low_confidence: bool
+    confidence: float
+    unknown_literals: list[str]
+    corrections: dict[str, str]
+    degraded: list[str]
+    has_more: bool
+    results: list[Hit]
+    stages: list[Stage]
+    ms: float
+
+
+@dataclass
+class IndexReport(_Report):
+    """What one `index` or `add` did. `skipped` and `hidden` give a reason for each page."""
+
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    embedded: int = 0
+    failed: int = 0
+    error: str = ""
+    skipped: dict[str, str] = field(default_factory=dict)
+    hidden: dict[str, str] = field(default_factory=dict)
+    prefixes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Status(_Report):
+    kb: str
+    kbs: list[str]
+    pages: int
+    chunks: int
+    embeddings: dict[str, int]
+    error: str
+    hidden: dict[str, str]
+    sources: dict[str, str]
+    generation: Generation | None
