@@ -1,6 +1,6 @@
 """Plain data, shared by every layer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
@@ -9,10 +9,16 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Vector: TypeAlias = "NDArray[np.float32]"
+    Vector: TypeAlias = NDArray[np.float32]
+else:
+    Vector = Any  # NumPy is slow to import, and `twofold --help` has no need of it.
+
 Mode = Literal["hybrid", "keyword", "vector"]
 Rerank = Literal["off", "light", "full"]
+# Takes the name of a stage, how much of it is done, and its total.
+Progress = Callable[[str, int, int], None]
 Kind = Literal["lexical", "descriptive"]
+StageStatus = Literal["ok", "skipped", "partial", "timeout", "failed"]
 
 
 class AllGroups(Enum):
@@ -83,6 +89,7 @@ class Generation:
 class Hit:
     id: str
     page: str
+    position: int
     title: str
     section: str
     anchor: str
@@ -98,9 +105,17 @@ class Hit:
 
 
 @dataclass(frozen=True)
+class Snippet:
+    """Plain text, and the spans in it that match the query."""
+
+    text: str
+    highlights: list[tuple[int, int]]
+
+
+@dataclass(frozen=True)
 class Stage:
     name: str
-    status: Literal["ok", "skipped", "partial", "timeout", "failed"]
+    status: StageStatus
     hits: int = 0
     ms: float = 0.0
     detail: str = ""
@@ -124,6 +139,33 @@ class Response(_Report):
     results: list[Hit]
     stages: list[Stage]
     ms: float
+
+
+@dataclass(frozen=True)
+class Citation:
+    number: int
+    page: str
+    title: str
+    section: str
+    anchor: str
+    url: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Context(_Report):
+    """`text` is ready for a prompt, and `tokens` is its size."""
+
+    query: str
+    text: str
+    tokens: int
+    passages: list[Citation]
+    low_confidence: bool
+    unknown_literals: list[str]
+    degraded: list[str]
+
+    def __str__(self) -> str:
+        return self.text
 
 
 @dataclass

@@ -30,7 +30,9 @@ def encoder(graph: Graph, files: ModelFiles, weights: Weights, first_token_only:
         mixed = graph.fused("MultiHeadAttention", query, key, value, num_heads=config["num_attention_heads"])
         mixed = graph.linear(mixed, *layer_of(weights, f"{name}.attention.output.dense"))
         x = add_and_norm(mixed, x, f"{name}.attention.output")
-        inner = graph.activation(graph.linear(x, *layer_of(weights, f"{name}.intermediate.dense")), config["hidden_act"])
+        inner = graph.activation(
+            graph.linear(x, *layer_of(weights, f"{name}.intermediate.dense")), config["hidden_act"]
+        )
         x = add_and_norm(graph.linear_by_token(inner, *layer_of(weights, f"{name}.output.dense")), x, f"{name}.output")
     return x
 

@@ -1,0 +1,56 @@
+"""The `twofold` command: a thin skin on the library."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from twofold.cli import evaluating, indexing, managing, searching
+from twofold.cli.terminal import Log, complain
+from twofold.errors import TwofoldError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for _command in (
+    searching.search,
+    searching.context,
+    indexing.index,
+    indexing.reembed,
+    managing.status,
+    managing.config,
+    managing.delete,
+    managing.drop,
+):
+    app.command()(_command)
+app.command("eval")(evaluating.evaluate)
+app.command()(evaluating.tune)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"twofold {version('twofold')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Hybrid search for help centres and docs. Start with: twofold search "a question" --in docs/"""
+
+
+def main() -> None:
+    logging.getLogger("twofold").addHandler(Log())
+    logging.getLogger("twofold").setLevel(logging.INFO)
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="twofold")
+    except (TwofoldError, OSError) as error:
+        complain(str(error))
+        sys.exit(1)

@@ -1,0 +1,135 @@
+"""`eval` and `tune`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import twofold
+from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Embedder, Json, Store, assignments
+from twofold.cli.terminal import counted, print_json, progress_shown, say
+from twofold.errors import InvalidInput, TwofoldError
+from twofold.records import Progress
+
+if TYPE_CHECKING:
+    from twofold.evaluate.datasets import Question
+    from twofold.kb import KnowledgeBase
+
+Kb = Annotated[str | None, typer.Option("--kb", metavar="NAME", help="Default: eval-NAME for a BEIR folder.")]
+Split = Annotated[str, typer.Option(help="Which of a BEIR folder's qrels.")]
+_COLUMNS = {"ndcg@10": "nDCG@10", "recall@5": "recall@5", "mrr": "MRR", "success@1": "first", "flagged": "flagged"}
+
+
+def evaluate(
+    dataset: Annotated[Path | None, typer.Argument(help="A BEIR folder, or a CSV file of question and page.")] = None,
+    identifiers: Annotated[
+        bool, typer.Option("--identifiers", help="No labels: search for the kb's identifiers.")
+    ] = False,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Run only this configuration. Repeatable.")
+    ] = None,
+    changes: Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Try a setting.")] = None,
+    unanswerable: Annotated[Path | None, typer.Option(help="JSON Lines of questions that should be flagged.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Use only the first questions.")] = None,
+    trec: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Write TREC runs and qrels here.")] = None,
+    fail_under: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Fail if the default's nDCG@10 is lower.")
+    ] = None,
+    split: Split = "test",
+    embedder: Embedder = None,
+    store: Store = DEFAULT_STORE,
+    kb: Kb = None,
+    json: Json = False,
+) -> None:
+    """Measure ranking quality and latency."""
+    from twofold.evaluate.datasets import read_unanswerable
+    from twofold.evaluate.running import check_names
+
+    if identifiers == (dataset is not None):
+        raise InvalidInput("Give a BEIR folder, a CSV file of question and page, or --identifiers.")
+    names = [name for some in only or (["default"] if identifiers else []) for name in some.split(",")]
+    names += ["default"] if names and fail_under is not None else []
+    check_names(names)
+    settings = assignments(changes or [])
+    twofold.Settings().changed(settings)
+    off_topic = read_unanswerable(unanswerable) if unanswerable else []
+    with progress_shown() as progress, _labelled(dataset, split, store, kb, embedder, progress) as (base, questions):
+        evaluation = base.evaluate(questions[:limit] + off_topic, names, settings=settings, progress=progress)
+    if trec:
+        evaluation.write_trec(trec)
+    summaries = evaluation.to_dict()
+    if json:
+        print_json(summaries)
+    else:
+        _show(summaries)
+    if fail_under is not None and (score := summaries["default"]["ndcg@10"]) < fail_under:
+        raise TwofoldError(f"nDCG@10 is {score:.4f}, under the {fail_under} that was asked for.")
+
+
+def tune(
+    dataset: Annotated[Path, typer.Argument(help="A CSV file of question and page, or a BEIR folder.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only report. Keep no setting.")] = False,
+    split: Split = "test",
+    store: Store = DEFAULT_STORE,
+    kb: Kb = None,
+    json: Json = False,
+) -> None:
+    """Pick settings on your own labels, and keep them if they win on held-out questions."""
+    with progress_shown() as progress, _labelled(dataset, split, store, kb, None, progress) as (base, questions):
+        tuning = base.tune(questions, keep=not dry_run, progress=progress)
+    if json:
+        print_json(tuning.to_dict() | {"kept": tuning.wins and not dry_run})
+        return
+    scores = f"{tuning.current:.3f} now, {tuning.held_out:.3f} tuned (p = {tuning.p_value:.3f})"
+    say(f"nDCG@10 on {tuning.questions} held-out questions: {scores}.")
+    found = " ".join(f"{name}={value}" for name, value in tuning.changes.items())
+    say(f"{'Would keep' if dry_run else 'Kept'} {found}" if tuning.wins else "No clear gain, so nothing was changed.")
+
+
+@contextmanager
+def _labelled(
+    dataset: Path | None, split: str, store: str, kb: str | None, embedder: str | None, progress: Progress
+) -> Iterator[tuple["KnowledgeBase", list["Question"]]]:
+    """A BEIR folder brings its own pages. Other questions are put to an existing knowledge base."""
+    from twofold.evaluate.datasets import read_corpus, read_questions
+
+    if dataset and not dataset.exists():
+        raise InvalidInput(f"{dataset} does not exist. Give a BEIR folder, or a CSV file of question and page.")
+    if not (dataset and dataset.is_dir()):
+        with twofold.open(store, kb or DEFAULT_KB, create=False, embedder=embedder) as base:
+            yield base, base.read_questions(dataset) if dataset else base.identifier_questions()
+        return
+    questions, pages = read_questions(dataset, split), read_corpus(dataset)
+    with twofold.open(store, kb or f"eval-{dataset.resolve().name}", embedder=embedder) as base:
+        others = set(base.page_ids()) - {page.id for page in pages}
+        if others and kb:
+            raise InvalidInput(f"{kb!r} holds pages from elsewhere. Leave --kb out, and the data set gets its own.")
+        base.delete(others)
+        base.reembed(progress=progress)
+        base.add(pages, progress=progress)
+        yield base, questions
+
+
+def _show(summaries: dict[str, dict[str, Any]]) -> None:
+    headings = "".join(f"{name:>10}" for name in (*_COLUMNS.values(), "p50 ms", "p95 ms", "p"))
+    say((f"{'':10}{headings}", "bold"))
+    for name, summary in summaries.items():
+        cells = [f"{summary[key]:.3f}" for key in _COLUMNS] + [f"{summary[key]:.1f}" for key in ("p50_ms", "p95_ms")]
+        cells.append(f"{summary['p_value']:.3f}" if "p_value" in summary else "")
+        say((f"{name:10}" + "".join(f"{cell:>10}" for cell in cells), "bold" if name == "default" else ""))
+    main = summaries.get("default") or next(iter(summaries.values()))
+    say(
+        (f"{counted(main['questions'], 'question')}. p: the chance that a row differs from the default by luck.", "dim")
+    )
+    if other := main.get("unanswerable"):
+        say(
+            f"Flagged {other['flagged']:.1%} of {other['questions']:,} unanswerable questions (AUC {other['auc']:.3f})."
+        )
+    for number, worst in enumerate(main["worst"]):
+        if not number:
+            say()
+            say(("Worst questions", "bold"))
+        say(f"  {worst['ndcg@10']:.2f}  {worst['question'][:100]}")
+        say((f"        wanted {', '.join(worst['wanted'][:3])}; got {', '.join(worst['got'][:1]) or 'nothing'}", "dim"))

@@ -1,0 +1,103 @@
+"""`status`, `config`, `delete` and `drop`."""
+
+import json as json_text
+import sys
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+import twofold
+from twofold.cli.indexing import list_reasons
+from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Json, Kb, Store, assignments
+from twofold.cli.terminal import counted, print_json, say
+from twofold.errors import InvalidInput, NotFound
+from twofold.settings import FIELDS
+
+_NEED_REBUILD = {"language", "chunk_tokens"}
+
+
+def status(store: Store = DEFAULT_STORE, kb: Kb = DEFAULT_KB, json: Json = False) -> None:
+    """Show what a knowledge base holds, and what is hidden or still to be embedded."""
+    with twofold.open(store, kb, create=False) as base:
+        state = base.status()
+    if json:
+        print_json(state.to_dict())
+        return
+    rows = [("Pages", f"{state.pages:,}"), ("Chunks", f"{state.chunks:,}")]
+    rows.append(("Embeddings", ", ".join(f"{count:,} {name}" for name, count in state.embeddings.items())))
+    if generation := state.generation:
+        rows += [("Embedder", generation.embedder), ("Language", generation.language)]
+    rows += [("Source", f"{name}: {place}") for name, place in state.sources.items()]
+    rows += [("Last error", state.error), ("Other kbs", ", ".join(name for name in state.kbs if name != kb))]
+    say((state.kb, "bold"))
+    for label, value in rows:
+        if value:
+            say((f"  {label:12}", "dim"), value)
+    list_reasons("Hidden", state.hidden)
+    if state.embeddings["ok"] < state.chunks:
+        say(
+            ("Chunks without a vector are found by keyword only. `twofold index` or `reembed` finishes them.", "yellow")
+        )
+
+
+def config(
+    changes: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="NAME= restores a default.")
+    ] = None,
+    store: Store = DEFAULT_STORE,
+    kb: Kb = DEFAULT_KB,
+    json: Json = False,
+) -> None:
+    """Show or change a knowledge base's settings."""
+    wanted = assignments(changes or [])
+    twofold.Settings().changed(wanted)  # A mistake creates no store.
+    with twofold.open(store, kb, create=bool(wanted)) as base:
+        settings = base.configure(**wanted) if wanted else base.settings
+        needs_rebuild = bool(_NEED_REBUILD & set(wanted)) and base.status().pages
+    if json:
+        print_json(asdict(settings))
+        return
+    for name in wanted or FIELDS:
+        value = json_text.dumps(getattr(settings, name), ensure_ascii=False)
+        style = "bold" if name in settings.differences() else ""
+        say((f"{name:24}{value:10}", style), (f" {FIELDS[name].metadata['about']}", "dim"))
+    if needs_rebuild:
+        say(("Stored pages follow at the next `twofold index` or `twofold reembed`.", "yellow"))
+
+
+def delete(
+    pages: Annotated[list[str], typer.Argument(metavar="PAGE...", help="Page ids, as search shows them.")],
+    store: Store = DEFAULT_STORE,
+    kb: Kb = DEFAULT_KB,
+    json: Json = False,
+) -> None:
+    """Delete pages. One whose file is still there returns with the next index."""
+    with twofold.open(store, kb, create=False) as base:
+        if missing := [page for page in pages if page not in base.page_ids(page)]:
+            raise NotFound(f"There is no page {missing[0]!r}, so nothing was deleted. An id looks like docs/setup.md.")
+        deleted = base.delete(pages)
+    if json:
+        print_json({"deleted": deleted})
+    else:
+        say(f"Deleted {counted(deleted, 'page')}.")
+
+
+def drop(
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    store: Store = DEFAULT_STORE,
+    kb: Kb = DEFAULT_KB,
+    json: Json = False,
+) -> None:
+    """Delete a whole knowledge base, with its settings."""
+    with twofold.open(store, kb, create=False) as base:
+        what = f"{kb!r} and its {counted(base.status().pages, 'page')}"
+        if not yes and not sys.stdin.isatty():
+            raise InvalidInput(f"This would delete {what}. Pass --yes to confirm.")
+        if not yes:
+            typer.confirm(f"Delete {what}?", abort=True, err=True)
+        base.drop()
+    if json:
+        print_json({"dropped": kb})
+    else:
+        say(f"Dropped {what}.")

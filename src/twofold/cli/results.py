@@ -1,0 +1,47 @@
+"""Shows a response to a person."""
+
+from rich.padding import Padding
+
+from twofold.cli.terminal import console, counted, say, styled
+from twofold.kb import KnowledgeBase
+from twofold.records import Hit, Response
+
+_LEGS = {"bm25": "keyword", "knn": "vector"}
+_INDENT = 4
+
+
+def show(response: Response, base: KnowledgeBase, first_rank: int, explain: bool) -> None:
+    for typed, meant in response.corrections.items():
+        say((f"Also searched for “{meant}” in place of “{typed}”.", "dim"))
+    if response.unknown_literals:
+        say((f"No page mentions {', '.join(response.unknown_literals)}.", "yellow"))
+    if response.low_confidence:
+        say(
+            ("No confident answer.", "bold yellow"), " These are only the closest passages." if response.results else ""
+        )
+    for stage in response.stages:
+        if stage.name in response.degraded:
+            say((f"Answered without the {_LEGS.get(stage.name, stage.name)} stage.", "yellow"))
+    for rank, hit in enumerate(response.results, first_rank):
+        say()
+        _show_hit(rank, hit, response, base, explain)
+    say()
+    for stage in response.stages if explain else ():
+        say((f"{stage.name:11}{stage.status:8}{stage.hits:5} {stage.ms:8.1f} ms  {stage.detail}", "dim"))
+    more = " More with --page." if response.has_more else ""
+    say((f"{counted(len(response.results), 'hit')} in {response.ms:.0f} ms.{more}", "dim"))
+
+
+def _show_hit(rank: int, hit: Hit, response: Response, base: KnowledgeBase, explain: bool) -> None:
+    say((f"{rank:>2}. ", "dim"), (hit.title or hit.page, "bold"), f" › {hit.section}" if hit.section else "")
+    found_by = " + ".join(_LEGS[leg] for leg in hit.match_via)
+    place = hit.url or "#".join(filter(None, (hit.page, hit.anchor)))
+    say(" " * _INDENT, (place, "cyan"), (f"  {found_by}", "dim"), (", exact" if hit.exact else "", "green"))
+    snippet = base.snippet(response, hit)
+    passage = styled(snippet.text)
+    for start, end in snippet.highlights:
+        passage.stylize("bold yellow", start, end)
+    console().print(Padding.indent(passage, _INDENT), width=min(console().width, 110))
+    if explain:
+        scores = {"score": hit.score, "bm25": hit.bm25_score, "cosine": hit.knn_score, "rerank": hit.rerank_score}
+        say(" " * _INDENT, ("  ".join(f"{name} {v:.3f}" for name, v in scores.items() if v is not None), "dim"))

@@ -1,0 +1,118 @@
+"""`search` and `context`."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import twofold
+from twofold.cli.indexing import summarise
+from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Embedder, Json, Kb, Store
+from twofold.cli.terminal import inert, print_json, progress_shown
+from twofold.errors import InvalidInput
+from twofold.records import ALL, Mode, Rerank
+
+if TYPE_CHECKING:
+    from twofold.kb import KnowledgeBase
+
+Query = Annotated[str, typer.Argument(help="A question, some words or a code. Put -- before one that starts with -.")]
+Within = Annotated[str | None, typer.Option("--in", metavar="PATH", help="Index what changed here, and search it.")]
+Filters = Annotated[
+    list[str] | None,
+    typer.Option("--filter", metavar="K=V", help="Or K>=V, K<=V, K>V, K<V, '$page^=PREFIX'. Repeatable."),
+]
+Groups = Annotated[list[str] | None, typer.Option("--group", metavar="G", help="Also see this group's pages.")]
+AllGroups = Annotated[bool, typer.Option("--all-groups", help="See every page.")]
+_OPERATORS = {">=": "gte", "<=": "lte", ">": "gt", "<": "lt", "^=": "prefix"}
+
+
+def search(
+    query: Query,
+    within: Within = None,
+    size: Annotated[int, typer.Option("-n", "--size", help="Hits to show, up to 100.")] = 5,
+    page: Annotated[int, typer.Option(help="Which page of hits.")] = 1,
+    mode: Annotated[Mode, typer.Option(help="Which legs run.")] = "hybrid",
+    rerank: Annotated[Rerank | None, typer.Option(help="The second pass. Default: the kb's setting.")] = None,
+    preset: Annotated[str | None, typer.Option(help="article-1 or article-2.")] = None,
+    filters: Filters = None,
+    group: Groups = None,
+    all_groups: AllGroups = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Show scores, and the time of each stage.")] = False,
+    embedder: Embedder = None,
+    store: Store = DEFAULT_STORE,
+    kb: Kb = DEFAULT_KB,
+    json: Json = False,
+) -> None:
+    """Find the passages that answer a query."""
+    from twofold.search.request import Request
+
+    wanted = parse_filters(filters or [])
+    Request(query, size, page, filter=wanted)  # Bad arguments are refused before any indexing.
+    with _opened(store, kb, embedder, within, wanted) as (base, scoped):
+        groups = ALL if all_groups else group
+        response = base.search(query, size, page, mode=mode, rerank=rerank, filter=scoped, groups=groups, preset=preset)
+        if json:
+            print_json(response.to_dict())
+        else:
+            from twofold.cli.results import show
+
+            show(response, base, (page - 1) * size + 1, explain)
+
+
+def context(
+    query: Query,
+    within: Within = None,
+    max_tokens: Annotated[int, typer.Option(help="The budget.")] = 2000,
+    filters: Filters = None,
+    group: Groups = None,
+    all_groups: AllGroups = False,
+    store: Store = DEFAULT_STORE,
+    kb: Kb = DEFAULT_KB,
+    json: Json = False,
+) -> None:
+    """Print numbered passages, ready for a chatbot's prompt."""
+    with _opened(store, kb, None, within, parse_filters(filters or [])) as (base, scoped):
+        built = base.context(query, max_tokens, filter=scoped, groups=ALL if all_groups else group)
+    if json:
+        print_json(built.to_dict())
+    else:
+        print("\n".join(inert(line.expandtabs(4)) for line in built.text.split("\n")))
+
+
+@contextmanager
+def _opened(
+    store: str, kb: str, embedder: str | None, within: str | None, wanted: dict[str, Any]
+) -> Iterator[tuple["KnowledgeBase", dict[str, Any]]]:
+    """The knowledge base, and the filter narrowed to `within`, which is indexed first."""
+    if within is not None and "$page" in wanted:
+        raise InvalidInput("--in and a $page filter both pick pages. Use one of them.")
+    with twofold.open(store, kb, create=within is not None, embedder=embedder) as base:
+        if within is not None:
+            started = time.monotonic()
+            with progress_shown() as progress:
+                report = base.index(within, progress=progress)
+            if report.added or report.updated or report.removed or report.embedded or report.skipped:
+                summarise(report, time.monotonic() - started, stderr=True)
+            wanted = wanted | {"$page": {"prefix": report.prefixes}}
+        yield base, wanted
+
+
+def parse_filters(filters: Sequence[str]) -> dict[str, Any]:
+    """A repeated `K=V` means any of the values."""
+    wanted: dict[str, Any] = {}
+    for text in filters:
+        parts = re.fullmatch(r"\s*([^=<>!^]+?)\s*(>=|<=|\^=|=|>|<)\s*(.*?)\s*", text, re.S)
+        if not parts:
+            raise InvalidInput(f"Write a filter as KEY=VALUE, KEY>=VALUE or KEY<=VALUE, not {text!r}.")
+        key, operator, value = parts.groups()
+        entry = wanted.setdefault(key, [] if operator == "=" else {})
+        if isinstance(entry, list) != (operator == "="):
+            raise InvalidInput(f"The filter on {key} has both a value and a range. Use one of them.")
+        if operator == "=":
+            entry.append(value)
+        else:
+            entry[_OPERATORS[operator]] = value
+    return wanted

@@ -1,0 +1,1 @@
+"""Measures a knowledge base on questions, and tunes its settings by them."""

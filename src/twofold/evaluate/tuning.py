@@ -1,0 +1,80 @@
+"""Picks settings on a team's own labels, and checks the choice on questions that took no part in it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from twofold.errors import InvalidInput
+from twofold.evaluate.datasets import Question
+from twofold.evaluate.metrics import NDCG, p_value
+from twofold.evaluate.remembering import RememberingModels
+from twofold.evaluate.running import answer_all, check_ready
+from twofold.models.choice import Models
+from twofold.records import Progress
+from twofold.settings import Settings
+from twofold.stores.protocol import Store
+
+_FEWEST_QUESTIONS = 20
+_FOLDS = 5
+# Two-sided, so a gain that is only luck is kept one time in twenty.
+_SIGNIFICANT = 0.1
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """`held_out` is the nDCG@10 of each fold under the settings that the other folds chose."""
+
+    changes: dict[str, Any]
+    current: float
+    held_out: float
+    p_value: float
+    wins: bool
+    questions: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def tune(
+    store: Store, models: Models, settings: Settings, questions: Sequence[Question], progress: Progress | None
+) -> Tuning:
+    questions = [question for question in questions if question.grades]
+    if len(questions) < _FEWEST_QUESTIONS:
+        raise InvalidInput(f"Tuning needs at least {_FEWEST_QUESTIONS} labelled questions, not {len(questions)}.")
+    check_ready(store, questions)
+    models, trials = RememberingModels(models), _trials(settings)
+    rows = []
+    for changes in trials:
+        answers = answer_all(store, models, settings.changed(changes), "hybrid", questions, lambda: None)
+        rows.append([answer.scores[NDCG] for answer in answers])
+        if progress:
+            progress("Trying settings", len(rows), len(trials))
+    best, held_out = cross_validate(rows)
+    chance = p_value(held_out, rows[0])
+    current, gained = float(np.mean(rows[0])), float(np.mean(held_out))
+    return Tuning(trials[best], current, gained, chance, gained > current and chance < _SIGNIFICANT, len(questions))
+
+
+def cross_validate(rows: Sequence[Sequence[float]]) -> tuple[int, list[float]]:
+    """From each trial's score on each question: the best trial, and each question's score when held out."""
+    scores = np.array(rows)
+    held_out = np.zeros(scores.shape[1])
+    for fold in np.array_split(np.random.default_rng(0).permutation(scores.shape[1]), _FOLDS):
+        held_out[fold] = scores[np.delete(scores, fold, axis=1).mean(axis=1).argmax(), fold]
+    return int(scores.mean(axis=1).argmax()), held_out.tolist()
+
+
+def _trials(settings: Settings) -> list[dict[str, Any]]:
+    """The first changes nothing, and wins ties. They are few, since every trial is a chance to fit noise."""
+    light = [
+        {"rerank": "light", "blend_knn": share, "boost_title": title}
+        for share in (0.2, 0.4, 0.6, 0.75, 0.9)
+        for title in (0.0, 1.0, 2.5)
+    ]
+    full = [
+        {"rerank": "full", "blend_knn": share, "rerank_weight": weight} for share in (0.4, 0.7) for weight in (0.3, 1.0)
+    ]
+    trials: list[dict[str, Any]] = [*light, {"rerank": "off"}, *full]
+    return [{}, *({key: value for key, value in one.items() if getattr(settings, key) != value} for one in trials)]

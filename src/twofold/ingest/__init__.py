@@ -1,0 +1,1 @@
+"""From a source to the store: source, markdown, chunks, terms, vectors."""

@@ -1,0 +1,72 @@
+"""Cuts a block that is too long for one chunk, at the best boundary that it has."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+
+from twofold.ingest.outline import Block
+
+Measure = Callable[[Sequence[str]], list[int]]
+Sized = tuple[str, int]
+_BOUNDARIES = [
+    re.compile(pattern) for pattern in (r"\n\s*\n", r"\n", r"[.!?](?=\s)|[。！？؟।]", r"[,;，；、]", r"\S(?=\s)")
+]
+
+
+def cut(block: Block, size: int, room: int, measure: Measure) -> list[Sized]:
+    """Pieces of about equal size, each within `room`. A table repeats its header, and code its fence."""
+    if size <= room:
+        return [(block.text, size)]
+    head_size = measure([block.head])[0]
+    if not block.head or head_size > room // 2:
+        return _join(list(_fragments(block.text, room, measure)), room)
+    room -= head_size
+    pieces = _join(list(_fragments(block.text[len(block.head) :], room, measure)), room)
+    closer = "".join(re.findall(r"^\s*(`+|~+)", block.head)) if block.kind == "fence" else ""
+    return [
+        (block.head + text.strip("\n") + f"\n{closer if index < len(pieces) else ''}\n", size + head_size)
+        for index, (text, size) in enumerate(pieces, 1)
+    ]
+
+
+def even_runs(sizes: Sequence[int], room: int) -> list[slice]:
+    """The fewest runs that each fit `room`, with the largest as small as it can be."""
+
+    def starts(limit: int) -> list[int]:
+        found, used = [0], 0
+        for index, size in enumerate(sizes):
+            if used and used + size > limit:
+                found.append(index)
+                used = 0
+            used += size
+        return found
+
+    count = len(starts(room))
+    low, high = math.ceil(sum(sizes) / count), room
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if len(starts(middle)) <= count else (middle + 1, high)
+    return [slice(start, end) for start, end in pairwise([*starts(high), len(sizes)])]
+
+
+def _join(fragments: list[Sized], room: int) -> list[Sized]:
+    runs = (fragments[run] for run in even_runs([size for _, size in fragments], room))
+    return [("".join(text for text, _ in run), sum(size for _, size in run)) for run in runs]
+
+
+def _fragments(text: str, room: int, measure: Measure, level: int = 0) -> Iterator[Sized]:
+    if level < len(_BOUNDARIES):
+        ends = [boundary.end() for boundary in _BOUNDARIES[level].finditer(text)]
+    else:
+        step = max(min(len(text) // 2, room), 1)
+        ends = list(range(step, len(text), step))
+    parts = [text[start:end] for start, end in pairwise([0, *ends, len(text)]) if start < end]
+    if len(parts) == 1 and level < len(_BOUNDARIES):
+        yield from _fragments(text, room, measure, level + 1)
+        return
+    for part, size in zip(parts, measure(parts), strict=True):
+        if size <= room or len(part) == 1:
+            yield part, size
+        else:
+            yield from _fragments(part, room, measure, level + 1)

@@ -1,0 +1,63 @@
+"""Embeds the chunks that wait for a vector. A failure costs only the chunks that caused it."""
+
+import logging
+import threading
+from collections.abc import Sequence
+
+from twofold.models import Embedder
+from twofold.models.cores import usable_cores
+from twofold.models.vectors import unit_rows
+from twofold.records import Generation, IndexReport, Progress, Vector
+from twofold.stores.protocol import Store, Unembedded
+
+log = logging.getLogger(__name__)
+
+_BATCH_A_CORE = 16
+# After this many batches in a row without one vector, the model is taken to be down.
+_MOST_DEAD_BATCHES = 3
+
+
+def embed_waiting(
+    store: Store,
+    generation: Generation,
+    embedder: Embedder,
+    report: IndexReport,
+    progress: Progress,
+    stop: threading.Event,
+) -> None:
+    """Try each pending or failed chunk once. Every batch is committed, so an interrupted run resumes."""
+    counts = store.counts(generation)
+    done, after, dead_batches = 0, "", 0
+    size = _BATCH_A_CORE * usable_cores()
+    while not stop.is_set() and (batch := store.unembedded(generation, after, size)):
+        progress("Embedding", done, counts.pending + counts.failed)
+        after = batch[-1].digest
+        # Longest first, so that no core is left alone with a long text at the end.
+        vectors, errors = _embed(embedder, generation.dimension, sorted(batch, key=lambda one: -len(one.text)))
+        embedded = store.put_vectors(generation, vectors)
+        report.embedded += embedded
+        done += embedded + len(errors)
+        if errors:
+            report.error = next(iter(errors.values()))
+            log.warning("Could not embed %d chunks: %s", len(errors), report.error)
+            store.fail_vectors(generation, list(errors), report.error)
+        dead_batches = 0 if vectors else dead_batches + 1
+        if dead_batches >= _MOST_DEAD_BATCHES:
+            break
+    if done:
+        progress("Embedding", done, done)
+    report.failed = store.counts(generation).failed
+
+
+def _embed(embedder: Embedder, dimension: int, batch: Sequence[Unembedded]) -> tuple[dict[str, Vector], dict[str, str]]:
+    try:
+        rows = unit_rows(embedder.embed([one.text for one in batch]), len(batch), dimension)
+        return {one.digest: row for one, row in zip(batch, rows, strict=True)}, {}
+    except Exception as error:
+        if len(batch) == 1:
+            return {}, {batch[0].digest: str(error) or type(error).__name__}
+    middle = len(batch) // 2
+    (first, first_errors), (second, second_errors) = (
+        _embed(embedder, dimension, half) for half in (batch[:middle], batch[middle:])
+    )
+    return first | second, first_errors | second_errors

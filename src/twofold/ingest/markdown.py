@@ -1,0 +1,27 @@
+"""Reads a markdown or text file into a page."""
+
+from typing import Any
+
+from twofold.errors import InvalidInput
+from twofold.ingest.front_matter import BrokenFrontMatter, split_front_matter
+from twofold.records import Page
+from twofold.stores.scope import group_names
+from twofold.text.decoding import decode
+
+
+def read_markdown(page_id: str, content: bytes) -> Page:
+    metadata, text = split_front_matter(decode(content))
+    title, url = (" ".join(map(str, _take(metadata, name))) for name in ("title", "url"))
+    return Page(page_id, text, title, url, metadata, _groups(_take(metadata, "groups")))
+
+
+def _take(metadata: dict[str, Any], name: str) -> list[Any]:
+    values = [metadata.pop(key) for key in list(metadata) if key.strip().lower() == name]
+    return [value for value in values if value is not None]
+
+
+def _groups(values: list[Any]) -> tuple[str, ...]:
+    try:
+        return group_names([value.strip(", ").split(",") if isinstance(value, str) else value for value in values])
+    except InvalidInput:
+        raise BrokenFrontMatter("groups must be a name or a list of names") from None

@@ -1,0 +1,89 @@
+"""One run of writes. Pages are committed in batches, for keyword search first."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+
+from twofold.errors import InvalidInput
+from twofold.ingest.generations import language_of, rebuild, recipe
+from twofold.ingest.pages import Preparer, checked, page_digest
+from twofold.models import Embedder
+from twofold.models.choice import Models
+from twofold.records import Generation, IndexReport, Page, Progress
+from twofold.settings import Settings
+from twofold.stores.protocol import StaleGeneration, Store, StoredPage
+
+_PAGES_A_BATCH = 200
+_CHARACTERS_A_BATCH = 1_000_000
+
+
+class Writer:
+    def __init__(self, store: Store, models: Models, settings: Settings, progress: Progress | None) -> None:
+        self.store, self._models, self._settings = store, models, settings
+        self.progress: Progress = progress or (lambda stage, done, total: None)
+        self.report = IndexReport()
+
+    def add(self, pages: Iterable[Page]) -> None:
+        """Every page is checked before any is written. Of two with one id, the later wins."""
+        by_id = {page.id: page for page in map(checked, pages)}
+        stored = self.store.page_versions(list(by_id))
+
+        def changed() -> Iterator[StoredPage]:
+            for done, page in enumerate(by_id.values(), 1):
+                self.progress("Reading", done, len(by_id))
+                digest = page_digest(page)
+                if stored.get(page.id) == ("", digest):
+                    self.report.unchanged += 1
+                else:
+                    yield StoredPage(page, "", digest)
+
+        self.put(changed(), stored)
+
+    def put(self, pages: Iterable[StoredPage], known: Collection[str]) -> None:
+        for batch in _batches(pages):
+            try:
+                self._put_batch(batch)
+            except StaleGeneration:
+                self._put_batch(batch)
+            updated = sum(stored.page.id in known for stored in batch)
+            self.report.updated += updated
+            self.report.added += len(batch) - updated
+
+    def follow_settings(self, embedder: Embedder | None = None) -> None:
+        """Build a new generation if the settings, this version of twofold or `embedder` ask for another."""
+        current = self.store.generation()
+        if current is None and embedder is None:
+            return
+        if current is None:
+            raise InvalidInput("There is nothing to embed yet. Give the embedder to `twofold index` instead.")
+        language = self._settings.language or current.language
+        embedder = embedder or self._models.next_embedder(current, language)
+        wanted = recipe(self._settings, language, embedder)
+        if replace(wanted, id=current.id) != current:
+            rebuild(self.store, current, wanted, embedder, self.report, self.progress)
+
+    def _put_batch(self, batch: list[StoredPage]) -> None:
+        generation = self.store.generation() or self._first_generation([stored.page for stored in batch])
+        preparer = Preparer(generation, self._models.embedder_of(generation))
+        writes = [preparer.prepare(stored) for stored in batch]
+        self.store.put_pages(generation, writes)
+        for stored, _ in writes:
+            if stored.junk and self._settings.hide_junk and stored.page.id not in self._settings.keep_pages:
+                self.report.hidden[stored.page.id] = stored.junk
+
+    def _first_generation(self, pages: list[Page]) -> Generation:
+        language = self._settings.language or language_of(pages)
+        embedder = self._models.next_embedder(None, language)
+        wanted = recipe(self._settings, language, embedder)
+        return rebuild(self.store, None, wanted, embedder, self.report, self.progress)
+
+
+def _batches(pages: Iterable[StoredPage]) -> Iterator[list[StoredPage]]:
+    batch, size = [], 0
+    for stored in pages:
+        batch.append(stored)
+        size += len(stored.page.text)
+        if len(batch) >= _PAGES_A_BATCH or size >= _CHARACTERS_A_BATCH:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

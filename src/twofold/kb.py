@@ -1,0 +1,278 @@
+"""The public API. It wires the parts together, and holds no ranking logic."""
+
+import logging
+import os
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from twofold.errors import InvalidInput, TwofoldError
+from twofold.models import Embedder
+from twofold.models.choice import Models, Named, as_embedder
+from twofold.records import Context, Hit, IndexReport, Mode, Page, Progress, Rerank, Response, Snippet, Status
+from twofold.search import calibration, pipeline
+from twofold.search.context import build_context, check_budget
+from twofold.search.request import Groups, Request, visible_groups
+from twofold.search.snippets import snippet
+from twofold.settings import Settings
+from twofold.stores.protocol import StaleGeneration, Store, update_record
+from twofold.stores.scope import Scope, group_names
+from twofold.text.analysis import analyser_for
+from twofold.text.folding import storable
+
+if TYPE_CHECKING:
+    from twofold.evaluate.datasets import Question
+    from twofold.evaluate.report import Evaluation
+    from twofold.evaluate.tuning import Tuning
+    from twofold.ingest.writer import Writer
+
+log = logging.getLogger(__name__)
+_SETTINGS = "settings"
+_CONTEXT_HITS = 10
+
+
+class KnowledgeBase:
+    """Made by `twofold.open`. It is safe to share between threads."""
+
+    def __init__(self, store: Store, models: Models) -> None:
+        self._store, self._models = store, models
+        self._closing = threading.Event()
+        self._embedding = threading.Lock()
+        self._background: list[threading.Thread] = []
+        try:
+            if generation := store.generation():
+                models.refuse_another(generation)
+        except TwofoldError:
+            store.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Embedding in the background stops after its batch. The next `index` or `add` resumes it."""
+        self._stop_background()
+        self._store.close()
+
+    def search(
+        self,
+        query: str,
+        size: int = 5,
+        page: int = 1,
+        *,
+        mode: Mode = "hybrid",
+        rerank: Rerank | None = None,
+        filter: Mapping[str, Any] | None = None,
+        groups: Groups = None,
+        preset: str | None = None,
+    ) -> Response:
+        """Without `groups`, only unrestricted pages are seen."""
+        request = Request(query, size, page, mode, rerank, filter, groups)
+        return self._search(self.settings.with_preset(preset), request).response
+
+    async def asearch(self, query: str, size: int = 5, page: int = 1, **options: Any) -> Response:
+        """`search`, off the event loop."""
+        import asyncio
+
+        return await asyncio.to_thread(self.search, query, size, page, **options)
+
+    def snippet(self, response: Response, hit: Hit) -> Snippet:
+        """The few lines of a hit to show a person, with the query's words marked."""
+        generation = self._store.generation()
+        return snippet(response, hit, analyser_for(generation.language if generation else "en"))
+
+    def context(
+        self,
+        query: str,
+        max_tokens: int = 2000,
+        *,
+        mode: Mode = "hybrid",
+        rerank: Rerank | None = None,
+        filter: Mapping[str, Any] | None = None,
+        groups: Groups = None,
+    ) -> Context:
+        """Numbered passages for a prompt, within `max_tokens` as the embedder counts them."""
+        check_budget(max_tokens)
+        outcome = self._search(self.settings, Request(query, _CONTEXT_HITS, 1, mode, rerank, filter, groups))
+        count = self._models.token_counter(outcome.view and outcome.view.generation)
+        return build_context(outcome.response, outcome.view, count, max_tokens)
+
+    def index(
+        self,
+        *sources: Named | Sequence[Named],
+        name: str | None = None,
+        groups: str | Sequence[str] | None = None,
+        prune: bool = False,
+        moved: bool = False,
+        wait: bool = True,
+        progress: Progress | None = None,
+    ) -> IndexReport:
+        """Mirror files and folders. `groups` stays with a source until it is given again."""
+        from twofold.ingest.mirror import mirror
+
+        paths = [path for some in sources for path in ([some] if isinstance(some, str | os.PathLike) else some)]
+        if name is not None and len(paths) > 1:
+            raise InvalidInput("A name is for one source. Index the sources one at a time.")
+        writer = self._writer(progress)
+        writer.follow_settings()
+        try:
+            for path in paths:
+                mirror(writer, Path(path), name, None if groups is None else group_names(groups), prune, moved)
+        except TwofoldError:
+            if writer.report.added or writer.report.updated:  # An earlier source still gets its vectors.
+                self._finish(writer, wait)
+            raise
+        return self._finish(writer, wait)
+
+    def add(self, pages: Page | Iterable[Page], *, wait: bool = True, progress: Progress | None = None) -> IndexReport:
+        """Add or replace pages by id."""
+        writer = self._writer(progress)
+        writer.add([pages] if isinstance(pages, Page) else pages)
+        return self._finish(writer, wait)
+
+    def delete(self, *ids: str | Iterable[str]) -> int:
+        """Delete pages, and count those that existed."""
+        wanted = [storable(page) for some in ids for page in ([some] if isinstance(some, str) else some)]
+        removed = self._store.delete_pages(wanted)
+        self._settle(removed)
+        return removed
+
+    def reembed(self, embedder: Named | Embedder | None = None, *, progress: Progress | None = None) -> IndexReport:
+        """Rebuild with another embedder, or with changed settings. Searches work throughout."""
+        chosen = Models(embedder, self._models.given_reranker)
+        writer = self._writer(progress)
+        writer.follow_settings(as_embedder(chosen.given_embedder) if chosen.given_embedder else None)
+        self._models = chosen if embedder else self._models
+        return self._finish(writer, wait=True)
+
+    def page(self, page_id: str, *, groups: Groups = None) -> Page | None:
+        """A page as it is stored, if the groups may see it."""
+        return self._store.page(storable(page_id), Scope(groups=visible_groups(groups), hide_junk=False))
+
+    def page_ids(self, prefix: str = "") -> list[str]:
+        """The ids of all stored pages, restricted and hidden ones too."""
+        return sorted(self._store.page_versions([storable(prefix)]))
+
+    def status(self) -> Status:
+        from twofold.ingest.sources import source_places
+
+        store, settings = self._store, self.settings
+        generation = store.generation()
+        counts = store.counts(generation)
+        ok = counts.chunks - counts.pending - counts.failed
+        return Status(
+            kb=store.kb,
+            kbs=store.kbs(),
+            pages=counts.pages,
+            chunks=counts.chunks,
+            embeddings={"ok": ok, "pending": counts.pending, "failed": counts.failed},
+            error=counts.error,
+            hidden=store.hidden_pages(Scope(hide_junk=settings.hide_junk, kept_pages=settings.keep_pages)),
+            sources=source_places(store),
+            generation=generation,
+        )
+
+    @property
+    def settings(self) -> Settings:
+        return Settings().changed(self._store.record(_SETTINGS) or {})
+
+    def configure(self, **settings: Any) -> Settings:
+        """Store settings with the knowledge base. None restores a default."""
+        update_record(self._store, _SETTINGS, lambda old: Settings().changed((old or {}) | settings).differences())
+        return self.settings
+
+    def evaluate(
+        self,
+        questions: "Sequence[Question]",
+        configurations: Sequence[str] = (),
+        *,
+        settings: Mapping[str, Any] | None = None,
+        progress: Progress | None = None,
+    ) -> "Evaluation":
+        """Measure the named configurations on labelled questions, over all groups. `settings` are tried, not kept."""
+        from twofold.evaluate.running import evaluate
+
+        tried = self.settings.changed(settings or {})
+        return evaluate(self._store, self._models, tried, questions, configurations, progress)
+
+    def read_questions(self, path: Named) -> "list[Question]":
+        """Read a CSV file of question and page. A page is named by its id, the end of its id, its URL or title."""
+        from twofold.evaluate.labels import read_labels
+
+        return read_labels(Path(path), self._store)
+
+    def identifier_questions(self, most: int = 500) -> "list[Question]":
+        """Questions that need no labels: the knowledge base's own identifiers, bare and in sentences."""
+        from twofold.evaluate.identifiers import identifier_questions
+
+        return identifier_questions(self._store, self.settings, most)
+
+    def tune(self, questions: "Sequence[Question]", *, keep: bool = True, progress: Progress | None = None) -> "Tuning":
+        """Pick settings by cross-validation, and keep them only if they win on held-out questions."""
+        from twofold.evaluate.tuning import tune
+
+        tuning = tune(self._store, self._models, self.settings, questions, progress)
+        if keep and tuning.wins:
+            self.configure(**tuning.changes)
+        return tuning
+
+    def drop(self) -> None:
+        """Delete the knowledge base, with its pages and settings."""
+        self._stop_background()
+        self._store.drop()
+
+    def _search(self, settings: Settings, request: Request) -> pipeline.Outcome:
+        return pipeline.search(self._store, self._models, settings, request)
+
+    def _writer(self, progress: Progress | None) -> "Writer":
+        from twofold.ingest.writer import Writer
+
+        return Writer(self._store, self._models, self.settings, progress)
+
+    def _finish(self, writer: "Writer", wait: bool) -> IndexReport:
+        if generation := self._store.generation():
+            self._store.settle(generation)
+        if wait:
+            self._embed(writer.report, writer.progress)
+        else:
+            thread = threading.Thread(target=self._embed_quietly, name="twofold-embedding", daemon=True)
+            self._background = [*filter(threading.Thread.is_alive, self._background), thread]
+            thread.start()
+        return writer.report
+
+    def _embed(self, report: IndexReport, progress: Progress) -> None:
+        from twofold.ingest.embedding import embed_waiting
+
+        with self._embedding:
+            generation = self._store.generation()
+            if generation and not self._closing.is_set() and self._store.unembedded(generation, "", 1):
+                embedder = self._models.embedder_of(generation)
+                try:
+                    embed_waiting(self._store, generation, embedder, report, progress, self._closing)
+                except StaleGeneration:
+                    log.info("The knowledge base was rebuilt meanwhile, with these pages in it")
+            if not self._closing.is_set():
+                self._settle(report.embedded + report.removed)
+
+    def _embed_quietly(self) -> None:
+        try:
+            self._embed(IndexReport(), lambda stage, done, total: None)
+        except Exception as error:
+            log.warning("Embedding stopped, and resumes with the next write: %s", error)
+
+    def _settle(self, changed: int) -> None:
+        if generation := self._store.generation():
+            self._store.settle(generation)
+            try:
+                calibration.keep_current(self._store, generation, lambda: self._models.embedder_of(generation), changed)
+            except Exception as error:  # The pages are safe, and the next write tries again.
+                log.warning("Could not calibrate confidence: %s", error)
+
+    def _stop_background(self) -> None:
+        self._closing.set()
+        for thread in self._background:
+            thread.join()

@@ -1,0 +1,84 @@
+"""Which models a knowledge base uses: the caller's, its own stored ones, or the defaults for its language."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from twofold.errors import EmbedderMismatch, ModelError
+from twofold.models import Embedder, Reranker
+from twofold.records import Generation
+
+Named = str | os.PathLike[str]
+ENGLISH_EMBEDDER = "ibm-granite/granite-embedding-small-english-r2"
+MULTILINGUAL_EMBEDDER = "ibm-granite/granite-embedding-97m-multilingual-r2"
+ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+
+
+def default_embedder(language: str) -> str:
+    return ENGLISH_EMBEDDER if language == "en" else MULTILINGUAL_EMBEDDER
+
+
+def as_embedder(embedder: str | Embedder, revision: str | None = None) -> Embedder:
+    if not isinstance(embedder, str):
+        return embedder
+    from twofold.models.local import load_embedder
+
+    return load_embedder(embedder, revision)
+
+
+class Models:
+    def __init__(self, embedder: Named | Embedder | None, reranker: Named | Reranker | None) -> None:
+        self.given_embedder = os.fspath(embedder) if isinstance(embedder, os.PathLike) else embedder
+        self.given_reranker = os.fspath(reranker) if isinstance(reranker, os.PathLike) else reranker
+
+    def embedder_of(self, generation: Generation) -> Embedder:
+        """The model that made the generation's vectors, at the same revision."""
+        self.refuse_another(generation)
+        embedder = as_embedder(self.given_embedder or generation.embedder, generation.revision)
+        if embedder.revision != generation.revision:
+            raise _mismatch(generation, f"another revision of {embedder.name}", embedder.name)
+        return embedder
+
+    def refuse_another(self, generation: Generation) -> None:
+        """Without downloading anything. A folder may have moved, so its weights decide."""
+        given = self.given_embedder
+        if isinstance(given, str) and Path(given).expanduser().is_dir():
+            is_same = as_embedder(given).revision == generation.revision
+        else:
+            is_same = given is None or (given if isinstance(given, str) else given.name) == generation.embedder
+        if given is not None and not is_same:
+            name = given if isinstance(given, str) else given.name
+            raise _mismatch(generation, name, name)
+
+    def next_embedder(self, current: Generation | None, language: str) -> Embedder:
+        """For a new generation. A default follows the language, and a model that was chosen stays."""
+        if current is None:
+            return as_embedder(self.given_embedder or default_embedder(language))
+        was_default = self.given_embedder is None and current.embedder == default_embedder(current.language)
+        if was_default and default_embedder(language) != current.embedder:
+            return as_embedder(default_embedder(language))
+        return self.embedder_of(current)
+
+    def token_counter(self, generation: Generation | None) -> Callable[[str], int]:
+        """The embedder's count. Without one, a count that errs high, so that a budget still holds."""
+        try:
+            embedder = generation and self.embedder_of(generation)
+        except ModelError:
+            embedder = None
+        return lambda text: embedder.count_tokens([text])[0] if embedder else len(text.encode()) // 2
+
+    def reranker(self, configured: str, language: str) -> Reranker | None:
+        """None when only the default is on offer, and it cannot read the language."""
+        chosen = self.given_reranker or configured or (ENGLISH_RERANKER if language == "en" else None)
+        if not isinstance(chosen, str):
+            return chosen
+        from twofold.models.local import load_reranker
+
+        return load_reranker(chosen)
+
+
+def _mismatch(generation: Generation, other: str, name: str) -> EmbedderMismatch:
+    return EmbedderMismatch(
+        f"This knowledge base was embedded with {generation.embedder}, not {other}. "
+        f"Leave the embedder out, or switch with `twofold reembed --embedder {name}`."
+    )

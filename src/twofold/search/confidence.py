@@ -1,0 +1,52 @@
+"""Step 7: says whether the best hits are an answer. Confidence runs from 0 to 1, and below a half it is low."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from twofold.records import Terms
+from twofold.search.query import Query
+from twofold.settings import Settings
+
+LOW = 0.5
+# Each is the evidence that is just enough. Lift is the share of the way from the baseline cosine to 1.
+_LIFT = 0.27
+_COVERAGE_BESIDE_VECTORS = 0.9
+_COVERAGE_ALONE = 0.35
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`coverage` is None without a keyword leg, and `cosine` without a vector leg or any vector."""
+
+    coverage: float | None
+    cosine: float | None
+    baseline: float | None
+
+
+def coverage(query: Query, best: Sequence[Terms], rarity: Mapping[str, float]) -> float:
+    """The largest share of the query's words that one of the best chunks holds. Rare words count for more."""
+    total = sum(rarity[piece] for word in query.words for piece in word.pieces)
+
+    def held(terms: Terms) -> float:
+        there = set(f"{terms.text}{terms.search_terms}{terms.section}".split())
+        return sum(
+            rarity[piece]
+            for word in query.words
+            for piece in word.pieces
+            if piece in there or not there.isdisjoint(word.stand_ins)
+        )
+
+    return max(map(held, best), default=0.0) / total if total else 0.0
+
+
+def confidence(evidence: Evidence, settings: Settings) -> float:
+    """The stronger leg decides. With one leg, that leg does."""
+    strengths = [0.0]
+    if evidence.cosine is not None and settings.min_cosine is not None:
+        strengths.append(1 + (evidence.cosine - settings.min_cosine) / max(1 - settings.min_cosine, 1e-6))
+    elif evidence.cosine is not None and evidence.baseline is not None:
+        strengths.append((evidence.cosine - evidence.baseline) / max(1 - evidence.baseline, 1e-6) / _LIFT)
+    if evidence.coverage is not None:
+        strengths.append(evidence.coverage / (_COVERAGE_BESIDE_VECTORS if len(strengths) > 1 else _COVERAGE_ALONE))
+    odds = max(strengths) ** 3
+    return odds / (1 + odds)

@@ -1,0 +1,106 @@
+"""Builds a chatbot's context: hits widened to their neighbours, merged, numbered, and within a token budget."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from twofold.errors import InvalidInput
+from twofold.records import Citation, Context, Hit, Response
+from twofold.search.hits import anchored
+from twofold.search.view import View
+from twofold.stores.protocol import Passage
+
+LEAST_TOKENS = 64
+NO_ANSWER = "No passage answers this question with confidence. Any below are only the closest ones."
+# How many chunks after a hit can belong to its section.
+_REACH = 6
+
+
+def check_budget(max_tokens: int) -> None:
+    if type(max_tokens) is not int or max_tokens < LEAST_TOKENS:
+        raise InvalidInput(f"max_tokens takes a whole number of at least {LEAST_TOKENS}, not {max_tokens!r}.")
+
+
+def build_context(response: Response, view: View | None, count: Callable[[str], int], max_tokens: int) -> Context:
+    notice = NO_ANSWER if response.low_confidence else ""
+    chosen: list[Passage] = []
+    citations: list[Citation] = []
+    for passage in _by_worth(response.results, view) if view else ():
+        trial = _citations([*chosen, passage], response.results)
+        if count(_render(notice, trial)) <= max_tokens:
+            chosen, citations = [*chosen, passage], trial
+        elif len(chosen) < 2:  # The best hit, and what follows it, are worth having in part.
+            citations = _shortened(trial, lambda shorter: count(_render(notice, shorter)) <= max_tokens) or citations
+            break
+    text = _render(notice, citations)
+    return Context(
+        response.query,
+        text,
+        count(text),
+        citations,
+        response.low_confidence,
+        response.unknown_literals,
+        response.degraded,
+    )
+
+
+def _by_worth(hits: Sequence[Hit], view: View) -> list[Passage]:
+    """Each hit brings the chunk after it, where a problem's fix tends to be. The best hit brings its whole section."""
+    first: list[Passage] = []
+    later: list[Passage] = []
+    for rank, hit in enumerate(hits):
+        near = view.store.neighbours(view.generation, view.scope, hit.page, hit.position - 1, hit.position + _REACH)
+        own = [passage for passage in near if passage.position == hit.position and passage.chunk.text == hit.text]
+        if not own:  # The page changed after the search.
+            continue
+        after = [passage for passage in near if passage.position > hit.position]
+        following = list(_same_section(after, hit.section)) or after[:1]
+        taken = 1 if rank else len(following)
+        first += own + following[:taken]
+        later += [passage for passage in near if passage.position < hit.position] + following[taken:]
+    return list({(passage.page, passage.position): passage for passage in first + later}.values())
+
+
+def _same_section(after: Sequence[Passage], section: str) -> Iterator[Passage]:
+    for passage in after:
+        if section and not f"{passage.chunk.places[0].section} > ".startswith(f"{section} > "):
+            return
+        yield passage
+
+
+def _citations(chosen: Sequence[Passage], hits: Sequence[Hit]) -> list[Citation]:
+    """One for each run of adjacent chunks, in the order of the hits. A run is cited by its best hit."""
+    ranks = {(hit.page, hit.position): rank for rank, hit in enumerate(hits)}
+    in_order = enumerate(sorted(chosen, key=lambda passage: (passage.page, passage.position)))
+    runs = [
+        [p for _, p in run] for _, run in groupby(in_order, lambda pair: (pair[1].page, pair[1].position - pair[0]))
+    ]
+    ranked = [(min(ranks.get((p.page, p.position), len(hits)) for p in run), run) for run in runs]
+    with_a_hit = sorted(((rank, run) for rank, run in ranked if rank < len(hits)), key=lambda pair: pair[0])
+    return [
+        Citation(number, hit.page, hit.title, hit.section, hit.anchor, hit.url, "\n\n".join(p.chunk.text for p in run))
+        for number, (rank, run) in enumerate(with_a_hit, 1)
+        for hit in [hits[rank]]
+    ]
+
+
+def _shortened(citations: list[Citation], fits: Callable[[list[Citation]], bool]) -> list[Citation]:
+    """The citations with as much of the last one's text as fits, ending at a word."""
+    *others, last = citations
+
+    def cut(length: int) -> list[Citation]:
+        text = last.text[:length]
+        return [*others, replace(last, text=f"{text.rpartition(' ')[0] or text} …")]
+
+    length = bisect_right(range(1, len(last.text)), False, key=lambda length: not fits(cut(length)))
+    return cut(length) if length and fits(cut(length)) else []
+
+
+def _render(notice: str, citations: Sequence[Citation]) -> str:
+    def one(citation: Citation) -> str:
+        heading = " > ".join(filter(None, (citation.title, citation.section)))
+        source = " ".join((citation.url or anchored(citation.page, citation.anchor)).split())
+        return f"[{citation.number}] {heading} ({source})\n{citation.text}"
+
+    return "\n\n".join(filter(None, (notice, *map(one, citations))))

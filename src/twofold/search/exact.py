@@ -1,0 +1,108 @@
+"""Step 5: the page that is about a literal of the query, or one of the few that hold it, goes first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from twofold.records import Terms
+from twofold.search.candidates import Candidate
+from twofold.search.query import Query
+from twofold.search.view import View
+from twofold.settings import Settings
+from twofold.stores.protocol import Found, Needle
+from twofold.text.analysis import IN_HEADING, IN_TITLE, spaced
+from twofold.text.literals import Literal, Shape
+
+# A name on more pages than this is the kb's vocabulary, like its product's name, whatever a title says.
+_COMMON_PAGES = 10
+# With more other words than this, a literal of the shape is not what the query is for.
+_MOST_OTHER_WORDS = {Shape.PHRASE: 2, Shape.CODE: 2, Shape.NAME: 1, Shape.INCIDENTAL: 1}
+
+
+@dataclass(frozen=True)
+class Holding:
+    """The visible chunks that hold a literal: in the title, in a heading, and anywhere."""
+
+    literal: Literal
+    in_title: list[Found]
+    in_heading: list[Found]
+    anywhere: list[Found]
+
+
+def needles(literal: Literal) -> list[Needle]:
+    if literal.shape is Shape.PHRASE:
+        return [Needle(fields, literal.terms) for fields in (("title",), ("search_terms",), ("text", "title"))]
+    return [Needle(("forms",), (mark + literal.terms[0],)) for mark in (IN_TITLE, IN_HEADING, "")]
+
+
+def holds(terms: Terms, literals: Sequence[Literal]) -> bool:
+    anywhere = (needles(literal)[-1] for literal in literals)
+    return any(spaced(needle.terms) in getattr(terms, field) for needle in anywhere for field in needle.fields)
+
+
+def look_up(query: Query, view: View, settings: Settings) -> list[Holding]:
+    enough = max(settings.rare_pages, _COMMON_PAGES) + 1
+    found = iter(view.holders([needle for literal in query.literals for needle in needles(literal)], enough))
+    return [Holding(literal, next(found), next(found), next(found)) for literal in query.literals]
+
+
+def is_essence(literal: Literal, query: Query) -> bool:
+    """Whether the query is little more than this literal."""
+    return query.other_words <= _MOST_OTHER_WORDS[literal.shape]
+
+
+def choose_pins(query: Query, holdings: Sequence[Holding], settings: Settings) -> list[list[Found]]:
+    """Tiers of chunks, of which each page's best is pinned. The rarest literal comes first."""
+    about: list[list[Found]] = []
+    holding_it: list[list[Found]] = []
+    for holding in sorted(holdings, key=lambda holding: _pages(holding.anywhere)) if settings.max_pins else ():
+        shape, is_point = holding.literal.shape, is_essence(holding.literal, query)
+        if shape is Shape.INCIDENTAL and not is_point:
+            continue
+        if shape is Shape.CODE or not query.other_words or _pages(holding.anywhere) <= _COMMON_PAGES:
+            for tier in (holding.in_title, holding.in_heading):
+                if _pages(tier) > settings.rare_pages:
+                    break
+                about.append(tier)
+        if _pages(holding.anywhere) <= settings.rare_pages:
+            holding_it.append(holding.anywhere)
+    return [tier for tier in about + holding_it if tier]
+
+
+def pin(ranked: list[Candidate], tiers: Sequence[Sequence[Found]], most: int) -> tuple[list[Candidate], int]:
+    """The list with its pins in front, and how many they are. Within a tier, the earlier stages' order stands."""
+    pinned: dict[str, Candidate] = {}
+    for tier in tiers:
+        keys = {found.key for found in tier}
+        for candidate in ranked:
+            if candidate.chunk.key in keys and len(pinned) < most:
+                pinned.setdefault(candidate.chunk.page, candidate)
+    best = max((candidate.score for candidate in ranked), default=0.0)
+    rest = [candidate for candidate in ranked if pinned.get(candidate.chunk.page) is not candidate]
+    return [candidate._replace(score=best) for candidate in pinned.values()] + rest, len(pinned)
+
+
+def unknown(query: Query, holdings: Sequence[Holding]) -> list[str]:
+    """The literals that no visible page holds. A hyphenated word is only wording, and so is a passing date."""
+    return [
+        literal.text
+        for literal in (holding.literal for holding in holdings if not holding.anywhere)
+        if literal.shape is not Shape.INCIDENTAL or (is_essence(literal, query) and not literal.terms[0].isalpha())
+    ]
+
+
+def asks_for_the_unknown(query: Query, holdings: Sequence[Holding]) -> bool:
+    """Whether the query is in essence an identifier that no visible page holds."""
+    missing = unknown(query, holdings)
+    is_alone = len(query.literals) == 1 and not query.other_words
+    return not has_code(holdings) and any(
+        literal.text in missing and (is_alone or (literal.shape is Shape.CODE and is_essence(literal, query)))
+        for literal in query.literals
+    )
+
+
+def has_code(holdings: Sequence[Holding]) -> bool:
+    return any(holding.anywhere and holding.literal.shape is Shape.CODE for holding in holdings)
+
+
+def _pages(chunks: Sequence[Found]) -> int:
+    return len({found.page for found in chunks})

@@ -1,0 +1,57 @@
+"""Turns a ranked candidate into what a caller sees."""
+
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from twofold.records import Chunk, Hit, Place
+from twofold.search.candidates import Candidate
+from twofold.search.exact import holds
+from twofold.search.query import Query
+from twofold.stores.protocol import Passage
+from twofold.text.analysis import Analyser
+from twofold.text.plain import plain
+
+_HEADING_WEIGHT = 0.5
+
+
+def to_hit(
+    candidate: Candidate, passage: Passage, query: Query, weights: Mapping[str, float], analyser: Analyser
+) -> Hit:
+    place = _best_place(passage.chunk, weights, analyser)
+    return Hit(
+        id=f"{passage.page}#{passage.position}",
+        page=passage.page,
+        position=passage.position,
+        title=passage.title,
+        section=place.section,
+        anchor=place.anchor,
+        url=anchored(passage.url, place.anchor),
+        text=passage.chunk.text,
+        metadata=passage.metadata,
+        score=candidate.score,
+        exact=holds(passage.chunk.terms, query.literals),
+        bm25_score=candidate.bm25,
+        knn_score=candidate.knn,
+        rerank_score=candidate.logit,
+        match_via=[leg for leg, score in (("bm25", candidate.bm25), ("knn", candidate.knn)) if score is not None],
+    )
+
+
+def anchored(url: str, anchor: str) -> str:
+    return f"{url.partition('#')[0]}#{quote(anchor, safe='=')}" if url and anchor else url
+
+
+def _best_place(chunk: Chunk, weights: Mapping[str, float], analyser: Analyser) -> Place:
+    """A chunk of several small sections is cited by the one that matches the query best."""
+    if len(chunk.places) == 1:
+        return chunk.places[0]
+    ends = [place.offset for place in chunk.places[1:]] + [len(chunk.text)]
+
+    def weight(text: str) -> float:
+        return sum(weights.get(term, 0) for term in {term for token in analyser.tokens(text) for term in token.terms})
+
+    matches = [
+        weight(plain(chunk.text[place.offset : end])) + _HEADING_WEIGHT * weight(place.section)
+        for place, end in zip(chunk.places, ends, strict=True)
+    ]
+    return chunk.places[matches.index(max(matches))]

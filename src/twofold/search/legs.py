@@ -1,0 +1,115 @@
+"""Step 2: runs the keyword and vector legs. Each fails alone."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from twofold.errors import EmbedderMismatch, SearchFailed
+from twofold.models import Embedder
+from twofold.models.vectors import unit_rows
+from twofold.records import Stage, Vector
+from twofold.search.query import Query
+from twofold.search.trace import describe
+from twofold.search.view import View
+from twofold.settings import Settings
+from twofold.stores.protocol import KeywordQuery, Leg, StaleGeneration
+
+log = logging.getLogger(__name__)
+_POOL_A_HIT = 5
+
+
+class QueryEmbedding:
+    """Embeds the query while the keyword side is prepared. Loading the model counts against no deadline."""
+
+    def __init__(self, load: Callable[[], Embedder], text: str, dimension: int) -> None:
+        self._result: Future[Vector] = Future()
+        self._ms, self._started = 0.0, time.perf_counter()
+        try:
+            embedder = load()
+            embedder.load()
+        except EmbedderMismatch:
+            raise
+        except Exception as error:
+            self._result.set_exception(error)
+            return
+        self._started = time.perf_counter()
+        # A daemon, so that an embedder which hangs cannot keep the process from ending.
+        threading.Thread(target=self._run, args=(embedder, text, dimension), daemon=True).start()
+
+    def _run(self, embedder: Embedder, text: str, dimension: int) -> None:
+        try:
+            vector = unit_rows([embedder.embed_query(text)], 1, dimension)[0]
+            self._ms = 1000 * (time.perf_counter() - self._started)
+            self._result.set_result(vector)
+        except Exception as error:
+            self._result.set_exception(error)
+
+    def wait(self, seconds: float | None) -> tuple[Vector | None, Leg]:
+        try:
+            left = None if seconds is None else max(self._started + seconds - time.perf_counter(), 0)
+            return self._result.result(left), Leg(ms=self._ms)
+        except Exception as error:
+            return None, Leg(error=error, ms=1000 * (time.perf_counter() - self._started))
+
+
+@dataclass(frozen=True)
+class Legs:
+    """A leg that was not asked is None."""
+
+    bm25: Leg | None
+    knn: Leg | None
+    embedding: Leg | None
+
+    def stages(self) -> list[Stage]:
+        named = {"embed": self.embedding, "bm25": self.bm25, "knn": self.knn}
+        return [_stage(name, leg) for name, leg in named.items()]
+
+
+def keyword_query(query: Query, settings: Settings, always: Sequence[int]) -> KeywordQuery:
+    count = len(query.words)
+    min_words = count if settings.min_match and count <= 2 else math.floor(settings.min_match * count)
+    words = [word.terms for word in query.words]
+    return KeywordQuery(words, settings.boosts, settings.field_scoring == "best", min_words, always)
+
+
+def run_legs(
+    view: View,
+    keyword: KeywordQuery | Exception | None,
+    embedding: QueryEmbedding | None,
+    size: int,
+    settings: Settings,
+) -> Legs:
+    """`keyword` is an error when the keyword side failed before its leg could start."""
+    seconds = settings.leg_timeout_ms / 1000 or None
+    pool = min(settings.max_pool, max(settings.min_pool, _POOL_A_HIT * size))
+    vector, embedded = embedding.wait(seconds) if embedding else (None, None)
+    asked = keyword if isinstance(keyword, KeywordQuery) else None
+    bm25, knn = view.store.retrieve(view.generation, view.scope, asked, vector, pool, seconds)
+    legs = Legs(
+        bm25=Leg(error=keyword) if isinstance(keyword, Exception) else keyword and bm25,
+        knn=Leg(error=embedded.error) if embedded and embedded.error else embedded and knn,
+        embedding=embedded,
+    )
+    ran = {name: leg for name, leg in (("bm25", legs.bm25), ("knn", legs.knn)) if leg}
+    errors = {name: leg.error for name, leg in ran.items() if leg.error}
+    for name, error in errors.items():
+        if isinstance(error, StaleGeneration):
+            raise error
+        log.warning("The %s leg failed: %s", name, describe(error))
+    if len(errors) == len(ran):
+        causes = "; ".join(f"{name}: {describe(error)}" for name, error in errors.items())
+        raise SearchFailed(f"No leg could answer. {causes}") from next(iter(errors.values()))
+    return legs
+
+
+def _stage(name: str, leg: Leg | None) -> Stage:
+    if leg is None:
+        return Stage(name, "skipped")
+    if leg.error is None:
+        return Stage(name, "ok", len(leg.found), round(leg.ms, 2))
+    is_late = isinstance(leg.error, TimeoutError)
+    return Stage(name, "timeout" if is_late else "failed", 0, round(leg.ms, 2), describe(leg.error))

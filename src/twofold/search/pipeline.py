@@ -1,0 +1,186 @@
+"""The search path, step by step."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+from twofold.models.choice import Models
+from twofold.records import Generation, Response
+from twofold.search import calibration, confidence, exact, rerank
+from twofold.search.blend import blend
+from twofold.search.candidates import Candidate
+from twofold.search.diversity import diversify
+from twofold.search.fusion import fuse
+from twofold.search.hits import to_hit
+from twofold.search.legs import Legs, QueryEmbedding, keyword_query, run_legs
+from twofold.search.query import read_query
+from twofold.search.request import Request
+from twofold.search.trace import Trace
+from twofold.search.typos import correct
+from twofold.search.view import View
+from twofold.settings import Settings
+from twofold.stores.protocol import Found, KeywordQuery, Passage, StaleGeneration, Store
+from twofold.text.analysis import analyser_for
+
+_TRIES = 3
+_BEST_FEW = 3
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`pages` is the whole ranking by page, of which the response shows a slice."""
+
+    response: Response
+    pages: list[str]
+    view: View | None
+
+
+def search(store: Store, models: Models, settings: Settings, request: Request) -> Outcome:
+    """A write that lands mid-search can take its candidates away, and then the search starts again."""
+    for tries_left in reversed(range(_TRIES)):
+        generation = store.generation()
+        if generation is None:
+            kind = read_query(request.query, analyser_for("en"), settings).kind
+            return Outcome(Response(request.query, kind, True, 0.0, [], {}, [], False, [], [], 0.0), [], None)
+        run = _Search(store, generation, models, settings, request)
+        try:
+            outcome = run.run()
+        except StaleGeneration:
+            continue
+        if not (run.lost_chunks and tries_left):
+            return outcome
+    raise StaleGeneration
+
+
+class _Search:
+    def __init__(self, store: Store, generation: Generation, models: Models, settings: Settings, request: Request):
+        self.started = time.perf_counter()
+        self.models, self.settings, self.request = models, settings, request
+        self.view = View(store, generation, request.scope(settings, analyser_for(generation.language)))
+        self.query = read_query(request.query, self.view.analyser, settings)
+        self.trace = Trace()
+        self.corrections: dict[str, str] = {}
+        self.holdings: list[exact.Holding] = []
+        self.tiers: list[list[Found]] = []
+        self.rarity = dict.fromkeys(self.query.terms, 1.0)
+        self.passages: dict[int, Passage] = {}
+        self.lost_chunks = False
+
+    def run(self) -> Outcome:
+        request, settings = self.request, self.settings
+        embedding = self._start_embedding() if request.mode != "keyword" else None
+        keyword = self._prepare_keywords() if request.mode != "vector" else None
+        legs = run_legs(self.view, keyword, embedding, request.size, settings)
+        self.trace.stages += legs.stages()
+        bm25, knn = (leg.found if leg else [] for leg in (legs.bm25, legs.knn))
+        with self.trace.stage("fusion") as stage:
+            ranked = fuse(bm25, knn, self.query.kind, settings)
+            stage.hits = len(ranked)
+        ranked = self._second_pass(ranked, bm25, knn)
+        with self.trace.stage("exact") as stage:
+            ranked, stage.hits = exact.pin(ranked, self.tiers, settings.max_pins)
+        with self.trace.stage("diversity") as stage:
+            ranked = diversify(ranked, request.size, settings)
+            stage.hits = len(ranked)
+        sureness = self._confidence(ranked, legs)
+        return Outcome(self._respond(ranked, sureness), list({one.chunk.page: None for one in ranked}), self.view)
+
+    def _start_embedding(self) -> QueryEmbedding:
+        generation = self.view.generation
+        return QueryEmbedding(lambda: self.models.embedder_of(generation), self.query.text, generation.dimension)
+
+    def _prepare_keywords(self) -> KeywordQuery | Exception:
+        with self.trace.stage("query", may_fail=True) as stage:
+            self.query, self.corrections = correct(self.query, self.view, self.settings)
+            self.rarity = self.view.rarities(self.query.terms)
+            self.holdings = exact.look_up(self.query, self.view, self.settings)
+            self.tiers = exact.choose_pins(self.query, self.holdings, self.settings)
+        return stage.error or keyword_query(self.query, self.settings, [one.key for tier in self.tiers for one in tier])
+
+    def _second_pass(self, fused: list[Candidate], bm25: list[Found], knn: list[Found]) -> list[Candidate]:
+        settings, kind = self.settings, self.request.rerank or self.settings.rerank
+        shortlist, below = fused[: settings.shortlist], fused[settings.shortlist :]
+        with self.trace.stage("blend") as stage:
+            if kind == "off" or (kind == "full" and settings.rerank_alone):
+                stage.status = "skipped"
+            else:
+                literals = self.query.literals if bm25 else []
+                read = self._read(shortlist if literals else [])
+                holders = {key for key, passage in read.items() if exact.holds(passage.chunk.terms, literals)}
+                shortlist, stage.hits = blend(shortlist, bm25, knn, holders, settings), len(shortlist)
+        return self._rerank(shortlist, kind == "full") + below
+
+    def _rerank(self, blended: list[Candidate], is_asked: bool) -> list[Candidate]:
+        settings = self.settings
+        with self.trace.stage("rerank", may_fail=True) as stage:
+            stage.status = "skipped"
+            if not is_asked or not blended:
+                return blended
+            if self.tiers and not self.query.other_words:
+                stage.detail = "the exact rule has decided"
+            elif not (reranker := self.models.reranker(settings.reranker, self.view.generation.language)):
+                stage.detail = "the default reranker reads only English"
+            else:
+                reranker.load()
+                started = time.perf_counter()
+                contenders = rerank.contenders(blended, settings)
+                read = self._read(contenders)
+                texts = [rerank.reading(one, self.rarity, self.view.analyser, settings) for one in read.values()]
+                left = max(settings.rerank_deadline_ms / 1000 - (time.perf_counter() - started), 0)
+                logits = reranker.score(self.query.text, texts, left if settings.rerank_deadline_ms else None)
+                stage.status, stage.hits = "ok" if len(logits) == len(texts) else "partial", len(logits)
+                return blended if self.lost_chunks else rerank.apply_logits(blended, logits, settings)
+        return blended
+
+    def _confidence(self, ranked: list[Candidate], legs: Legs) -> float:
+        settings, query, generation = self.settings, self.query, self.view.generation
+        evidence = confidence.Evidence(None, None, None)
+        with self.trace.stage("confidence", may_fail=True):
+            if not ranked or exact.asks_for_the_unknown(query, self.holdings):
+                return 0.0
+            if legs.bm25 and not legs.bm25.error:
+                best = [passage.chunk.terms for passage in self._read(ranked[:_BEST_FEW]).values()]
+                # A chunk that got past min_match, or a pinned code, is evidence enough.
+                is_certain = (settings.min_match and legs.bm25.found) or (self.tiers and exact.has_code(self.holdings))
+                share = 1.0 if is_certain else confidence.coverage(query, best, self.rarity)
+                evidence = replace(evidence, coverage=share)
+            if legs.knn and legs.knn.found:
+                evidence = replace(evidence, cosine=legs.knn.found[0].score)
+                usual = calibration.baseline(self.view.store, generation, self.models.embedder_of(generation))
+                evidence = replace(evidence, baseline=usual)
+        return confidence.confidence(evidence, settings)
+
+    def _respond(self, ranked: list[Candidate], sureness: float) -> Response:
+        end = self.request.page * self.request.size
+        # Stages score on different scales, so a hit is capped at the score of the one above it.
+        scores = accumulate((one.score for one in ranked[:end]), min)
+        shown = [one._replace(score=score) for one, score in zip(ranked, scores, strict=False)][
+            end - self.request.size :
+        ]
+        read = self._read(shown)
+        return Response(
+            query=self.request.query,
+            kind=self.query.kind,
+            low_confidence=sureness < confidence.LOW,
+            confidence=sureness,
+            unknown_literals=exact.unknown(self.query, self.holdings),
+            corrections=self.corrections,
+            degraded=self.trace.degraded,
+            has_more=len(ranked) > end,
+            results=[
+                to_hit(one, read[one.chunk.key], self.query, self.rarity, self.view.analyser)
+                for one in shown
+                if one.chunk.key in read
+            ],
+            stages=self.trace.stages,
+            ms=round(1000 * (time.perf_counter() - self.started), 2),
+        )
+
+    def _read(self, candidates: Sequence[Candidate]) -> dict[int, Passage]:
+        """The candidates' passages in order, checked against the scope once more."""
+        keys = [one.chunk.key for one in candidates]
+        self.passages |= self.view.passages([key for key in keys if key not in self.passages])
+        read = {key: self.passages[key] for key in keys if key in self.passages}
+        self.lost_chunks |= len(read) < len(keys)
+        return read

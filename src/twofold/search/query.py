@@ -1,0 +1,101 @@
+"""Step 1: reads a query. It is text, never syntax."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from twofold.records import Kind
+from twofold.settings import Settings
+from twofold.text.analysis import Analyser, Token, spaced
+from twofold.text.folding import storable
+from twofold.text.literals import Literal, Shape, find_literals, is_quoting
+
+# A pasted log is read this far. Its codes come before its other literals.
+LONGEST_QUERY = 100_000
+_MOST_WORDS = 200
+_MOST_LITERALS = 24
+_SHORT_QUERY = 3
+# An identifier is matched as typed, then joined up, then by its parts.
+_WHOLE_WEIGHT = 0.7
+_PART_WEIGHT = 0.4
+_SYNONYM_WEIGHT = 0.7
+
+
+@dataclass(frozen=True)
+class Word:
+    """One token of the query, with the weight of each term that matches it. A stand-in matches all of it."""
+
+    text: str
+    pieces: tuple[str, ...]
+    terms: dict[str, float]
+    stand_ins: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Query:
+    """`other_words` counts the words that are neither stop words nor part of a literal."""
+
+    text: str
+    kind: Kind
+    words: list[Word]
+    literals: list[Literal]
+    other_words: int
+
+    @property
+    def terms(self) -> list[str]:
+        return list({term: None for word in self.words for term in word.terms})
+
+
+def read_query(text: str, analyser: Analyser, settings: Settings) -> Query:
+    text = storable(text.strip()[:LONGEST_QUERY])
+    tokens = analyser.tokens(text)
+    telling = [token for token in tokens if not analyser.is_stop_word(token.text)]
+    found = find_literals(text, analyser)
+    # A literal with a synonym stands for a meaning, and not for its letters.
+    synonyms = dict(_synonyms(tokens, analyser, settings.synonyms))
+    found = [literal for literal in found if analyser.phrase(literal.text) not in synonyms]
+    literals = sorted(found, key=lambda literal: list(Shape).index(literal.shape))[:_MOST_LITERALS]
+    in_literals = {piece for literal in literals for piece in analyser.phrase(literal.text)}
+    other_words = sum(_word_count(token) for token in telling if not in_literals.issuperset(token.pieces))
+    chosen = (telling if settings.stop_words else tokens) or tokens
+    return Query(text, _kind(text, settings), _words(chosen, literals, synonyms), literals, other_words)
+
+
+def _kind(text: str, settings: Settings) -> Kind:
+    quotes = '"' in text or is_quoting(text) or (settings.apostrophe_quotes and "'" in text)
+    return "lexical" if len(text.split()) <= _SHORT_QUERY or quotes or re.search(r"\d", text) else "descriptive"
+
+
+def _word_count(token: Token) -> int:
+    """Unspaced text has a word in about every two characters."""
+    return 1 if token.forms else (len(token.pieces) + 1) // 2
+
+
+def _words(tokens: list[Token], literals: list[Literal], synonyms: dict[tuple[str, ...], set[str]]) -> list[Word]:
+    repeats = Counter(token.terms for token in tokens)
+    distinct = list({token.terms: token for token in tokens}.values())
+    forms = {literal.terms[0] for literal in literals}
+    kept = distinct[:_MOST_WORDS] + [token for token in distinct[_MOST_WORDS:] if forms.intersection(token.forms)]
+    words = []
+    for token in kept[: 2 * _MOST_WORDS]:
+        alike = [term for phrase, terms in synonyms.items() if phrase[-1] in token.pieces for term in terms]
+        weighted = [(alike, _SYNONYM_WEIGHT), (token.parts, _PART_WEIGHT), (token.wholes, _WHOLE_WEIGHT)]
+        emphasis = repeats[token.terms] ** 0.5
+        terms = {
+            term: weight * emphasis for some, weight in (*weighted, (token.pieces, 1.0)) for term in some[:_MOST_WORDS]
+        }
+        words.append(Word(token.text, token.pieces[:_MOST_WORDS], terms, (*alike, *token.wholes[:1])))
+    return words
+
+
+def _synonyms(
+    tokens: list[Token], analyser: Analyser, entries: Sequence[str]
+) -> Iterator[tuple[tuple[str, ...], set[str]]]:
+    """Each phrase of an entry that the query holds, with the terms of the entry's other phrases."""
+    said = spaced(piece for token in tokens for piece in token.pieces)
+    for entry in entries:
+        for phrase in map(analyser.phrase, entry.split("=")):
+            if phrase and spaced(phrase) in said:
+                telling = (token for token in analyser.tokens(entry) if not analyser.is_stop_word(token.text))
+                yield phrase, {piece for token in telling for piece in token.pieces} - set(phrase)

@@ -1,0 +1,49 @@
+"""Notes each stage's status and time for the response."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from twofold.records import Stage, StageStatus
+from twofold.stores.protocol import StaleGeneration
+
+log = logging.getLogger(__name__)
+# These only prepare a leg. When they fail, it is the leg that is named as lost.
+_PREPARING = ("query", "embed")
+
+
+@dataclass
+class Running:
+    status: StageStatus = "ok"
+    hits: int = 0
+    detail: str = ""
+    error: Exception | None = None
+
+
+class Trace:
+    def __init__(self) -> None:
+        self.stages: list[Stage] = []
+
+    @property
+    def degraded(self) -> list[str]:
+        return [one.name for one in self.stages if one.status in ("failed", "timeout") and one.name not in _PREPARING]
+
+    @contextmanager
+    def stage(self, name: str, may_fail: bool = False) -> Iterator[Running]:
+        running, started = Running(), time.perf_counter()
+        try:
+            yield running
+        except Exception as error:
+            if isinstance(error, StaleGeneration) or not may_fail:
+                raise
+            running.status, running.hits, running.detail, running.error = "failed", 0, describe(error), error
+            log.warning("The %s stage failed: %s", name, running.detail)
+        finally:
+            ms = round(1000 * (time.perf_counter() - started), 2)
+            self.stages.append(Stage(name, running.status, running.hits, ms, running.detail))
+
+
+def describe(error: Exception) -> str:
+    return str(error) or ("it timed out" if isinstance(error, TimeoutError) else type(error).__name__)

@@ -1,0 +1,32 @@
+"""A store as one search sees it: one generation, through one scope."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from twofold.records import Generation
+from twofold.stores.protocol import Found, Needle, Passage, Store
+from twofold.stores.scope import Scope
+from twofold.text.analysis import Analyser, analyser_for
+
+
+@dataclass(frozen=True)
+class View:
+    store: Store
+    generation: Generation
+    scope: Scope
+
+    @property
+    def analyser(self) -> Analyser:
+        return analyser_for(self.generation.language)
+
+    def holders(self, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
+        return self.store.holders(self.generation, self.scope, needles, pages) if needles else []
+
+    def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
+        return self.store.passages(self.generation, self.scope, keys) if keys else {}
+
+    def rarities(self, terms: Sequence[str]) -> dict[str, float]:
+        """BM25's inverse document frequency."""
+        chunks, counts = self.store.frequencies(self.generation, terms)
+        return {term: math.log((chunks + 1) / (count + 0.5)) for term, count in zip(terms, counts, strict=True)}

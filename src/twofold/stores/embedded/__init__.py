@@ -1,0 +1,1 @@
+"""The default store: SQLite is the only truth, with disposable keyword and vector indexes beside it."""

@@ -1,0 +1,39 @@
+"""The log that tells a derived index which chunks to look at again."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from twofold.stores.embedded.database import Connection
+from twofold.stores.protocol import StaleGeneration
+
+
+@dataclass(frozen=True)
+class ChangeLog:
+    generation: int
+    leg: Literal["keyword", "vector"]
+
+    def span(self, db: Connection) -> tuple[int, int]:
+        """An index can catch up if the last change that it applied lies between these two, ends included."""
+        row = db.execute(
+            f"""SELECT {self.leg}_floor, (SELECT max(number) FROM changes WHERE generation = g.key AND leg = ?)
+                FROM generations g WHERE key = ?""",
+            (self.leg, self.generation),
+        ).fetchone()
+        if row is None:
+            raise StaleGeneration
+        return row[0], row[1] or row[0]
+
+    def chunks_since(self, db: Connection, number: int) -> list[int]:
+        rows = db.execute(
+            "SELECT DISTINCT chunk FROM changes WHERE generation = ? AND leg = ? AND number > ?",
+            (self.generation, self.leg, number),
+        )
+        return [chunk for (chunk,) in rows]
+
+    def forget(self, db: Connection, number: int) -> None:
+        """Drop the changes that the index on disk has applied."""
+        db.execute(
+            "DELETE FROM changes WHERE generation = ? AND leg = ? AND number <= ?", (self.generation, self.leg, number)
+        )
+        floor = f"{self.leg}_floor"
+        db.execute(f"UPDATE generations SET {floor} = max({floor}, ?) WHERE key = ?", (number, self.generation))

@@ -1,0 +1,74 @@
+"""tantivy queries over twofold's own terms. Nothing here parses a user's text."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from tantivy import Occur, Query, SchemaBuilder
+
+from twofold.records import Terms
+from twofold.stores.protocol import KeywordQuery, Needle
+
+_builder = SchemaBuilder()
+_builder.add_integer_field("key", indexed=True, fast=True)
+_builder.add_integer_field("applied", stored=True)
+_builder.add_integer_field("churn", stored=True)
+for _field in Terms._fields:
+    _builder.add_text_field(_field, tokenizer_name="whitespace", index_option="freq")
+SCHEMA = _builder.build()
+
+
+def bm25(query: KeywordQuery) -> Query:
+    weights: dict[str, float] = {}
+    for word in query.words:
+        for term, weight in word.items():
+            weights[term] = weights.get(term, 0) + weight
+    boosts = {field: boost for field, boost in query.boosts.items() if boost}
+    if query.best_field_only:
+        scored = Query.disjunction_max_query([_sum(weights, {field: boost}) for field, boost in boosts.items()])
+    else:
+        scored = _sum(weights, boosts)
+    if query.min_words <= 1:
+        return scored
+    words = [(Occur.Should, _sum(word, boosts)) for word in query.words]
+    return _only(scored, Query.boolean_query(words, query.min_words))
+
+
+def holding(needle: Needle) -> Query:
+    """Chunks with all of the needle's terms in one field. Their order is checked in SQLite."""
+    if len(needle.terms) == 1:
+        return _any(_term(field, needle.terms[0]) for field in needle.fields)
+    return _any(
+        Query.boolean_query([(Occur.Must, _term(field, term)) for term in needle.terms]) for field in needle.fields
+    )
+
+
+def near(word: str, edits: int) -> Query:
+    return Query.fuzzy_term_query(SCHEMA, "forms", word, edits)
+
+
+def with_key(keys: Sequence[int]) -> Query:
+    return Query.term_set_query(SCHEMA, "key", keys)
+
+
+def within(query: Query, keys: Sequence[int] | None) -> Query:
+    return query if keys is None else _only(query, with_key(keys))
+
+
+def _term(field: str, term: str) -> Query:
+    return Query.term_query(SCHEMA, field, term, index_option="freq")
+
+
+def _any(queries: Iterable[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
+
+
+def _sum(weights: Mapping[str, float], boosts: Mapping[str, float]) -> Query:
+    """One flat OR, which tantivy runs three times as fast as one nested by word."""
+    return _any(
+        Query.boost_query(_term(field, term), boost * weight)
+        for term, weight in weights.items()
+        for field, boost in boosts.items()
+    )
+
+
+def _only(query: Query, required: Query) -> Query:
+    return Query.boolean_query([(Occur.Must, query), (Occur.Must, Query.const_score_query(required, 0.0))])

@@ -1,0 +1,150 @@
+"""Answers a search's questions about one generation, from its derived indexes and SQLite."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from twofold.records import Chunk, Place, Terms, Vector
+from twofold.stores.embedded import keyword_queries as queries
+from twofold.stores.embedded.database import IN_LIST, Database, listed
+from twofold.stores.embedded.keyword_index import KeywordIndex
+from twofold.stores.embedded.vector_index import EXACT, VectorIndex, read_vectors
+from twofold.stores.embedded.visibility import Visible, best_first
+from twofold.stores.protocol import Found, KeywordQuery, Leg, Needle, Passage
+from twofold.stores.scope import Scope
+from twofold.text.spelling import within_edits
+
+_legs = ThreadPoolExecutor(64, thread_name_prefix="twofold-leg")
+_SPELLING_SAMPLE = 20
+
+
+class Retrieval:
+    def __init__(self, database: Database, generation: int, folder: Path) -> None:
+        self._database, self._generation = database, generation
+        self._keywords = KeywordIndex(database, generation, folder)
+        self._vectors = VectorIndex(database, generation, folder)
+
+    def settle(self) -> None:
+        self._keywords.refresh()
+        self._vectors.refresh()
+        saved = self._vectors.save()
+        with self._database.write() as db:
+            self._keywords.log.forget(db, self._keywords.applied)
+            if saved is not None:
+                self._vectors.log.forget(db, saved)
+
+    def retrieve(
+        self, scope: Scope, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
+    ) -> tuple[Leg, Leg]:
+        visible = self._visible(scope)
+        bm25: Callable[[], Leg] = Leg
+        knn: Callable[[], Leg] = Leg
+        if keyword is not None:
+            bm25 = _start(self._keywords.refresh, partial(self._by_keyword, visible, keyword, pool), seconds)
+        if vector is not None:
+            knn = _start(self._vectors.refresh, partial(self._by_vector, visible, vector, pool), seconds)
+        return bm25(), knn()
+
+    def _by_keyword(self, visible: Visible, keyword: KeywordQuery, pool: int) -> list[Found]:
+        rank = partial(self._keywords.rank, queries.bm25(keyword))
+        # A little slack lets ties at the cut break by id, and a few hidden chunks cost no second search.
+        found = visible.best(rank, pool + pool // 4, pool)[:pool]
+        below = list(set(keyword.always) - {one.key for one in found})
+        return found + (visible.among(rank(len(below), below)) if below else [])
+
+    def _by_vector(self, visible: Visible, vector: Vector, pool: int) -> list[Found]:
+        rough = visible.best(partial(self._vectors.rank, vector), max(EXACT + 1, 2 * pool), 2 * pool)
+        with self._database.read() as db:
+            keys, vectors = read_vectors(db, [one.key for one in rough])
+        cosines = dict(zip(keys, (vectors * vector).sum(axis=1).tolist(), strict=True)) if keys else {}
+        return best_first([Found(*one[:4], cosines[one.key]) for one in rough if one.key in cosines])[:pool]
+
+    def holders(self, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
+        self._keywords.refresh()
+        everything = self._visible(scope)
+        answers = []
+        for needle in needles:
+            visible = everything if len(needle.terms) == 1 else self._visible(scope, needle)
+            rank, wanted = partial(self._keywords.rank, queries.holding(needle)), 4 * pages
+            found = visible.best(rank, wanted, pages)
+            while len({one.page for one in found}) < pages <= len(found):  # Long pages may have filled the list.
+                wanted *= 8
+                found = visible.best(rank, wanted)
+                if len(found) < wanted:
+                    break
+            answers.append(found)
+        return answers
+
+    def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
+        self._keywords.refresh()
+        return self._keywords.frequencies(terms)
+
+    def similar_forms(self, scope: Scope, word: str, edits: int) -> list[str]:
+        """A fuzzy query names chunks and not terms, so the terms are read from those chunks."""
+        self._keywords.refresh()
+        found = self._visible(scope).best(partial(self._keywords.rank, queries.near(word, edits)), _SPELLING_SAMPLE)
+        with self._database.read() as db:
+            rows = db.execute(f"SELECT forms FROM chunk_texts WHERE chunk {IN_LIST}", [listed(f.key for f in found)])
+            counts = Counter(form for (forms,) in rows for form in within_edits(word, forms.split(), edits))
+        return sorted(counts, key=lambda form: (-counts[form], form))
+
+    def passages(self, scope: Scope, keys: Sequence[int]) -> dict[int, Passage]:
+        start = "json_each(?) j CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page"
+        return self._passages(scope, start, [listed(keys)])
+
+    def neighbours(self, scope: Scope, kb: int, page: str, first: int, last: int) -> list[Passage]:
+        start = "pages p CROSS JOIN chunks c ON p.kb = ? AND p.id = ? AND c.page = p.key AND c.position BETWEEN ? AND ?"
+        return sorted(self._passages(scope, start, [kb, page, first, last]).values(), key=lambda one: one.position)
+
+    def _passages(self, scope: Scope, start: str, values: list[Any]) -> dict[int, Passage]:
+        visible = self._visible(scope)
+        with self._database.read() as db:
+            self._keywords.log.span(db)  # Raises if the generation is gone, which would look like no hits.
+            rows = db.execute(
+                f"""SELECT c.key, p.id, c.position, d.title, d.url, d.metadata, x.passage, x.places, c.tokens,
+                           {", ".join(f"x.{field}" for field in Terms._fields)}
+                    FROM {start} CROSS JOIN page_texts d ON d.page = p.key CROSS JOIN chunk_texts x ON x.chunk = c.key
+                    WHERE {visible.test}""",
+                values + visible.values,
+            ).fetchall()
+        return {
+            key: Passage(
+                page,
+                position,
+                title,
+                url,
+                json.loads(metadata),
+                Chunk(text, tuple(Place(*place) for place in json.loads(places)), tokens, Terms(*terms)),
+            )
+            for key, page, position, title, url, metadata, text, places, tokens, *terms in rows
+        }
+
+    def _visible(self, scope: Scope, phrase: Needle | None = None) -> Visible:
+        return Visible(self._database, self._generation, scope, phrase)
+
+
+def _start(refresh: Callable[[], None], search: Callable[[], list[Found]], seconds: float | None) -> Callable[[], Leg]:
+    """Start a leg, and return the way to wait for it. Loading an index counts against no deadline."""
+
+    def timed() -> Leg:
+        found = search()
+        return Leg(found, None, 1000 * (time.perf_counter() - started))
+
+    def finish() -> Leg:
+        try:
+            return running.result(None if seconds is None else max(started + seconds - time.perf_counter(), 0))
+        except Exception as error:
+            return Leg([], error, 1000 * (time.perf_counter() - started))
+
+    try:
+        refresh()
+    except Exception as error:
+        return partial(Leg, [], error)
+    started = time.perf_counter()
+    running = _legs.submit(timed)
+    return finish

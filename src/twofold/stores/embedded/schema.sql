@@ -1,0 +1,111 @@
+CREATE TABLE kbs (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE
+);
+CREATE TABLE records (
+    kb INTEGER NOT NULL REFERENCES kbs ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (kb, name)
+);
+
+-- Pages and chunks keep their bulk in tables of their own, so that checking candidates reads narrow rows.
+CREATE TABLE pages (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    kb INTEGER NOT NULL REFERENCES kbs ON DELETE CASCADE,
+    id TEXT NOT NULL,
+    source TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    groups TEXT NOT NULL,
+    junk TEXT NOT NULL,
+    withheld TEXT NOT NULL DEFAULT '',
+    UNIQUE (kb, id)
+);
+CREATE TABLE page_texts (
+    page INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE,
+    title TEXT NOT NULL,
+    url TEXT NOT NULL,
+    metadata TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE TABLE facets (
+    page INTEGER NOT NULL REFERENCES pages ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    text TEXT NOT NULL,
+    axis TEXT,
+    place REAL,
+    PRIMARY KEY (page, name, text)
+) WITHOUT ROWID;
+
+-- A floor is the last change that has been dropped from a leg's log.
+CREATE TABLE generations (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    kb INTEGER NOT NULL REFERENCES kbs ON DELETE CASCADE,
+    id TEXT NOT NULL UNIQUE,
+    recipe TEXT NOT NULL,
+    active INTEGER NOT NULL DEFAULT 0,
+    keyword_floor INTEGER NOT NULL DEFAULT 0,
+    vector_floor INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (kb, active)
+);
+CREATE TABLE chunked (
+    page INTEGER NOT NULL REFERENCES pages ON DELETE CASCADE,
+    generation INTEGER NOT NULL REFERENCES generations ON DELETE CASCADE,
+    PRIMARY KEY (page, generation)
+) WITHOUT ROWID;
+CREATE TABLE chunks (
+    key INTEGER PRIMARY KEY AUTOINCREMENT,
+    generation INTEGER NOT NULL REFERENCES generations ON DELETE CASCADE,
+    page INTEGER NOT NULL REFERENCES pages ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    fingerprint INTEGER NOT NULL,
+    tokens INTEGER NOT NULL,
+    digest TEXT NOT NULL
+);
+CREATE INDEX chunks_by_generation ON chunks (generation);
+CREATE INDEX chunks_by_page ON chunks (page, generation, position);
+CREATE INDEX chunks_by_digest ON chunks (digest);
+CREATE TABLE chunk_texts (
+    chunk INTEGER PRIMARY KEY REFERENCES chunks ON DELETE CASCADE,
+    places TEXT NOT NULL,
+    search_terms TEXT NOT NULL,
+    text TEXT NOT NULL,
+    title TEXT NOT NULL,
+    section TEXT NOT NULL,
+    forms TEXT NOT NULL,
+    passage TEXT NOT NULL
+);
+
+-- A chunk is in exactly one of these two. One that waits with an error has failed, and the others are pending.
+CREATE TABLE vectors (
+    chunk INTEGER PRIMARY KEY REFERENCES chunks ON DELETE CASCADE,
+    vector BLOB NOT NULL
+);
+CREATE TABLE waiting (
+    chunk INTEGER PRIMARY KEY REFERENCES chunks ON DELETE CASCADE,
+    generation INTEGER NOT NULL,
+    digest TEXT NOT NULL,
+    error TEXT,
+    text TEXT NOT NULL
+);
+CREATE INDEX waiting_by_digest ON waiting (generation, digest, error);
+
+-- What each derived index has to look at again.
+CREATE TABLE changes (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    generation INTEGER NOT NULL REFERENCES generations ON DELETE CASCADE,
+    leg TEXT NOT NULL,
+    chunk INTEGER NOT NULL
+);
+CREATE INDEX changes_by_leg ON changes (generation, leg, number);
+CREATE TRIGGER chunk_added AFTER INSERT ON chunks BEGIN
+    INSERT INTO changes (generation, leg, chunk) VALUES (new.generation, 'keyword', new.key);
+END;
+CREATE TRIGGER vector_added AFTER INSERT ON vectors BEGIN
+    INSERT INTO changes (generation, leg, chunk) SELECT generation, 'vector', key FROM chunks WHERE key = new.chunk;
+END;
+CREATE TRIGGER chunk_removed AFTER DELETE ON chunks
+WHEN EXISTS (SELECT 1 FROM generations WHERE key = old.generation) BEGIN
+    INSERT INTO changes (generation, leg, chunk)
+    VALUES (old.generation, 'keyword', old.key), (old.generation, 'vector', old.key);
+END;

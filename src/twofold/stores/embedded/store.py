@@ -1,0 +1,259 @@
+"""The Store protocol on a folder."""
+
+import json
+import shutil
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from twofold.errors import NotFound
+from twofold.records import Generation, Page, Vector
+from twofold.stores.embedded import writing
+from twofold.stores.embedded.database import IN_LIST, Connection, Database, listed
+from twofold.stores.embedded.retrieval import Retrieval
+from twofold.stores.embedded.visibility import page_test, prefix_range
+from twofold.stores.protocol import (
+    Counts,
+    Found,
+    KeywordQuery,
+    Leg,
+    Needle,
+    PageVersion,
+    PageWrite,
+    Passage,
+    StaleGeneration,
+    StoredPage,
+    Unembedded,
+)
+from twofold.stores.scope import Scope
+
+_PAGES = """SELECT p.id, d.text, d.title, d.url, d.metadata, p.groups, p.source, p.digest, p.junk
+            FROM pages p JOIN page_texts d ON d.page = p.key WHERE p.kb = ?"""
+_UNCHUNKED = "NOT EXISTS (SELECT 1 FROM chunked WHERE page = p.key AND generation = ?)"
+
+
+class EmbeddedStore:
+    def __init__(self, folder: Path, kb: str, create: bool) -> None:
+        self.kb = kb
+        self._database = Database(folder, create)
+        self._retrievals: dict[str, Retrieval] = {}
+        self._opening = threading.Lock()
+        if create and kb not in self.kbs():
+            with self._database.write() as db:
+                db.execute("INSERT OR IGNORE INTO kbs (name) VALUES (?)", [kb])
+        try:
+            with self._database.read() as db:
+                self._key(db)
+        except NotFound:
+            self.close()
+            raise
+
+    def kbs(self) -> list[str]:
+        with self._database.read() as db:
+            return [name for (name,) in db.execute("SELECT name FROM kbs ORDER BY name")]
+
+    def drop(self) -> None:
+        with self._database.write() as db:
+            kb = self._key(db)
+            gone = self._delete_generations(db, "kb = ?", kb)
+            db.execute("DELETE FROM kbs WHERE key = ?", [kb])
+        self._remove_indexes(gone)
+
+    def close(self) -> None:
+        self._retrievals.clear()
+        self._database.close()
+
+    def record(self, name: str) -> Any:
+        with self._database.read() as db:
+            return self._record(db, name)
+
+    def swap_record(self, name: str, expected: Any, value: Any) -> bool:
+        with self._database.write() as db:
+            if self._record(db, name) != expected:
+                return False
+            db.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", (self._key(db), name, json.dumps(value)))
+            return True
+
+    def generation(self) -> Generation | None:
+        with self._database.read() as db:
+            return self._generation(db, active=True)
+
+    def begin_generation(self, wanted: Generation) -> Generation:
+        with self._database.write() as db:
+            begun = self._generation(db, active=False)
+            if begun and replace(begun, id=wanted.id) == wanted:
+                return begun
+            gone = self._delete_generations(db, "kb = ? AND NOT active", self._key(db))
+            values = (self._key(db), wanted.id, json.dumps(asdict(wanted)))
+            db.execute("INSERT INTO generations (kb, id, recipe) VALUES (?, ?, ?)", values)
+        self._remove_indexes(gone)
+        return wanted
+
+    def unchunked(self, generation: Generation, limit: int) -> list[StoredPage]:
+        with self._database.read() as db:
+            rows = db.execute(f"{_PAGES} AND {_UNCHUNKED} LIMIT ?", (self._key(db), _key_of(db, generation), limit))
+            return [_stored_page(*row) for row in rows]
+
+    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+        with self._database.write() as db:
+            kb, key = self._key(db), _key_of(db, generation)
+            for stored, chunks in writes:
+                same = (kb, stored.page.id, stored.digest)
+                for (page,) in db.execute("SELECT key FROM pages WHERE kb = ? AND id = ? AND digest = ?", same):
+                    writing.put_chunks(db, key, page, chunks)
+
+    def activate(self, generation: Generation, replacing: Generation | None) -> bool:
+        with self._database.write() as db:
+            if self._generation(db, active=True) != replacing:
+                return False
+            kb, key = self._key(db), _key_of(db, generation)
+            if db.execute(f"SELECT 1 FROM pages p WHERE kb = ? AND {_UNCHUNKED}", (kb, key)).fetchone():
+                return False
+            gone = self._delete_generations(db, "kb = ? AND active", kb)
+            db.execute("UPDATE generations SET active = 1 WHERE key = ?", [key])
+        self._remove_indexes(gone)
+        return True
+
+    def put_pages(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+        with self._database.write() as db:
+            writing.put_pages(db, self._key(db), _key_of(db, generation), writes)
+
+    def delete_pages(self, ids: Sequence[str]) -> int:
+        with self._database.write() as db:
+            return db.execute(f"DELETE FROM pages WHERE kb = ? AND id {IN_LIST}", (self._key(db), listed(ids))).rowcount
+
+    def withhold(self, ids: Sequence[str], reason: str) -> None:
+        with self._database.write() as db:
+            values = (reason, self._key(db), listed(ids))
+            db.execute(f"UPDATE pages SET withheld = ?, digest = '' WHERE kb = ? AND id {IN_LIST}", values)
+
+    def page(self, page_id: str, scope: Scope) -> Page | None:
+        test, values = page_test(scope)
+        with self._database.read() as db:
+            row = db.execute(f"{_PAGES} AND p.id = ? AND {test}", (self._key(db), page_id, *values)).fetchone()
+        return _stored_page(*row).page if row else None
+
+    def page_versions(self, prefixes: Sequence[str]) -> dict[str, PageVersion]:
+        query = "SELECT id, source, digest FROM pages WHERE kb = ? AND id BETWEEN ? AND ?"
+        with self._database.read() as db:
+            kb = self._key(db)
+            return {
+                page: PageVersion(source, digest)
+                for prefix in prefixes
+                for page, source, digest in db.execute(query, (kb, *prefix_range(prefix)))
+            }
+
+    def hidden_pages(self, scope: Scope) -> dict[str, str]:
+        query = f"""SELECT id, iif(withheld = '', junk, withheld) FROM pages
+                    WHERE kb = ? AND (withheld != '' OR (junk != '' AND ? AND NOT id {IN_LIST})) ORDER BY id"""
+        with self._database.read() as db:
+            return dict(db.execute(query, (self._key(db), scope.hide_junk, listed(scope.kept_pages))))
+
+    def counts(self, generation: Generation | None) -> Counts:
+        query = """SELECT (SELECT count(*) FROM pages WHERE kb = :kb),
+                          (SELECT count(*) FROM chunks WHERE generation = :generation),
+                          count(*) - count(error), count(error), coalesce(max(error), '')
+                   FROM waiting WHERE generation = :generation"""
+        with self._database.read() as db:
+            keys = {"kb": self._key(db), "generation": generation and _key_of(db, generation)}
+            return Counts(*db.execute(query, keys).fetchone())
+
+    def unembedded(self, generation: Generation, after: str, limit: int) -> list[Unembedded]:
+        query = "SELECT digest, text FROM waiting WHERE generation = ? AND digest > ? GROUP BY 1 ORDER BY 1 LIMIT ?"
+        with self._database.read() as db:
+            return [Unembedded(*row) for row in db.execute(query, (_key_of(db, generation), after, limit))]
+
+    def put_vectors(self, generation: Generation, vectors: Mapping[str, Vector]) -> int:
+        with self._database.write() as db:
+            return writing.put_vectors(db, _key_of(db, generation), vectors)
+
+    def fail_vectors(self, generation: Generation, digests: Sequence[str], error: str) -> None:
+        with self._database.write() as db:
+            values = (error, _key_of(db, generation), listed(digests))
+            db.execute(f"UPDATE waiting SET error = ? WHERE generation = ? AND digest {IN_LIST}", values)
+
+    def settle(self, generation: Generation) -> None:
+        self._retrieval(generation).settle()
+
+    def retrieve(
+        self,
+        generation: Generation,
+        scope: Scope,
+        keyword: KeywordQuery | None,
+        vector: Vector | None,
+        pool: int,
+        seconds: float | None,
+    ) -> tuple[Leg, Leg]:
+        return self._retrieval(generation).retrieve(scope, keyword, vector, pool, seconds)
+
+    def passages(self, generation: Generation, scope: Scope, keys: Sequence[int]) -> dict[int, Passage]:
+        return self._retrieval(generation).passages(scope, keys)
+
+    def neighbours(self, generation: Generation, scope: Scope, page: str, first: int, last: int) -> list[Passage]:
+        with self._database.read() as db:
+            kb = self._key(db)
+        return self._retrieval(generation).neighbours(scope, kb, page, first, last)
+
+    def holders(self, generation: Generation, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
+        return self._retrieval(generation).holders(scope, needles, pages)
+
+    def frequencies(self, generation: Generation, terms: Sequence[str]) -> tuple[int, list[int]]:
+        return self._retrieval(generation).frequencies(terms)
+
+    def similar_forms(self, generation: Generation, scope: Scope, word: str, edits: int) -> list[str]:
+        return self._retrieval(generation).similar_forms(scope, word, edits)
+
+    def _key(self, db: Connection) -> int:
+        """Looked up every time, as another process may have dropped the knowledge base."""
+        for (key,) in db.execute("SELECT key FROM kbs WHERE name = ?", [self.kb]).fetchall():
+            return int(key)
+        others = ", ".join(name for (name,) in db.execute("SELECT name FROM kbs ORDER BY name"))
+        way_on = f"Pick one with --kb: {others}." if others else "Create it with `twofold index FOLDER`."
+        raise NotFound(f"There is no knowledge base {self.kb!r} in {self._database.folder}. {way_on}")
+
+    def _record(self, db: Connection, name: str) -> Any:
+        row = db.execute("SELECT value FROM records WHERE kb = ? AND name = ?", (self._key(db), name)).fetchone()
+        return row and json.loads(row[0])
+
+    def _generation(self, db: Connection, active: bool) -> Generation | None:
+        row = db.execute(
+            "SELECT recipe FROM generations WHERE kb = ? AND active = ?", (self._key(db), active)
+        ).fetchone()
+        return Generation(**json.loads(row[0])) if row else None
+
+    def _retrieval(self, generation: Generation) -> Retrieval:
+        with self._opening:
+            if generation.id not in self._retrievals:
+                with self._database.read() as db:
+                    key = _key_of(db, generation)
+                    live = {name for (name,) in db.execute("SELECT id FROM generations")}
+                self._retrievals = {name: kept for name, kept in self._retrievals.items() if name in live}
+                self._retrievals[generation.id] = Retrieval(self._database, key, self._indexes(generation.id))
+            return self._retrievals[generation.id]
+
+    def _indexes(self, generation_id: str) -> Path:
+        return self._database.folder / "indexes" / generation_id
+
+    @staticmethod
+    def _delete_generations(db: Connection, test: str, kb: int) -> list[str]:
+        return [name for (name,) in db.execute(f"DELETE FROM generations WHERE {test} RETURNING id", [kb]).fetchall()]
+
+    def _remove_indexes(self, generation_ids: list[str]) -> None:
+        for name in generation_ids:
+            self._retrievals.pop(name, None)
+            shutil.rmtree(self._indexes(name), ignore_errors=True)
+
+
+def _key_of(db: Connection, generation: Generation) -> int:
+    row = db.execute("SELECT key FROM generations WHERE id = ?", [generation.id]).fetchone()
+    if row is None:
+        raise StaleGeneration
+    return int(row[0])
+
+
+def _stored_page(
+    page_id: str, text: str, title: str, url: str, metadata: str, groups: str, source: str, digest: str, junk: str
+) -> StoredPage:
+    return StoredPage(Page(page_id, text, title, url, json.loads(metadata), json.loads(groups)), source, digest, junk)

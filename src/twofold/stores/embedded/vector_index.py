@@ -1,0 +1,143 @@
+"""The turbovec index: a 4-bit sketch that picks candidates. It lives in memory, with a snapshot on disk."""
+
+import logging
+import struct
+import threading
+import zlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from filelock import FileLock
+
+from twofold.records import Vector
+from twofold.stores.embedded.changes import ChangeLog
+from twofold.stores.embedded.database import IN_LIST, Connection, Database, listed
+
+if TYPE_CHECKING:
+    from turbovec import IdMapIndex
+
+log = logging.getLogger(__name__)
+
+# Up to this many vectors are all scored exactly, and need no sketch.
+EXACT = 400
+_SAMPLE = 1024
+# The sketch is calibrated on a sample, and built again once the vectors outgrow it by this factor.
+_OUTGROWN = 3
+# A snapshot costs as much as the whole index, so it waits for this share of it to change.
+_SNAPSHOT_SHARE = 0.02
+_BATCH = 16_384
+_HEADER = struct.Struct("<qq")
+
+
+def read_vectors(db: Connection, keys: Iterable[int]) -> tuple[list[int], Vector]:
+    """Those of the chunks that have a vector, and a row for each."""
+    rows = db.execute(f"SELECT chunk, vector FROM vectors WHERE chunk {IN_LIST}", [listed(keys)]).fetchall()
+    flat = np.frombuffer(b"".join([vector for _, vector in rows]), dtype="<f4")
+    return [key for key, _ in rows], flat.reshape(len(rows), -1 if rows else 0)
+
+
+class VectorIndex:
+    def __init__(self, database: Database, generation: int, folder: Path) -> None:
+        self._database, self._path = database, folder / "vectors"
+        self.log = ChangeLog(generation, "vector")
+        self._turn = threading.Lock()
+        self._sketch: IdMapIndex | None = None
+        self._few: list[int] = []
+        self._applied = -1
+        self._calibrated_on = 0
+        self._unsaved = 0
+
+    def rank(self, vector: Vector, limit: int, allowed: Sequence[int] | None) -> dict[int, float]:
+        """Rough scores, to be replaced by exact ones."""
+        with self._turn:
+            if self._sketch is None:
+                return dict.fromkeys(self._few, 0.0)
+            known = None if allowed is None else np.array([key for key in allowed if key in self._sketch], np.uint64)
+            if known is not None and not known.size:
+                return {}
+            scores, keys = self._sketch.search(_padded(vector[None]), limit, allowlist=known)
+        return dict(zip(keys[0].tolist(), scores[0].tolist(), strict=True))
+
+    def refresh(self) -> None:
+        """Take in every commit so far."""
+        with self._turn, self._database.read() as db:
+            floor, latest = self.log.span(db)
+            if latest == self._applied:
+                return
+            if self._sketch is None or not floor <= self._applied <= latest:
+                self._load()
+            can_follow = self._sketch is not None and floor <= self._applied <= latest
+            applied, self._applied = self._applied, -1  # Until it is whole again.
+            if not (can_follow and self._follow(db, self.log.chunks_since(db, applied))):
+                self._build(db)
+            self._applied = latest
+
+    def save(self) -> int | None:
+        """Write a snapshot if one is due. Returns the last change that is no longer needed, if that moved."""
+        with self._turn:
+            if self._sketch is None:
+                return self._applied
+            if self._unsaved <= _SNAPSHOT_SHARE * len(self._sketch):
+                return None
+            header, body = _HEADER.pack(self._applied, self._calibrated_on), self._sketch.to_bytes()
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            partial = self._path.with_suffix(".partial")
+            with FileLock(self._path.with_suffix(".lock")):
+                with partial.open("wb") as file:
+                    file.writelines([zlib.crc32(body, zlib.crc32(header)).to_bytes(4), header, body])
+                partial.replace(self._path)
+            self._unsaved = 0
+            return self._applied
+
+    def _load(self) -> None:
+        self._sketch = None
+        if not self._path.is_file():
+            return
+        from turbovec import IdMapIndex
+
+        with self._path.open("rb") as file:
+            checksum, header, body = file.read(4), file.read(_HEADER.size), file.read()
+        if len(header) == _HEADER.size and zlib.crc32(body, zlib.crc32(header)).to_bytes(4) == checksum:
+            self._applied, self._calibrated_on = _HEADER.unpack(header)
+            self._sketch, self._unsaved = IdMapIndex.from_bytes(body), 0
+        else:
+            log.warning("Rebuilding the vector index: %s is damaged", self._path)
+
+    def _follow(self, db: Connection, changed: list[int]) -> bool:
+        """Apply the changes, unless the calibration would no longer speak for the vectors."""
+        assert self._sketch is not None
+        if len(changed) > self._calibrated_on or len(self._sketch) > _OUTGROWN * self._calibrated_on:
+            return False
+        for key in changed:
+            self._sketch.remove(key)
+        self._add(db, changed)
+        return len(self._sketch) > EXACT
+
+    def _build(self, db: Connection) -> None:
+        query = "SELECT key FROM chunks WHERE generation = ? AND key IN (SELECT chunk FROM vectors)"
+        keys = [key for (key,) in db.execute(query, [self.log.generation])]
+        self._sketch, self._few = None, keys if len(keys) <= EXACT else []
+        if len(keys) > EXACT:
+            from turbovec import IdMapIndex
+
+            chosen = np.random.default_rng(0).choice(keys, min(len(keys), _SAMPLE), replace=False)
+            sample = _padded(read_vectors(db, chosen.tolist())[1])
+            self._sketch, self._calibrated_on = IdMapIndex(sample.shape[1], 4), len(keys)
+            self._sketch.calibrate(sample)
+            self._add(db, keys)
+
+    def _add(self, db: Connection, keys: list[int]) -> None:
+        assert self._sketch is not None
+        for start in range(0, len(keys), _BATCH):
+            present, vectors = read_vectors(db, keys[start : start + _BATCH])
+            if present:
+                self._sketch.add_with_ids(_padded(vectors), np.array(present, np.uint64))
+        self._sketch.prepare()
+        self._unsaved += len(keys)
+
+
+def _padded(vectors: Vector) -> Vector:
+    """turbovec wants a dimension that divides by 8."""
+    return np.pad(vectors.astype(np.float32), ((0, 0), (0, -vectors.shape[1] % 8)))

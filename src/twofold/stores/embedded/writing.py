@@ -1,0 +1,74 @@
+"""The SQL that changes pages, chunks and vectors. Each function runs inside its caller's transaction."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from twofold.records import Vector
+from twofold.stores.embedded.database import IN_LIST, Connection, listed
+from twofold.stores.protocol import NewChunk, PageWrite, StoredPage
+from twofold.stores.scope import facets
+
+
+def put_pages(db: Connection, kb: int, generation: int, writes: Sequence[PageWrite]) -> None:
+    """Old chunks go last, so that new ones can take over their vectors."""
+    replaced: list[int] = []
+    for stored, chunks in writes:
+        page = _put_page(db, kb, stored)
+        replaced += [key for (key,) in db.execute("SELECT key FROM chunks WHERE page = ?", [page])]
+        db.execute("DELETE FROM chunked WHERE page = ?", [page])
+        put_chunks(db, generation, page, chunks)
+    db.execute(f"DELETE FROM chunks WHERE key {IN_LIST}", [listed(replaced)])
+
+
+def _put_page(db: Connection, kb: int, stored: StoredPage) -> int:
+    page = stored.page
+    [(key,)] = db.execute(
+        """INSERT INTO pages (kb, id, source, digest, groups, junk) VALUES (?, ?, ?, ?, ?, ?)
+           ON CONFLICT (kb, id) DO UPDATE SET source = excluded.source, digest = excluded.digest,
+               groups = excluded.groups, junk = excluded.junk, withheld = ''
+           RETURNING key""",
+        (kb, page.id, stored.source, stored.digest, listed(page.groups), stored.junk),
+    ).fetchall()
+    db.execute(
+        "INSERT OR REPLACE INTO page_texts VALUES (?, ?, ?, ?, ?)",
+        (key, page.title, page.url, json.dumps(page.metadata), page.text),
+    )
+    db.execute("DELETE FROM facets WHERE page = ?", [key])
+    db.executemany("INSERT OR IGNORE INTO facets VALUES (?, ?, ?, ?, ?)", [(key, *f) for f in facets(page.metadata)])
+    return int(key)
+
+
+def put_chunks(db: Connection, generation: int, page: int, chunks: Sequence[NewChunk]) -> None:
+    if not db.execute("INSERT OR IGNORE INTO chunked VALUES (?, ?)", (page, generation)).rowcount:
+        return
+    for position, (chunk, fingerprint, (digest, text)) in enumerate(chunks):
+        known = _known_vector(db, generation, digest)
+        key = db.execute(
+            "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            (generation, page, position, fingerprint, chunk.tokens, digest),
+        ).lastrowid
+        db.execute(
+            "INSERT INTO chunk_texts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (key, listed(chunk.places), *chunk.terms, chunk.text),
+        )
+        if known:
+            db.execute("INSERT INTO vectors VALUES (?, ?)", (key, known))
+        else:
+            db.execute("INSERT INTO waiting VALUES (?, ?, ?, NULL, ?)", (key, generation, digest, text))
+
+
+def _known_vector(db: Connection, generation: int, digest: str) -> bytes | None:
+    # Looking through a digest's many waiting copies would make repeated text quadratic.
+    if db.execute("SELECT 1 FROM waiting WHERE generation = ? AND digest = ?", (generation, digest)).fetchone():
+        return None
+    query = "SELECT v.vector FROM chunks c CROSS JOIN vectors v ON v.chunk = c.key WHERE c.digest = ? LIMIT 1"
+    return next((vector for (vector,) in db.execute(query, [digest]).fetchall()), None)
+
+
+def put_vectors(db: Connection, generation: int, vectors: Mapping[str, Vector]) -> int:
+    count = 0
+    for digest, vector in vectors.items():
+        where = "FROM waiting WHERE generation = ? AND digest = ?"
+        db.execute(f"INSERT INTO vectors SELECT chunk, ? {where}", (vector.astype("<f4").tobytes(), generation, digest))
+        count += db.execute(f"DELETE {where}", (generation, digest)).rowcount
+    return count

@@ -1,0 +1,214 @@
+"""What twofold asks of a store. A store keeps pages and answers narrow questions. It never analyses or ranks.
+
+`tests/conformance` holds every store to this.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from twofold.errors import StoreError
+from twofold.records import Chunk, Generation, Page, Vector
+from twofold.stores.scope import Scope
+
+
+class StaleGeneration(StoreError):
+    """The generation was replaced while it was in use. Read the active one, and try again."""
+
+    def __init__(self) -> None:
+        super().__init__("The knowledge base was rebuilt or dropped meanwhile. Run this again.")
+
+
+@dataclass(frozen=True)
+class StoredPage:
+    """`digest` changes whenever the page does. `junk` is the reason for hiding it, if any."""
+
+    page: Page
+    source: str
+    digest: str
+    junk: str = ""
+
+
+class PageVersion(NamedTuple):
+    source: str
+    digest: str
+
+
+class Unembedded(NamedTuple):
+    """`digest` covers the text and the model, so equal digests have equal vectors."""
+
+    digest: str
+    text: str
+
+
+class NewChunk(NamedTuple):
+    """Chunks that read the same have the same `fingerprint`."""
+
+    chunk: Chunk
+    fingerprint: int
+    to_embed: Unembedded
+
+
+class PageWrite(NamedTuple):
+    stored: StoredPage
+    chunks: Sequence[NewChunk]
+
+
+class Found(NamedTuple):
+    """A visible chunk. Its `key` is the store's own, and is never given to another chunk."""
+
+    key: int
+    page: str
+    position: int
+    fingerprint: int
+    score: float = 0.0
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A chunk, with what a hit shows of its page."""
+
+    page: str
+    position: int
+    title: str
+    url: str
+    metadata: Mapping[str, Any]
+    chunk: Chunk
+
+
+class Needle(NamedTuple):
+    """Terms that stand side by side, in order, in one of the fields."""
+
+    fields: tuple[str, ...]
+    terms: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class KeywordQuery:
+    """BM25 with k1 = 1.2 and b = 0.75, over the weighted terms of every word in every boosted field.
+
+    A chunk must hold a term of at least `min_words` words. Those in `always` are scored even below the pool.
+    """
+
+    words: Sequence[Mapping[str, float]]
+    boosts: Mapping[str, float]
+    best_field_only: bool = False
+    min_words: int = 1
+    always: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Leg:
+    """One leg's answer, best first, or its error: a `TimeoutError` when it was late."""
+
+    found: list[Found] = field(default_factory=list)
+    error: Exception | None = None
+    ms: float = 0.0
+
+
+@dataclass(frozen=True)
+class Counts:
+    pages: int
+    chunks: int
+    pending: int
+    failed: int
+    error: str
+
+
+class Store(Protocol):
+    """One knowledge base in a store. Every method is safe to call from any thread, beside any other process."""
+
+    @property
+    def kb(self) -> str: ...
+
+    def kbs(self) -> list[str]:
+        """The names of all the knowledge bases in this store."""
+
+    def drop(self) -> None: ...
+
+    def close(self) -> None: ...
+
+    def record(self, name: str) -> Any:
+        """A small JSON value kept with the knowledge base, or None."""
+
+    def swap_record(self, name: str, expected: Any, value: Any) -> bool:
+        """Set a record if it still equals `expected`."""
+
+    def generation(self) -> Generation | None:
+        """The active generation."""
+
+    def begin_generation(self, wanted: Generation) -> Generation:
+        """Start the next generation, or resume one that differs from `wanted` only by its id."""
+
+    def unchunked(self, generation: Generation, limit: int) -> list[StoredPage]:
+        """Pages whose current version is not in the generation yet."""
+
+    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+        """Add pages to the next generation, passing over those that changed since `unchunked`."""
+
+    def activate(self, generation: Generation, replacing: Generation | None) -> bool:
+        """Switch atomically, unless a page is unchunked or `replacing` is no longer the active one."""
+
+    def put_pages(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+        """Add or replace pages, each atomically. A chunk whose digest already has a vector gets that vector."""
+
+    def delete_pages(self, ids: Sequence[str]) -> int: ...
+
+    def withhold(self, ids: Sequence[str], reason: str) -> None:
+        """Hide pages from every scope, and blank their digests, until they are put again."""
+
+    def page(self, page_id: str, scope: Scope) -> Page | None: ...
+
+    def page_versions(self, prefixes: Sequence[str]) -> dict[str, PageVersion]:
+        """Every page whose id starts with one of the prefixes, visible or not."""
+
+    def hidden_pages(self, scope: Scope) -> dict[str, str]:
+        """Why each withheld page, and each junk page that the scope does not keep, is hidden."""
+
+    def counts(self, generation: Generation | None) -> Counts: ...
+
+    def unembedded(self, generation: Generation, after: str, limit: int) -> list[Unembedded]:
+        """Pending and failed texts, each once, in the order of their digests."""
+
+    def put_vectors(self, generation: Generation, vectors: Mapping[str, Vector]) -> int:
+        """Give a vector to each chunk that still waits for its digest, and count them."""
+
+    def fail_vectors(self, generation: Generation, digests: Sequence[str], error: str) -> None: ...
+
+    def settle(self, generation: Generation) -> None:
+        """Finish now whatever work the writes so far would leave to the next search."""
+
+    def retrieve(
+        self,
+        generation: Generation,
+        scope: Scope,
+        keyword: KeywordQuery | None,
+        vector: Vector | None,
+        pool: int,
+        seconds: float | None,
+    ) -> tuple[Leg, Leg]:
+        """The best visible chunks by BM25 and by cosine. Each leg fails alone. Ties break by page, then position."""
+
+    def passages(self, generation: Generation, scope: Scope, keys: Sequence[int]) -> dict[int, Passage]:
+        """Those of the chunks that are visible now."""
+
+    def neighbours(self, generation: Generation, scope: Scope, page: str, first: int, last: int) -> list[Passage]:
+        """A page's visible chunks from one position to another, both included."""
+
+    def holders(self, generation: Generation, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
+        """For each needle, visible chunks that hold it: some of every page, up to at least `pages` pages."""
+
+    def frequencies(self, generation: Generation, terms: Sequence[str]) -> tuple[int, list[int]]:
+        """The number of chunks, and how many have each term in their text, visible or not."""
+
+    def similar_forms(self, generation: Generation, scope: Scope, word: str, edits: int) -> list[str]:
+        """Forms in visible chunks that lie within `edits` of the word, commonest first."""
+
+
+def update_record(store: Store, name: str, change: Callable[[Any], Any]) -> Any:
+    """Change a record without losing another writer's change."""
+    while True:
+        current = store.record(name)
+        changed = change(current)
+        if changed == current or store.swap_record(name, current, changed):
+            return changed

@@ -1,0 +1,146 @@
+"""What one search may see: its filter and groups, and the one meaning of a metadata value."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from typing import Any, Literal, NamedTuple
+
+from twofold.errors import InvalidInput
+from twofold.records import AllGroups
+
+Axis = Literal["number", "date"]
+PAGE_KEY = "$page"
+_DAY = 86_400
+_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_BOUNDS = ("gt", "gte", "lt", "lte")
+_LISTS = (list, tuple, set, frozenset)
+
+
+class Facet(NamedTuple):
+    """One value of a page's metadata. A number or a date also has a place on its axis."""
+
+    key: str
+    text: str
+    axis: Axis | None
+    place: float | None
+
+
+@dataclass(frozen=True)
+class AnyOf:
+    key: str
+    texts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Between:
+    """Both ends are included."""
+
+    key: str
+    axis: Axis
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class PagePrefix:
+    prefixes: tuple[str, ...]
+
+
+Condition = AnyOf | Between | PagePrefix
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A chunk is visible when every part agrees. The default sees the unrestricted pages that are not junk."""
+
+    conditions: tuple[Condition, ...] = ()
+    groups: tuple[str, ...] | AllGroups = ()
+    hide_junk: bool = True
+    kept_pages: tuple[str, ...] = ()
+    min_tokens: int = 0
+    excluded_phrases: tuple[tuple[str, ...], ...] = ()
+
+
+def canonical(value: object) -> str:
+    """`2`, `2.0` and `"2"` are one value, and so are `True` and `"true"`."""
+    text = value.isoformat() if isinstance(value, date) else str(value)
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    return text.removesuffix(".0") if re.fullmatch(r"-?\d+\.0", text) else text
+
+
+def facets(metadata: Mapping[str, Any], above: str = "") -> Iterator[Facet]:
+    """A list gives a facet for each element, and a nested key is written `outer.inner`."""
+    for name, values in metadata.items():
+        for value in _elements(values):
+            if isinstance(value, Mapping):
+                yield from facets(value, f"{above}{name}.")
+            elif value is not None:
+                yield Facet(f"{above}{name}", canonical(value), *_placed(canonical(value)))
+
+
+def group_names(groups: object) -> tuple[str, ...]:
+    """`"hr"` is `["hr"]`. Anything that is not plainly a name is refused, so that permissions fail closed."""
+    names = [] if groups is None else list(_elements(groups))
+    if not all(isinstance(name, str | int | float) and str(name).strip() for name in names):
+        raise InvalidInput(f"groups must be a name or a list of names, not {groups!r}.")
+    return tuple(sorted({str(name).strip() for name in names}))
+
+
+def parse_filter(wanted: Mapping[str, Any] | None) -> tuple[Condition, ...]:
+    if not isinstance(wanted, Mapping | None):
+        raise InvalidInput('A filter maps keys to values, as in {"team": "billing"}.')
+    return tuple(_condition(str(key), value) for key, value in (wanted or {}).items())
+
+
+def _condition(key: str, value: Any) -> Condition:
+    if key.startswith("$") and key != PAGE_KEY:
+        raise InvalidInput(f"Unknown filter operator {key}. Filter by a metadata key, or by {PAGE_KEY}.")
+    if not isinstance(value, Mapping):
+        return AnyOf(key, _texts(key, value))
+    known = ("prefix",) if key == PAGE_KEY else _BOUNDS
+    if unknown := [str(operator) for operator in value if operator not in known] or ([] if value else ["{}"]):
+        raise InvalidInput(f"Unknown filter operator {unknown[0]} on {key}. Use {', '.join(known)}.")
+    return PagePrefix(_texts(key, value["prefix"])) if key == PAGE_KEY else _between(key, value)
+
+
+def _texts(key: str, value: Any) -> tuple[str, ...]:
+    values = list(_elements(value))
+    if any(element is None or isinstance(element, Mapping) for element in values):
+        raise InvalidInput(f"The filter on {key} needs a value or a list of values, not {value!r}.")
+    return tuple(map(str if key == PAGE_KEY else canonical, values))
+
+
+def _between(key: str, bounds: Mapping[str, Any]) -> Between:
+    low, high, axes = -math.inf, math.inf, set[Axis]()
+    for operator, bound in bounds.items():
+        axis, first = _placed(text := canonical(bound))
+        if axis is None or first is None:
+            raise InvalidInput(f"The range on {key} needs a number or a date like 2026-01-31, not {bound!r}.")
+        axes.add(axis)
+        # A date without a time stands for its whole day.
+        last = math.nextafter(first + _DAY, -math.inf) if _DATE.fullmatch(text) else first
+        if operator in ("gt", "gte"):
+            low = max(low, first if operator == "gte" else math.nextafter(last, math.inf))
+        else:
+            high = min(high, last if operator == "lte" else math.nextafter(first, -math.inf))
+    if len(axes) > 1:
+        raise InvalidInput(f"The range on {key} mixes a number and a date. Use one kind for both ends.")
+    return Between(key, axes.pop(), low, high)
+
+
+def _placed(text: str) -> tuple[Axis | None, float | None]:
+    if _NUMBER.fullmatch(text):
+        return "number", float(text)
+    try:
+        moment = datetime.fromisoformat(text) if _DATE.match(text) else None
+    except ValueError:
+        moment = None
+    return ("date", moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()) if moment else (None, None)
+
+
+def _elements(value: Any) -> Iterable[Any]:
+    return (inner for element in value for inner in _elements(element)) if isinstance(value, _LISTS) else (value,)

@@ -1,0 +1,1 @@
+"""The one definition of a term, for pages and queries alike."""

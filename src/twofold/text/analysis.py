@@ -1,0 +1,130 @@
+"""Turns text into terms."""
+
+import threading
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from itertools import chain
+from typing import NamedTuple
+
+import regex
+
+from twofold.records import Terms
+from twofold.text import tokens
+from twofold.text.folding import fold, normalise
+from twofold.text.languages import stemmer, stop_word_test
+
+# Raise this when the same text would get other terms. Stored pages are then analysed again.
+VERSION = 1
+IN_TITLE, IN_HEADING = "^", "~"
+_LONGEST_TERM = 80
+_LONGEST_NAME = 300
+_HAN = regex.compile(r"\p{Han}")
+
+
+class Token(NamedTuple):
+    """`pieces` are its terms in reading order. `wholes` join pieces, and `parts` split them. `forms` are unstemmed."""
+
+    text: str
+    pieces: tuple[str, ...]
+    wholes: tuple[str, ...]
+    parts: tuple[str, ...]
+    forms: tuple[str, ...]
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return self.pieces + self.wholes + self.parts
+
+
+def spaced(terms: Iterable[str]) -> str:
+    """With a space around each term, a substring test finds a term or a phrase."""
+    return f" {' '.join(terms)} "
+
+
+def form_of(token: str) -> str:
+    """The form under which a literal is looked up. A flag keeps its dashes."""
+    name = token.lstrip("-")
+    return (token[: len(token) - len(name)] + tokens.whole(tokens.tidy(name)))[:_LONGEST_TERM]
+
+
+class Analyser:
+    def __init__(self, language: str) -> None:
+        self.language = language
+        self._stem, self._stemming = stemmer(language), threading.Lock()
+        self._is_stop_word = stop_word_test(language)
+        self._remembered = lru_cache(maxsize=2**17)(self._tokens_of_word)
+
+    def tokens(self, text: str) -> list[Token]:
+        return [
+            token
+            for word in text.split()
+            for token in (self._remembered(word) if len(word) <= _LONGEST_TERM else self._tokens_of_word(word))
+        ]
+
+    def is_stop_word(self, word: str) -> bool:
+        # Capitals mark an abbreviation: IT, US, CAN.
+        return self._is_stop_word(word.lower()) and not (len(word) > 1 and word.isupper())
+
+    def phrase(self, text: str) -> tuple[str, ...]:
+        return tuple(piece for token in self.tokens(text) for piece in token.pieces)
+
+    def terms(self, title: str, section: str, headings: Iterable[str], text: str) -> Terms:
+        of_title, of_section, of_text = self.tokens(title), self.tokens(section), self.tokens(text)
+        of_headings = self.tokens("\n".join(heading for heading in headings if heading != title))
+        forms = chain(
+            _forms(chain(of_text, of_title, of_section, of_headings)),
+            (IN_TITLE + form for form in _forms(of_title)),
+            (IN_HEADING + form for form in _forms(of_headings)),
+        )
+        return Terms(
+            _field(of_title + of_headings), _field(of_text), _field(of_title), _field(of_section), spaced(forms)
+        )
+
+    def _term(self, folded: str) -> str:
+        if folded.isalpha() or not folded.isascii():
+            with self._stemming:  # The stemmer keeps state between calls.
+                folded = self._stem(folded) or folded
+        return folded[:_LONGEST_TERM]
+
+    def _tokens_of_word(self, word: str) -> tuple[Token, ...]:
+        return tuple(
+            self._unspaced(found[0]) if found["unspaced"] else self._token(found[0])
+            for found in tokens.TOKEN.finditer(normalise(word))
+        )
+
+    @staticmethod
+    def _unspaced(run: str) -> Token:
+        """Bigrams stand in for words. One Han character can be a word too."""
+        return Token(run, tuple(tokens.bigrams(run)), (), tuple(_HAN.findall(run)) if len(run) > 1 else (), ())
+
+    def _token(self, text: str) -> Token:
+        name = tokens.tidy(text.lstrip("-"))
+        if self.language == "en":  # Elsewhere an apostrophe joins two words, as in l'erreur.
+            name = name.removesuffix("'s").replace("'", "")
+        pieces = tokens.pieces(name)
+        folded = [fold(piece) for piece in pieces]
+        if len(name) > _LONGEST_NAME:
+            return Token(text, tuple(map(self._term, folded)), (), (), ())
+        wholes = [whole for whole in map(tokens.whole, tokens.names(name)) if whole not in folded]
+        parts = [fold(part) for piece in pieces for part in tokens.parts(piece)]
+        # Part of a version is another version, so it is no literal of this token.
+        named_parts = [part for part in parts if "." not in part or name[0].isalpha()]
+        forms = [form_of(text), *folded, *wholes, *named_parts, *map(tokens.whole, tokens.ends(name))]
+        in_order, joined, split = (tuple(map(self._term, kind)) for kind in (folded, dict.fromkeys(wholes), parts))
+        return Token(text, in_order, joined, split, tuple(dict.fromkeys(form[:_LONGEST_TERM] for form in forms)))
+
+
+@cache
+def analyser_for(language: str) -> Analyser:
+    return Analyser(language)
+
+
+def _field(found: list[Token]) -> str:
+    """Pieces come first and in order, so that phrases can be found in them."""
+    in_order = [piece for token in found for piece in token.pieces]
+    return spaced(
+        in_order + [term for token in found if token.wholes or token.parts for term in token.wholes + token.parts]
+    )
+
+
+def _forms(found: Iterable[Token]) -> Iterable[str]:
+    return dict.fromkeys([form for token in found for form in token.forms])

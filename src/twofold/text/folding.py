@@ -1,0 +1,33 @@
+"""Makes texts that read alike compare alike."""
+
+import unicodedata
+
+import regex
+from anyascii import anyascii
+
+_UNSTORABLE = regex.compile(r"[\0\p{Cs}]")
+_INVISIBLE = regex.compile(r"[\p{Cf}\p{Cs}\p{Variation_Selector}]")
+_LOOK_ALIKES = str.maketrans(dict.fromkeys("‐‑‒–−", "-") | dict.fromkeys("‘’ʼ", "'") | dict.fromkeys("™®©", " "))
+# In other scripts a mark makes another letter, so it stays.
+_ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}е])\p{Mn}+")
+_SPECIAL_LATIN = regex.compile(r"(?V1)[\p{Latin}--\p{ASCII}]")
+
+
+def storable(text: str) -> str:
+    """Half a surrogate pair, or a NUL, is no text, and stores refuse it."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def normalise(text: str) -> str:
+    """One spelling for widths, ligatures, dashes and apostrophes. Case and accents stay."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text).translate(_LOOK_ALIKES))
+
+
+def fold(text: str) -> str:
+    """Without case or accents: `Łódź` is `lodz`."""
+    if text.isascii():
+        return text.lower()
+    bare = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text.casefold())))
+    return _SPECIAL_LATIN.sub(lambda letter: anyascii(letter[0]).lower(), bare)

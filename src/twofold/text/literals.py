@@ -1,0 +1,84 @@
+"""Finds what a query holds to the letter: quoted phrases, and tokens shaped like identifiers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+import regex
+
+from twofold.text import tokens
+from twofold.text.analysis import Analyser, form_of
+from twofold.text.folding import normalise
+
+
+class Shape(Enum):
+    PHRASE = "words in quotation marks"
+    CODE = "ERR-4021, C2064, 23505, 0x8007"
+    NAME = "max_idle_conns, getPool, /etc/hosts, --force, ECONNRESET, S3"
+    INCIDENTAL = "a version, date, year, quantity or hyphenated word: often only the setting of a question"
+
+
+@dataclass(frozen=True)
+class Literal:
+    """`terms` is one unstemmed form, or the terms of a phrase in order."""
+
+    text: str
+    shape: Shape
+    terms: tuple[str, ...]
+
+
+# An apostrophe inside or after a word opens nothing.
+_QUOTED = regex.compile(
+    r"""["“„«]([^"“”„«»]{1,300})["”“»]|(?<![\w'])'(\w(?:[^'\n]|\b'\b){0,300}?)'(?!\w)|`([^`]{1,300})`"""
+)
+_SHAPES = [
+    (shape, regex.compile(pattern))
+    for shape, pattern in [
+        (None, r"\d{1,3}|(?:\p{L}\.)+\p{L}|\p{L}+/\p{L}+"),
+        (Shape.NAME, r"--?\p{L}.*|\d+(?:\.\d{1,3}){3}:\d+"),
+        (Shape.INCIDENTAL, r"(?:19|20)\d\d|\d+00|\d[\d,]*,\d{3}|[vV]?\d{1,4}(?:[-./:](?:\d{1,4}|x))+|[vV]\d+"),
+        (Shape.INCIDENTAL, r"\d[\d.]*-?\p{L}{1,7}|\p{L}+(?:-\p{L}+)+"),
+        (Shape.CODE, r"(?:\D*\d){3}.*"),
+        (Shape.NAME, r".*(?:[\d_./\\:@+#]|\p{Ll}\p{Lu}).*|\p{Lu}{7,}"),
+    ]
+]
+
+
+def find_literals(query: str, analyser: Analyser) -> list[Literal]:
+    query = normalise(query)
+    found = {literal.terms: literal for literal in (*_identifiers(query, analyser), *_phrases(query, analyser))}
+    return list(found.values())
+
+
+def is_quoting(query: str) -> bool:
+    return bool(_QUOTED.search(normalise(query)))
+
+
+def shape_of(token: str) -> Shape | None:
+    return next((shape for shape, pattern in _SHAPES if pattern.fullmatch(token)), None)
+
+
+def _phrases(query: str, analyser: Analyser) -> Iterator[Literal]:
+    for quoted in _QUOTED.finditer(query):
+        text = quoted[quoted.lastindex or 0].strip()
+        inside = analyser.tokens(text)
+        if len(inside) == 1 and inside[0].forms:
+            shape = Shape.CODE if shape_of(inside[0].text) is Shape.CODE else Shape.NAME
+            yield Literal(inside[0].text, shape, inside[0].forms[:1])
+        elif inside:
+            yield Literal(text, Shape.PHRASE, analyser.phrase(text))
+
+
+def _identifiers(query: str, analyser: Analyser) -> Iterator[Literal]:
+    shouting = query.isupper() and " " in query.strip()
+    for token in analyser.tokens(query):
+        text = token.text.removesuffix("'s")
+        if not token.forms or (shouting and text.isalpha()):
+            continue
+        is_path = "/" in text and f"/{text}" in query
+        if shape := Shape.NAME if is_path else shape_of(text):
+            yield Literal(text, shape, (form_of(text),))
+        # A code counts even when it is stuck to something else, as in main.cpp:C2064.
+        for name in tokens.names(text)[1:] if shape is not Shape.INCIDENTAL else ():
+            if shape_of(name) is Shape.CODE and not name[0].isdigit():
+                yield Literal(name, Shape.CODE, (form_of(name),))

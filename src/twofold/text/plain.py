@@ -1,0 +1,64 @@
+"""Markdown as a reader sees it: no link targets, tags or escapes. This is what both legs index."""
+
+import html
+import re
+
+_TAGS = (
+    "a|abbr|b|blockquote|br|caption|center|code|col|colgroup|dd|del|details|div|dl|dt|em|figcaption|figure|font|h[1-6]"
+    "|hr|i|iframe|img|ins|kbd|li|mark|nobr|ol|p|pre|s|samp|small|span|strong|sub|summary|sup|table|tbody|td|tfoot|th"
+    "|thead|tr|tt|u|ul|var"
+)
+_TARGET = r"\((?:[^()\n]|\([^()\n]*+\))*+\)"
+_LABEL = r"(?:\\.|[^\[\]\\]|\[[^\[\]\n]{0,200}+\]){0,500}+"
+# Every repeat is bounded, or ends where its pattern could start again, so that time stays linear.
+_MARKUP = re.compile(
+    rf"""
+      \\(?P<escaped>[!-/:-@\[-`{{-~])
+    | (?<!`)(?P<ticks>`{{1,2}}+)(?P<code>[^\n]{{1,500}}?)(?<!`)(?P=ticks)(?!`)
+    | !?\[(?P<label>{_LABEL})\]{_TARGET}
+    | (?P<tag></?(?:{_TAGS})(?:\s[^<>]{{0,1000}}+)?/?>)
+    | <!--(?:(?!<!--|-->)(?s:.))*+-->
+    | (?P<entity>&(?:\w{{2,8}}|\#\w{{2,7}});)
+    | \*{{2,}}
+    """,
+    re.VERBOSE,
+)
+_LINE_MARKUP = re.compile(r"^[ \t]*+(?:\#{1,6}[ \t]|(?:>[ \t]?)+|[-|:= \t]{3,}+$|\[[^\]\n]{1,200}\]:\s\S++$)", re.M)
+_FENCE = re.compile(r"^[ \t>]*+(`{3,}+(?=[^`\n]*$)|~{3,}+).*$", re.M)
+_BREAKING_TAG = re.compile(r"</?(?:br|dd|div|dt|h\d|li|p|td|th|tr)\b")
+
+
+def plain(markdown: str, keep_code: bool = True) -> str:
+    """Code is kept as it stands. Blank lines and runs of spaces are dropped."""
+    pieces, start, opener = [], 0, ""
+    for fence in _FENCE.finditer(markdown):
+        if opener and not fence[1].startswith(opener):
+            continue
+        between = markdown[start : fence.start()]
+        pieces.append(between * keep_code if opener else _prose(between))
+        start, opener = fence.end(), "" if opener else fence[1]
+    pieces.append(markdown[start:] * keep_code if opener else _prose(markdown[start:]))
+    lines = (" ".join(line.split()) for line in "\n".join(pieces).split("\n"))
+    return "\n".join(filter(None, lines))
+
+
+def plain_line(markdown: str) -> str:
+    """A heading or a table cell."""
+    return " ".join(_MARKUP.sub(_visible, markdown).split())
+
+
+def _prose(markdown: str) -> str:
+    return _MARKUP.sub(_visible, _LINE_MARKUP.sub("", markdown))
+
+
+def _visible(markup: re.Match[str]) -> str:
+    match markup.lastgroup:
+        case "escaped" | "code" as kept:
+            return markup[kept]
+        case "label":
+            return _MARKUP.sub(_visible, markup["label"])
+        case "entity":
+            return html.unescape(markup[0])
+        case "tag" if _BREAKING_TAG.match(markup[0]):
+            return " "
+    return ""
