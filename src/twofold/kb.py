@@ -98,7 +98,7 @@ class KnowledgeBase:
         """Numbered passages for a prompt, within `max_tokens` as the embedder counts them."""
         check_budget(max_tokens)
         outcome = self._search(self.settings, Request(query, _CONTEXT_HITS, 1, mode, rerank, filter, groups))
-        count = self._models.token_counter(outcome.view and outcome.view.generation)
+        count = self._models.token_counter(outcome.view.generation if outcome.view else None)
         return build_context(outcome.response, outcome.view, count, max_tokens)
 
     def index(

@@ -107,7 +107,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "boost_search_terms": 4, "boost_text": 3, "boost_title": 2, "boost_section": 1, "field_scoring": "best",
         "min_match": 0.5, "typos": "always", "min_tokens": 100, "exclude_phrases": ["Internal Server Error"],
         "min_pool": 50, "max_pool": 200, "apostrophe_quotes": True,
-        "lexical_knn_weight": 0.6, "lexical_bm25_weight": 1, "descriptive_knn_weight": 1, "descriptive_bm25_weight": 0.7,
+        "lexical_knn_weight": 0.6, "lexical_bm25_weight": 1,
+        "descriptive_knn_weight": 1, "descriptive_bm25_weight": 0.7,
         "rerank": "off", "collapse_identical": False, "min_cosine": 0.25,
     },
 }  # fmt: skip

@@ -22,11 +22,11 @@ _FEW_PAGES = 3
 
 
 def identifier_questions(store: Store, settings: Settings, most: int) -> list[Question]:
-    """An identifier's right pages have it in their title, or are the few that hold it. Pages are read, not the index."""
+    """An identifier's right pages have it in their title, or are the few that hold it. This reads no index."""
     generation = store.generation()
     analyser = analyser_for(generation.language if generation else "en")
     scope = Scope(groups=ALL, hide_junk=settings.hide_junk, kept_pages=settings.keep_pages)
-    titled, holding = defaultdict(set), defaultdict(set)
+    titled, holding = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
     spellings: dict[str, str] = {}
     for page in filter(None, (store.page(page_id, scope) for page_id in sorted(store.page_versions([""])))):
         for text, holders in ((page.title, titled), (f"{page.title}\n{plain(page.text)}", holding)):

@@ -62,7 +62,7 @@ class _PageFinder:
     def find(self, name: str, where: str) -> str:
         if name in self._ids:
             return name
-        found = sorted(self._by_name.get(_loose(name)) or self._by_name.get(_loose(name.partition("#")[0]), ()))
+        found = sorted(self._by_name.get(_loose(name)) or self._by_name.get(_loose(name.partition("#")[0])) or ())
         if len(found) > 1:
             raise InvalidInput(f"{where}: {name!r} could be {found[0]} or {found[1]}. Give the page's whole id.")
         if not found:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, dropwhile
 
-from twofold.ingest.cutting import Measure, cut, even_runs
+from twofold.ingest.cutting import Measure, cut
 from twofold.ingest.outline import Block, Section
+from twofold.ingest.packing import pack
 from twofold.records import Place
 from twofold.text.plain import plain, plain_line
 
@@ -91,7 +92,8 @@ class Chunker:
         sizes = [0] * opening + [piece.size for piece in pieces[opening:]]
         if _only_headings(pieces):
             sizes = [piece.size for piece in pieces]
-        return [pieces[run] for run in even_runs(sizes, room)]
+        texts = [""] * opening + [piece.text for piece in pieces[opening:]]
+        return [pieces[run] for run in pack(texts, sizes, room)]
 
     def _finish(self, title: str, runs: list[list[_Piece]], prefixes: dict[int, str]) -> list[Cut]:
         """Sizes of pieces only estimate the size of their sum, so each chunk is counted whole."""

@@ -1,11 +1,11 @@
 """Cuts a block that is too long for one chunk, at the best boundary that it has."""
 
-import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from twofold.ingest.outline import Block
+from twofold.ingest.packing import pack
 
 Measure = Callable[[Sequence[str]], list[int]]
 Sized = tuple[str, int]
@@ -30,28 +30,8 @@ def cut(block: Block, size: int, room: int, measure: Measure) -> list[Sized]:
     ]
 
 
-def even_runs(sizes: Sequence[int], room: int) -> list[slice]:
-    """The fewest runs that each fit `room`, with the largest as small as it can be."""
-
-    def starts(limit: int) -> list[int]:
-        found, used = [0], 0
-        for index, size in enumerate(sizes):
-            if used and used + size > limit:
-                found.append(index)
-                used = 0
-            used += size
-        return found
-
-    count = len(starts(room))
-    low, high = math.ceil(sum(sizes) / count), room
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (low, middle) if len(starts(middle)) <= count else (middle + 1, high)
-    return [slice(start, end) for start, end in pairwise([*starts(high), len(sizes)])]
-
-
 def _join(fragments: list[Sized], room: int) -> list[Sized]:
-    runs = (fragments[run] for run in even_runs([size for _, size in fragments], room))
+    runs = (fragments[run] for run in pack([text for text, _ in fragments], [size for _, size in fragments], room))
     return [("".join(text for text, _ in run), sum(size for _, size in run)) for run in runs]
 
 

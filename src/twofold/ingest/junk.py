@@ -7,12 +7,14 @@ _LONGEST_NOTICE = 600
 _OWN_SHARE = 0.12
 _NOTICES = {
     "a not-found notice": r"""page\ (?:was\ )?not\ found | 404\W+not\ found | page\ (?:is\ )?no\ longer
-        | (?:page|url|article)\b[^.]{0,50}(?:(?:not|n't)\ (?:be\ )?found|(?:not|n't)\ (?:seem\ to\ )?exist|been\ (?:re)?moved)
+        | (?:page|url|article)\b[^.]{0,50}(?:(?:not|n't)\ (?:be\ )?found
+            | (?:not|n't)\ (?:seem\ to\ )?exist|been\ (?:re)?moved)
         | (?:not|n't)\ (?:seem\ to\ )?find\ (?:the|that|this|what)""",
     "a server error notice": r"""internal\ (?:server\ )?error | something\ (?:has\ gone|went)\ wrong | bad\ gateway
         | service\ (?:is\ )?(?:temporarily\ )?unavailable | gateway\ time-?out | error\ (?:has\ )?occurred""",
     "a maintenance notice": r"(?:for|under|undergoing|scheduled|performing)\ maintenance | be\ (?:right\ )?back",
-    "a rate-limit notice": r"too\ many\ requests | rate\ limit(?:ed|\ exceeded) | (?:verify|confirm)\ you\ are\ (?:a\ )?human",
+    "a rate-limit notice": r"""too\ many\ requests | rate\ limit(?:ed|\ exceeded)
+        | (?:verify|confirm)\ you\ are\ (?:a\ )?human""",
     "a login wall": r"""(?:sign|log)(?:ed|ged)?[ -]?in\ to\ (?:continue|view|see|access) | access\ denied
         | (?:not|n't)\ have\ permission""",
     "an empty template": r"enable\ javascript | coming\ soon | under\ construction | ^\W*loading\W*$",

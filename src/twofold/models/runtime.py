@@ -20,7 +20,6 @@ from twofold.records import Vector
 log = logging.getLogger(__name__)
 onnxruntime.disable_telemetry_events()
 
-RunOptions = onnxruntime.RunOptions
 # Raise this when a change to the builders makes cached graphs stale.
 _GRAPH_VERSION = 1
 # The most that a quantised graph's output may stray from float32, as a share of its length: a cosine of 0.99.
@@ -37,7 +36,7 @@ class Session:
         self._inputs = {node.name for node in self._session.get_inputs()}
         self._files = files
 
-    def run(self, encoding: Encoding, options: RunOptions | None = None) -> Vector:
+    def run(self, encoding: Encoding, options: onnxruntime.RunOptions | None = None) -> Vector:
         ids = np.array([encoding.ids], dtype=np.int64)
         feed = {"input_ids": ids}
         if "token_type_ids" in self._inputs:
@@ -50,6 +49,10 @@ class Session:
         if output.ndim == 2:  # A repository's own graph gives a row for each token.
             output = output[0] if self._files.pooling == "cls" else output.mean(axis=0)
         return output
+
+
+def run_options() -> onnxruntime.RunOptions:
+    return onnxruntime.RunOptions()
 
 
 def open_session(files: ModelFiles, scorer: bool, samples: list[Encoding]) -> Session:

@@ -15,4 +15,4 @@ def unit_rows(vectors: ArrayLike, count: int, dimension: int) -> Vector:
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     if not np.all(np.isfinite(lengths) & (lengths > 0)):
         raise ModelError("The embedder gave a vector that is zero or not a number.")
-    return (rows / lengths).astype(np.float32)
+    return np.asarray(rows / lengths, dtype=np.float32)

@@ -90,7 +90,7 @@ def run_legs(
     asked = keyword if isinstance(keyword, KeywordQuery) else None
     bm25, knn = view.store.retrieve(view.generation, view.scope, asked, vector, pool, seconds)
     legs = Legs(
-        bm25=Leg(error=keyword) if isinstance(keyword, Exception) else keyword and bm25,
+        bm25=Leg(error=keyword) if isinstance(keyword, Exception) else bm25 if keyword else None,
         knn=Leg(error=embedded.error) if embedded and embedded.error else embedded and knn,
         embedding=embedded,
     )
