@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from twofold.records import Terms
-from twofold.search.query import Query
+from twofold.search.query import Query, Word
 from twofold.settings import Settings
 
 LOW = 0.5
@@ -12,6 +12,8 @@ LOW = 0.5
 _LIFT = 0.27
 _COVERAGE_BESIDE_VECTORS = 0.9
 _COVERAGE_ALONE = 0.35
+# A correction is a guess, and counts for this much of a match.
+_CORRECTED = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,15 @@ def coverage(query: Query, best: Sequence[Terms], rarity: Mapping[str, float]) -
 
     def held(terms: Terms) -> float:
         there = set(f"{terms.text}{terms.search_terms}{terms.section}".split())
-        return sum(
-            rarity[piece]
-            for word in query.words
-            for piece in word.pieces
-            if piece in there or not there.isdisjoint(word.stand_ins)
-        )
+        return sum(rarity[piece] * _match(word, piece, there) for word in query.words for piece in word.pieces)
 
     return max(map(held, best), default=0.0) / total if total else 0.0
+
+
+def _match(word: Word, piece: str, there: set[str]) -> float:
+    if piece in there or not there.isdisjoint(word.stand_ins):
+        return 1.0
+    return 0.0 if there.isdisjoint(word.corrections) else _CORRECTED
 
 
 def confidence(evidence: Evidence, settings: Settings) -> float:

@@ -14,7 +14,7 @@ from twofold.search.diversity import diversify
 from twofold.search.fusion import fuse
 from twofold.search.hits import to_hit
 from twofold.search.legs import Legs, QueryEmbedding, keyword_query, run_legs
-from twofold.search.query import read_query
+from twofold.search.query import focus, read_query
 from twofold.search.request import Request
 from twofold.search.trace import Trace
 from twofold.search.typos import correct
@@ -92,7 +92,7 @@ class _Search:
 
     def _prepare_keywords(self) -> KeywordQuery | Exception:
         with self.trace.stage("query", may_fail=True) as stage:
-            self.query, self.corrections = correct(self.query, self.view, self.settings)
+            self.query, self.corrections = correct(focus(self.query, self.view.counts), self.view, self.settings)
             self.rarity = self.view.rarities(self.query.terms)
             self.holdings = exact.look_up(self.query, self.view, self.settings)
             self.tiers = exact.choose_pins(self.query, self.holdings, self.settings)

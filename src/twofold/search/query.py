@@ -1,9 +1,10 @@
 """Step 1: reads a query. It is text, never syntax."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from twofold.records import Kind
 from twofold.settings import Settings
@@ -11,8 +12,8 @@ from twofold.text.analysis import Analyser, Token, spaced
 from twofold.text.folding import storable
 from twofold.text.literals import Literal, Shape, find_literals, is_quoting
 
-# A pasted log is read this far. Its codes come before its other literals.
-LONGEST_QUERY = 100_000
+# Of a longer paste, the start and the end are read.
+_LONGEST_QUERY = 100_000
 _MOST_WORDS = 200
 _MOST_LITERALS = 24
 _SHORT_QUERY = 3
@@ -30,6 +31,7 @@ class Word:
     pieces: tuple[str, ...]
     terms: dict[str, float]
     stand_ins: tuple[str, ...]
+    corrections: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,18 +50,33 @@ class Query:
 
 
 def read_query(text: str, analyser: Analyser, settings: Settings) -> Query:
-    text = storable(text.strip()[:LONGEST_QUERY])
+    half = _LONGEST_QUERY // 2
+    text = storable(text.strip() if len(text) <= _LONGEST_QUERY else f"{text[:half]}\n{text[-half:]}")
     tokens = analyser.tokens(text)
     telling = [token for token in tokens if not analyser.is_stop_word(token.text)]
     found = find_literals(text, analyser)
     # A literal with a synonym stands for a meaning, and not for its letters.
     synonyms = dict(_synonyms(tokens, analyser, settings.synonyms))
-    found = [literal for literal in found if analyser.phrase(literal.text) not in synonyms]
-    literals = sorted(found, key=lambda literal: list(Shape).index(literal.shape))[:_MOST_LITERALS]
+    literals = [literal for literal in found if analyser.phrase(literal.text) not in synonyms]
     in_literals = {piece for literal in literals for piece in analyser.phrase(literal.text)}
     other_words = sum(_word_count(token) for token in telling if not in_literals.issuperset(token.pieces))
     chosen = (telling if settings.stop_words else tokens) or tokens
-    return Query(text, _kind(text, settings), _words(chosen, literals, synonyms), literals, other_words)
+    return Query(text, _kind(text, settings), _words(chosen, synonyms), literals, other_words)
+
+
+def focus(query: Query, counts: Callable[[Sequence[str]], list[int]]) -> Query:
+    """Cut a pasted log down to its rarest words and literals that pages hold. Its ids and timestamps match nothing."""
+    if len(query.words) <= _MOST_WORDS and len(query.literals) <= _MOST_LITERALS:
+        return query
+    count = dict(zip(query.terms, counts(query.terms), strict=True))
+    rarest = {
+        word.text: min(count[term] for term in (*word.pieces, *word.stand_ins)) or math.inf for word in query.words
+    }
+    words = sorted(query.words, key=lambda word: rarest[word.text])
+    literals = sorted(
+        query.literals, key=lambda one: (rarest.get(one.text, 1) == math.inf, one.shape is not Shape.CODE)
+    )
+    return replace(query, words=words[:_MOST_WORDS], literals=literals[:_MOST_LITERALS])
 
 
 def _kind(text: str, settings: Settings) -> Kind:
@@ -72,13 +89,10 @@ def _word_count(token: Token) -> int:
     return 1 if token.forms else (len(token.pieces) + 1) // 2
 
 
-def _words(tokens: list[Token], literals: list[Literal], synonyms: dict[tuple[str, ...], set[str]]) -> list[Word]:
+def _words(tokens: list[Token], synonyms: dict[tuple[str, ...], set[str]]) -> list[Word]:
     repeats = Counter(token.terms for token in tokens)
-    distinct = list({token.terms: token for token in tokens}.values())
-    forms = {literal.terms[0] for literal in literals}
-    kept = distinct[:_MOST_WORDS] + [token for token in distinct[_MOST_WORDS:] if forms.intersection(token.forms)]
     words = []
-    for token in kept[: 2 * _MOST_WORDS]:
+    for token in {token.terms: token for token in tokens}.values():
         alike = [term for phrase, terms in synonyms.items() if phrase[-1] in token.pieces for term in terms]
         weighted = [(alike, _SYNONYM_WEIGHT), (token.parts, _PART_WEIGHT), (token.wholes, _WHOLE_WEIGHT)]
         emphasis = repeats[token.terms] ** 0.5

@@ -44,4 +44,4 @@ def _nearest(word: Word, view: View) -> list[str]:
 
 def _with_neighbours(word: Word, near: list[str], view: View) -> Word:
     corrections = {term: _CORRECTION_WEIGHT for form in near for term in view.analyser.phrase(form)}
-    return replace(word, terms=corrections | word.terms, stand_ins=(*word.stand_ins, *corrections))
+    return replace(word, terms=corrections | word.terms, corrections=tuple(corrections))

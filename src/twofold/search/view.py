@@ -26,6 +26,9 @@ class View:
     def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
         return self.store.passages(self.generation, self.scope, keys) if keys else {}
 
+    def counts(self, terms: Sequence[str]) -> list[int]:
+        return self.store.frequencies(self.generation, terms)[1]
+
     def rarities(self, terms: Sequence[str]) -> dict[str, float]:
         """BM25's inverse document frequency."""
         chunks, counts = self.store.frequencies(self.generation, terms)
