@@ -10,8 +10,10 @@ import yaml
 from twofold.errors import InvalidInput
 
 _OPENER = re.compile(r"[\s\ufeff]*(---+|\+\+\+)[ \t]*\n")
-_KEY = re.compile(r"""\s*(?:#.*\n\s*)*["'{ ]*[\w.$-]+["' ]*[:=]""")
-_NAMES_GROUPS = re.compile(r"""^["'{\s]{0,20}groups["' ]*[:=]""", re.M | re.I)
+_KEY = re.compile(r"""\s*+(?:#.*+\n\s*+)*+["'{ ]*+[\w.$-]++["' ]*+[:=]""")
+_NAMES_GROUPS = re.compile(r"""^["'{\s-]{0,20}groups["' \t]*+[:=：]""", re.M | re.I)
+# What a page says before its first heading, fence or blank line, leaving comments aside.
+_OPENING = re.compile(r"(?:[\s\ufeff]++|<!--(?s:.*?)-->)*+((?:(?!#|```|~~~).++\n?)*+)")
 _LONGEST = 1_000_000
 # Aliases can make a few lines stand for billions of values.
 _MOST_VALUES = 100_000
@@ -26,6 +28,7 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     """The front matter, and the text below it."""
     opener = _OPENER.match(text)
     if not opener:
+        _refuse_stray_groups(text)
         return {}, text
     is_toml = opener[1] == "+++"
     closer = re.compile(r"^\+\+\+[ \t]*$" if is_toml else r"^(?:---+|\.\.\.)[ \t]*$", re.M).search(text, opener.end())
@@ -45,6 +48,14 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
         if is_meant:
             raise BrokenFrontMatter(_cause(error)) from error
         return {}, text
+
+
+def _refuse_stray_groups(text: str) -> None:
+    """Front matter that is misplaced, or fenced in another way, must not leave its page open."""
+    opening = _OPENING.match(text)
+    # "Groups:" with a capital is how a title or a sentence starts.
+    if opening and any("groups" in named for named in _NAMES_GROUPS.findall(opening[1])):
+        raise BrokenFrontMatter("groups must stand between two --- lines at the very top")
 
 
 def _cause(error: Exception) -> str:

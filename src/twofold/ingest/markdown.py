@@ -11,17 +11,23 @@ from twofold.text.decoding import decode
 
 def read_markdown(page_id: str, content: bytes) -> Page:
     metadata, text = split_front_matter(decode(content))
-    title, url = (" ".join(map(str, _take(metadata, name))) for name in ("title", "url"))
+    title, url = (_text(_take(metadata, name)) for name in ("title", "url"))
     return Page(page_id, text, title, url, metadata, _groups(_take(metadata, "groups")))
 
 
 def _take(metadata: dict[str, Any], name: str) -> list[Any]:
-    values = [metadata.pop(key) for key in list(metadata) if key.strip().lower() == name]
-    return [value for value in values if value is not None]
+    return [metadata.pop(key) for key in list(metadata) if key.strip().lower() == name]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(filter(None, map(_text, value)))
+    return "" if value is None else str(value)
 
 
 def _groups(values: list[Any]) -> tuple[str, ...]:
+    """A blank value is refused, as YAML also reads `groups: #hr` as one."""
     try:
         return group_names([value.strip(", ").split(",") if isinstance(value, str) else value for value in values])
     except InvalidInput:
-        raise BrokenFrontMatter("groups must be a name or a list of names") from None
+        raise BrokenFrontMatter("groups must be a name or a list of names, or [] for none") from None

@@ -13,7 +13,7 @@ from twofold.text.plain import plain_line
 
 # Only blocks matter here, and inline parsing is most of the parser's time.
 _PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
-_NAMED_ANCHOR = re.compile(r"""\{\s?#([^\s{}]+)[^{}]*\}\s*$|<a\s+(?:name|id)=["']([^"'<>]+)["']""")
+_NAMED_ANCHOR = re.compile(r"""\{\s?#([^\s{}]++)[^{}]*+\}\s*$|<a\s+(?:name|id)=["']([^"'<>]+)["']""")
 _TRAILING_ANCHOR = re.compile(r"\{\s?#[^{}]*\}\s*$")
 _LONGEST_HEADING = 300
 
