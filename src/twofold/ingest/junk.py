@@ -20,6 +20,9 @@ _NOTICES = {
     "an empty template": r"enable\ javascript | coming\ soon | under\ construction | ^\W*loading\W*$",
 }
 _PATTERNS = {reason: re.compile(pattern, re.VERBOSE) for reason, pattern in _NOTICES.items()}
+# A notice states its trouble outright. Advice starts from a condition, or explains.
+_ADVICE = re.compile(r"^\W*(?:if|when)\b|\bmeans\b")
+_CODE = re.compile(r"\b(?!HTTP|ERROR)[A-Z]+[-_]?\d{3,}")
 _NOTICE_WORDS = """
     400 401 403 404 410 429 500 502 503 504 a about access account address administrator again all already an and any
     apache apologise apologize app application are article as at available back bad be been before being bit browser
@@ -41,12 +44,13 @@ _STOCK = frozenset(_NOTICE_WORDS.split())
 
 def junk_reason(title: str, body: str) -> str:
     """Why a page should be hidden, or nothing. A title alone never decides."""
-    if len(body) > _LONGEST_NOTICE:
+    if len(body) > _LONGEST_NOTICE or body == title:
         return ""
     said = body.lower().replace("’", "'").removeprefix(f"{title.lower()}\n")
     words = re.findall(r"\w+", said)
     own = [word for word in words if word not in _STOCK]
     # A notice that names a code is somebody's answer.
-    if len(own) > _OWN_SHARE * len(words) or any(re.search(r"[\d_]", word) for word in own) or body == title:
+    names_code = _CODE.search(title) or any(re.search(r"[\d_]", word) for word in own)
+    if len(own) > _OWN_SHARE * len(words) or names_code or _ADVICE.search(said):
         return ""
     return next((reason for reason, pattern in _PATTERNS.items() if pattern.search(said)), "")
