@@ -17,10 +17,11 @@ _NEVER_DOCS = ("node_modules", "__pycache__")
 
 @dataclass
 class Listing:
-    """`unreadable` gives the reason for each folder that could not be listed."""
+    """`unreadable` gives the reason for each folder that could not be listed. `links` are not followed."""
 
     files: list[Path] = field(default_factory=list)
     unreadable: dict[Path, str] = field(default_factory=dict)
+    links: list[Path] = field(default_factory=list)
 
 
 def list_files(target: Path) -> Listing:
@@ -35,12 +36,19 @@ def _walk(top: Path, listing: Listing) -> Iterator[Path]:
 
     for folder, folders, names in os.walk(top, onerror=note):
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _NEVER_DOCS)
-        for name in sorted(names):
-            if not name.startswith(".") and name.lower().endswith(SUFFIXES):
-                path = Path(folder, name)
-                # A link out of the source could publish any file on the machine.
-                if not path.is_symlink() or Path(os.path.realpath(path)).is_relative_to(top):
-                    yield path
+        pages = sorted(name for name in names if not name.startswith(".") and name.lower().endswith(SUFFIXES))
+        listing.links += [Path(folder, name) for name in folders if _leaves(Path(folder, name), top)]
+        for path in (Path(folder, name) for name in pages):
+            if _leaves(path, top):
+                listing.links.append(path)
+            else:
+                yield path
+
+
+def _leaves(path: Path, top: Path) -> bool:
+    """A link out of the source could publish any file on the machine."""
+    # Path.is_symlink would raise in a folder that can be listed but not entered.
+    return os.path.islink(path) and not Path(os.path.realpath(path)).is_relative_to(top)  # noqa: PTH114
 
 
 def read_file(source: Source, path: Path, known_digest: str | None) -> StoredPage | None:

@@ -6,12 +6,13 @@ from pathlib import Path
 from twofold.errors import InvalidInput, SourceError
 from twofold.ingest.folders import SUFFIXES, Listing, list_files, read_file, reason_of
 from twofold.ingest.front_matter import BrokenFrontMatter
-from twofold.ingest.sources import Source, claim, find_source, forget
+from twofold.ingest.sources import Source, claim, find_source, forget, overlapping
 from twofold.ingest.writer import Writer
 from twofold.records import ALL, IndexReport
 from twofold.stores.protocol import PageVersion, Store, StoredPage
 from twofold.stores.scope import Scope
 
+_LINK = "it is a link out of the source. Index its target instead"
 _PRUNE = "Nothing was deleted. Pass --prune to remove its pages."
 
 
@@ -25,19 +26,26 @@ def mirror(
     except OSError as error:
         raise SourceError(f"{path} cannot be read: {error.strerror}. Nothing was deleted.") from error
     if not listing.files:
-        _mirror_nothing(store, report, target, listing, prune)
+        _mirror_nothing(store, report, target, name, listing, prune)
         return
     source = claim(store, target, name, groups, moved)
     report.prefixes.append(source.page_id(target) + ("/" if target.is_dir() else ""))
     stored = _pages_under(store, source)
+    report.skipped |= {source.page_id(link): _LINK for link in listing.links}
     for folder, reason in listing.unreadable.items():
-        report.skipped[source.page_id(folder) + "/"] = reason
+        report.skipped[prefix := source.page_id(folder) + "/"] = reason
+        below = (page for page in _own(stored, source) if page.startswith(prefix))
+        store.withhold([page for page in below if _lacks_groups(store, source, source.path_of(page))], reason)
     # Removals come after the writes, so that a renamed page finds its vectors.
     writer.put(_changed(writer, source, listing.files, stored), stored)
     present = {source.page_id(file) for file in listing.files}
     unseen = tuple(source.page_id(folder) + "/" for folder in listing.unreadable)
     gone = [page for page in _own(stored, source) if page not in present and not page.startswith(unseen)]
     report.removed += store.delete_pages(gone) if gone else 0
+    # Groups cover files, so they also reach the copies that another source holds.
+    for other in overlapping(store, source) if groups is not None else ():
+        copies = _pages_under(store, other)
+        writer.put(_changed(writer, other, [other.path_of(page) for page in _own(copies, other)], copies), copies)
 
 
 def _changed(writer: Writer, source: Source, files: list[Path], stored: dict[str, PageVersion]) -> Iterator[StoredPage]:
@@ -51,7 +59,8 @@ def _changed(writer: Writer, source: Source, files: list[Path], stored: dict[str
             page = read_file(source, path, known.digest if known else None)
         except (InvalidInput, OSError) as error:
             writer.report.skipped[page_id] = reason_of(error)
-            if known and known.source == source.name and _may_be_restricted(writer.store, source, path, error):
+            is_doubtful = isinstance(error, BrokenFrontMatter) or _lacks_groups(writer.store, source, path)
+            if known and known.source == source.name and is_doubtful:
                 writer.store.withhold([page_id], reason_of(error))
             continue
         if page:
@@ -61,19 +70,19 @@ def _changed(writer: Writer, source: Source, files: list[Path], stored: dict[str
     writer.progress("Reading", len(files), len(files))
 
 
-def _may_be_restricted(store: Store, source: Source, path: Path, error: Exception) -> bool:
-    """Whether a skipped file's stored copy could be more open than the file now is."""
-    if isinstance(error, BrokenFrontMatter):
-        return True
+def _lacks_groups(store: Store, source: Source, path: Path) -> bool:
+    """Whether a skipped file's stored copy could be more open than its source now is."""
     groups = source.groups_of(path)
     copy = store.page(source.page_id(path), Scope(groups=ALL, hide_junk=False)) if groups else None
     return copy is not None and list(copy.groups) != groups
 
 
-def _mirror_nothing(store: Store, report: IndexReport, target: Path, listing: Listing, prune: bool) -> None:
+def _mirror_nothing(
+    store: Store, report: IndexReport, target: Path, name: str | None, listing: Listing, prune: bool
+) -> None:
     for folder, reason in listing.unreadable.items():
         raise SourceError(f"{folder}: {reason}. Nothing was deleted.")
-    source = find_source(store, target)
+    source = find_source(store, target, name)
     pages = _own(_pages_under(store, source), source) if source else []
     if source and prune:
         report.removed += store.delete_pages(pages)

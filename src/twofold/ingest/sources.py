@@ -1,7 +1,7 @@
 """Remembers each source's name and place, and the groups that cover its files."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -23,6 +23,9 @@ class Source:
 
     def page_id(self, path: Path) -> str:
         return storable(str(PurePosixPath(self.name, *path.relative_to(self.root).parts)))
+
+    def path_of(self, page_id: str) -> Path:
+        return self.root.joinpath(*page_id.split("/")[1:])
 
     def groups_of(self, path: Path) -> list[str]:
         """The nearest rule counts, whichever source it was given with. So indexing a parent opens nothing up."""
@@ -49,8 +52,8 @@ def claim(store: Store, target: Path, name: str | None, groups: Sequence[str] | 
         if not _covers(known, folder):
             if not moved:
                 raise SourceError(
-                    f"The source {chosen!r} is {known['root']}. Give {folder} another name with --name, "
-                    "or pass --moved if it is that source in a new place."
+                    f"The source {chosen!r} is {known['root']}. Give {folder} another name with "
+                    "`twofold index --name`, or pass --moved if it is that source in a new place."
                 )
             known = known | {"root": str(folder)}
         root = Path(known["root"])
@@ -67,9 +70,17 @@ def claim(store: Store, target: Path, name: str | None, groups: Sequence[str] | 
     return Source(chosen, Path(sources[chosen]["root"]), target, rules)
 
 
-def find_source(store: Store, target: Path) -> Source | None:
+def overlapping(store: Store, source: Source) -> Iterator[Source]:
+    """The other sources that may hold some of the same files, each aimed at what the two share."""
+    for name, place in source_places(store).items():
+        outer, inner = sorted((Path(place), source.target), key=lambda path: len(path.parts))
+        if name != source.name and inner.is_relative_to(outer):
+            yield replace(source, name=name, root=Path(place), target=inner)
+
+
+def find_source(store: Store, target: Path, name: str | None) -> Source | None:
     """The source that a path belonged to, though it may be gone."""
-    sources = _sources(store.record(_RECORD))
+    sources = {key: known for key, known in _sources(store.record(_RECORD)).items() if name in (None, key)}
     name = _owner(sources, target) or _owner(sources, target.parent)
     return Source(name, Path(sources[name]["root"]), target, {}) if name else None
 
