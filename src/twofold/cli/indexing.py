@@ -9,7 +9,7 @@ import typer
 import twofold
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Embedder, Json, Kb, Store
 from twofold.cli.terminal import counted, print_json, progress_shown, say
-from twofold.errors import ModelError, SourceError
+from twofold.errors import InvalidInput, ModelError, SourceError
 from twofold.records import IndexReport
 
 _MOST_LISTED = 20
@@ -32,6 +32,8 @@ def index(
     json: Json = False,
 ) -> None:
     """Mirror sources: add, update and remove pages."""
+    if group and public:
+        raise InvalidInput("--group restricts these pages and --public opens them. Use one of them.")
     started = time.monotonic()
     with progress_shown() as progress, twofold.open(store, kb, embedder=embedder) as base:
         if language:
@@ -39,6 +41,8 @@ def index(
         groups = group or ([] if public else None)
         report = base.index(*sources, name=name, groups=groups, prune=prune, moved=moved, wait=embed, progress=progress)
     _conclude(report, started, json)
+    if not embed:
+        say(("Keyword search works. Run this without --no-embed to add the vectors.", "dim"), stderr=True)
     if report.skipped and not report.added + report.updated + report.unchanged:
         raise SourceError("No page could be read. Mend the files above, and run this again.")
 
@@ -71,12 +75,13 @@ def summarise(report: IndexReport, seconds: float, stderr: bool) -> None:
     counts = {name: getattr(report, name) for name in ("added", "updated", "removed", "unchanged")}
     counts["skipped"] = len(report.skipped)
     pages = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
-    embedded = f"Embedded {counted(report.embedded, 'chunk')}."
-    say(f"Pages: {pages}. " if pages else "", embedded, (f" {seconds:.1f} s", "dim"), stderr=stderr)
+    done = f"Pages: {pages}. " if pages else ""
+    done += f"Embedded {counted(report.embedded, 'chunk')}. " if report.embedded else ""
+    say(done or "Up to date. ", (f"{seconds:.1f} s", "dim"), stderr=stderr)
 
 
 def list_reasons(verb: str, reasons: Mapping[str, str], stderr: bool = False) -> None:
     for page, reason in list(reasons.items())[:_MOST_LISTED]:
-        say((f"{verb} ", "yellow"), f"{page}: {reason}.", stderr=stderr)
+        say((f"{verb} ", "yellow"), f"{page}: {reason.removesuffix('.')}.", stderr=stderr)
     if len(reasons) > _MOST_LISTED:
         say((f"… and {len(reasons) - _MOST_LISTED:,} more. --json lists them all.", "dim"), stderr=stderr)

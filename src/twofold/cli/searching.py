@@ -51,6 +51,7 @@ def search(
 
     wanted = parse_filters(filters or [])
     Request(query, size, page, filter=wanted)  # Bad arguments are refused before any indexing.
+    twofold.Settings().with_preset(preset)
     with _opened(store, kb, embedder, within, wanted) as (base, scoped):
         groups = ALL if all_groups else group
         response = base.search(query, size, page, mode=mode, rerank=rerank, filter=scoped, groups=groups, preset=preset)
@@ -74,7 +75,13 @@ def context(
     json: Json = False,
 ) -> None:
     """Print numbered passages, ready for a chatbot's prompt."""
-    with _opened(store, kb, None, within, parse_filters(filters or [])) as (base, scoped):
+    from twofold.search.context import check_budget
+    from twofold.search.request import Request
+
+    wanted = parse_filters(filters or [])
+    Request(query, filter=wanted)
+    check_budget(max_tokens)
+    with _opened(store, kb, None, within, wanted) as (base, scoped):
         built = base.context(query, max_tokens, filter=scoped, groups=ALL if all_groups else group)
     if json:
         print_json(built.to_dict())

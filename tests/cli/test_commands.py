@@ -1,0 +1,222 @@
+import json
+import logging
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from typing import NamedTuple
+
+import pytest
+from fakes import WordEmbedder
+
+from twofold.cli import main
+from twofold.cli.searching import parse_filters
+from twofold.stores.embedded.database import FILE_NAME
+
+FILES = {
+    "seats.md": "---\nteam: x\n---\n# Seats\n\n## Fix\n\nERR-4021: clear the cached seat count.",
+    "card.md": "# Payment failed\n\nThe bank refused the charge.",
+    "pay.md": "---\ngroups: hr\n---\n# Salaries\n\nSalaries by grade.",
+}
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def pages(self):
+        return [hit["page"] for hit in json.loads(self.out)["results"]]
+
+
+@pytest.fixture
+def run(tmp_path, write, embedder, monkeypatch, capsys):
+    """Runs a command in this process, beside a docs folder. Every model's name gives a stand-in."""
+
+    def load(name, revision=None):
+        embedder.name = name
+        return embedder
+
+    def run_command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["twofold", *arguments])
+        monkeypatch.setattr(logging.getLogger("twofold"), "handlers", [])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Ran(stopped.value.code, *capsys.readouterr())
+
+    write(FILES)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("os.environ", {})
+    monkeypatch.setattr("twofold.models.local.load_embedder", load)
+    monkeypatch.setattr("twofold.ingest.generations.detect", lambda text: "en")
+    level = logging.getLogger("twofold").level
+    yield run_command
+    logging.getLogger("twofold").setLevel(level)
+
+
+def assert_one_line(ran, words):
+    assert (ran.code, ran.out, ran.err.count("\n")) == (1, "", 1)
+    assert ran.err.startswith("error: ") and words in ran.err
+
+
+def test_search_in_goes_from_nothing_to_a_hit(run):
+    ran = run("search", "ERR-4021", "--in", "docs", "--explain")
+    assert ran.code == 0 and "3 added" in ran.err
+    for shown in ("1. Seats › Fix", "docs/seats.md#fix", "keyword + vector, exact", "cached seat count", "cosine"):
+        assert shown in ran.out
+    assert run("search", "seat", "--in", "docs").err == ""
+
+
+def test_search_in_sees_only_that_source(run, write):
+    run("index", str(write({"a.md": "The bank is closed."}, "docs2")))
+    assert run("search", "bank", "--in", "docs", "--mode", "keyword", "--json").pages == ["docs/card.md"]
+
+
+def test_an_unknown_code_gets_no_confident_answer(run):
+    ran = run("search", "ERR-9999", "--in", "docs")
+    assert ran.code == 0 and "No confident answer." in ran.out and "No page mentions ERR-9999" in ran.out
+
+
+def test_groups_and_filters_reach_the_search(run):
+    run("index", "docs")
+    assert "docs/pay.md" not in run("search", "salaries", "--json").pages
+    assert run("search", "salaries", "--group", "hr", "--json").pages[0] == "docs/pay.md"
+    assert run("search", "salaries", "--all-groups", "--json").pages[0] == "docs/pay.md"
+    assert run("search", "bank", "--filter", "team=x", "--json").pages == ["docs/seats.md"]
+
+
+def test_filters_give_values_ranges_and_prefixes():
+    parsed = parse_filters(["a=1", "a = x=y", "n>=2", "n<5", "$page^=docs/"])
+    assert parsed == {"a": ["1", "x=y"], "n": {"gte": "2", "lt": "5"}, "$page": {"prefix": "docs/"}}
+
+
+def test_context_prints_numbered_passages(run):
+    out = run("context", "ERR-4021", "--in", "docs").out
+    assert "[1]" in out and "clear the cached seat count" in out
+
+
+def test_index_lists_what_it_skipped_and_hid(run, write):
+    write({"image.md": b"\0\1", "gone.md": "Sorry, page not found."})
+    ran = run("index", "docs")
+    assert ran.code == 0
+    for shown in ("Skipped docs/image.md: it is binary", "Hidden docs/gone.md", "4 added, 1 skipped"):
+        assert shown in ran.out
+    assert "Hidden docs/gone.md" in run("status").out
+    run("config", "keep_pages=docs/gone.md")
+    assert "Hidden" not in run("status").out
+
+
+def test_index_fails_when_no_page_can_be_read(run, write):
+    ran = run("index", str(write({"image.md": b"\0"}, "images")))
+    assert ran.code == 1 and "No page could be read" in ran.err
+
+
+def test_index_fails_when_a_chunk_is_not_embedded_and_the_next_run_mends_it(run, embedder):
+    embedder.poison = "bank"
+    assert run("index", "docs").code == 1
+    assert "2 ok, 0 pending, 1 failed" in run("status").out
+    embedder.poison = None
+    assert "Embedded 1 chunk." in run("index", "docs").out
+
+
+def test_ctrl_c_keeps_what_was_done_and_the_next_run_resumes(run, write, embedder, monkeypatch):
+    def embed_one_batch(passages):
+        if embedder.embedded:
+            signal.raise_signal(signal.SIGINT)
+        return WordEmbedder.embed(embedder, passages)
+
+    write({f"{n}.md": f"Note {n}" for n in range(17)})
+    monkeypatch.setattr("twofold.ingest.embedding.usable_cores", lambda: 1)
+    embedder.embed = embed_one_batch
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    ran = run("index", "docs")
+    signal.signal(signal.SIGINT, handler)
+    assert ran.code == 130 and "resume" in ran.err
+    del embedder.embed
+    assert "20 unchanged. Embedded 4 chunks." in run("index", "docs").out
+
+
+def test_every_command_prints_json(run):
+    def printed(*arguments):
+        return json.loads(run(*arguments, "--json").out)
+
+    assert printed("index", "docs")["added"] == 3
+    assert printed("search", "bank")["query"] == "bank"
+    assert "ERR-4021" in printed("context", "ERR-4021")["text"]
+    assert printed("config", "hide-junk=false")["hide_junk"] is False
+    assert printed("config", "hide_junk=")["hide_junk"] is True
+    assert printed("reembed", "--embedder", "other")["embedded"] == 3
+    assert printed("delete", "docs/card.md") == {"deleted": 1}
+    assert printed("status")["pages"] == 2
+    assert printed("drop", "--yes") == {"dropped": "default"}
+    assert run("status").code == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["search", " "], "query is empty"),
+        (["search", "a", "--kb", "typo"], "--kb: default"),
+        (["search", "a", "--store", "typo"], "--store"),
+        (["search", "a", "--embedder", "other"], "twofold reembed"),
+        (["search", "a", "--filter", "team"], "KEY=VALUE"),
+        (["index", "typo"], "does not exist"),
+        (["index", "docs", "--group", "hr", "--public"], "one of them"),
+        (["config", "typo=1"], "typo"),
+        (["delete", "docs/card.md", "docs/typo.md"], "nothing was deleted"),
+        (["drop"], "--yes"),
+    ],
+)
+def test_bad_input_gets_one_line_and_loses_nothing(run, arguments, words):
+    run("index", "docs")
+    before = run("status")
+    assert_one_line(run(*arguments), words)
+    assert run("status") == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "status",
+        "config",
+        "config typo=1",
+        "search a",
+        "search a --in docs -n 0",
+        "search a --in docs --preset typo",
+        "context a --in docs --max-tokens 0",
+    ],
+)
+def test_reading_and_mistakes_create_no_store(run, tmp_path, command):
+    assert run(*command.split()).code == 1
+    assert not (tmp_path / ".twofold").exists()
+
+
+def test_a_store_of_a_newer_format_asks_for_an_upgrade(run, tmp_path):
+    run("index", "docs")
+    with closing(sqlite3.connect(tmp_path / ".twofold" / FILE_NAME)) as db:
+        db.execute("PRAGMA user_version = 999")
+    assert_one_line(run("search", "bank"), "Upgrade")
+
+
+def test_escape_sequences_and_markup_in_pages_stay_text(run, write):
+    text = "[red]quokka[/blink] :smile: \x1b]0;title\x07 \x9b2J \u202e"
+    write({"a.md": f"# {text}\n\n{text}", "\x1b[2J[bold].md": b"\0"})
+    for command in ("search", "context"):
+        ran = run(command, "quokka", "--in", "docs")
+        assert "[red]quokka[/blink] :smile:" in ran.out and "[bold].md" in ran.err
+        assert not set("\x1b\x07\x9b\u202e") & set(ran.out + ran.err)
+
+
+def test_the_default_model_finds_a_paraphrase(write, tmp_path):
+    command = [sys.executable, "-m", "twofold", "search", "my card got declined", "--in", write(FILES), "--json"]
+    done = subprocess.run([*command, "--store", tmp_path / "store"], capture_output=True, text=True, check=True)
+    assert Ran(0, done.stdout, done.stderr).pages[0] == "docs/card.md"
+
+
+def test_a_model_that_cannot_be_downloaded_gets_one_line(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    command = [sys.executable, "-m", "twofold", "index", write(FILES), "--embedder", "nobody/no-model"]
+    done = subprocess.run([*command, "--store", tmp_path / "store"], capture_output=True, text=True)
+    assert_one_line(Ran(done.returncode, done.stdout, done.stderr), "nobody/no-model")
