@@ -171,7 +171,7 @@ class Store(Protocol):
         """Pending and failed texts, each once, in the order of their digests."""
 
     def put_vectors(self, generation: Generation, vectors: Mapping[str, Vector]) -> int:
-        """Give a vector to each chunk that still waits for its digest, and count them."""
+        """Give a unit vector to each chunk that still waits for its digest, and count them."""
 
     def fail_vectors(self, generation: Generation, digests: Sequence[str], error: str) -> None: ...
 
@@ -202,7 +202,7 @@ class Store(Protocol):
         """The number of chunks, and how many have each term in their text, visible or not."""
 
     def similar_forms(self, generation: Generation, scope: Scope, word: str, edits: int) -> list[str]:
-        """Forms in visible chunks that lie within `edits` of the word, commonest first."""
+        """Forms in visible chunks that lie within `edits` of the word, commonest first. A sample may decide."""
 
 
 def update_record(store: Store, name: str, change: Callable[[Any], Any]) -> Any:

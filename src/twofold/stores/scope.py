@@ -85,7 +85,8 @@ def facets(metadata: Mapping[str, Any], above: str = "") -> Iterator[Facet]:
 def group_names(groups: object) -> tuple[str, ...]:
     """`"hr"` is `["hr"]`. Anything that is not plainly a name is refused, so that permissions fail closed."""
     names = [] if groups is None else list(_elements(groups))
-    if not all(isinstance(name, str | int | float) and str(name).strip() for name in names):
+    # SQLite ends a listed text at a NUL, which would make it another group's name.
+    if not all(isinstance(name, str | int | float) and str(name).strip() and "\0" not in str(name) for name in names):
         raise InvalidInput(f"groups must be a name or a list of names, not {groups!r}.")
     return tuple(sorted({str(name).strip() for name in names}))
 

@@ -13,7 +13,7 @@ class ChangeLog:
     leg: Literal["keyword", "vector"]
 
     def span(self, db: Connection) -> tuple[int, int]:
-        """An index can catch up if the last change that it applied lies between these two, ends included."""
+        """The last change that was dropped from the log, and the last one made."""
         row = db.execute(
             f"""SELECT {self.leg}_floor, (SELECT max(number) FROM changes WHERE generation = g.key AND leg = ?)
                 FROM generations g WHERE key = ?""",
@@ -23,7 +23,11 @@ class ChangeLog:
             raise StaleGeneration
         return row[0], row[1] or row[0]
 
-    def chunks_since(self, db: Connection, number: int) -> list[int]:
+    def chunks_since(self, db: Connection, number: int) -> list[int] | None:
+        """None when the log cannot tell: it has dropped that change, or never had it."""
+        known = "SELECT 1 FROM changes WHERE generation = ? AND leg = ? AND number = ?"
+        if number != self.span(db)[0] and not db.execute(known, (self.generation, self.leg, number)).fetchall():
+            return None
         rows = db.execute(
             "SELECT DISTINCT chunk FROM changes WHERE generation = ? AND leg = ? AND number > ?",
             (self.generation, self.leg, number),

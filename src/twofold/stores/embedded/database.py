@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from importlib.resources import files
@@ -46,9 +47,13 @@ class Database:
         """One snapshot, which no writer blocks."""
         return self._transaction("BEGIN")
 
-    def write(self) -> AbstractContextManager[Connection]:
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
         """All or nothing. Writers take turns."""
-        return self._transaction("BEGIN IMMEDIATE")
+        with self._transaction("BEGIN IMMEDIATE") as db:
+            # Change numbers follow the clock, so a file restored from a backup repeats none that an index has applied.
+            db.execute("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = 'changes'", [time.time_ns() // 1000])
+            yield db
 
     def close(self) -> None:
         self._closed = True

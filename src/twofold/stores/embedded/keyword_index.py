@@ -78,12 +78,13 @@ class KeywordIndex:
             self._folder.parent.mkdir(parents=True, exist_ok=True)
             # The snapshot starts under the lock, so it is never older than the index on disk.
             with FileLock(self._folder.with_suffix(".lock")), self._database.read() as db:
-                floor, latest = self.log.span(db)
+                _, latest = self.log.span(db)
                 index = self._open(from_scratch)
                 applied, churn = _marker(index.searcher())
                 if applied != latest:
-                    changed = self.log.chunks_since(db, applied) if floor <= applied < latest else None
-                    self._write(db, index, changed, churn, latest)
+                    # A handle cleans up only the files that it knew on opening, so one that writes must be new.
+                    index = self._index = _index_in(self._folder)
+                    self._write(db, index, self.log.chunks_since(db, applied), churn, latest)
                 self._searcher, self.applied = index.searcher(), latest
                 return self._searcher
 
@@ -94,8 +95,7 @@ class KeywordIndex:
             self._folder.mkdir()
         if self._index is None:
             _verify(self._folder)
-            self._index = Index(queries.SCHEMA, str(self._folder))
-            self._index.config_reader("manual")
+            self._index = _index_in(self._folder)
         self._index.reload()
         return self._index
 
@@ -103,7 +103,7 @@ class KeywordIndex:
         select = f"SELECT t.chunk, {', '.join(Terms._fields)} FROM chunks c JOIN chunk_texts t ON t.chunk = c.key"
         if changed is not None:
             (alive,) = db.execute(f"SELECT count(*) FROM chunks WHERE key {IN_LIST}", [listed(changed)]).fetchone()
-            churn += len(changed) - alive
+            churn += len(changed) - alive + 1  # The old marker is deleted too.
         writer = index.writer(_WRITER_BYTES, num_threads=1)
         if changed is None or churn > _MOST_CHURN * index.searcher().num_docs:
             writer.delete_all_documents()
@@ -117,6 +117,12 @@ class KeywordIndex:
         writer.commit()
         writer.wait_merging_threads()
         index.reload()
+
+
+def _index_in(folder: Path) -> Index:
+    index = Index(queries.SCHEMA, str(folder))
+    index.config_reader("manual")
+    return index
 
 
 def _marker(searcher: Searcher) -> tuple[int, int]:

@@ -1,11 +1,12 @@
 """Answers a search's questions about one generation, from its derived indexes and SQLite."""
 
 import json
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,8 @@ from twofold.stores.protocol import Found, KeywordQuery, Leg, Needle, Passage
 from twofold.stores.scope import Scope
 from twofold.text.spelling import within_edits
 
-_legs = ThreadPoolExecutor(64, thread_name_prefix="twofold-leg")
-_SPELLING_SAMPLE = 20
+# How many chunks spelling candidates are read from: at most, and at least where a scope hides many.
+_SPELLING_SAMPLE = 200, 20
 
 
 class Retrieval:
@@ -53,7 +54,10 @@ class Retrieval:
     def _by_keyword(self, visible: Visible, keyword: KeywordQuery, pool: int) -> list[Found]:
         rank = partial(self._keywords.rank, queries.bm25(keyword))
         # A little slack lets ties at the cut break by id, and a few hidden chunks cost no second search.
-        found = visible.best(rank, pool + pool // 4, pool)[:pool]
+        wanted, enough = pool + pool // 4 + 1, pool + 1
+        while len(found := visible.best(rank, wanted, enough)) >= enough and found[-1].score == found[pool - 1].score:
+            wanted = enough = 4 * wanted  # The tie at the cut may go on.
+        found = found[:pool]
         below = list(set(keyword.always) - {one.key for one in found})
         return found + (visible.among(rank(len(below), below)) if below else [])
 
@@ -87,11 +91,11 @@ class Retrieval:
     def similar_forms(self, scope: Scope, word: str, edits: int) -> list[str]:
         """A fuzzy query names chunks and not terms, so the terms are read from those chunks."""
         self._keywords.refresh()
-        found = self._visible(scope).best(partial(self._keywords.rank, queries.near(word, edits)), _SPELLING_SAMPLE)
+        found = self._visible(scope).best(partial(self._keywords.rank, queries.near(word, edits)), *_SPELLING_SAMPLE)
         with self._database.read() as db:
             rows = db.execute(f"SELECT forms FROM chunk_texts WHERE chunk {IN_LIST}", [listed(f.key for f in found)])
-            counts = Counter(form for (forms,) in rows for form in within_edits(word, forms.split(), edits))
-        return sorted(counts, key=lambda form: (-counts[form], form))
+            counts = Counter(" ".join(forms for (forms,) in rows).split())
+        return sorted(within_edits(word, list(counts), edits), key=lambda form: (-counts[form], form))
 
     def passages(self, scope: Scope, keys: Sequence[int]) -> dict[int, Passage]:
         start = "json_each(?) j CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page"
@@ -128,6 +132,12 @@ class Retrieval:
         return Visible(self._database, self._generation, scope, phrase)
 
 
+@cache
+def _legs(process: int) -> ThreadPoolExecutor:
+    """A pool for each process, since a forked one inherits no threads."""
+    return ThreadPoolExecutor(64, thread_name_prefix="twofold-leg")
+
+
 def _start(refresh: Callable[[], None], search: Callable[[], list[Found]], seconds: float | None) -> Callable[[], Leg]:
     """Start a leg, and return the way to wait for it. Loading an index counts against no deadline."""
 
@@ -139,6 +149,7 @@ def _start(refresh: Callable[[], None], search: Callable[[], list[Found]], secon
         try:
             return running.result(None if seconds is None else max(started + seconds - time.perf_counter(), 0))
         except Exception as error:
+            running.cancel()
             return Leg([], error, 1000 * (time.perf_counter() - started))
 
     try:
@@ -146,5 +157,5 @@ def _start(refresh: Callable[[], None], search: Callable[[], list[Found]], secon
     except Exception as error:
         return partial(Leg, [], error)
     started = time.perf_counter()
-    running = _legs.submit(timed)
+    running = _legs(os.getpid()).submit(timed)
     return finish

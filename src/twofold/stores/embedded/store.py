@@ -111,7 +111,7 @@ class EmbeddedStore:
             kb, key = self._key(db), _key_of(db, generation)
             if db.execute(f"SELECT 1 FROM pages p WHERE kb = ? AND {_UNCHUNKED}", (kb, key)).fetchone():
                 return False
-            gone = self._delete_generations(db, "kb = ? AND active", kb)
+            gone = self._delete_generations(db, f"kb = ? AND active AND key != {key}", kb)
             db.execute("UPDATE generations SET active = 1 WHERE key = ?", [key])
         self._remove_indexes(gone)
         return True
@@ -126,7 +126,7 @@ class EmbeddedStore:
 
     def withhold(self, ids: Sequence[str], reason: str) -> None:
         with self._database.write() as db:
-            values = (reason, self._key(db), listed(ids))
+            values = (reason or "withheld", self._key(db), listed(ids))
             db.execute(f"UPDATE pages SET withheld = ?, digest = '' WHERE kb = ? AND id {IN_LIST}", values)
 
     def page(self, page_id: str, scope: Scope) -> Page | None:

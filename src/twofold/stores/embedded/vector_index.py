@@ -5,6 +5,7 @@ import struct
 import threading
 import zlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,9 +69,9 @@ class VectorIndex:
                 return
             if self._sketch is None or not floor <= self._applied <= latest:
                 self._load()
-            can_follow = self._sketch is not None and floor <= self._applied <= latest
-            applied, self._applied = self._applied, -1  # Until it is whole again.
-            if not (can_follow and self._follow(db, self.log.chunks_since(db, applied))):
+            changed = None if self._sketch is None else self.log.chunks_since(db, self._applied)
+            self._applied = -1  # Until it is whole again.
+            if changed is None or not self._follow(db, changed):
                 self._build(db)
             self._applied = latest
 
@@ -100,9 +101,10 @@ class VectorIndex:
         with self._path.open("rb") as file:
             checksum, header, body = file.read(4), file.read(_HEADER.size), file.read()
         if len(header) == _HEADER.size and zlib.crc32(body, zlib.crc32(header)).to_bytes(4) == checksum:
-            self._applied, self._calibrated_on = _HEADER.unpack(header)
-            self._sketch, self._unsaved = IdMapIndex.from_bytes(body), 0
-        else:
+            with suppress(ValueError):  # Another release of turbovec may have written it.
+                self._sketch, self._unsaved = IdMapIndex.from_bytes(body), 0
+                self._applied, self._calibrated_on = _HEADER.unpack(header)
+        if self._sketch is None:
             log.warning("Rebuilding the vector index: %s is damaged", self._path)
 
     def _follow(self, db: Connection, changed: list[int]) -> bool:
@@ -125,7 +127,8 @@ class VectorIndex:
             chosen = np.random.default_rng(0).choice(keys, min(len(keys), _SAMPLE), replace=False)
             sample = _padded(read_vectors(db, chosen.tolist())[1])
             self._sketch, self._calibrated_on = IdMapIndex(sample.shape[1], 4), len(keys)
-            self._sketch.calibrate(sample)
+            with suppress(ValueError):  # A sample that is nearly all one vector has no spread to fit.
+                self._sketch.calibrate(sample)
             self._add(db, keys)
 
     def _add(self, db: Connection, keys: list[int]) -> None:

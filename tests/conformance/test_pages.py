@@ -1,0 +1,112 @@
+from concurrent.futures import ThreadPoolExecutor
+
+from conformance.shelf import OPEN, Shelf, pages_of, vector_of
+
+from twofold.stores.protocol import Counts, Passage
+
+
+def test_a_page_and_its_passages_come_back_as_they_were_put(shelf):
+    metadata = {"n": 2, "tags": ["a", "ü"], "deep": {"on": True}}
+    write = shelf.page("döcs/a b%_'.md", "one", "two 重置", title="Title", url="https://example.com", metadata=metadata)
+    shelf.put_all([write])
+    page = write.stored.page
+    [found] = shelf.bm25("two")
+    assert shelf.store.page(page.id, OPEN) == page
+    assert (found.page, found.position, found.fingerprint) == (page.id, 1, write.chunks[1].fingerprint)
+    assert shelf.store.passages(shelf.generation, OPEN, [found.key]) == {
+        found.key: Passage(page.id, 1, "Title", page.url, metadata, write.chunks[1].chunk)
+    }
+
+
+def test_neighbours_come_in_order_with_both_ends_included(shelf):
+    shelf.put("a", *"vwxyz")
+    shelf.put("b", *"vwxyz")
+    near = shelf.store.neighbours(shelf.generation, OPEN, "a", 1, 3)
+    assert [(one.page, one.chunk.text) for one in near] == [("a", "w"), ("a", "x"), ("a", "y")]
+    assert len(shelf.store.neighbours(shelf.generation, OPEN, "a", -2, 99)) == 5
+
+
+def test_replacing_a_page_leaves_nothing_of_the_old_one(shelf):
+    shelf.put("a", "old one", "old two")
+    shelf.embed()
+    old_keys = [one.key for one in shelf.bm25("old")]
+    shelf.put("a", "new")
+    assert shelf.bm25("old") == shelf.knn("old one") == shelf.holders("old") == []
+    assert shelf.store.passages(shelf.generation, OPEN, old_keys) == {}
+    assert shelf.counts() == Counts(1, 1, 1, 0, "")
+
+
+def test_a_reader_never_sees_half_of_a_replacement(shelf, connect):
+    versions = [["a1", "a2", "a3"], ["b1", "b2"]]
+    shelf.put("page", *versions[0])
+    reader = Shelf(connect())
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(lambda: [shelf.put("page", *versions[turn % 2]) for turn in range(20)])
+        while not writing.done():
+            assert reader.texts("page") in versions
+    assert len(writing.result()) == 20
+
+
+def test_a_key_is_never_given_to_another_chunk(shelf):
+    shelf.put("a", "apple")
+    [first] = shelf.bm25("apple")
+    assert shelf.store.delete_pages(["a", "missing"]) == 1
+    shelf.put("b", "pear")
+    assert shelf.bm25("pear")[0].key != first.key
+
+
+def test_a_page_without_chunks_is_kept(shelf):
+    shelf.put("a", "apple")
+    shelf.put("a")
+    assert shelf.counts() == Counts(1, 0, 0, 0, "")
+    assert shelf.store.unchunked(shelf.generation, 10) == []
+
+
+def test_versions_are_listed_by_literal_prefix_whether_visible_or_not(shelf):
+    secret = shelf.page("a_/secret", "x", groups=["hr"], source="wiki")
+    shelf.put_all([secret, *(shelf.page(name, "x") for name in ("a_/😀", "ab/1", "A_/1", "c"))])
+    versions = shelf.store.page_versions(["a_/", "c"])
+    assert set(versions) == {"a_/secret", "a_/😀", "c"}
+    assert versions["a_/secret"] == ("wiki", secret.stored.digest)
+    assert len(shelf.store.page_versions([""])) == 5
+    assert shelf.store.page_versions([]) == {}
+
+
+def test_a_chunk_without_a_vector_is_found_by_keyword_only(shelf):
+    shelf.put("a", "apple")
+    assert (pages_of(shelf.bm25("apple")), shelf.knn("apple")) == (["a"], [])
+
+
+def test_a_repeated_text_waits_once_and_its_vector_serves_every_copy(shelf):
+    shelf.put("a", "same", "other")
+    shelf.put("b", "same")
+    waiting = shelf.store.unembedded(shelf.generation, "", 10)
+    assert waiting == sorted((shelf.digest(text), text) for text in ("same", "other"))
+    assert shelf.store.unembedded(shelf.generation, "", 1) == waiting[:1]
+    assert shelf.store.unembedded(shelf.generation, waiting[0].digest, 10) == waiting[1:]
+    assert shelf.embed() == 3
+
+
+def test_unchanged_text_keeps_its_vector(shelf):
+    shelf.put("a", "kept", "dropped")
+    shelf.embed()
+    shelf.put("a", "added", "kept")
+    shelf.put("b", "kept")
+    assert [text for _, text in shelf.store.unembedded(shelf.generation, "", 10)] == ["added"]
+    assert [(one.page, one.position) for one in shelf.knn("kept")] == [("a", 1), ("b", 0)]
+
+
+def test_a_vector_for_text_that_has_since_changed_is_not_stored(shelf):
+    shelf.put("a", "before")
+    shelf.put("a", "after")
+    assert shelf.store.put_vectors(shelf.generation, {shelf.digest("before"): vector_of("before")}) == 0
+    assert shelf.knn("before") == []
+
+
+def test_a_failed_chunk_is_counted_and_offered_again(shelf):
+    shelf.put("a", "good", "bad")
+    shelf.store.fail_vectors(shelf.generation, [shelf.digest("bad")], "the model is down")
+    assert shelf.counts() == Counts(1, 2, 1, 1, "the model is down")
+    assert shelf.embed() == 2
+    shelf.store.fail_vectors(shelf.generation, [shelf.digest("bad")], "too late")
+    assert shelf.counts() == Counts(1, 2, 0, 0, "")

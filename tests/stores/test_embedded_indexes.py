@@ -1,0 +1,168 @@
+import json
+import shutil
+import threading
+import zlib
+
+import numpy as np
+import pytest
+from conformance.shelf import OPEN, pages_of, query, vector_of, where
+
+from twofold.stores.embedded.database import FILE_NAME
+from twofold.stores.embedded.keyword_index import KeywordIndex
+from twofold.stores.embedded.vector_index import EXACT, VectorIndex
+
+
+def fill(shelf, pages):
+    """Ten chunks a page, each with a vector of its own."""
+    texts = {f"p{n}": [f"apple w{n} c{at}" for at in range(10)] for n in pages}
+    shelf.put_all([shelf.page(page, *texts[page], metadata={"n": int(page[1:])}) for page in texts])
+    shelf.embed()
+    shelf.store.settle(shelf.generation)
+    return texts
+
+
+def answers(shelf):
+    return [[one[1:3] for one in found] for found in (shelf.bm25("w7 w44 c3"), shelf.knn("question", pool=20))]
+
+
+def flip(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 3] ^= 0x55
+    path.write_bytes(content)
+
+
+DAMAGE = {
+    "deleted": lambda path: path.unlink(),
+    "emptied": lambda path: path.write_bytes(b""),
+    "truncated": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
+    "flipped": flip,
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damage_to_any_file_of_a_derived_index_changes_no_answer(open_shelf, folder, damage):
+    shelf = open_shelf()
+    fill(shelf, range(45))
+    expected = answers(shelf)
+    shelf.store.close()
+    for pattern in ("vectors", "meta.json", ".managed.json", "*.idx", "*.term", "*.fast", "*.fieldnorm", "*.store"):
+        [path, *_] = (folder / "indexes").rglob(pattern)
+        DAMAGE[damage](path)
+        shelf = open_shelf()
+        assert answers(shelf) == expected, pattern
+        shelf.store.close()
+        shutil.rmtree(folder / "indexes")
+        shelf = open_shelf()
+        shelf.store.settle(shelf.generation)
+        shelf.store.close()
+
+
+def test_a_snapshot_that_turbovec_cannot_read_is_built_again(open_shelf, folder):
+    shelf = open_shelf()
+    fill(shelf, range(45))
+    [path] = (folder / "indexes").rglob("vectors")
+    content = path.read_bytes()[4:20] + b"the format of another release"
+    path.write_bytes(zlib.crc32(content).to_bytes(4) + content)
+    assert answers(open_shelf()) == answers(shelf)
+
+
+def test_indexes_deleted_under_an_open_handle_come_back(open_shelf, folder):
+    shelf = open_shelf()
+    fill(shelf, range(45))
+    shutil.rmtree(folder / "indexes")
+    fill(shelf, [45])
+    assert set(pages_of(shelf.bm25("w7 w45"))) == {"p7", "p45"}
+    assert answers(open_shelf()) == answers(shelf)
+
+
+def test_stale_indexes_from_a_backup_catch_up(open_shelf, folder, tmp_path):
+    shelf = open_shelf()
+    fill(shelf, range(42))
+    shutil.copytree(folder / "indexes", tmp_path / "backup")
+    shelf.store.delete_pages(["p7"])
+    fill(shelf, range(42, 46))
+    shelf.store.close()
+    shutil.rmtree(folder / "indexes")
+    shutil.copytree(tmp_path / "backup", folder / "indexes")
+    shelf = open_shelf()
+    assert set(pages_of(shelf.bm25("w7 w44"))) == {"p44"}
+    assert shelf.knn("apple w44 c3", pool=1)[0][1:3] == ("p44", 3)
+
+
+def test_indexes_do_not_outlive_a_database_restored_from_a_backup(open_shelf, folder, tmp_path):
+    shelf = open_shelf()
+    fill(shelf, range(42))
+    shelf.store.close()
+    shutil.copy(folder / FILE_NAME, tmp_path / "backup")
+    shelf = open_shelf()
+    fill(shelf, [50, 51])
+    shelf.store.close()
+    shutil.copy(tmp_path / "backup", folder / FILE_NAME)
+    shelf = open_shelf()
+    fill(shelf, [60, 61, 62])
+    assert set(pages_of(shelf.bm25("w51 w60"))) == {"p60"}
+    assert [shelf.knn(f"apple w60 c{at}", pool=1)[0][1:3] for at in range(10)] == [("p60", at) for at in range(10)]
+
+
+def test_handles_that_take_turns_leave_no_dead_segments_behind(open_shelf, folder):
+    shelves = [open_shelf(), open_shelf()]
+    for turn in range(8):
+        fill(shelves[turn % 2], [0])
+    [meta] = (folder / "indexes").rglob("meta.json")
+    live = {segment["segment_id"].replace("-", "") for segment in json.loads(meta.read_bytes())["segments"]}
+    assert {path.stem for path in meta.parent.glob("*.idx")} == live
+
+
+def test_a_small_index_scores_alike_however_many_commits_built_it(open_shelf, folder):
+    shelf = open_shelf()
+    for n in range(4):
+        shelf.put(f"p{n}", f"apple w{n}")
+        shelf.store.settle(shelf.generation)
+    scores = [one.score for one in shelf.bm25("apple w1")]
+    shutil.rmtree(folder / "indexes")
+    assert scores == pytest.approx([one.score for one in open_shelf().bm25("apple w1")])
+
+
+@pytest.mark.parametrize("dimension", [3, 50, 64])
+def test_the_sketch_finds_what_an_exact_search_finds(open_shelf, folder, dimension):
+    shelf = open_shelf(dimension)
+    texts = fill(shelf, range(150))
+    assert list((folder / "indexes").rglob("vectors"))
+    places = [(page, at) for page in texts for at in range(10)]
+    vectors = np.array([vector_of(texts[page][at], dimension) for page, at in places])
+    for pages in (150, 60, 2):
+        for question in ("one", "two", "three"):
+            best = np.argsort(-vectors[: 10 * pages] @ vector_of(question, dimension))[:20]
+            found = shelf.knn(question, where({"n": {"lt": pages}}), pool=20)
+            assert len({one[1:3] for one in found} & {places[row] for row in best}) >= 19
+
+
+def test_a_narrow_filter_finds_vectors_far_beyond_any_over_fetch(open_shelf):
+    shelf = open_shelf()
+    shelf.put_all([shelf.page("crowd", *["near"] * (11 * EXACT)), shelf.page("wanted", "far")])
+    shelf.embed()
+    shelf.put("pending", "no vector yet")
+    assert pages_of(shelf.knn("near", where({"$page": ["wanted", "pending"]}))) == ["wanted"]
+    assert shelf.knn("near", where({"$page": "pending"})) == []
+
+
+def test_a_reader_follows_the_vectors_as_they_grow_past_the_sketch_and_shrink_again(open_shelf):
+    writer, reader = open_shelf(), open_shelf()
+    for pages in (range(39), range(39, 42), [42]):
+        fill(writer, pages)
+        assert reader.knn(f"apple w{pages[-1]} c3", pool=1)[0][1:3] == (f"p{pages[-1]}", 3)
+    writer.store.delete_pages([f"p{n}" for n in range(1, 43)])
+    assert pages_of(reader.knn("question")) == pages_of(open_shelf().knn("question")) == ["p0"] * 10
+
+
+@pytest.mark.parametrize(("index", "late"), [(KeywordIndex, 0), (VectorIndex, 1)])
+def test_a_late_leg_is_given_up_and_the_other_answers(open_shelf, monkeypatch, index, late):
+    shelf, released = open_shelf(), threading.Event()
+    fill(shelf, [0])
+    monkeypatch.setattr(index, "rank", lambda *_: released.wait() and {})
+    try:
+        legs = shelf.store.retrieve(shelf.generation, OPEN, query("apple"), vector_of("apple"), 10, 1.0)
+    finally:
+        released.set()
+    assert isinstance(legs[late].error, TimeoutError)
+    assert len(legs[1 - late].found) == 10
