@@ -15,6 +15,7 @@ LONGEST_WINDOW = 8192
 BERT_TYPES = ("bert", "roberta", "xlm-roberta")
 BUILT_TYPES = (*BERT_TYPES, "modernbert")
 _DESCRIPTIONS = ["config.json", "*_config.json", "config_*.json", "modules.json", "tokenizer.json", "?_*/*.json"]
+_MODULE_WEIGHTS = "?_*/model.safetensors"
 _ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 _POOLING_FLAGS = {"pooling_mode_cls_token": "cls", "pooling_mode_mean_tokens": "mean"}
 
@@ -27,7 +28,10 @@ class ModelFiles:
 
     def json(self, name: str) -> Any:
         path = self.folder / name
-        return json.loads(path.read_bytes()) if path.is_file() else {}
+        try:
+            return json.loads(path.read_bytes()) if path.is_file() else {}
+        except (ValueError, OSError) as error:
+            raise ModelError(f"Cannot read {path} ({error}). Download the model again.") from error
 
     @cached_property
     def config(self) -> dict[str, Any]:
@@ -65,7 +69,7 @@ class ModelFiles:
             raise ModelError(f"{self.name} has a {min(unknown)} module, which twofold cannot run. Pick another model.")
         return [self.folder / path for name, path in kinds if name == kind]
 
-    @property
+    @cached_property
     def pooling(self) -> str:
         folders = self.modules("Pooling")
         if not folders:
@@ -102,9 +106,10 @@ def locate(name: str, revision: str | None = None) -> ModelFiles:
 
 
 def _fingerprint(folder: Path) -> str:
-    """Tell one folder's weights from another's without reading all of them."""
+    """Tell one folder's weights from another's without reading all of them. Pooling and prompts count too."""
     digest = hashlib.sha256()
-    for path in (folder / name for name in ("config.json", "model.safetensors", *_ONNX_FILES)):
+    patterns = (*_DESCRIPTIONS, _MODULE_WEIGHTS, "model.safetensors", *(f"{file}*" for file in _ONNX_FILES))
+    for path in sorted({path for pattern in patterns for path in folder.glob(pattern)}):
         if path.is_file():
             with path.open("rb") as file:
                 size = path.stat().st_size
@@ -129,7 +134,7 @@ def _from_hub(name: str, revision: str | None) -> ModelFiles:
             if cached.is_complete:
                 return cached
         # The weights come last, so a folder that has them is whole.
-        files = fetch([*_DESCRIPTIONS, "?_*/model.safetensors"], revision)
+        files = fetch([*_DESCRIPTIONS, _MODULE_WEIGHTS], revision)
         if files.config.get("model_type") in BUILT_TYPES:
             files = fetch(["model.safetensors"], revision)
         return files if files.is_built else fetch([f"{file}*" for file in _ONNX_FILES], revision)

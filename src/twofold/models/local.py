@@ -1,5 +1,6 @@
 """Embedders and cross-encoders that run in this process, from a hub name or a folder."""
 
+import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -27,13 +28,22 @@ _QUERY_TOKENS = 512
 _RERANK_QUERY_TOKENS = 64
 
 
+@cache
+def _pool(process: int, scorer: bool) -> ThreadPoolExecutor:
+    """A forked process inherits no threads, and a rerank must not queue behind a batch of embeddings."""
+    return ThreadPoolExecutor(usable_cores(), thread_name_prefix="twofold-model")
+
+
 class _LocalModel:
     def __init__(self, files: ModelFiles, scorer: bool) -> None:
         self._files, self._scorer = files, scorer
         self.name, self.revision = files.name, files.revision
         self._loading = threading.Lock()
         self._session: Session | None = None
-        self._workers = ThreadPoolExecutor(usable_cores(), thread_name_prefix="twofold-model")
+
+    @property
+    def _workers(self) -> ThreadPoolExecutor:
+        return _pool(os.getpid(), self._scorer)
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
@@ -63,7 +73,7 @@ class _LocalModel:
 
                 try:
                     self._session = open_session(self._files, self._scorer, self._samples())
-                except (ModelError, OSError):
+                except ModelError:
                     raise
                 except Exception as error:
                     raise self._damaged(error) from error

@@ -13,6 +13,7 @@ import platformdirs
 from filelock import FileLock
 from tokenizers import Encoding
 
+from twofold.errors import ModelError
 from twofold.models.bands import band_layout
 from twofold.models.files import ModelFiles
 from twofold.records import Vector
@@ -58,15 +59,22 @@ def run_options() -> onnxruntime.RunOptions:
 def open_session(files: ModelFiles, scorer: bool, samples: list[Encoding]) -> Session:
     """The fastest graph that matches float32 on this CPU, as seen on `samples`."""
     if not files.is_built and files.onnx_file:
+        if files.modules("Dense"):
+            raise ModelError(f"{files.name} has a Dense layer that its ONNX file leaves out. Pick another model.")
         return Session(files, files.onnx_file)
     cache = Path(os.environ.get("TWOFOLD_CACHE") or platformdirs.user_cache_dir("twofold")) / "graphs"
     folder = cache / f"{files.revision}-{'scorer' if scorer else 'embedder'}-{_GRAPH_VERSION}"
     # A cache may travel to another CPU, or be damaged, so it is checked at every load.
     if session := _cached(files, folder, samples[0]):
         return session
-    cache.mkdir(parents=True, exist_ok=True)
-    with FileLock(cache / f"{folder.name}.lock"):
-        return _cached(files, folder, samples[0]) or _build(files, scorer, folder, samples)
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(cache / f"{folder.name}.lock"):
+            return _cached(files, folder, samples[0]) or _build(files, scorer, folder, samples)
+    except OSError as error:
+        raise ModelError(
+            f"Cannot prepare {files.name} in {cache}: {error}. Set TWOFOLD_CACHE to a folder with room to write."
+        ) from error
 
 
 def _is_close(outputs: Vector, expected: Vector) -> bool:
