@@ -1,17 +1,19 @@
 """Embedding speed beside fastembed, on the same model, passages and cores.
 
-uv run --group peers python benchmarks/embedding.py DATA/scifact
+uv run --group peers python benchmarks/embedding.py DATA/scifact DATA/cpp-errors
 """
 
 import argparse
-import json
 import statistics
 import time
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from twofold.evaluate.datasets import read_corpus
+from twofold.ingest.chunking import Chunker
+from twofold.ingest.markdown import read_markdown
+from twofold.ingest.outline import outline
 from twofold.models.cores import usable_cores
 from twofold.models.local import load_embedder
 
@@ -30,33 +32,50 @@ def fastembed_model():
     return peer
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dataset", type=Path, help="a BEIR folder")
-    parser.add_argument("--passages", type=int, default=256)
-    parser.add_argument("--rounds", type=int, default=3)
-    args = parser.parse_args()
-    with (args.dataset / "corpus.jsonl").open(encoding="utf-8") as lines:
-        passages = [json.loads(line)["text"] for line in islice(lines, args.passages)]
+def passages_of(folder, count, embedder):
+    """Evenly spread chunks of a BEIR corpus or a folder of markdown, as twofold would index them."""
+    if (folder / "corpus.jsonl").is_file():
+        pages = read_corpus(folder)
+    else:
+        pages = [read_markdown(path.name, path.read_bytes()) for path in sorted(folder.rglob("*.md"))]
+    chunker = Chunker(embedder.count_tokens, embedder.window)
+    sample = pages[:: max(len(pages) // count, 1)]
+    return [cut.embedded for page in sample for cut in chunker.chunks(page.title, outline(page.text))][:count]
 
-    ours = load_embedder(MODEL)
-    ours.load()  # First, as it turns ONNX Runtime's telemetry off.
-    peer = fastembed_model()
-    engines = {
-        "twofold": ours.embed,
-        "fastembed": lambda texts: np.array(list(peer.embed(texts))),
-        "fastembed, batches of 8": lambda texts: np.array(list(peer.embed(texts, batch_size=8))),
-    }
+
+def compare(engines, passages, rounds):
     seconds, vectors = {name: [] for name in engines}, {}
-    for _ in range(args.rounds):
+    for _ in range(rounds):
         for name, embed in engines.items():
             start = time.perf_counter()
             vectors[name] = embed(passages)
             seconds[name].append(time.perf_counter() - start)
     speeds = {name: len(passages) / statistics.median(times) for name, times in seconds.items()}
     for name, speed in speeds.items():
-        print(f"{name:24} {speed:6.1f} passages/s   twofold is {speeds['twofold'] / speed:.2f}x")
-    print(f"lowest cosine between the two: {(vectors['twofold'] * vectors['fastembed']).sum(axis=1).min():.4f}")
+        print(f"  {name:24} {speed:6.1f} passages/s   twofold is {speeds['twofold'] / speed:.2f}x")
+    print(f"  lowest cosine between the two: {(vectors['twofold'] * vectors['fastembed']).sum(axis=1).min():.4f}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--passages", type=int, default=256)
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    ours = load_embedder(MODEL)
+    ours.load()  # First, as it turns ONNX Runtime's telemetry off.
+    peer = fastembed_model()
+    engines = {
+        "twofold": ours.embed,
+        "fastembed": lambda texts: np.array(list(peer.embed(texts))),
+        "fastembed, tuned": lambda texts: list(peer.embed(sorted(texts, key=len), batch_size=8)),
+    }
+    for folder in args.folders:
+        passages = passages_of(folder, args.passages, ours)
+        print(
+            f"{folder.name}: {len(passages)} passages of {np.mean(ours.count_tokens(passages)):.0f} tokens on average"
+        )
+        compare(engines, passages, args.rounds)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def identifier_questions(store: Store, settings: Settings, most: int) -> list[Qu
             for token in set(analyser.tokens(text)):
                 for form in token.forms:
                     holders[form].add(page.id)
-                if token.forms and "'" not in token.text and shape_of(token.text) in (Shape.CODE, Shape.NAME):
+                if token.forms and "'" not in token.text and shape_of(token.text) in (Shape.CODE, Shape.SYMBOL):
                     form = form_of(token.text)
                     spellings[form] = min(token.text, spellings.get(form, token.text))
     right = {}

@@ -14,8 +14,10 @@ from twofold.text.literals import Literal, Shape
 
 # A name on more pages than this is the kb's vocabulary, like its product's name, whatever a title says.
 _COMMON_PAGES = 10
-# With more other words than this, a literal of the shape is not what the query is for.
-_MOST_OTHER_WORDS = {Shape.PHRASE: 2, Shape.CODE: 2, Shape.NAME: 1, Shape.INCIDENTAL: 1}
+# A question with at most this many other words is about its literals.
+_SHORT_QUESTION = 6
+# A query with more literals than this that pages hold is a pasted log, in which most are scenery.
+_FEW_LITERALS = 1
 
 
 @dataclass(frozen=True)
@@ -47,23 +49,28 @@ def look_up(query: Query, view: View, settings: Settings) -> list[Holding]:
 
 def is_essence(literal: Literal, query: Query) -> bool:
     """Whether the query is little more than this literal."""
-    return query.other_words <= _MOST_OTHER_WORDS[literal.shape]
+    return query.other_words <= (1 if literal.shape is Shape.INCIDENTAL else 2)
 
 
 def choose_pins(query: Query, holdings: Sequence[Holding], settings: Settings) -> list[list[Found]]:
     """Tiers of chunks, of which each page's best is pinned. The rarest literal comes first."""
+    held = [holding for holding in holdings if holding.anywhere and settings.max_pins]
+    is_short = query.other_words <= _SHORT_QUESTION
+    is_log = sum(holding.literal.shape not in (Shape.NAME, Shape.INCIDENTAL) for holding in held) > _FEW_LITERALS
     about: list[list[Found]] = []
     holding_it: list[list[Found]] = []
-    for holding in sorted(holdings, key=lambda holding: _pages(holding.anywhere)) if settings.max_pins else ():
-        shape, is_point = holding.literal.shape, is_essence(holding.literal, query)
-        if shape is Shape.INCIDENTAL and not is_point:
-            continue
-        if shape is Shape.CODE or not query.other_words or _pages(holding.anywhere) <= _COMMON_PAGES:
+    for holding in sorted(held, key=lambda holding: _pages(holding.anywhere)):
+        shape, pages = holding.literal.shape, _pages(holding.anywhere)
+        if shape is Shape.INCIDENTAL:
+            is_subject = is_essence(holding.literal, query)
+        else:
+            is_subject = is_short or (shape is not Shape.NAME and not is_log)
+        if shape is Shape.CODE or not query.other_words or (is_subject and pages <= _COMMON_PAGES):
             for tier in (holding.in_title, holding.in_heading):
                 if _pages(tier) > settings.rare_pages:
                     break
                 about.append(tier)
-        if _pages(holding.anywhere) <= settings.rare_pages:
+        if is_subject and pages <= settings.rare_pages:
             holding_it.append(holding.anywhere)
     return [tier for tier in about + holding_it if tier]
 

@@ -14,7 +14,8 @@ from twofold.text.folding import normalise
 class Shape(Enum):
     PHRASE = "words in quotation marks"
     CODE = "ERR-4021, C2064, 23505, 0x8007"
-    NAME = "max_idle_conns, getPool, /etc/hosts, --force, ECONNRESET, S3"
+    SYMBOL = "max_idle_conns, getPool, /etc/hosts, --force, ECONNRESET, FileNotFoundError"
+    NAME = "S3, E42, PayPal: as often a product as an identifier"
     INCIDENTAL = "a version, date, year, quantity or hyphenated word: often only the setting of a question"
 
 
@@ -35,11 +36,12 @@ _SHAPES = [
     (shape, regex.compile(pattern))
     for shape, pattern in [
         (None, r"\d{1,3}|(?:\p{L}\.)+\p{L}|\p{L}+/\p{L}+"),
-        (Shape.NAME, r"--?\p{L}.*|\d+(?:\.\d{1,3}){3}:\d+"),
+        (Shape.SYMBOL, r"--?\p{L}.*|\d+(?:\.\d{1,3}){3}:\d+"),
         (Shape.INCIDENTAL, r"(?:19|20)\d\d|\d+00|\d[\d,]*,\d{3}|[vV]?\d{1,4}(?:[-./:](?:\d{1,4}|x))+|[vV]\d+"),
         (Shape.INCIDENTAL, r"\d[\d.]*-?\p{L}{1,7}|\p{L}+(?:-\p{L}+)+"),
         (Shape.CODE, r"(?:\D*\d){3}.*"),
-        (Shape.NAME, r".*(?:[\d_./\\:@+#]|\p{Ll}\p{Lu}).*|\p{Lu}{7,}"),
+        (Shape.SYMBOL, r".*(?:[_./\\:@]|\p{Ll}\p{Lu}.*\p{Ll}\p{Lu}).*|\p{Ll}{2,}\p{Lu}\p{Ll}.*|\p{Lu}{7,}"),
+        (Shape.NAME, r".*(?:[\d+#]|\p{Ll}\p{Lu}).*"),
     ]
 ]
 
@@ -63,7 +65,7 @@ def _phrases(query: str, analyser: Analyser) -> Iterator[Literal]:
         text = quoted[quoted.lastindex or 0].strip()
         inside = analyser.tokens(text)
         if len(inside) == 1 and inside[0].forms:
-            shape = Shape.CODE if shape_of(inside[0].text) is Shape.CODE else Shape.NAME
+            shape = Shape.CODE if shape_of(inside[0].text) is Shape.CODE else Shape.SYMBOL
             yield Literal(inside[0].text, shape, inside[0].forms[:1])
         elif inside:
             yield Literal(text, Shape.PHRASE, analyser.phrase(text))
@@ -76,7 +78,7 @@ def _identifiers(query: str, analyser: Analyser) -> Iterator[Literal]:
         if not token.forms or (shouting and text.isalpha()):
             continue
         is_path = "/" in text and f"/{text}" in query
-        if shape := Shape.NAME if is_path else shape_of(text):
+        if shape := Shape.SYMBOL if is_path else shape_of(text):
             yield Literal(text, shape, (form_of(text),))
         # A code counts even when it is stuck to something else, as in main.cpp:C2064.
         for name in tokens.names(text)[1:] if shape is not Shape.INCIDENTAL else ():

@@ -1,0 +1,45 @@
+"""The docs cover what exists, and their links and examples work."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+import typer
+
+from twofold.cli import app
+from twofold.ingest.outline import outline
+from twofold.settings import FIELDS
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+def read(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("command", sorted(typer.main.get_command(app).commands))
+def test_every_command_is_documented(command):
+    assert f"| `twofold {command}" in read("docs/commands.md")
+
+
+def test_every_setting_is_documented_with_its_default():
+    rows = [line for line in read("docs/settings.md").splitlines() if line.startswith("| `")]
+    assert rows == [
+        f"| `{name}` | `{json.dumps(one.default)}` | {one.metadata['about']} |" for name, one in FIELDS.items()
+    ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", read(page)):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in [section.anchor for section in outline(read(target))]
+
+
+def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", read("docs/python.md"), re.S)[1], {})
+    assert capsys.readouterr().out == "Seats\n"
