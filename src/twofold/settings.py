@@ -28,8 +28,8 @@ class Settings:
 
     boost_search_terms: float = _setting(0.5, "BM25 weight of the title, headings and table headers together.")
     boost_text: float = _setting(3.0, "BM25 weight of the passage.")
-    boost_title: float = _setting(1.0, "BM25 weight of the title.")
-    boost_section: float = _setting(0.5, "BM25 weight of the heading path.")
+    boost_title: float = _setting(0.5, "BM25 weight of the title.")
+    boost_section: float = _setting(0.2, "BM25 weight of the heading path.")
     field_scoring: Literal["sum", "best"] = _setting("sum", "Add the fields' scores, or take the best field's.")
     min_match: float = _setting(0.0, "The share of query words that a chunk must hold: all, of one or two.", 0, 1)
     stop_words: bool = _setting(True, "Leave the language's commonest words out of the keyword query.")
@@ -49,7 +49,8 @@ class Settings:
     shortlist: int = _setting(50, "How many fused candidates get the second pass.", 1, 1000)
 
     rerank: Rerank = _setting("light", "The second pass of a search that names none.")
-    blend_knn: float = _setting(0.6, "The vector leg's share of the blend. BM25 has the rest.", 0, 1)
+    blend_knn: float = _setting(0.52, "The vector leg's share of the blend. BM25 has the rest.", 0, 1)
+    proximity_weight: float = _setting(0.55, "Added to the blend when the query's words stand close together.")
     reranker: str = _setting("", "The cross-encoder's hub name or folder. Empty: the default, for English only.")
     rerank_weight: float = _setting(0.6, "How much the cross-encoder can add to the blend.")
     rerank_depth: int = _setting(20, "The most candidates that the cross-encoder reads.", 1, 1000)

@@ -11,7 +11,7 @@ _INDENT = 4
 
 
 def show(response: Response, base: KnowledgeBase, first_rank: int, explain: bool) -> None:
-    for typed, meant in response.corrections.items():
+    for typed, meant in () if response.low_confidence else response.corrections.items():
         say((f"Also searched for “{meant}” in place of “{typed}”.", "dim"))
     if response.unknown_literals:
         say((f"No page mentions {', '.join(response.unknown_literals)}.", "yellow"))
@@ -27,7 +27,7 @@ def show(response: Response, base: KnowledgeBase, first_rank: int, explain: bool
         _show_hit(rank, hit, response, base, explain)
     say()
     for stage in response.stages if explain else ():
-        say((f"{stage.name:11}{stage.status:8}{stage.hits:5} {stage.ms:8.1f} ms  {stage.detail}", "dim"))
+        say((f"{stage.name:12}{stage.status:8}{stage.hits:5} {stage.ms:8.1f} ms  {stage.detail}", "dim"))
     more = " More with --page." if response.has_more else ""
     say((f"{counted(len(response.results), 'hit')} in {response.ms:.0f} ms.{more}", "dim"))
 

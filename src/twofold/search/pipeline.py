@@ -14,6 +14,7 @@ from twofold.search.diversity import diversify
 from twofold.search.fusion import fuse
 from twofold.search.hits import to_hit
 from twofold.search.legs import Legs, QueryEmbedding, keyword_query, run_legs
+from twofold.search.proximity import proximity_to
 from twofold.search.query import focus, read_query
 from twofold.search.request import Request
 from twofold.search.trace import Trace
@@ -65,6 +66,7 @@ class _Search:
         self.tiers: list[list[Found]] = []
         self.rarity = dict.fromkeys(self.query.terms, 1.0)
         self.passages: dict[int, Passage] = {}
+        self.baseline: float | None = None
         self.lost_chunks = False
 
     def run(self) -> Outcome:
@@ -74,6 +76,8 @@ class _Search:
         legs = run_legs(self.view, keyword, embedding, request.size, settings)
         self.trace.stages += legs.stages()
         bm25, knn = (leg.found if leg else [] for leg in (legs.bm25, legs.knn))
+        if knn:
+            self._read_baseline()
         with self.trace.stage("fusion") as stage:
             ranked = fuse(bm25, knn, self.query.kind, settings)
             stage.hits = len(ranked)
@@ -98,6 +102,11 @@ class _Search:
             self.tiers = exact.choose_pins(self.query, self.holdings, self.settings)
         return stage.error or keyword_query(self.query, self.settings, [one.key for tier in self.tiers for one in tier])
 
+    def _read_baseline(self) -> None:
+        generation = self.view.generation
+        with self.trace.stage("calibration", may_fail=True):
+            self.baseline = calibration.baseline(self.view.store, generation, self.models.embedder_of(generation))
+
     def _second_pass(self, fused: list[Candidate], bm25: list[Found], knn: list[Found]) -> list[Candidate]:
         settings, kind = self.settings, self.request.rerank or self.settings.rerank
         shortlist, below = fused[: settings.shortlist], fused[settings.shortlist :]
@@ -105,11 +114,18 @@ class _Search:
             if kind == "off" or (kind == "full" and settings.rerank_alone):
                 stage.status = "skipped"
             else:
-                literals = self.query.literals if bm25 else []
-                read = self._read(shortlist if literals else [])
-                holders = {key for key, passage in read.items() if exact.holds(passage.chunk.terms, literals)}
-                shortlist, stage.hits = blend(shortlist, bm25, knn, holders, settings), len(shortlist)
+                bonuses = self._bonuses(shortlist) if bm25 else {}
+                shortlist, stage.hits = blend(shortlist, bm25, knn, self.baseline, bonuses, settings), len(shortlist)
         return self._rerank(shortlist, kind == "full") + below
+
+    def _bonuses(self, shortlist: list[Candidate]) -> dict[int, float]:
+        settings, literals = self.settings, self.query.literals
+        closeness = proximity_to(self.query, self.rarity) if settings.proximity_weight else None
+        return {
+            key: settings.literal_bonus * exact.holds(passage.chunk.terms, literals)
+            + (settings.proximity_weight * closeness(passage.chunk.terms.text) if closeness else 0)
+            for key, passage in self._read(shortlist if literals or closeness else []).items()
+        }
 
     def _rerank(self, blended: list[Candidate], is_asked: bool) -> list[Candidate]:
         settings = self.settings
@@ -134,8 +150,8 @@ class _Search:
         return blended
 
     def _confidence(self, ranked: list[Candidate], legs: Legs) -> float:
-        settings, query, generation = self.settings, self.query, self.view.generation
-        evidence = confidence.Evidence(None, None, None)
+        settings, query = self.settings, self.query
+        evidence = confidence.Evidence(None, None, self.baseline)
         with self.trace.stage("confidence", may_fail=True):
             if not ranked or exact.asks_for_the_unknown(query, self.holdings):
                 return 0.0
@@ -147,8 +163,6 @@ class _Search:
                 evidence = replace(evidence, coverage=share)
             if legs.knn and legs.knn.found:
                 evidence = replace(evidence, cosine=legs.knn.found[0].score)
-                usual = calibration.baseline(self.view.store, generation, self.models.embedder_of(generation))
-                evidence = replace(evidence, baseline=usual)
         return confidence.confidence(evidence, settings)
 
     def _respond(self, ranked: list[Candidate], sureness: float) -> Response:

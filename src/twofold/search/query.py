@@ -36,11 +36,12 @@ class Word:
 
 @dataclass(frozen=True)
 class Query:
-    """`other_words` counts the words that are neither stop words nor part of a literal."""
+    """`sequence` is its words' terms in order. `other_words` counts those that are no stop word, and in no literal."""
 
     text: str
     kind: Kind
     words: list[Word]
+    sequence: list[str]
     literals: list[Literal]
     other_words: int
 
@@ -61,7 +62,8 @@ def read_query(text: str, analyser: Analyser, settings: Settings) -> Query:
     in_literals = {piece for literal in literals for piece in analyser.phrase(literal.text)}
     other_words = sum(_word_count(token) for token in telling if not in_literals.issuperset(token.pieces))
     chosen = (telling if settings.stop_words else tokens) or tokens
-    return Query(text, _kind(text, settings), _words(chosen, synonyms), literals, other_words)
+    sequence = [piece for token in chosen for piece in token.pieces]
+    return Query(text, _kind(text, settings), _words(chosen, synonyms), sequence, literals, other_words)
 
 
 def focus(query: Query, counts: Callable[[Sequence[str]], list[int]]) -> Query:
