@@ -58,3 +58,8 @@ def test_context_respects_groups(kb):
 def test_a_budget_too_small_for_anything_is_refused(kb):
     with pytest.raises(InvalidInput, match="at least"):
         kb.context("anything", max_tokens=5)
+
+
+def test_a_small_budget_keeps_the_matching_part_of_a_chunk(kb):
+    kb.add(Page("list", "# Codes\n\n" + "".join(f"## RR-{n}\n\nReplace part number {n}.\n\n" for n in range(100, 130))))
+    assert "Replace part number 127." in kb.context("RR-127", max_tokens=80).text

@@ -16,6 +16,10 @@ def pages(response):
     return [hit.page for hit in response.results]
 
 
+def pins(response):
+    return pages(response)[: next(stage.hits for stage in response.stages if stage.name == "exact")]
+
+
 @pytest.mark.parametrize("rerank", ["off", "light"])
 def test_a_code_comes_first_though_other_words_drown_it(kb, rerank):
     kb.add([*PROSE, Page("note", "# Notes\n\n" + "Unrelated remarks fill this page. " * 40 + "QZ-8812: renew it.")])
@@ -23,9 +27,9 @@ def test_a_code_comes_first_though_other_words_drown_it(kb, rerank):
     first = kb.search(query, rerank=rerank).results[0]
     assert (first.page, first.exact) == ("note", True)
     assert first.bm25_score > 0
-    assert pages(kb.search(query, preset=None, mode="vector"))[0] != "note"
+    assert pages(kb.search(query, mode="vector"))[0] != "note"
     kb.configure(max_pins=0)
-    assert pages(kb.search(query, rerank=rerank))[0] != "note"
+    assert pages(kb.search(query, rerank="off"))[0] != "note"
 
 
 def test_the_page_about_a_code_beats_the_many_that_mention_it(kb):
@@ -45,8 +49,8 @@ def test_at_most_three_pages_are_pinned_and_the_rarest_literal_leads(kb):
 @pytest.mark.parametrize("aside", ["2023", "v7.2", "2023-04-05", "50GB"])
 def test_an_incidental_literal_pins_only_when_it_is_the_question(kb, aside):
     kb.add([*PROSE[:20], Page("history", "# History\n\nFounded in 2023. On 2023-04-05, 7.2 brought 50GB.")])
-    assert pages(kb.search(f"sync keeps failing after an update since {aside}"))[0] != "history"
-    assert pages(kb.search(aside))[0] == "history"
+    assert pins(kb.search(f"sync keeps failing after an update since {aside}")) == []
+    assert pins(kb.search(aside)) == ["history"]
 
 
 def test_a_product_name_on_many_pages_pins_nothing(kb):
@@ -78,3 +82,26 @@ def test_literals_and_corrections_come_from_visible_pages_only(kb):
     assert kb.search("zepelin").corrections == {}
     assert kb.search("zepelin", groups="hr").corrections == {"zepelin": "zeppelin"}
     assert pages(kb.search("sync keeps failing after an update HR-7000"))[0] == "open"
+
+
+def test_two_codes_in_a_long_question_are_both_pinned(kb):
+    kb.add([*PROSE[:20], Page("one", "Seen once: DB-00311."), Page("two", "Seen twice: F18.")])
+    query = "DB-00311 and F18 as sync keeps failing after an update, though I restart the sync app daily at home"
+    assert set(pages(kb.search(query))[:2]) == {"one", "two"}
+
+
+def test_a_number_that_counts_something_is_no_code(kb):
+    kb.add([*PROSE[:20], Page("tone", "Error 6113 means no tone.")])
+    assert pages(kb.search("sync keeps failing with 6113 photos after an update"))[0] != "tone"
+    assert pages(kb.search("sync keeps failing with 6113 after an update"))[0] == "tone"
+
+
+@pytest.mark.parametrize("query", ["I keep getting error F19, what do I do?", "how do I fix F19"])
+def test_a_question_that_only_wraps_an_unknown_code_is_flagged(kb, query):
+    kb.add(Page("a", "# Error F18\n\nI keep getting error F18: what do I do to fix it?"))
+    assert kb.search(query).low_confidence
+
+
+def test_pages_with_one_body_are_both_pinned_for_their_own_titles(kb):
+    kb.add([Page(code, "Hold the button.", title=f"Model {code}") for code in ("Z100", "Z200")])
+    assert set(pages(kb.search("Z100 or Z200 button"))) == {"Z100", "Z200"}

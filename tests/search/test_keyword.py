@@ -89,3 +89,15 @@ def test_a_pasted_log_finds_the_code_at_its_end(kb, find):
     kb.add(Page("code", "# Fault ZK-4410\n\nRestart the broker."))
     log = " ".join(f"worker{n % 7} step_{n} share calendar done" for n in range(2000))
     assert find(f"{log} fatal ZK-4410", mode="hybrid")[0] == "code"
+
+
+def test_one_word_of_a_synonym_is_no_evidence_and_a_code_with_a_synonym_stays_exact(kb, find):
+    kb.add(Page("code", "Fault LB-204 needs a restart."))
+    kb.configure(synonyms=["pto = calendar leave days", "LB-204 = stale queue"])
+    assert kb.search("pto", mode="keyword").low_confidence
+    assert find("LB-204") == ["code", "crash"]
+
+
+def test_a_long_word_with_a_typo_is_still_confident_and_a_stop_word_is_not(kb, find):
+    assert not kb.search("claendar").low_confidence
+    assert kb.search("the").low_confidence

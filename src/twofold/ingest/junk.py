@@ -15,8 +15,8 @@ _NOTICES = {
     "a maintenance notice": r"(?:for|under|undergoing|scheduled|performing)\ maintenance | be\ (?:right\ )?back",
     "a rate-limit notice": r"""too\ many\ requests | rate\ limit(?:ed|\ exceeded)
         | (?:verify|confirm)\ you\ are\ (?:a\ )?human""",
-    "a login wall": r"""(?:sign|log)(?:ed|ged)?[ -]?in\ to\ (?:continue|view|see|access) | access\ denied
-        | (?:not|n't)\ have\ permission""",
+    "a login wall": r"""(?:sign|log)(?:ed|ged)?[ -]?in\ to\ (?:continue|view|see|access)
+        | access\ denied | \bforbidden\b | (?:not|n't)\ have\ permission""",
     "an empty template": r"enable\ javascript | coming\ soon | under\ construction | ^\W*loading\W*$",
 }
 _PATTERNS = {reason: re.compile(pattern, re.VERBOSE) for reason, pattern in _NOTICES.items()}
@@ -27,17 +27,17 @@ _NOTICE_WORDS = """
     400 401 403 404 410 429 500 502 503 504 a about access account address administrator again all already an and any
     apache apologise apologize app application are article as at available back bad be been before being bit browser
     but by can cannot changed check checking come coming complete confirm construction contact content continue
-    continues could couldn create currently d deleted denied did do does doesn don down due email enable encountered
-    end error exceeded exist exists experiencing few find fix for forbidden forgot found from gateway go gone had
-    happened has have head help here home homepage http human id if in inconvenience internal is issue it its
+    continues cookies could couldn create currently d deleted denied did do does doesn don down due email enable
+    encountered end error exceeded exist exists experiencing few find fix for forbidden forgot found from gateway go
+    gone had happened has have head help here home homepage http human id if in inconvenience internal is issue it its
     javascript just later like limit limited link ll loading log logged login longer look looking looks made main
     maintenance many may might minute minutes misconfiguration mistyped moment moved must name need nginx no not
     notified now occurred of offline on online oops or our out page password patience performing permission persists
-    please problem rate re refresh refreshing reload remember removed request requested requests resource return
-    right run scheduled search seconds see seem seems sent server service shortly should sign signed site slow so
-    some something soon sorry still support t team temporarily thank thanks that the there this time timeout to too
-    try trying unable unavailable under undergoing unexpected up url us use username using ve verify view visit wait
-    was we website went were what while whoops will with working wrong you your
+    please problem rate re refresh refreshing reload remember removed request requested requests resource return right
+    run scheduled search seconds see seem seems sent server service shortly should sign signed site slow so some
+    something soon sorry still support t team temporarily thank thanks that the there this time timeout to too try
+    trying unable unavailable under undergoing unexpected up url us use username using ve verify view visit wait was
+    we website went were what while whoops will with working wrong you your
 """
 _STOCK = frozenset(_NOTICE_WORDS.split())
 

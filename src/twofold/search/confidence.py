@@ -12,8 +12,8 @@ LOW = 0.5
 _LIFT = 0.27
 _COVERAGE_BESIDE_VECTORS = 0.9
 _COVERAGE_ALONE = 0.35
-# A correction is a guess, and counts for this much of a match.
-_CORRECTED = 0.5
+# A short word has many neighbours, so its correction is a guess, and counts for part of a match.
+_CORRECTED, _SURELY_MEANT = 0.5, 7
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ def coverage(query: Query, best: Sequence[Terms], rarity: Mapping[str, float]) -
 
 
 def _match(word: Word, piece: str, there: set[str]) -> float:
-    if piece in there or not there.isdisjoint(word.stand_ins):
+    if piece in there or any(map(there.issuperset, word.stand_ins)):
         return 1.0
-    return 0.0 if there.isdisjoint(word.corrections) else _CORRECTED
+    return 0.0 if there.isdisjoint(word.corrections) else 1.0 if len(word.text) >= _SURELY_MEANT else _CORRECTED
 
 
 def confidence(evidence: Evidence, settings: Settings) -> float:

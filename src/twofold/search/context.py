@@ -10,11 +10,14 @@ from twofold.records import Citation, Context, Hit, Response
 from twofold.search.hits import anchored
 from twofold.search.view import View
 from twofold.stores.protocol import Passage
+from twofold.text.windows import best_window
 
 LEAST_TOKENS = 64
 NO_ANSWER = "No passage answers this question with confidence. Any below are only the closest ones."
 # How many chunks after a hit can belong to its section.
 _REACH = 6
+# On the safe side, with room for the heading.
+_TOKENS_A_WORD = 3
 
 
 def check_budget(max_tokens: int) -> None:
@@ -30,7 +33,9 @@ def build_context(response: Response, view: View | None, count: Callable[[str], 
         trial = _citations([*chosen, passage], response.results)
         if count(_render(notice, trial)) <= max_tokens:
             chosen, citations = [*chosen, passage], trial
-        elif len(chosen) < 2:  # The best hit, and what follows it, are worth having in part.
+        elif view and len(chosen) < 2:  # The best hit, and what follows it, are worth having in part.
+            best, *following = [*chosen, passage]
+            trial = _citations([_from_match(best, response, view, max_tokens), *following], response.results)
             citations = _shortened(trial, lambda shorter: count(_render(notice, shorter)) <= max_tokens) or citations
             break
     text = _render(notice, citations)
@@ -85,8 +90,20 @@ def _citations(chosen: Sequence[Passage], hits: Sequence[Hit]) -> list[Citation]
     ]
 
 
+def _from_match(passage: Passage, response: Response, view: View, max_tokens: int) -> Passage:
+    """The passage without what stands before its matching section, or before the matching part of a long one."""
+    cited = {(hit.section, hit.anchor) for hit in response.results if hit.id == f"{passage.page}#{passage.position}"}
+    start = next((offset for offset, *place in passage.chunk.places if tuple(place) in cited), 0)
+    text = passage.chunk.text[start:]
+    weights = {term: 1.0 for token in view.analyser.tokens(response.query) for term in token.terms}
+    start, _ = best_window(text, weights, view.analyser, max_tokens // _TOKENS_A_WORD)
+    return replace(passage, chunk=replace(passage.chunk, text=text[start:]))
+
+
 def _shortened(citations: list[Citation], fits: Callable[[list[Citation]], bool]) -> list[Citation]:
     """The citations with as much of the last one's text as fits, ending at a word."""
+    if not citations or fits(citations):
+        return citations
     *others, last = citations
 
     def cut(length: int) -> list[Citation]:

@@ -15,9 +15,9 @@ from twofold.text.literals import Literal, Shape
 # A name on more pages than this is the kb's vocabulary, like its product's name, whatever a title says.
 _COMMON_PAGES = 10
 # A question with at most this many other words is about its literals.
-_SHORT_QUESTION = 6
+_SHORT_QUESTION = 5
 # A query with more literals than this that pages hold is a pasted log, in which most are scenery.
-_FEW_LITERALS = 1
+_FEW_LITERALS = 2
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ def look_up(query: Query, view: View, settings: Settings) -> list[Holding]:
 
 
 def is_essence(literal: Literal, query: Query) -> bool:
-    """Whether the query is little more than this literal."""
-    return query.other_words <= (1 if literal.shape is Shape.INCIDENTAL else 2)
+    """Whether the query is little more than this literal. A bare number may be the asker's own, such as an order's."""
+    return query.other_words <= (2 if literal.shape is Shape.CODE and not literal.text.isdigit() else 1)
 
 
 def choose_pins(query: Query, holdings: Sequence[Holding], settings: Settings) -> list[list[Found]]:
@@ -80,9 +80,11 @@ def pin(ranked: list[Candidate], tiers: Sequence[Sequence[Found]], most: int) ->
     pinned: dict[str, Candidate] = {}
     for tier in tiers:
         keys = {found.key for found in tier}
-        for candidate in ranked:
-            if candidate.chunk.key in keys and len(pinned) < most:
-                pinned.setdefault(candidate.chunk.page, candidate)
+        # Copies of a passage take one pin for each literal.
+        copies = {one.chunk.fingerprint for one in pinned.values() if one.chunk.key in keys}
+        for one in ranked:
+            if one.chunk.key in keys and one.chunk.fingerprint not in copies and len(pinned) < most:
+                copies.add(pinned.setdefault(one.chunk.page, one).chunk.fingerprint)
     best = max((candidate.score for candidate in ranked), default=0.0)
     rest = [candidate for candidate in ranked if pinned.get(candidate.chunk.page) is not candidate]
     return [candidate._replace(score=best) for candidate in pinned.values()] + rest, len(pinned)
@@ -93,7 +95,8 @@ def unknown(query: Query, holdings: Sequence[Holding]) -> list[str]:
     return [
         literal.text
         for literal in (holding.literal for holding in holdings if not holding.anywhere)
-        if literal.shape is not Shape.INCIDENTAL or (is_essence(literal, query) and not literal.terms[0].isalpha())
+        if literal.text not in query.has_synonym
+        and (literal.shape is not Shape.INCIDENTAL or (is_essence(literal, query) and not literal.terms[0].isalpha()))
     ]
 
 

@@ -83,9 +83,10 @@ class _Search:
             stage.hits = len(ranked)
         ranked = self._second_pass(ranked, bm25, knn)
         with self.trace.stage("exact") as stage:
-            ranked, stage.hits = exact.pin(ranked, self.tiers, settings.max_pins)
+            ranked, pins = exact.pin(ranked, self.tiers, settings.max_pins)
+            stage.hits = pins
         with self.trace.stage("diversity") as stage:
-            ranked = diversify(ranked, request.size, settings)
+            ranked = diversify(ranked, pins, request.size, settings)
             stage.hits = len(ranked)
         sureness = self._confidence(ranked, legs)
         return Outcome(self._respond(ranked, sureness), list({one.chunk.page: None for one in ranked}), self.view)
@@ -153,7 +154,10 @@ class _Search:
         settings, query = self.settings, self.query
         evidence = confidence.Evidence(None, None, self.baseline)
         with self.trace.stage("confidence", may_fail=True):
-            if not ranked or exact.asks_for_the_unknown(query, self.holdings):
+            says_nothing = not query.literals and all(
+                self.view.analyser.is_stop_word(word.text) for word in query.words
+            )
+            if not ranked or says_nothing or exact.asks_for_the_unknown(query, self.holdings):
                 return 0.0
             if legs.bm25 and not legs.bm25.error:
                 best = [passage.chunk.terms for passage in self._read(ranked[:_BEST_FEW]).values()]

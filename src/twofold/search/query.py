@@ -10,6 +10,7 @@ from twofold.records import Kind
 from twofold.settings import Settings
 from twofold.text.analysis import Analyser, Token, spaced
 from twofold.text.folding import storable
+from twofold.text.languages import TROUBLE_WORDS
 from twofold.text.literals import Literal, Shape, find_literals, is_quoting
 
 # Of a longer paste, the start and the end are read.
@@ -21,22 +22,23 @@ _SHORT_QUERY = 3
 _WHOLE_WEIGHT = 0.7
 _PART_WEIGHT = 0.4
 _SYNONYM_WEIGHT = 0.7
+Phrase = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Word:
-    """One token of the query, with the weight of each term that matches it. A stand-in matches all of it."""
+    """One token of the query, with the weight of each term that matches it. A stand-in, whole, matches it too."""
 
     text: str
     pieces: tuple[str, ...]
     terms: dict[str, float]
-    stand_ins: tuple[str, ...]
+    stand_ins: tuple[Phrase, ...]
     corrections: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Query:
-    """`sequence` is its words' terms in order. `other_words` counts those that are no stop word, and in no literal."""
+    """`sequence` is its words' terms in order. `other_words` counts those that say more than its literals do."""
 
     text: str
     kind: Kind
@@ -44,6 +46,7 @@ class Query:
     sequence: list[str]
     literals: list[Literal]
     other_words: int
+    has_synonym: frozenset[str]
 
     @property
     def terms(self) -> list[str]:
@@ -55,15 +58,18 @@ def read_query(text: str, analyser: Analyser, settings: Settings) -> Query:
     text = storable(text.strip() if len(text) <= _LONGEST_QUERY else f"{text[:half]}\n{text[-half:]}")
     tokens = analyser.tokens(text)
     telling = [token for token in tokens if not analyser.is_stop_word(token.text)]
-    found = find_literals(text, analyser)
-    # A literal with a synonym stands for a meaning, and not for its letters.
+    literals = find_literals(text, analyser)
     synonyms = dict(_synonyms(tokens, analyser, settings.synonyms))
-    literals = [literal for literal in found if analyser.phrase(literal.text) not in synonyms]
+    has_synonym = frozenset(literal.text for literal in literals if analyser.phrase(literal.text) in synonyms)
     in_literals = {piece for literal in literals for piece in analyser.phrase(literal.text)}
-    other_words = sum(_word_count(token) for token in telling if not in_literals.issuperset(token.pieces))
+    other_words = sum(
+        _word_count(token)
+        for token in telling
+        if not in_literals.issuperset(token.pieces) and token.text.lower() not in TROUBLE_WORDS
+    )
     chosen = (telling if settings.stop_words else tokens) or tokens
     sequence = [piece for token in chosen for piece in token.pieces]
-    return Query(text, _kind(text, settings), _words(chosen, synonyms), sequence, literals, other_words)
+    return Query(text, _kind(text, settings), _words(chosen, synonyms), sequence, literals, other_words, has_synonym)
 
 
 def focus(query: Query, counts: Callable[[Sequence[str]], list[int]]) -> Query:
@@ -71,9 +77,7 @@ def focus(query: Query, counts: Callable[[Sequence[str]], list[int]]) -> Query:
     if len(query.words) <= _MOST_WORDS and len(query.literals) <= _MOST_LITERALS:
         return query
     count = dict(zip(query.terms, counts(query.terms), strict=True))
-    rarest = {
-        word.text: min(count[term] for term in (*word.pieces, *word.stand_ins)) or math.inf for word in query.words
-    }
+    rarest = {word.text: min(count[term] for term in word.terms) or math.inf for word in query.words}
     words = sorted(query.words, key=lambda word: rarest[word.text])
     literals = sorted(
         query.literals, key=lambda one: (rarest.get(one.text, 1) == math.inf, one.shape is not Shape.CODE)
@@ -91,27 +95,28 @@ def _word_count(token: Token) -> int:
     return 1 if token.forms else (len(token.pieces) + 1) // 2
 
 
-def _words(tokens: list[Token], synonyms: dict[tuple[str, ...], set[str]]) -> list[Word]:
+def _words(tokens: list[Token], synonyms: dict[Phrase, list[Phrase]]) -> list[Word]:
     repeats = Counter(token.terms for token in tokens)
     words = []
     for token in {token.terms: token for token in tokens}.values():
-        alike = [term for phrase, terms in synonyms.items() if phrase[-1] in token.pieces for term in terms]
-        weighted = [(alike, _SYNONYM_WEIGHT), (token.parts, _PART_WEIGHT), (token.wholes, _WHOLE_WEIGHT)]
+        alike = [other for phrase, others in synonyms.items() if set(phrase) & set(token.pieces) for other in others]
+        weighted = [(other, _SYNONYM_WEIGHT / len(other) ** 0.5) for other in alike]
+        weighted += [(token.parts, _PART_WEIGHT), (token.wholes, _WHOLE_WEIGHT)]
         emphasis = repeats[token.terms] ** 0.5
         terms = {
             term: weight * emphasis for some, weight in (*weighted, (token.pieces, 1.0)) for term in some[:_MOST_WORDS]
         }
-        words.append(Word(token.text, token.pieces[:_MOST_WORDS], terms, (*alike, *token.wholes[:1])))
+        words.append(
+            Word(token.text, token.pieces[:_MOST_WORDS], terms, tuple(filter(None, (*alike, token.wholes[:1]))))
+        )
     return words
 
 
-def _synonyms(
-    tokens: list[Token], analyser: Analyser, entries: Sequence[str]
-) -> Iterator[tuple[tuple[str, ...], set[str]]]:
-    """Each phrase of an entry that the query holds, with the terms of the entry's other phrases."""
+def _synonyms(tokens: list[Token], analyser: Analyser, entries: Sequence[str]) -> Iterator[tuple[Phrase, list[Phrase]]]:
+    """Each phrase of an entry that the query holds, with the entry's other phrases."""
     said = spaced(piece for token in tokens for piece in token.pieces)
     for entry in entries:
-        for phrase in map(analyser.phrase, entry.split("=")):
-            if phrase and spaced(phrase) in said:
-                telling = (token for token in analyser.tokens(entry) if not analyser.is_stop_word(token.text))
-                yield phrase, {piece for token in telling for piece in token.pieces} - set(phrase)
+        phrases = list(filter(None, map(analyser.phrase, entry.split("="))))
+        for phrase in phrases:
+            if spaced(phrase) in said:
+                yield phrase, [other for other in phrases if other != phrase]

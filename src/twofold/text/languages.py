@@ -18,6 +18,13 @@ _ENGLISH_STOP_WORDS = """
     their them then there there's these they this those to too us very was we we're we've were what what's when where
     whether which while who whom whose why will with would you you're your
 """
+# What people wrap around a pasted code. These say nothing of the question's subject.
+_TROUBLE_WORDS = """
+    again cause causes code error errors exception explain fail failed failing fails failure fault fix get gets getting
+    got happen happens help issue keep keeps mean meaning means message need problem resolve says see seeing show
+    showing shows solve status still warning
+"""
+TROUBLE_WORDS = frozenset(_TROUBLE_WORDS.split())
 
 
 def detect(text: str) -> str:

@@ -9,13 +9,14 @@ import regex
 from twofold.text import tokens
 from twofold.text.analysis import Analyser, form_of
 from twofold.text.folding import normalise
+from twofold.text.languages import TROUBLE_WORDS
 
 
 class Shape(Enum):
     PHRASE = "words in quotation marks"
-    CODE = "ERR-4021, C2064, 23505, 0x8007"
+    CODE = "ERR-4021, C2064, E42, 23505, 0x8007"
     SYMBOL = "max_idle_conns, getPool, /etc/hosts, --force, ECONNRESET, FileNotFoundError"
-    NAME = "S3, E42, PayPal: as often a product as an identifier"
+    NAME = "S3, TLS12, PayPal: as often a product as an identifier"
     INCIDENTAL = "a version, date, year, quantity or hyphenated word: often only the setting of a question"
 
 
@@ -39,7 +40,7 @@ _SHAPES = [
         (Shape.SYMBOL, r"--?\p{L}.*|\d+(?:\.\d{1,3}){3}:\d+"),
         (Shape.INCIDENTAL, r"(?:19|20)\d\d|\d+00|\d[\d,]*,\d{3}|[vV]?\d{1,4}(?:[-./:](?:\d{1,4}|x))+|[vV]\d+"),
         (Shape.INCIDENTAL, r"\d[\d.]*-?\p{L}{1,7}|\p{L}+(?:-\p{L}+)+"),
-        (Shape.CODE, r"(?:\D*\d){3}.*"),
+        (Shape.CODE, r"(?:\D*\d){3}.*|\p{Lu}-?\d\d"),
         (Shape.SYMBOL, r".*(?:[_./\\:@]|\p{Ll}\p{Lu}.*\p{Ll}\p{Lu}).*|\p{Ll}{2,}\p{Lu}\p{Ll}.*|\p{Lu}{7,}"),
         (Shape.NAME, r".*(?:[\d+#]|\p{Ll}\p{Lu}).*"),
     ]
@@ -71,6 +72,12 @@ def _phrases(query: str, analyser: Analyser) -> Iterator[Literal]:
             yield Literal(text, Shape.PHRASE, analyser.phrase(text))
 
 
+def _counts_something(number: str, query: str, analyser: Analyser) -> bool:
+    """As in "up to 5012 seats", and unlike "error 5012 appears" or "fails with 5012 after a restart"."""
+    around = regex.search(rf"(?<!\p{{L}})(\p{{Ll}}++) {number} (\p{{Ll}}++)", query)
+    return bool(around and TROUBLE_WORDS.isdisjoint(around.groups()) and not analyser.is_stop_word(around[2]))
+
+
 def _identifiers(query: str, analyser: Analyser) -> Iterator[Literal]:
     shouting = query.isupper() and " " in query.strip()
     for token in analyser.tokens(query):
@@ -78,7 +85,10 @@ def _identifiers(query: str, analyser: Analyser) -> Iterator[Literal]:
         if not token.forms or (shouting and text.isalpha()):
             continue
         is_path = "/" in text and f"/{text}" in query
-        if shape := Shape.SYMBOL if is_path else shape_of(text):
+        shape = Shape.SYMBOL if is_path else shape_of(text)
+        if shape and text.isdigit() and _counts_something(text, query, analyser):
+            shape = Shape.INCIDENTAL
+        if shape:
             yield Literal(text, shape, (form_of(text),))
         # A code counts even when it is stuck to something else, as in main.cpp:C2064.
         for name in tokens.names(text)[1:] if shape is not Shape.INCIDENTAL else ():
