@@ -74,7 +74,9 @@ def _trials(settings: Settings) -> list[dict[str, Any]]:
         for title in (0.0, 1.0, 2.5)
     ]
     full = [
-        {"rerank": "full", "blend_knn": share, "rerank_weight": weight} for share in (0.4, 0.7) for weight in (0.3, 1.0)
+        {"rerank": "full", "blend_knn": share, "rerank_weight": weight}
+        for share in (0.4, 0.7)
+        for weight in (0.03, 0.1)
     ]
     trials: list[dict[str, Any]] = [*light, {"rerank": "off"}, *full]
     return [{}, *({key: value for key, value in one.items() if getattr(settings, key) != value} for one in trials)]

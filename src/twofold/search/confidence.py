@@ -9,31 +9,42 @@ from twofold.settings import Settings
 
 LOW = 0.5
 # Each is the evidence that is just enough. Lift is the share of the way from the baseline cosine to 1.
-_LIFT = 0.27
+_LIFT = 0.29
 _COVERAGE_BESIDE_VECTORS = 0.9
 _COVERAGE_ALONE = 0.35
+# Half of a long question is enough when it weighs as much as two words that no other chunk has.
+_RARE_WORDS, _COVERAGE_WITH_RARE_WORDS = 2.0, 0.5
 # A short word has many neighbours, so its correction is a guess, and counts for part of a match.
 _CORRECTED, _SURELY_MEANT = 0.5, 7
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The share of the query that a chunk holds, and that part's weight in words of the greatest rarity."""
+
+    share: float
+    rare_words: float = 0.0
 
 
 @dataclass(frozen=True)
 class Evidence:
     """`coverage` is None without a keyword leg, and `cosine` without a vector leg or any vector."""
 
-    coverage: float | None
+    coverage: Coverage | None
     cosine: float | None
     baseline: float | None
 
 
-def coverage(query: Query, best: Sequence[Terms], rarity: Mapping[str, float]) -> float:
-    """The largest share of the query's words that one of the best chunks holds. Rare words count for more."""
+def coverage(query: Query, best: Sequence[Terms], rarity: Mapping[str, float]) -> Coverage:
+    """The most of the query's words that one of the best chunks holds. Rare words count for more."""
     total = sum(rarity[piece] for word in query.words for piece in word.pieces)
 
     def held(terms: Terms) -> float:
         there = set(f"{terms.text}{terms.search_terms}{terms.section}".split())
         return sum(rarity[piece] * _match(word, piece, there) for word in query.words for piece in word.pieces)
 
-    return max(map(held, best), default=0.0) / total if total else 0.0
+    most = max(map(held, best), default=0.0)
+    return Coverage(most / total, most) if total else Coverage(0.0)
 
 
 def _match(word: Word, piece: str, there: set[str]) -> float:
@@ -49,7 +60,8 @@ def confidence(evidence: Evidence, settings: Settings) -> float:
         strengths.append(1 + (evidence.cosine - settings.min_cosine) / max(1 - settings.min_cosine, 1e-6))
     elif evidence.cosine is not None and evidence.baseline is not None:
         strengths.append((evidence.cosine - evidence.baseline) / max(1 - evidence.baseline, 1e-6) / _LIFT)
-    if evidence.coverage is not None:
-        strengths.append(evidence.coverage / (_COVERAGE_BESIDE_VECTORS if len(strengths) > 1 else _COVERAGE_ALONE))
+    if found := evidence.coverage:
+        strengths.append(found.share / (_COVERAGE_BESIDE_VECTORS if len(strengths) > 1 else _COVERAGE_ALONE))
+        strengths.append(min(found.share / _COVERAGE_WITH_RARE_WORDS, found.rare_words / _RARE_WORDS))
     odds = max(strengths) ** 3
     return odds / (1 + odds)

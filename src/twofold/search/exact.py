@@ -14,10 +14,10 @@ from twofold.text.literals import Literal, Shape
 
 # A name on more pages than this is the kb's vocabulary, like its product's name, whatever a title says.
 _COMMON_PAGES = 10
-# A question with at most this many other words is about its literals.
-_SHORT_QUESTION = 5
-# A query with more literals than this that pages hold is a pasted log, in which most are scenery.
-_FEW_LITERALS = 2
+# A question with at most this many other words is about its literals. For a mere name, it must be terse.
+_SHORT_QUESTION, _TERSE_QUESTION = 5, 3
+# A query with several literals that pages hold is a pasted log, in which most are scenery. A few codes are not.
+_FEW_CODES = 2
 
 
 @dataclass(frozen=True)
@@ -55,16 +55,18 @@ def is_essence(literal: Literal, query: Query) -> bool:
 def choose_pins(query: Query, holdings: Sequence[Holding], settings: Settings) -> list[list[Found]]:
     """Tiers of chunks, of which each page's best is pinned. The rarest literal comes first."""
     held = [holding for holding in holdings if holding.anywhere and settings.max_pins]
-    is_short = query.other_words <= _SHORT_QUESTION
-    is_log = sum(holding.literal.shape not in (Shape.NAME, Shape.INCIDENTAL) for holding in held) > _FEW_LITERALS
+    shapes = [holding.literal.shape for holding in held if holding.literal.shape not in (Shape.NAME, Shape.INCIDENTAL)]
+    is_log = len(shapes) > (_FEW_CODES if set(shapes) == {Shape.CODE} else 1)
     about: list[list[Found]] = []
     holding_it: list[list[Found]] = []
     for holding in sorted(held, key=lambda holding: _pages(holding.anywhere)):
         shape, pages = holding.literal.shape, _pages(holding.anywhere)
         if shape is Shape.INCIDENTAL:
             is_subject = is_essence(holding.literal, query)
+        elif shape is Shape.NAME:
+            is_subject = query.other_words <= _TERSE_QUESTION
         else:
-            is_subject = is_short or (shape is not Shape.NAME and not is_log)
+            is_subject = query.other_words <= _SHORT_QUESTION or not is_log
         if shape is Shape.CODE or not query.other_words or (is_subject and pages <= _COMMON_PAGES):
             for tier in (holding.in_title, holding.in_heading):
                 if _pages(tier) > settings.rare_pages:

@@ -14,12 +14,12 @@ from twofold.search.diversity import diversify
 from twofold.search.fusion import fuse
 from twofold.search.hits import to_hit
 from twofold.search.legs import Legs, QueryEmbedding, keyword_query, run_legs
-from twofold.search.proximity import proximity_to
 from twofold.search.query import focus, read_query
 from twofold.search.request import Request
 from twofold.search.trace import Trace
 from twofold.search.typos import correct
 from twofold.search.view import View
+from twofold.search.wording import Wording
 from twofold.settings import Settings
 from twofold.stores.protocol import Found, KeywordQuery, Passage, StaleGeneration, Store
 from twofold.text.analysis import analyser_for
@@ -120,13 +120,8 @@ class _Search:
         return self._rerank(shortlist, kind == "full") + below
 
     def _bonuses(self, shortlist: list[Candidate]) -> dict[int, float]:
-        settings, literals = self.settings, self.query.literals
-        closeness = proximity_to(self.query, self.rarity) if settings.proximity_weight else None
-        return {
-            key: settings.literal_bonus * exact.holds(passage.chunk.terms, literals)
-            + (settings.proximity_weight * closeness(passage.chunk.terms.text) if closeness else 0)
-            for key, passage in self._read(shortlist if literals or closeness else []).items()
-        }
+        wording = Wording(self.query, self.rarity, self.settings)
+        return {key: wording.bonus(passage.chunk.terms) for key, passage in self._read(shortlist).items()}
 
     def _rerank(self, blended: list[Candidate], is_asked: bool) -> list[Candidate]:
         settings = self.settings
@@ -136,12 +131,13 @@ class _Search:
                 return blended
             if self.tiers and not self.query.other_words:
                 stage.detail = "the exact rule has decided"
+            elif not (contenders := rerank.contenders(blended, settings)):
+                stage.detail = "the best page is far ahead"
             elif not (reranker := self.models.reranker(settings.reranker, self.view.generation.language)):
                 stage.detail = "the default reranker reads only English"
             else:
                 reranker.load()
                 started = time.perf_counter()
-                contenders = rerank.contenders(blended, settings)
                 read = self._read(contenders)
                 texts = [rerank.reading(one, self.rarity, self.view.analyser, settings) for one in read.values()]
                 left = max(settings.rerank_deadline_ms / 1000 - (time.perf_counter() - started), 0)
@@ -163,7 +159,7 @@ class _Search:
                 best = [passage.chunk.terms for passage in self._read(ranked[:_BEST_FEW]).values()]
                 # A chunk that got past min_match, or a pinned code, is evidence enough.
                 is_certain = (settings.min_match and legs.bm25.found) or (self.tiers and exact.has_code(self.holdings))
-                share = 1.0 if is_certain else confidence.coverage(query, best, self.rarity)
+                share = confidence.Coverage(1.0) if is_certain else confidence.coverage(query, best, self.rarity)
                 evidence = replace(evidence, coverage=share)
             if legs.knn and legs.knn.found:
                 evidence = replace(evidence, cosine=legs.knn.found[0].score)

@@ -11,16 +11,20 @@ from twofold.text.plain import plain
 from twofold.text.windows import best_window
 
 _TOP = 5
-_TEMPERATURE = 2
+# Between two good candidates, logits seldom differ by more than this.
+_USUAL_SWING = 6
 
 
 def contenders(blended: Sequence[Candidate], settings: Settings) -> Sequence[Candidate]:
-    """The leading candidates that the cross-encoder could still lift into the top five."""
+    """The leading candidates that could still reach the top five. None, when the best page is far ahead."""
     leading = blended[: settings.rerank_depth]
-    if settings.rerank_alone or not leading:
+    if settings.rerank_alone:
         return leading
+    runner_up = next((one.score for one in blended if one.chunk.page != leading[0].chunk.page), leading[0].score)
+    if leading[0].score - runner_up >= settings.rerank_decided:
+        return []
     to_beat = leading[:_TOP][-1].score
-    return [one for one in leading if one.score + settings.rerank_weight >= to_beat]
+    return [one for one in leading if one.score + settings.rerank_weight * _USUAL_SWING >= to_beat]
 
 
 def reading(passage: Passage, weights: Mapping[str, float], analyser: Analyser, settings: Settings) -> str:
@@ -38,9 +42,12 @@ def apply_logits(blended: Sequence[Candidate], logits: Sequence[float], settings
     if len(logits) > len(blended) or not all(map(math.isfinite, logits)):
         raise ValueError("the reranker gave scores that do not match its passages")
 
+    lowest = min(logits, default=0.0)
+
     def rescored(candidate: Candidate, logit: float) -> Candidate:
-        relevance = (1 + math.tanh(logit / _TEMPERATURE / 2)) / 2  # The sigmoid, in a form that cannot overflow.
-        score = relevance if settings.rerank_alone else candidate.score + settings.rerank_weight * relevance
-        return candidate._replace(score=score, logit=logit)
+        # Counted from the lowest, so that no candidate sinks below those that were not read.
+        blend = candidate.score + settings.rerank_weight * (logit - lowest)
+        sigmoid = (1 + math.tanh(logit / 2)) / 2
+        return candidate._replace(score=sigmoid if settings.rerank_alone else blend, logit=logit)
 
     return by_score(map(rescored, blended, logits)) + list(blended[len(logits) :])

@@ -30,6 +30,9 @@ class View:
         return self.store.frequencies(self.generation, terms)[1]
 
     def rarities(self, terms: Sequence[str]) -> dict[str, float]:
-        """BM25's inverse document frequency."""
+        """BM25's inverse document frequency, scaled so that a term in no chunk has 1."""
         chunks, counts = self.store.frequencies(self.generation, terms)
-        return {term: math.log((chunks + 1) / (count + 0.5)) for term, count in zip(terms, counts, strict=True)}
+        rarest = math.log((chunks + 1) / 0.5)
+        return {
+            term: math.log((chunks + 1) / (count + 0.5)) / rarest for term, count in zip(terms, counts, strict=True)
+        }
