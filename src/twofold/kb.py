@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from twofold.evaluate.datasets import Question
     from twofold.evaluate.report import Evaluation
     from twofold.evaluate.tuning import Tuning
-    from twofold.ingest.writer import Writer
+    from twofold.ingest.indexer import Indexer
 
 log = logging.getLogger(__name__)
 _SETTINGS = "settings"
@@ -117,22 +117,22 @@ class KnowledgeBase:
         paths = [path for some in sources for path in ([some] if isinstance(some, str | os.PathLike) else some)]
         if name is not None and len(paths) > 1:
             raise InvalidInput("A name is for one source. Index the sources one at a time.")
-        writer = self._writer(progress)
-        writer.follow_settings()
+        indexer = self._indexer(progress)
+        indexer.follow_settings()
         try:
             for path in paths:
-                mirror(writer, Path(path), name, None if groups is None else group_names(groups), prune, moved)
+                mirror(indexer, Path(path), name, None if groups is None else group_names(groups), prune, moved)
         except TwofoldError:
-            if writer.report.added or writer.report.updated:  # An earlier source still gets its vectors.
-                self._finish(writer, wait)
+            if indexer.report.added or indexer.report.updated:  # An earlier source still gets its vectors.
+                self._finish(indexer, wait)
             raise
-        return self._finish(writer, wait)
+        return self._finish(indexer, wait)
 
     def add(self, pages: Page | Iterable[Page], *, wait: bool = True, progress: Progress | None = None) -> IndexReport:
         """Add or replace pages by id."""
-        writer = self._writer(progress)
-        writer.add([pages] if isinstance(pages, Page) else pages)
-        return self._finish(writer, wait)
+        indexer = self._indexer(progress)
+        indexer.add([pages] if isinstance(pages, Page) else pages)
+        return self._finish(indexer, wait)
 
     def delete(self, *ids: str | Iterable[str]) -> int:
         """Delete pages, and count those that existed."""
@@ -144,10 +144,10 @@ class KnowledgeBase:
     def reembed(self, embedder: Named | Embedder | None = None, *, progress: Progress | None = None) -> IndexReport:
         """Rebuild with another embedder, or with changed settings. Searches work throughout."""
         chosen = Models(embedder, self._models.given_reranker)
-        writer = self._writer(progress)
-        writer.follow_settings(as_embedder(chosen.given_embedder) if chosen.given_embedder else None)
+        indexer = self._indexer(progress)
+        indexer.follow_settings(as_embedder(chosen.given_embedder) if chosen.given_embedder else None)
         self._models = chosen if embedder else self._models
-        return self._finish(writer, wait=True)
+        return self._finish(indexer, wait=True)
 
     def page(self, page_id: str, *, groups: Groups = None) -> Page | None:
         """A page as it is stored, if the groups may see it."""
@@ -228,21 +228,21 @@ class KnowledgeBase:
     def _search(self, settings: Settings, request: Request) -> pipeline.Outcome:
         return pipeline.search(self._store, self._models, settings, request)
 
-    def _writer(self, progress: Progress | None) -> "Writer":
-        from twofold.ingest.writer import Writer
+    def _indexer(self, progress: Progress | None) -> "Indexer":
+        from twofold.ingest.indexer import Indexer
 
-        return Writer(self._store, self._models, self.settings, progress)
+        return Indexer(self._store, self._models, self.settings, progress)
 
-    def _finish(self, writer: "Writer", wait: bool) -> IndexReport:
+    def _finish(self, indexer: "Indexer", wait: bool) -> IndexReport:
         if generation := self._store.generation():
             self._store.settle(generation)
         if wait:
-            self._embed(writer.report, writer.progress)
+            self._embed(indexer.report, indexer.progress)
         else:
             thread = threading.Thread(target=self._embed_quietly, name="twofold-embedding", daemon=True)
             self._background = [*filter(threading.Thread.is_alive, self._background), thread]
             thread.start()
-        return writer.report
+        return indexer.report
 
     def _embed(self, report: IndexReport, progress: Progress) -> None:
         from twofold.ingest.embedding import embed_waiting

@@ -6,8 +6,8 @@ from pathlib import Path
 from twofold.errors import InvalidInput, SourceError
 from twofold.ingest.folders import SUFFIXES, Listing, list_files, read_file, reason_of
 from twofold.ingest.front_matter import BrokenFrontMatter
+from twofold.ingest.indexer import Indexer
 from twofold.ingest.sources import Source, claim, find_source, forget, overlapping
-from twofold.ingest.writer import Writer
 from twofold.records import ALL, IndexReport
 from twofold.stores.protocol import PageVersion, Store, StoredPage
 from twofold.stores.scope import Scope
@@ -17,9 +17,9 @@ _PRUNE = "Nothing was deleted. Pass --prune to remove its pages."
 
 
 def mirror(
-    writer: Writer, path: Path, name: str | None, groups: tuple[str, ...] | None, prune: bool, moved: bool
+    indexer: Indexer, path: Path, name: str | None, groups: tuple[str, ...] | None, prune: bool, moved: bool
 ) -> None:
-    store, report = writer.store, writer.report
+    store, report = indexer.store, indexer.report
     try:
         target = path.expanduser().resolve()
         listing = list_files(target) if target.exists() else Listing()
@@ -37,7 +37,7 @@ def mirror(
         below = (page for page in _own(stored, source) if page.startswith(prefix))
         store.withhold([page for page in below if _lacks_groups(store, source, source.path_of(page))], reason)
     # Removals come after the writes, so that a renamed page finds its vectors.
-    writer.put(_changed(writer, source, listing.files, stored), stored)
+    indexer.put(_changed(indexer, source, listing.files, stored), stored)
     present = {source.page_id(file) for file in listing.files}
     unseen = tuple(source.page_id(folder) + "/" for folder in listing.unreadable)
     gone = [page for page in _own(stored, source) if page not in present and not page.startswith(unseen)]
@@ -45,12 +45,14 @@ def mirror(
     # Groups cover files, so they also reach the copies that another source holds.
     for other in overlapping(store, source) if groups is not None else ():
         copies = _pages_under(store, other)
-        writer.put(_changed(writer, other, [other.path_of(page) for page in _own(copies, other)], copies), copies)
+        indexer.put(_changed(indexer, other, [other.path_of(page) for page in _own(copies, other)], copies), copies)
 
 
-def _changed(writer: Writer, source: Source, files: list[Path], stored: dict[str, PageVersion]) -> Iterator[StoredPage]:
+def _changed(
+    indexer: Indexer, source: Source, files: list[Path], stored: dict[str, PageVersion]
+) -> Iterator[StoredPage]:
     for done, path in enumerate(files):
-        writer.progress("Reading", done, len(files))
+        indexer.progress("Reading", done, len(files))
         page_id = source.page_id(path)
         known = stored.get(page_id)
         try:
@@ -58,16 +60,16 @@ def _changed(writer: Writer, source: Source, files: list[Path], stored: dict[str
                 raise InvalidInput("a page with this id was added directly. Delete that page first")
             page = read_file(source, path, known.digest if known else None)
         except (InvalidInput, OSError) as error:
-            writer.report.skipped[page_id] = reason_of(error)
-            is_doubtful = isinstance(error, BrokenFrontMatter) or _lacks_groups(writer.store, source, path)
+            indexer.report.skipped[page_id] = reason_of(error)
+            is_doubtful = isinstance(error, BrokenFrontMatter) or _lacks_groups(indexer.store, source, path)
             if known and known.source == source.name and is_doubtful:
-                writer.store.withhold([page_id], reason_of(error))
+                indexer.store.withhold([page_id], reason_of(error))
             continue
         if page:
             yield page
         else:
-            writer.report.unchanged += 1
-    writer.progress("Reading", len(files), len(files))
+            indexer.report.unchanged += 1
+    indexer.progress("Reading", len(files), len(files))
 
 
 def _lacks_groups(store: Store, source: Source, path: Path) -> bool:

@@ -41,3 +41,11 @@ class Reranker(Protocol):
 
     def score(self, query: str, passages: Sequence[str], seconds: float | None) -> list[float]:
         """Logits for as many of the leading passages as fit in `seconds`."""
+
+
+class Writer(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def situate(self, title: str, page: str, chunk: str) -> str:
+        """A sentence or two that place a chunk in its page. It may be called from several threads at once."""

@@ -16,7 +16,7 @@ _PAGES_A_BATCH = 200
 _CHARACTERS_A_BATCH = 1_000_000
 
 
-class Writer:
+class Indexer:
     def __init__(self, store: Store, models: Models, settings: Settings, progress: Progress | None) -> None:
         self.store, self._models, self._settings = store, models, settings
         self.progress: Progress = progress or (lambda stage, done, total: None)
