@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from twofold.models import Embedder
 from twofold.models.cores import usable_cores
+from twofold.models.remote.breaker import Unavailable
 from twofold.models.vectors import unit_rows
 from twofold.records import Generation, IndexReport, Progress, Vector
 from twofold.stores.protocol import Store, Unembedded
@@ -33,7 +34,8 @@ def embed_waiting(
         progress("Embedding", done, counts.pending + counts.failed)
         after = batch[-1].digest
         # Longest first, so that no core is left alone with a long text at the end.
-        vectors, errors = _embed(embedder, generation.dimension, sorted(batch, key=lambda one: -len(one.text)))
+        longest_first = sorted(batch, key=lambda one: -len(one.text))
+        vectors, errors, is_down = _embed(embedder, generation.dimension, longest_first)
         embedded = store.put_vectors(generation, vectors)
         report.embedded += embedded
         done += embedded + len(errors)
@@ -42,22 +44,30 @@ def embed_waiting(
             log.warning("Could not embed %d chunks: %s", len(errors), report.error)
             store.fail_vectors(generation, list(errors), report.error)
         dead_batches = 0 if vectors else dead_batches + 1
-        if dead_batches >= _MOST_DEAD_BATCHES:
+        if is_down or dead_batches >= _MOST_DEAD_BATCHES:
             break
     if done:
         progress("Embedding", done, done)
     report.failed = store.counts(generation).failed
 
 
-def _embed(embedder: Embedder, dimension: int, batch: Sequence[Unembedded]) -> tuple[dict[str, Vector], dict[str, str]]:
-    try:
-        rows = unit_rows(embedder.embed([one.text for one in batch]), len(batch), dimension)
-        return {one.digest: row for one, row in zip(batch, rows, strict=True)}, {}
-    except Exception as error:
-        if len(batch) == 1:
-            return {}, {batch[0].digest: str(error) or type(error).__name__}
-    middle = len(batch) // 2
-    (first, first_errors), (second, second_errors) = (
-        _embed(embedder, dimension, half) for half in (batch[:middle], batch[middle:])
-    )
-    return first | second, first_errors | second_errors
+def _embed(
+    embedder: Embedder, dimension: int, batch: Sequence[Unembedded]
+) -> tuple[dict[str, Vector], dict[str, str], bool]:
+    """Vectors, errors, and whether the model is down. A part that fails is halved until the bad input is alone."""
+    vectors: dict[str, Vector] = {}
+    errors: dict[str, str] = {}
+    parts = [batch]
+    while parts:
+        part = parts.pop()
+        try:
+            rows = unit_rows(embedder.embed([one.text for one in part]), len(part), dimension)
+            vectors |= {one.digest: row for one, row in zip(part, rows, strict=True)}
+        except Unavailable as error:
+            return vectors, {one.digest: str(error) for left in (part, *parts) for one in left} | errors, True
+        except Exception as error:
+            if middle := len(part) // 2:
+                parts += [part[middle:], part[:middle]]
+            else:
+                errors[part[0].digest] = str(error) or type(error).__name__
+    return vectors, errors, False

@@ -1,14 +1,20 @@
 """Which models a knowledge base uses: the caller's, its own stored ones, or the defaults for its language."""
 
 import os
+import shlex
 from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 from twofold.errors import EmbedderMismatch, ModelError
-from twofold.models import Embedder, Reranker
+from twofold.models import Embedder, Reranker, Writer
+from twofold.models.adapters import OWN, CrossEncoder, EmbedFunction, Encoder, OwnEmbedder, OwnReranker, RerankFunction
+from twofold.models.remote.address import Role, is_remote, parse
 from twofold.records import Generation
 
 Named = str | os.PathLike[str]
+AnyEmbedder = Named | Embedder | Encoder | EmbedFunction
+AnyReranker = Named | Reranker | CrossEncoder | RerankFunction
 ENGLISH_EMBEDDER = "ibm-granite/granite-embedding-small-english-r2"
 MULTILINGUAL_EMBEDDER = "ibm-granite/granite-embedding-97m-multilingual-r2"
 ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -18,23 +24,48 @@ def default_embedder(language: str) -> str:
     return ENGLISH_EMBEDDER if language == "en" else MULTILINGUAL_EMBEDDER
 
 
-def as_embedder(embedder: str | Embedder, revision: str | None = None) -> Embedder:
+def check_name(name: str, role: Role) -> str:
+    """Call it before a name is stored or shown: it refuses a remote one that is malformed or holds credentials."""
+    if is_remote(name):
+        parse(name, role)
+    return name
+
+
+def as_embedder(embedder: str | Embedder, revision: str | None = None, dimension: int | None = None) -> Embedder:
+    """`revision` and `dimension` are those of vectors that are already stored."""
     if not isinstance(embedder, str):
         return embedder
+    if embedder.startswith(OWN):
+        raise ModelError(
+            f"This knowledge base was embedded with your own {embedder.removeprefix(OWN)}. Pass that to "
+            "`twofold.open(embedder=…)`, or switch with `twofold reembed --embedder NAME`."
+        )
+    if is_remote(embedder):
+        from twofold.models.remote import loading
+
+        return loading.load_embedder(embedder, dimension) if dimension else loading.new_embedder(embedder)
     from twofold.models.local import load_embedder
 
     return load_embedder(embedder, revision)
 
 
+def as_writer(writer: str | Writer) -> Writer:
+    if not isinstance(writer, str):
+        return writer
+    from twofold.models.remote.loading import load_writer
+
+    return load_writer(writer)
+
+
 class Models:
-    def __init__(self, embedder: Named | Embedder | None, reranker: Named | Reranker | None) -> None:
-        self.given_embedder = os.fspath(embedder) if isinstance(embedder, os.PathLike) else embedder
-        self.given_reranker = os.fspath(reranker) if isinstance(reranker, os.PathLike) else reranker
+    def __init__(self, embedder: AnyEmbedder | None, reranker: AnyReranker | None) -> None:
+        self.given_embedder = None if embedder is None else _given_embedder(embedder)
+        self.given_reranker = None if reranker is None else _given_reranker(reranker)
 
     def embedder_of(self, generation: Generation) -> Embedder:
         """The model that made the generation's vectors, at the same revision."""
         self.refuse_another(generation)
-        embedder = as_embedder(self.given_embedder or generation.embedder, generation.revision)
+        embedder = as_embedder(self.given_embedder or generation.embedder, generation.revision, generation.dimension)
         if embedder.revision != generation.revision:
             raise _mismatch(generation, f"another revision of {embedder.name}", embedder.name)
         return embedder
@@ -42,7 +73,7 @@ class Models:
     def refuse_another(self, generation: Generation) -> None:
         """Without downloading anything. A folder may have moved, so its weights decide."""
         given = self.given_embedder
-        if isinstance(given, str) and Path(given).expanduser().is_dir():
+        if isinstance(given, str) and not is_remote(given) and Path(given).expanduser().is_dir():
             is_same = as_embedder(given).revision == generation.revision
         else:
             is_same = given is None or (given if isinstance(given, str) else given.name) == generation.embedder
@@ -72,13 +103,34 @@ class Models:
         chosen = self.given_reranker or configured or (ENGLISH_RERANKER if language == "en" else None)
         if not isinstance(chosen, str):
             return chosen
+        if is_remote(chosen):
+            from twofold.models.remote import loading
+
+            return loading.load_reranker(chosen)
         from twofold.models.local import load_reranker
 
         return load_reranker(chosen)
 
 
+def _given_embedder(given: AnyEmbedder) -> str | Embedder:
+    if isinstance(given, str | os.PathLike):
+        return check_name(os.fspath(given), "embedder")
+    if hasattr(given, "embed_query") and hasattr(given, "count_tokens"):
+        return cast(Embedder, given)
+    return OwnEmbedder(cast(Encoder, given))
+
+
+def _given_reranker(given: AnyReranker) -> str | Reranker:
+    if isinstance(given, str | os.PathLike):
+        return check_name(os.fspath(given), "reranker")
+    if hasattr(given, "score") and hasattr(given, "name"):
+        return cast(Reranker, given)
+    return OwnReranker(cast(CrossEncoder, given))
+
+
 def _mismatch(generation: Generation, other: str, name: str) -> EmbedderMismatch:
+    switch = "kb.reembed(embedder)" if name.startswith(OWN) else f"twofold reembed --embedder {shlex.quote(name)}"
     return EmbedderMismatch(
         f"This knowledge base was embedded with {generation.embedder}, not {other}. "
-        f"Leave the embedder out, or switch with `twofold reembed --embedder {name}`."
+        f"Leave the embedder out, or switch with `{switch}`."
     )

@@ -1,0 +1,152 @@
+"""The one HTTP client for model servers: timeouts, bounded retries, a breaker, and no secret in any message."""
+
+import json
+import os
+import random
+import re
+from collections.abc import Callable
+from email.utils import parsedate_to_datetime
+from functools import cache
+from time import monotonic, sleep, time
+from typing import Any, TypeVar
+from urllib.parse import quote, urlsplit
+
+import httpx
+
+from twofold.errors import ModelError
+from twofold.models.remote.address import Address, key_variable
+from twofold.models.remote.breaker import Breaker, Unavailable
+
+T = TypeVar("T")
+
+_FIRST_WAIT = 0.5
+_LONGEST_WAIT = 60.0
+_LONGEST_ASKED_PAUSE = 300.0
+_CONNECT_SECONDS = 5.0
+_LARGEST_REPLY = 64 * 2**20
+_QUOTED_CHARACTERS = 200
+# llama-server answers 500 to an input that is too long.
+_INPUT_AT_FAULT = (400, 413, 422, 500)
+
+
+class _Passing(Exception):
+    """A failure that may be over soon."""
+
+    def __init__(self, cause: str, wait: float = 0) -> None:
+        super().__init__(cause)
+        self.wait = wait
+
+
+class Client:
+    """Safe to share between threads. Every failure is a ModelError, and Unavailable unless the input may be why."""
+
+    def __init__(self, address: Address, timeout: float, retries: int) -> None:
+        self._url, self._timeout, self._retries = address.url, timeout, retries
+        self._who = f"The {address.role} at {address.url}"
+        self._variable = key_variable(address.role)
+        self._breaker = Breaker()
+        self._is_local = urlsplit(address.url).hostname in ("127.0.0.1", "localhost", "::1")
+
+    def load(self) -> None:
+        """Reads the certificates, which is slow. It opens no connection."""
+        _connections(os.getpid(), self._is_local)
+
+    def ask(self, path: str, body: object, read: Callable[[Any], T]) -> T:
+        """POST the body, or GET without one. `read` picks the reply apart, and may trip over a malformed one."""
+        self._breaker.admit(self._timeout)
+        try:
+            content = self._retrying(path, body)
+        except _Passing as failure:
+            self._breaker.failed(str(failure), min(failure.wait, _LONGEST_ASKED_PAUSE))
+            raise Unavailable(str(failure)) from None
+        except Unavailable as error:
+            self._breaker.failed(str(error))
+            raise
+        except ModelError:
+            self._breaker.succeeded()  # Bad inputs must not shut out good ones.
+            raise
+        self._breaker.succeeded()
+        try:
+            return read(json.loads(content))
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+            reason = self._quoted(f"{type(error).__name__}: {error}")
+            raise ModelError(f"{self._who} gave a reply that cannot be used ({reason}).") from None
+
+    def redacted(self, text: str) -> str:
+        if key := self._key():
+            for form in (key, quote(key, safe=""), json.dumps(key)[1:-1], key.replace("/", r"\/")):
+                text = text.replace(form, "[key]")
+        return text
+
+    def _key(self) -> str:
+        return os.environ.get(self._variable, "").strip()
+
+    def _quoted(self, text: str) -> str:
+        return " ".join(self.redacted(text).split())[:_QUOTED_CHARACTERS]
+
+    def _retrying(self, path: str, body: object) -> bytes:
+        for attempt in range(self._retries):
+            try:
+                return self._attempt(path, body, is_first=attempt == 0)
+            except _Passing as failure:
+                if failure.wait > _LONGEST_WAIT:
+                    raise
+                sleep(failure.wait or _FIRST_WAIT * 2**attempt * random.uniform(1, 1.5))
+        return self._attempt(path, body, is_first=False)
+
+    def _attempt(self, path: str, body: object, is_first: bool) -> bytes:
+        try:
+            reply, content = self._exchange(path, body)
+        except httpx.TimeoutException:
+            # A hung server would cost every retry the whole timeout again.
+            late = f"{self._who} did not answer within {self._timeout:g} s."
+            raise (_Passing(late) if is_first else Unavailable(late)) from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise _Passing(f"{self._who} cannot be reached ({self._quoted(str(error))}).") from None
+        status = reply.status_code
+        if reply.is_success:
+            return content
+        if status in (401, 403):  # These replies tend to quote a part of the key.
+            raise Unavailable(f"{self._who} answered {status}. Check the key in {self._variable}.")
+        cause = f"{self._who} answered {status}: {self._quoted(content.decode(errors='replace'))}"
+        if status in _INPUT_AT_FAULT and not (status == 500 and is_first):
+            raise ModelError(cause)
+        if status in (408, 429) or status >= 500:
+            raise _Passing(cause, _seconds_asked(reply.headers.get("retry-after", "")))
+        raise Unavailable(f"{cause} Check the URL and the model's name.")
+
+    def _exchange(self, path: str, body: object) -> tuple[httpx.Response, bytes]:
+        key = self._key()
+        if not re.fullmatch(r"[!-~]*", key):
+            raise Unavailable(f"{self._variable} holds a character that no key has.")
+        with _connections(os.getpid(), self._is_local).stream(
+            "GET" if body is None else "POST",
+            self._url + path,
+            content=None if body is None else json.dumps(body),
+            headers={"content-type": "application/json"} | ({"authorization": f"Bearer {key}"} if key else {}),
+            timeout=httpx.Timeout(self._timeout, connect=min(self._timeout, _CONNECT_SECONDS)),
+        ) as reply:
+            content, deadline = bytearray(), monotonic() + self._timeout
+            for piece in reply.iter_bytes():
+                content += piece
+                if monotonic() > deadline:  # httpx times each read alone, so a trickle would never end.
+                    raise httpx.ReadTimeout("")
+                if len(content) > _LARGEST_REPLY:
+                    raise ModelError(f"{self._who} sent more than {_LARGEST_REPLY >> 20} MiB.")
+            return reply, bytes(content)
+
+
+@cache
+def _connections(process: int, is_local: bool) -> httpx.Client:
+    """A forked process must not share sockets, and a proxy cannot reach this machine's loopback."""
+    return httpx.Client(trust_env=not is_local)
+
+
+def _seconds_asked(retry_after: str) -> float:
+    """Retry-After holds seconds or a date."""
+    if re.fullmatch(r"\d+(\.\d+)?", retry_after):
+        return float(retry_after)
+    try:
+        return max(parsedate_to_datetime(retry_after).timestamp() - time(), 0)
+    except (ValueError, OverflowError):
+        return 0

@@ -1,0 +1,59 @@
+"""A cross-encoder behind a Cohere-style /rerank endpoint."""
+
+import math
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from twofold.models.remote.address import parse
+from twofold.models.remote.client import Client
+from twofold.models.remote.logits import Logits
+from twofold.models.remote.replies import in_order
+
+
+class CohereReranker:
+    def __init__(self, name: str) -> None:
+        address = parse(name, "reranker")
+        self.name, self._model = name, address.model
+        self._batch = int(address.number("batch", 32))
+        self._logits = Logits(address.options.get("scores"))
+        self._hurried = Client(address, address.number("timeout", 5), retries=0)
+        self._patient = Client(address, address.number("timeout", 60), retries=3)
+
+    def load(self) -> None:
+        self._hurried.load()
+
+    def score(self, query: str, passages: Sequence[str], seconds: float | None) -> list[float]:
+        """A request outlives a missed deadline, so that the breaker can tell a slow server from a hung one."""
+        client = self._patient if seconds is None else self._hurried
+        scores: list[float] = []
+        errors: list[Exception] = []
+        late = threading.Event()
+
+        def work() -> None:
+            try:
+                for at in range(0, len(passages), self._batch):
+                    if not late.is_set():
+                        scores.extend(self._request(client, query, passages[at : at + self._batch]))
+            except Exception as error:
+                errors.append(error)
+
+        worker = threading.Thread(target=work, name="twofold-rerank", daemon=True)
+        worker.start()
+        worker.join(seconds)
+        late.set()
+        if errors:
+            raise errors[0]
+        return self._logits.of(scores.copy())
+
+    def _request(self, client: Client, query: str, passages: Sequence[str]) -> list[float]:
+        body = {"model": self._model, "query": query, "documents": list(passages)}
+        return client.ask("/rerank", body, lambda reply: _scores(reply, len(passages)))
+
+
+def _scores(reply: Any, count: int) -> list[float]:
+    items = reply["results"] if "results" in reply else reply["data"]
+    scores = [float(score) for score in in_order(items, "relevance_score", count)]
+    if not all(map(math.isfinite, scores)):
+        raise ValueError("a score is not a number")
+    return scores

@@ -1,0 +1,30 @@
+"""One model for each name in a process, so that its breaker outlasts a search."""
+
+from functools import cache
+
+from twofold.models import Embedder, Reranker, Writer
+from twofold.models.remote.address import parse
+from twofold.models.remote.chat import ChatWriter
+from twofold.models.remote.cohere import CohereReranker
+from twofold.models.remote.openai import OpenAIEmbedder
+from twofold.models.remote.triton import TritonEmbedder
+
+
+def new_embedder(name: str, dimension: int | None = None) -> Embedder:
+    address = parse(name, "embedder")
+    return (TritonEmbedder if address.kind == "triton" else OpenAIEmbedder)(address, dimension)
+
+
+@cache
+def load_embedder(name: str, dimension: int) -> Embedder:
+    return new_embedder(name, dimension)
+
+
+@cache
+def load_reranker(name: str) -> Reranker:
+    return CohereReranker(name)
+
+
+@cache
+def load_writer(name: str) -> Writer:
+    return ChatWriter(name)
