@@ -5,8 +5,9 @@ import re
 _LONGEST_NOTICE = 600
 # The share of a notice's words that may be its own, such as a site's name.
 _OWN_SHARE = 0.12
+NOT_FOUND = "a not-found notice"
 _NOTICES = {
-    "a not-found notice": r"""page\ (?:was\ )?not\ found | 404\W+not\ found | page\ (?:is\ )?no\ longer
+    NOT_FOUND: r"""page\ (?:was\ )?not\ found | 404\W+not\ found | page\ (?:is\ )?no\ longer
         | (?:page|url|article)\b[^.]{0,50}(?:(?:not|n't)\ (?:be\ )?found
             | (?:not|n't)\ (?:seem\ to\ )?exist|been\ (?:re)?moved)
         | (?:not|n't)\ (?:seem\ to\ )?find\ (?:the|that|this|what)""",
@@ -22,6 +23,8 @@ _NOTICES = {
 _PATTERNS = {reason: re.compile(pattern, re.VERBOSE) for reason, pattern in _NOTICES.items()}
 # A notice states its trouble outright. Advice starts from a condition, or explains.
 _ADVICE = re.compile(r"^\W*(?:if|when)\b|\bmeans\b")
+_LONGEST_LOGIN = 300
+_LOGIN = re.compile(r"\b(?:sign|log)[ -]?[io]n\b|password", re.IGNORECASE)
 _CODE = re.compile(r"\b(?!HTTP|ERROR)[A-Z]+[-_]?\d{3,}")
 _NOTICE_WORDS = """
     400 401 403 404 410 429 500 502 503 504 a about access account address administrator again all already an and any
@@ -54,3 +57,29 @@ def junk_reason(title: str, body: str) -> str:
     if len(own) > _OWN_SHARE * len(words) or names_code or _ADVICE.search(said):
         return ""
     return next((reason for reason, pattern in _PATTERNS.items() if pattern.search(said)), "")
+
+
+def web_junk_reason(title: str, markdown: str, has_password_field: bool = False) -> str:
+    """`junk_reason` for a crawled page, which may also be a bare form or have no text at all."""
+    lines = [line for line in markdown.splitlines() if line.strip()]
+    body = _plain(markdown)
+    heading = _plain(lines[0]) if lines and lines[0].startswith("#") else title
+    if has_password_field and len(body) <= _LONGEST_LOGIN and (not body or _LOGIN.search(f"{title} {body}")):
+        return "a login wall"
+    if all(line.startswith("#") for line in lines) and len(lines) <= 1:
+        return junk_reason("", body) or "an empty template"
+    return junk_reason(title, body) or junk_reason(heading, body)
+
+
+def replaced_by_notice(old: str, new: str) -> str:
+    """The notice that a page's text gave way to, if any. Knowing the old text allows a looser test of the new."""
+    before, said = _plain(old).lower(), _plain(new).lower()
+    own = set(re.findall(r"\w+", before)) - _STOCK
+    if len(said) > _LONGEST_NOTICE or _ADVICE.search(said) or 2 * len(own & set(re.findall(r"\w+", said))) > len(own):
+        return ""
+    return next((reason for reason, found in _PATTERNS.items() if found.search(said) and not found.search(before)), "")
+
+
+def _plain(markdown: str) -> str:
+    text = re.sub(r"\]\([^()\s]*\)|\{#[^{}\s]*\}|<a [^<>]*>|</a>|[#*\[\]\\]", "", markdown).replace("’", "'")
+    return "\n".join(line.strip() for line in text.splitlines() if line.strip())

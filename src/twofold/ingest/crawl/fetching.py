@@ -1,0 +1,145 @@
+"""Paced HTTP requests, each bounded in time and size. No redirect is followed here."""
+
+import asyncio
+import re
+import threading
+import time
+import zlib
+from collections.abc import Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
+
+import httpx
+
+AGENT = "twofold"
+LARGEST_BODY = 50_000_000
+LARGEST_HTML = 10_000_000
+SECONDS_A_RESPONSE = 60.0
+LONGEST_WAIT = 60.0
+BACKOFF = 0.5
+_ATTEMPTS = 3
+_PASSING = (408, 429, 500, 502, 503, 504)
+_MEDIA = ("image/", "audio/", "video/", "font/")
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`status` is 0 when no whole answer came. `trouble` says why there is no body to use."""
+
+    status: int = 0
+    headers: httpx.Headers = field(default_factory=httpx.Headers)
+    body: bytes = b""
+    trouble: str = ""
+
+    @property
+    def is_outage(self) -> bool:
+        return self.status in (0, 408, 429) or self.status >= 500
+
+    @property
+    def location(self) -> str:
+        return str(self.headers.get("location", "")) if self.status in (301, 302, 303, 307, 308) else ""
+
+    @property
+    def retry_after(self) -> float:
+        value = self.headers.get("retry-after", "").strip() if self.status in _PASSING else ""
+        with suppress(ValueError, OverflowError):
+            date = parsedate_tz(value)
+            return max(0.0, mktime_tz(date) - time.time() if date else float(value))
+        return 0.0
+
+
+class Fetcher:
+    """Runs on an event loop of its own, so a deadline or Ctrl-C ends a request wherever it is."""
+
+    def __init__(self, origin: str, credentials: tuple[str, str] | None, rate: float) -> None:
+        self.interval = 1 / rate
+        self._last = self._paused_until = float("-inf")
+        is_local = re.match(r"https?://(localhost|127\.[\d.]+|\[::1\])[:/]", origin)
+        self._client = httpx.AsyncClient(
+            auth=credentials,
+            headers={"User-Agent": AGENT, "Accept": "text/html, */*;q=0.8", "Accept-Encoding": "gzip"},
+            timeout=None,
+            mounts={"all://": None, "http://": None, "https://": None} if is_local else None,  # No proxy.
+        )
+        self._turn = asyncio.Lock()
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="twofold-crawl", daemon=True)
+        self._thread.start()
+
+    def start(self, url: str, headers: Mapping[str, str] | None = None) -> Future[Reply]:
+        return asyncio.run_coroutine_threadsafe(self._fetch(url, headers or {}), self._loop)
+
+    def close(self) -> None:
+        asyncio.run_coroutine_threadsafe(self._cancel(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _cancel(self) -> None:
+        while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks, timeout=0.1)
+        await self._client.aclose()
+        await self._loop.shutdown_asyncgens()
+
+    async def _fetch(self, url: str, headers: Mapping[str, str]) -> Reply:
+        for attempt in range(1, _ATTEMPTS + 1):
+            await self._wait_for_turn()
+            try:
+                async with asyncio.timeout(SECONDS_A_RESPONSE):
+                    reply = await self._request(url, headers)
+            except TimeoutError:
+                return Reply(trouble=f"no whole answer came within {SECONDS_A_RESPONSE:g} seconds")
+            except (httpx.HTTPError, httpx.InvalidURL, zlib.error, ValueError) as error:
+                reply = Reply(trouble=f"the request failed ({str(error) or type(error).__name__})")
+            if reply.status not in (0, *_PASSING) or reply.retry_after > LONGEST_WAIT:
+                break
+            if reply.retry_after or reply.status == 429:  # The server means every request, not just this one.
+                self._paused_until = max(
+                    self._paused_until, time.monotonic() + (reply.retry_after or BACKOFF * attempt)
+                )
+            elif attempt < _ATTEMPTS:
+                await asyncio.sleep(BACKOFF * attempt)
+        return reply
+
+    async def _wait_for_turn(self) -> None:
+        async with self._turn:
+            while (wait := max(self._last + self.interval, self._paused_until) - time.monotonic()) > 0:
+                await asyncio.sleep(wait)
+            self._last = time.monotonic()
+
+    async def _request(self, url: str, headers: Mapping[str, str]) -> Reply:
+        async with self._client.stream("GET", url, headers=headers) as response:
+            status, kind = response.status_code, response.headers.get("content-type", "").lower()
+            if status == 304:
+                await response.aread()  # There is no body, but reading it keeps the connection.
+            if status not in (200, 203):
+                return Reply(status, response.headers, trouble=f"the server answered {status}")
+            if kind.startswith(_MEDIA):
+                return Reply(status, response.headers)
+            most = LARGEST_HTML if "html" in kind else LARGEST_BODY
+            body = bytearray()
+            async for piece in response.aiter_raw():
+                body += piece
+                if len(body) > most:
+                    break
+            encoding = response.headers.get("content-encoding", "").lower()
+            if encoding not in ("", "identity", "gzip", "x-gzip", "deflate") and "utf" not in encoding:
+                return Reply(status, response.headers, trouble=f"its encoding, {encoding}, was not asked for")
+            is_packed = encoding.endswith(("gzip", "deflate")) and len(body) <= most
+            content = unpack(bytes(body), most) if is_packed else bytes(body)
+            if len(content) > most:
+                return Reply(status, response.headers, trouble=f"it is over {most:,} bytes")
+            return Reply(status, response.headers, content)
+
+
+def unpack(packed: bytes, most: int) -> bytes:
+    """Gzip or zlib data, cut off one byte past `most`."""
+    unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)
+    content = unpacker.decompress(packed, most + 1)
+    if len(content) <= most and not unpacker.eof:
+        raise zlib.error("the compressed data is cut short")
+    return content
