@@ -15,10 +15,11 @@ csv.field_size_limit(max(csv.field_size_limit(), 50_000_000))
 
 
 class Table(NamedTuple):
-    """Each row comes with its line number, and is as wide as the header."""
+    """Each row comes with its line number, and is as wide as the header. `padded` has the lines that were not."""
 
     header: list[str]
     rows: list[Row]
+    padded: list[int]
 
 
 def read_table(text: str, is_header: Callable[[list[str]], bool]) -> Table | None:
@@ -32,10 +33,12 @@ def table_of(rows: Iterable[Row], is_header: Callable[[list[str]], bool]) -> Tab
     header = next((cells for _, cells in islice(filled, _HEADER_WITHIN) if is_header(cells)), None)
     if header is None:
         return None
-    table = Table([cell.strip() for cell in header], [])
+    table = Table([cell.strip() for cell in header], [], [])
     for line, cells in filled:
         if any(cell.strip() for cell in cells[len(header) :]):
             raise InvalidInput(f"line {line} has more cells than the header. Put quotes around text with a separator")
+        if len(cells) < len(header):
+            table.padded.append(line)
         if cells != header:
             table.rows.append((line, (cells + [""] * len(header))[: len(header)]))
     return table

@@ -3,14 +3,18 @@
 from typing import Any
 
 from twofold.errors import InvalidInput
-from twofold.ingest.front_matter import BrokenFrontMatter, split_front_matter
+from twofold.ingest.readers.front_matter import BrokenFrontMatter, split_front_matter
 from twofold.records import Page
 from twofold.stores.scope import group_names
 from twofold.text.decoding import decode
 
 
 def read_markdown(page_id: str, content: bytes) -> Page:
-    metadata, text = split_front_matter(decode(content))
+    return page_of(page_id, *split_front_matter(decode(content)))
+
+
+def page_of(page_id: str, metadata: dict[str, Any], text: str) -> Page:
+    """Takes the title, URL and groups out of the front matter."""
     title, url = (_text(_take(metadata, name)) for name in ("title", "url"))
     return Page(page_id, text, title, url, metadata, _groups(_take(metadata, "groups")))
 

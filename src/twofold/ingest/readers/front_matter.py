@@ -20,8 +20,10 @@ _MOST_VALUES = 100_000
 
 
 class BrokenFrontMatter(InvalidInput):
-    def __init__(self, cause: str) -> None:
-        super().__init__(f"its front matter does not parse: {cause}")
+    """The groups of a file are in doubt."""
+
+    def __init__(self, cause: str, subject: str = "its front matter does not parse") -> None:
+        super().__init__(f"{subject}: {cause}")
 
 
 def split_front_matter(text: str) -> tuple[dict[str, Any], str]:

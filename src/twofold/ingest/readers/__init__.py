@@ -1,0 +1,54 @@
+"""Reads a file of any known format into pages of markdown."""
+
+from importlib import import_module
+from typing import Any
+
+from twofold.errors import InvalidInput
+from twofold.ingest.options import Columns
+from twofold.ingest.readers.columns import NotPages
+from twofold.ingest.readers.front_matter import BrokenFrontMatter
+from twofold.ingest.readers.limits import LARGEST_FILE, check_size
+from twofold.records import Page
+
+__all__ = ["LARGEST_FILE", "RECORD_SUFFIXES", "SUFFIXES", "BrokenFrontMatter", "NotPages", "read_pages"]
+
+# Readers are named, not imported, so that a format's library loads only when the format is met.
+_DOCUMENTS = {
+    **dict.fromkeys((".md", ".markdown", ".mdown", ".txt", ".text"), "markdown.read_markdown"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html.read_html_file"),
+    ".mdx": "mdx.read_mdx",
+    ".rst": "rst.read_rst",
+    ".pdf": "pdf.read_pdf",
+    ".docx": "docx.read_docx",
+}
+_RECORDS = {
+    **dict.fromkeys((".csv", ".tsv"), "sheets.read_delimited"),
+    **dict.fromkeys((".jsonl", ".ndjson"), "json_records.read_json_lines"),
+    ".json": "json_records.read_json",
+    ".xlsx": "sheets.read_xlsx",
+}
+RECORD_SUFFIXES: tuple[str, ...] = tuple(_RECORDS)
+SUFFIXES: tuple[str, ...] = (*_DOCUMENTS, *_RECORDS)
+
+
+def read_pages(page_id: str, content: bytes, suffix: str, columns: Columns) -> list[Page]:
+    """One page for a document, and a page a row for records. Whatever is wrong with the file is an InvalidInput."""
+    suffix = suffix.lower()
+    if suffix not in SUFFIXES:
+        raise InvalidInput(f"its format is not one of {', '.join(SUFFIXES)}")
+    check_size(len(content), LARGEST_FILE)
+    reader = _reader((_DOCUMENTS | _RECORDS)[suffix])
+    try:
+        return list(reader(page_id, content, columns)) if suffix in _RECORDS else [reader(page_id, content)]
+    except InvalidInput:
+        raise
+    except RecursionError:
+        raise InvalidInput("it is nested too deeply. Flatten it") from None
+    except Exception as error:  # A parser can raise anything at a damaged file, and that must not stop a run.
+        cause = " ".join(str(error).split())[:120].rstrip(".") or type(error).__name__
+        raise InvalidInput(f"it is damaged, or is not {suffix[1:].upper()} ({cause}). Save it again") from error
+
+
+def _reader(name: str) -> Any:
+    module, function = name.split(".")
+    return getattr(import_module(f"{__name__}.{module}"), function)

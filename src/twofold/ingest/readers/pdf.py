@@ -1,0 +1,161 @@
+"""Reads a PDF into markdown, with a `<!-- page 3 -->` line where each page starts."""
+
+import io
+import logging
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from threading import Lock
+
+import pdfplumber
+import pypdfium2
+
+from twofold.errors import InvalidInput
+from twofold.ingest.readers import writing
+from twofold.ingest.readers.limits import MOST_PDF_PAGES
+from twofold.ingest.readers.pdf_layout import Line, lines_of
+from twofold.records import Page
+
+_BULLET = re.compile(r"[•◦▪‣●■\uf0a7\uf0b7]\s*")
+_NUMBERED = re.compile(r"\d{1,3}[.)] ")
+_CONTENTS_ENTRY = re.compile(r"(?:\. ?){5}\s*(?:\d+|[ivx]+)$")
+_PAGE_NUMBER = re.compile(r"\b(?:\d+|[ivx]+)\b")
+_BROKEN_WORD = re.compile(r"\b([^\W\d_]++)[-\u00ad\u2010]\n([^\W\d_]++)")
+_LONGEST_HEADING = 200
+_PDFIUM = Lock()  # It is not thread-safe.
+# Without a handler, each flaw in a font is printed among the run's own messages.
+logging.getLogger("pdfminer").addHandler(logging.NullHandler())
+
+
+def read_pdf(page_id: str, content: bytes) -> Page:
+    outline = _outline(content)
+    pages = []
+    with pdfplumber.open(io.BytesIO(content)) as pdf:
+        for page in pdf.pages:
+            pages.append(lines_of(page))
+            page.close()
+    if not any(pages):
+        raise InvalidInput("it has no text, and may be a scan. Run OCR on it first")
+    pages = _without_running_lines(pages)
+    typesetting = _Typesetting([line for lines in pages for line in lines], outline)
+    blocks = []
+    for number, lines in enumerate(pages, 1):
+        blocks += [f"<!-- page {number} -->", *typesetting.blocks(number, lines)]
+    return Page(page_id, "\n\n".join(blocks) + "\n", typesetting.title(pages[0]))
+
+
+def _outline(content: bytes) -> dict[tuple[int, str], int]:
+    """The level of each bookmark, by its page and its words."""
+    try:
+        with _PDFIUM, closing(pypdfium2.PdfDocument(content)) as pdf:
+            if len(pdf) > MOST_PDF_PAGES:
+                raise InvalidInput(f"it has over {MOST_PDF_PAGES:,} pages. Split it")
+            marks = ((mark, mark.get_dest()) for mark in pdf.get_toc())
+            return {((to.get_index() or 0) + 1, _words(mark.get_title())): mark.level + 1 for mark, to in marks if to}
+    except pypdfium2.PdfiumError as error:
+        if re.search("password|security", str(error), re.I):
+            raise InvalidInput("it is encrypted. Save a copy without a password") from None
+        raise
+
+
+def _words(heading: str) -> str:
+    """A bookmark may leave out the number of its section."""
+    return re.sub(r"^(?:(?:chapter|appendix) \w{1,2}\b|[a-z](?=\.\d))?[\d. ]*|\W", "", heading.casefold())
+
+
+def _without_running_lines(pages: list[list[Line]]) -> list[list[Line]]:
+    """A running header or footer stands at one height in the margin of many pages, and only its numbers change."""
+
+    def key(line: Line) -> tuple[int, str]:
+        return round(line.top / 3), _PAGE_NUMBER.sub("0", line.text)
+
+    seen = Counter(found for lines in pages for found in {key(line) for line in lines if line.in_margin})
+    heights: defaultdict[int, list[int]] = defaultdict(list)
+    for (height, _), count in seen.items():
+        heights[height].append(count)
+    # A header that names the chapter changes now and then. At its height, most lines are still repeats.
+    running = {height for height, counts in heights.items() if sum(n for n in counts if n > 1) > len(pages) * 0.4}
+    small = _body_size([line for lines in pages for line in lines]) * 1.15
+
+    def runs(line: Line) -> bool:
+        height, text = key(line)
+        return line.in_margin and line.size <= small and (text == "0" or (height in running and seen[key(line)] > 1))
+
+    return [[line for line in lines if not runs(line) and not _CONTENTS_ENTRY.search(line.text)] for lines in pages]
+
+
+def _body_size(lines: list[Line]) -> float:
+    sizes: Counter[float] = Counter()
+    for line in lines:
+        sizes[line.size] += len(line.text) * (1 if line.is_code else 10)
+    return max(sizes, key=sizes.__getitem__, default=0)
+
+
+class _Typesetting:
+    """Tells headings, code and paragraphs apart, by how the whole document sets them."""
+
+    def __init__(self, lines: list[Line], outline: dict[tuple[int, str], int]) -> None:
+        self._outline, self._body = outline, _body_size(lines)
+        self._large = sorted({line.size for line in lines if line.size > self._body * 1.15}, reverse=True)
+        self._compounds = {word.lower() for line in lines for word in re.findall(r"\b\w++-\w+", line.text)}
+        self._has_prose = any(line.text and not line.is_code for line in lines)
+
+    def title(self, first_page: list[Line]) -> str:
+        """The largest text of the first page. The title in a PDF's properties is too often that of a template."""
+        largest = max(_runs(first_page), key=lambda run: run[0].size, default=None)
+        return self._joined(largest)[:_LONGEST_HEADING] if largest and largest[0].size in self._large else ""
+
+    def blocks(self, page: int, lines: list[Line]) -> Iterator[str]:
+        for run in _runs(lines):
+            first, text = run[0], self._joined(run)
+            if first.rows:
+                yield writing.table([[writing.escaped(self._mended(cell)) for cell in row] for row in first.rows])
+            elif level := self._level(page, first, text):
+                yield writing.heading(level, text)
+            elif first.is_code and self._has_prose:
+                margin, width = min(line.left for line in run), max(first.size, 1) * 0.6
+                indents = (min(round((line.left - margin) / width), 80) for line in run)
+                yield writing.fence("\n".join(" " * n + line.text for n, line in zip(indents, run, strict=True)))
+            elif marker := _BULLET.match(text) or _NUMBERED.match(text):
+                item = writing.paragraph(writing.escaped(text[marker.end() :]))
+                yield (marker[0] if marker.re is _NUMBERED else "- ") + item
+            else:
+                yield writing.paragraph(writing.escaped(text))
+
+    def _level(self, page: int, line: Line, text: str) -> int:
+        if len(text) > _LONGEST_HEADING or not any(map(str.isalpha, text)):
+            return 0
+        stands_out = line.is_bold or line.size > self._body
+        if stands_out and (level := self._outline.get((page, _words(text)))):
+            return level
+        return self._large.index(line.size) + 1 if line.size in self._large else 0
+
+    def _joined(self, run: list[Line]) -> str:
+        return self._mended("\n".join(line.text for line in run))
+
+    def _mended(self, text: str) -> str:
+        """A hyphen at the end of a line stays if the document also has it in the middle of one."""
+
+        def mend(word: re.Match[str]) -> str:
+            compound = f"{word[1]}-{word[2]}"
+            return compound if compound.lower() in self._compounds or word[2][0].isupper() else word[1] + word[2]
+
+        return _BROKEN_WORD.sub(mend, text).replace("\n", " ")
+
+
+def _runs(lines: list[Line]) -> list[list[Line]]:
+    """Lines that are set alike and close together."""
+    runs: list[list[Line]] = []
+    for line in lines:
+        last = runs[-1][-1] if runs else None
+        if (
+            last is None
+            or line.rows
+            or (last.size, last.is_bold, last.is_code) != (line.size, line.is_bold, line.is_code)
+            or not -line.size < line.top - last.bottom < line.size * 0.6
+            or (not line.is_code and (_BULLET.match(line.text) or _NUMBERED.match(line.text)))
+        ):
+            runs.append([])
+        runs[-1].append(line)
+    return runs

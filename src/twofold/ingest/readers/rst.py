@@ -1,0 +1,123 @@
+"""Reads reStructuredText, by way of HTML. What only Sphinx understands keeps its text."""
+
+import re
+from textwrap import dedent
+from typing import Any
+
+from docutils import nodes
+from docutils.core import publish_parts
+from docutils.parsers.rst import Parser
+
+from twofold.errors import InvalidInput
+from twofold.ingest.readers.front_matter import BrokenFrontMatter, split_front_matter
+from twofold.ingest.readers.html import fragment_markdown
+from twofold.ingest.readers.limits import LARGEST_RST, check_size
+from twofold.ingest.readers.markdown import page_of
+from twofold.records import Page
+from twofold.text.decoding import decode
+
+_LONGEST_LINE = 10_000  # This also stops substitutions that expand without end.
+_SETTINGS = {
+    "_disable_config": True,
+    "file_insertion_enabled": False,
+    "raw_enabled": False,
+    "embed_stylesheet": False,
+    "report_level": 5,
+    "halt_level": 5,
+    "traceback": True,
+    "doctitle_xform": False,
+    "docinfo_xform": False,
+    "initial_header_level": 1,
+    "syntax_highlight": "none",
+    "math_output": "LaTeX",
+    "line_length_limit": _LONGEST_LINE,
+}
+_DIRECTIVE = re.compile(r"\s*\.\. +([\w:.+-]+?) ?::(.*)((?:\n[ \t]+:[\w-]+:.*)*)((?s:.*))")
+_ROLE = re.compile(r":[\w:.+-]+:`[~!]?(.+?)(?:\s+<[^<>]+>)?`", re.S)
+_CODE = {"code", "code-block", "sourcecode", "doctest", "testcode", "testoutput", "productionlist", "math"}
+_NO_TEXT = {"include", "literalinclude", "toctree", "index", "highlight", "currentmodule", "tabularcolumns", "contents"}
+_PREFIXES = {"versionadded": "Added in", "versionchanged": "Changed in", "deprecated": "Deprecated since"}
+
+
+def read_rst(page_id: str, content: bytes) -> Page:
+    check_size(len(content), LARGEST_RST)
+    metadata, text = split_front_matter(decode(content))
+    if any(len(line) > _LONGEST_LINE for line in text.expandtabs().split("\n")):
+        raise InvalidInput(f"it has a line of over {_LONGEST_LINE:,} characters. Wrap it")
+    # To docutils, `class` styles the next element. In a manual it describes a class.
+    text = re.sub(r"^( *\.\. )class::", r"\1py:class::", text, flags=re.M)
+    parser = _Forgiving()
+    html = publish_parts(text, parser=parser, writer="html5", settings_overrides=_SETTINGS)["body"]
+    if metadata.keys() & parser.fields.keys():
+        raise BrokenFrontMatter("a field repeats one of its keys")
+    return page_of(page_id, metadata | parser.fields, fragment_markdown(html))
+
+
+class _Forgiving(Parser):
+    """Repairs the tree after parsing, as registering roles and directives would change them for the whole process."""
+
+    fields: dict[str, Any]
+
+    def parse(self, inputstring: str, document: nodes.document) -> None:
+        super().parse(inputstring, document)
+        self.fields = _take_fields(document)
+        _repair(document, document)
+        for problem in list(document.findall(nodes.problematic)):
+            role = _ROLE.fullmatch(problem.astext())
+            problem.parent.replace(problem, nodes.Text(role[1] if role else problem.astext()))
+        # docutils numbers the id of a section whose label has taken it, where a Sphinx site answers to the label.
+        for section in document.findall(nodes.section):
+            section["ids"].insert(0, nodes.make_id(section[0].astext()) or section["ids"][0])
+        # The writer opens an image to measure or embed it.
+        for image in list(document.findall(nodes.image)):
+            image.parent.replace(image, nodes.inline("", image.get("alt", "")))
+        for contents in [topic for topic in document.findall(nodes.topic) if "contents" in topic["classes"]]:
+            contents["classes"] = ["hidden"]
+
+
+def _take_fields(document: nodes.document) -> dict[str, Any]:
+    """A field list above the text is the page's front matter."""
+    opening = (nodes.section, nodes.title, nodes.comment, nodes.target, nodes.substitution_definition)
+    pending: list[nodes.Node] = list(document.children)
+    while pending and isinstance(pending[0], (*opening, nodes.system_message)):
+        first = pending.pop(0)
+        pending = list(first.children) if isinstance(first, nodes.section) else pending
+    if not pending or not isinstance(listed := pending[0], nodes.field_list):
+        return {}
+    pairs = [[part.astext() for part in field.children] for field in listed.children]
+    fields = {name: {"true": True, "false": False}.get(value.lower(), value) for name, value in pairs}
+    if sum(name.lower() == "groups" for name, _ in pairs) > 1:
+        raise BrokenFrontMatter("the groups field is repeated")
+    listed.parent.remove(listed)
+    return fields
+
+
+def _repair(tree: nodes.Element, document: nodes.document) -> None:
+    """A block that docutils refused is in its error message, as source."""
+    for message in list(tree.findall(nodes.system_message)):
+        if source := next((block.astext() for block in message.findall(nodes.literal_block)), ""):
+            found = _DIRECTIVE.match(source)
+            is_warning = message["level"] < 3 and not found  # The block itself was kept.
+            kept = [] if is_warning else _directive(found, document) if found else [nodes.literal_block("", source)]
+            message.parent.replace(message, kept)
+
+
+def _directive(found: re.Match[str], document: nodes.document) -> list[nodes.Node]:
+    name, argument, body = found[1].lower(), found[2].strip(), dedent(found[4]).strip("\n")
+    if name in _NO_TEXT:
+        return []
+    if name in _CODE:
+        return [nodes.literal_block("", body or argument, classes=["code", *argument.split()[:1]])]
+    if name == "raw":
+        return [nodes.paragraph("", re.sub(r"(?s)<(script|style)\b.*?(?:</\1>|\Z)|<[^<>]*>", " ", body))]
+    body = "\n\n".join([*re.findall(r":(?:synopsis|caption|title): +(.+)", found[3]), body])
+    # Parsing into the same document keeps its footnotes and targets within reach.
+    count = len(document.children)
+    if re.search(r"[*(]", argument) and "`" not in argument:
+        argument = f"``{argument}``"
+    Parser().parse(f"{_PREFIXES.get(name, '')} {argument}".strip() + f"\n\n{body}", document)
+    box = nodes.container()
+    parsed, document.children = document.children[count:], document.children[:count]
+    box.extend(parsed)
+    _repair(box, document)
+    return [box]

@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import pytest
+
+from twofold.ingest.options import Columns
+from twofold.ingest.readers import read_pages
+
+
+@pytest.fixture
+def read():
+    def pages(content, suffix, **columns):
+        return read_pages("f", content.encode() if isinstance(content, str) else content, suffix, Columns(**columns))
+
+    return pages
+
+
+@pytest.fixture
+def sample():
+    """LibreOffice made the handbooks and encrypted.pdf from handbook.fodt, and articles.xlsx from articles.csv."""
+    return lambda name: (Path(__file__).parent / "files" / name).read_bytes()

@@ -1,0 +1,115 @@
+import io
+import json
+
+import openpyxl
+import pytest
+
+from twofold import InvalidInput, Page
+from twofold.ingest.readers import BrokenFrontMatter, NotPages
+
+ROW = {"id": 7, "title": "Café", "body": "<p>Open late.</p>", "html_url": "https://h/7", "team": "food"}
+PAGE = Page("f/7", "Open late.", "Café", "https://h/7", {"team": "food"}, ())
+CSV = "id,title,body,html_url,team\n7,Café,<p>Open late.</p>,https://h/7,food\n"
+
+
+def workbook(*rows, merged=None):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    if merged:
+        book.active.merge_cells(merged)
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "suffix"),
+    [
+        (CSV, ".CSV"),
+        (f"Content\n\n{CSV};;;;\n".replace(",", ";").replace("\n", "\r\n").encode("cp1252"), ".csv"),
+        (CSV.replace(",", "\t").encode("utf-16"), ".tsv"),
+        (json.dumps([ROW]), ".json"),
+        (json.dumps(ROW), ".json"),
+        (json.dumps({"count": 1, "data": {"articles": [ROW]}, "users": [{"name": "Al"}]}), ".json"),
+        (f"\ufeff\n{json.dumps(ROW)}\r\n", ".jsonl"),
+        (workbook(["Export"], [], list(ROW), list(ROW.values())), ".xlsx"),
+    ],
+    ids=range(8),
+)
+def test_an_export_gives_the_same_page_however_it_is_saved(read, content, suffix):
+    assert read(content, suffix) == [PAGE]
+
+
+def test_a_real_spreadsheet_reads_like_its_csv(read, sample):
+    pages = read(sample("articles.xlsx"), ".xlsx")
+    assert pages == read(sample("articles.csv"), ".csv")
+    assert [page.groups for page in pages] == [(), ("finance", "hr"), ()]
+    assert pages[0].metadata == {"team": "accounts", "updated": "2026-01-31"}
+
+
+def test_columns_can_be_named(read):
+    (page,) = read("Nr,Frage,Antwort,Draft\n1,Wann?,Heute.,TRUE", ".csv", id="nr", title="frage", body="antwort")
+    assert (page.id, page.title, page.text, page.metadata) == ("f/1", "Wann?", "Heute.", {"draft": True})
+    with pytest.raises(InvalidInput, match="no column named number"):
+        read(CSV, ".csv", id="number")
+
+
+def test_ids_do_not_depend_on_the_order_of_rows(read):
+    rows = ["Why?,Because.", "How?,Like so.", "How?,Or so.", ",Untitled."]
+    forth, back = (read("\n".join(["question,answer", *order]), ".csv") for order in (rows, rows[::-1]))
+    assert forth == back[::-1]
+    assert forth[0].id == "f/why"
+    assert len({page.id for page in forth}) == 4
+
+
+def test_a_repeated_id_names_its_lines(read):
+    with pytest.raises(InvalidInput, match="line 2 and line 4 have the same id, 1"):
+        read("id,body\n1,a\n2,b\n1,c", ".csv")
+
+
+@pytest.mark.parametrize(
+    ("content", "suffix"),
+    [
+        ('{"name": "app", "description": "An app", "contributors": [{"name": "Al"}]}', ".json"),
+        ('{"tags": [{"name": "pets", "description": "Pets"}]}', ".json"),
+        ('{\n// strict\n"compilerOptions": {}}', ".json"),
+        ("[1, 2]", ".json"),
+        ("year,sales\n2026,5", ".csv"),
+        ("year,content\n2026,5", ".csv"),
+    ],
+)
+def test_other_data_is_not_pages(read, content, suffix):
+    with pytest.raises(NotPages):
+        read(content, suffix)
+
+
+@pytest.mark.parametrize(
+    ("content", "suffix"),
+    [
+        ("body,groups\nPay", ".csv"),
+        ("body,groups\nPay,rises,hr", ".csv"),
+        ("body,groups,groups\nPay,hr,", ".csv"),
+        ('body,groups\nPay,","', ".csv"),
+        ('[{"body": "Pay", "groups": [{"id": 1}]}]', ".json"),
+        ('[{"body": "Pay", "meta": {"groups": ["hr"]}}]', ".json"),
+        ('[{"body": "Pay", "groups": "hr", "groups": null}]', ".json"),
+        ('{"groups": ["hr"], "articles": [{"body": "Pay"}]}', ".json"),
+        ('{"body": "Pay", "groups": ["hr"', ".jsonl"),
+        (workbook(["body", "groups"], ["Pay", "hr"], ["Rises"], merged="B2:B3"), ".xlsx"),
+        (workbook(["body", "groups"], ["Pay", "=C2"]), ".xlsx"),
+    ],
+    ids=range(11),
+)
+def test_groups_in_doubt_fail_closed(read, content, suffix):
+    with pytest.raises(BrokenFrontMatter, match=r"^its groups are in doubt: "):
+        read(content, suffix)
+
+
+@pytest.mark.parametrize(
+    "content",
+    ['[{"body": "a", "b": ' + "[" * 100_000, '[{"body": "a", "b": ' + '{"c": ' * 30 + "1" + "}" * 31 + "]"],
+    ids=range(2),
+)
+def test_deep_json_is_refused(read, content):
+    with pytest.raises(InvalidInput, match="nested more than 20 deep"):
+        read(content, ".json")
