@@ -117,3 +117,17 @@ def test_a_moved_site_keeps_its_ids_and_vectors(kb, docs, elsewhere, crawl):
     elsewhere.routes = docs.routes
     assert kb.index(elsewhere.url + "/docs/", name="s", moved=True, rate=5000).embedded == 0
     assert kb.page("s/a").url == elsewhere.url + "/docs/a"
+
+
+def test_a_greater_depth_finds_the_links_of_unchanged_pages(kb, docs, crawl):
+    docs.page("/docs/b", "Seats are counted daily.", "ab")
+    docs.page("/docs/ab", "Guests take no seat.", "c")
+    docs.page("/docs/c", "Refunds take five days.")
+    assert crawl(max_depth=2).added == 4
+    assert crawl(max_depth=3).added == 1
+
+
+def test_a_dry_run_leaves_no_trace(kb, docs, crawl):
+    assert crawl(dry_run=True).added == 3
+    assert (kb.page_ids(), kb.status().sources) == ([], {})
+    assert crawl().added == 3

@@ -92,9 +92,11 @@ class Crawler:
         ledger = self._ledger
         if not is_sitemap(self._site.start):
             ledger.add(self._start, 0, is_vouched=True)
+        # A stored page that the ledger lacks was imported, or lies past a lowered depth. It is still kept current.
+        deepest = self._options.limits.max_depth
         for place in self._copies.digests:
             if place not in ledger.entries:
-                ledger.add(place, self._options.limits.max_depth, is_vouched=True)
+                ledger.add(place, min(1, deepest) if ledger.is_new else deepest, is_vouched=True)
         # Stored pages go first, so that it is known what became of a page before a copy of it turns up.
         ledger.queue = deque(sorted(ledger.queue, key=lambda at: at != self._start and at not in self._copies.digests))
         for place in self._robots.sitemap_places(self._site.start):

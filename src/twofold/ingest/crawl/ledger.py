@@ -39,10 +39,11 @@ class Ledger:
         """`recipe` covers whatever decides which links are followed. Under another, every page is read anew."""
         self._store, self._record, self._recipe, self._max_depth = store, f"site:{name}", recipe, max_depth
         saved = store.record(self._record) or {}
-        rows = saved["places"] if saved.get("recipe") == recipe else []
-        self.entries = {place: Entry(*values) for place, *values in rows}
-        self.is_resumed = any(entry.state == State.WAITING for entry in self.entries.values())
-        if not self.is_resumed:
+        self.is_new = not saved
+        self.entries = {place: Entry(*values) for place, *values in saved.get("places", ())}
+        if saved.get("recipe") != recipe:
+            self.entries = {place: Entry(one.depth) for place, one in self.entries.items() if one.depth <= max_depth}
+        if all(entry.state != State.WAITING for entry in self.entries.values()):
             for entry in self.entries.values():
                 entry.state, entry.target = State.WAITING, None
         self.queue = deque(place for place, entry in self.entries.items() if entry.state == State.WAITING)
