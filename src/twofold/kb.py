@@ -1,22 +1,22 @@
 """The public API. It wires the parts together, and holds no ranking logic."""
 
-import logging
 import os
-import threading
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from twofold.errors import InvalidInput, TwofoldError
+from twofold.errors import TwofoldError
+from twofold.ingest.options import Columns, CrawlLimits, SourceOptions, patterns
 from twofold.models import Embedder
 from twofold.models.choice import Models, Named, as_embedder
 from twofold.records import Context, Hit, IndexReport, Mode, Page, Progress, Rerank, Response, Snippet, Status
-from twofold.search import calibration, pipeline
+from twofold.search import pipeline
 from twofold.search.context import build_context, check_budget
 from twofold.search.request import Groups, Request, visible_groups
 from twofold.search.snippets import snippet
 from twofold.settings import Settings
-from twofold.stores.protocol import StaleGeneration, Store, update_record
+from twofold.stores.protocol import Store, update_record
 from twofold.stores.scope import Scope, group_names
 from twofold.text.analysis import analyser_for
 from twofold.text.folding import storable
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from twofold.evaluate.report import Evaluation
     from twofold.evaluate.tuning import Tuning
     from twofold.ingest.indexer import Indexer
+    from twofold.upkeep import Upkeep
 
-log = logging.getLogger(__name__)
 _SETTINGS = "settings"
 _CONTEXT_HITS = 10
 
@@ -37,9 +37,6 @@ class KnowledgeBase:
 
     def __init__(self, store: Store, models: Models) -> None:
         self._store, self._models = store, models
-        self._closing = threading.Event()
-        self._embedding = threading.Lock()
-        self._background: list[threading.Thread] = []
         try:
             if generation := store.generation():
                 models.refuse_another(generation)
@@ -55,7 +52,7 @@ class KnowledgeBase:
 
     def close(self) -> None:
         """Embedding in the background stops after its batch. The next `index` or `add` resumes it."""
-        self._stop_background()
+        self._stop_embedding()
         self._store.close()
 
     def search(
@@ -106,22 +103,39 @@ class KnowledgeBase:
         *sources: Named | Sequence[Named],
         name: str | None = None,
         groups: str | Sequence[str] | None = None,
+        include: str | Sequence[str] | None = None,
+        exclude: str | Sequence[str] | None = None,
+        base_url: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        max_pages: int = CrawlLimits.max_pages,
+        max_depth: int = CrawlLimits.max_depth,
+        rate: float = CrawlLimits.rate,
         prune: bool = False,
         moved: bool = False,
+        dry_run: bool = False,
         wait: bool = True,
         progress: Progress | None = None,
     ) -> IndexReport:
-        """Mirror files and folders. `groups` stays with a source until it is given again."""
-        from twofold.ingest.mirror import mirror
+        """Mirror files, folders and sites. The options from `groups` to `columns` stay until they are given again."""
+        from twofold.ingest.routing import index_sources, rehearse
 
-        paths = [path for some in sources for path in ([some] if isinstance(some, str | os.PathLike) else some)]
-        if name is not None and len(paths) > 1:
-            raise InvalidInput("A name is for one source. Index the sources one at a time.")
+        places = [one for some in sources for one in ([some] if isinstance(some, str | os.PathLike) else some)]
+        options = SourceOptions(
+            name=name,
+            groups=None if groups is None else group_names(groups),
+            include=patterns(include),
+            exclude=patterns(exclude),
+            base_url=base_url,
+            columns=None if columns is None else Columns.named(columns),
+            prune=prune,
+            moved=moved,
+            limits=CrawlLimits(max_pages, max_depth, rate),
+        )
         indexer = self._indexer(progress)
-        indexer.follow_settings()
+        if dry_run:
+            return rehearse(indexer, places, options)
         try:
-            for path in paths:
-                mirror(indexer, Path(path), name, None if groups is None else group_names(groups), prune, moved)
+            index_sources(indexer, places, options)
         except TwofoldError:
             if indexer.report.added or indexer.report.updated:  # An earlier source still gets its vectors.
                 self._finish(indexer, wait)
@@ -138,7 +152,7 @@ class KnowledgeBase:
         """Delete pages, and count those that existed."""
         wanted = [storable(page) for some in ids for page in ([some] if isinstance(some, str) else some)]
         removed = self._store.delete_pages(wanted)
-        self._settle(removed)
+        self._upkeep.settle(removed)
         return removed
 
     def reembed(self, embedder: Named | Embedder | None = None, *, progress: Progress | None = None) -> IndexReport:
@@ -149,6 +163,20 @@ class KnowledgeBase:
         self._models = chosen if embedder else self._models
         return self._finish(indexer, wait=True)
 
+    def export_to(self, path: Named, *, progress: Progress | None = None) -> int:
+        """Write the pages, chunks, vectors and settings to one file, and count the pages."""
+        from twofold.ingest.archive import export_to
+
+        return export_to(self._store, Path(path), self._indexer(progress).progress)
+
+    def import_from(self, path: Named, *, progress: Progress | None = None) -> int:
+        """Fill this empty knowledge base from an export, with no embedding, and count the pages."""
+        from twofold.ingest.archive import import_from
+
+        count = import_from(self._store, Path(path), self._indexer(progress).progress)
+        self._upkeep.settle(count)
+        return count
+
     def page(self, page_id: str, *, groups: Groups = None) -> Page | None:
         """A page as it is stored, if the groups may see it."""
         return self._store.page(storable(page_id), Scope(groups=visible_groups(groups), hide_junk=False))
@@ -158,6 +186,7 @@ class KnowledgeBase:
         return sorted(self._store.page_versions([storable(prefix)]))
 
     def status(self) -> Status:
+        from twofold.ingest.crawl import site_places
         from twofold.ingest.sources import source_places
 
         store, settings = self._store, self.settings
@@ -172,7 +201,7 @@ class KnowledgeBase:
             embeddings={"ok": ok, "pending": counts.pending, "failed": counts.failed},
             error=counts.error,
             hidden=store.hidden_pages(Scope(hide_junk=settings.hide_junk, kept_pages=settings.keep_pages)),
-            sources=source_places(store),
+            sources=source_places(store) | site_places(store),
             generation=generation,
         )
 
@@ -222,7 +251,7 @@ class KnowledgeBase:
 
     def drop(self) -> None:
         """Delete the knowledge base, with its pages and settings."""
-        self._stop_background()
+        self._stop_embedding()
         self._store.drop()
 
     def _search(self, settings: Settings, request: Request) -> pipeline.Outcome:
@@ -233,46 +262,15 @@ class KnowledgeBase:
 
         return Indexer(self._store, self._models, self.settings, progress)
 
+    @cached_property
+    def _upkeep(self) -> "Upkeep":
+        from twofold.upkeep import Upkeep
+
+        return Upkeep(self._store, lambda generation: self._models.embedder_of(generation))
+
     def _finish(self, indexer: "Indexer", wait: bool) -> IndexReport:
-        if generation := self._store.generation():
-            self._store.settle(generation)
-        if wait:
-            self._embed(indexer.report, indexer.progress)
-        else:
-            thread = threading.Thread(target=self._embed_quietly, name="twofold-embedding", daemon=True)
-            self._background = [*filter(threading.Thread.is_alive, self._background), thread]
-            thread.start()
-        return indexer.report
+        return self._upkeep.after_writing(indexer.report, indexer.progress, wait)
 
-    def _embed(self, report: IndexReport, progress: Progress) -> None:
-        from twofold.ingest.embedding import embed_waiting
-
-        with self._embedding:
-            generation = self._store.generation()
-            if generation and not self._closing.is_set() and self._store.unembedded(generation, "", 1):
-                embedder = self._models.embedder_of(generation)
-                try:
-                    embed_waiting(self._store, generation, embedder, report, progress, self._closing)
-                except StaleGeneration:
-                    log.info("The knowledge base was rebuilt meanwhile, with these pages in it")
-            if not self._closing.is_set():
-                self._settle(report.embedded + report.removed)
-
-    def _embed_quietly(self) -> None:
-        try:
-            self._embed(IndexReport(), lambda stage, done, total: None)
-        except Exception as error:
-            log.warning("Embedding stopped, and resumes with the next write: %s", error)
-
-    def _settle(self, changed: int) -> None:
-        if generation := self._store.generation():
-            self._store.settle(generation)
-            try:
-                calibration.keep_current(self._store, generation, lambda: self._models.embedder_of(generation), changed)
-            except Exception as error:  # The pages are safe, and the next write tries again.
-                log.warning("Could not calibrate confidence: %s", error)
-
-    def _stop_background(self) -> None:
-        self._closing.set()
-        for thread in self._background:
-            thread.join()
+    def _stop_embedding(self) -> None:
+        if "_upkeep" in vars(self):
+            self._upkeep.stop()

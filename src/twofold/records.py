@@ -83,6 +83,7 @@ class Generation:
     embedder: str
     revision: str
     dimension: int
+    writer: str = ""
 
 
 @dataclass(frozen=True)
@@ -168,6 +169,26 @@ class Context(_Report):
         return self.text
 
 
+@dataclass(frozen=True)
+class ChunkPreview:
+    section: str
+    tokens: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a dry run would do with a page: added, updated, unchanged, hidden, skipped or removed."""
+
+    page: str
+    verdict: str
+    reason: str = ""
+    title: str = ""
+    url: str = ""
+    groups: list[str] = field(default_factory=list)
+    chunks: list[ChunkPreview] = field(default_factory=list)
+
+
 @dataclass
 class IndexReport(_Report):
     """What one `index` or `add` did. `skipped` and `hidden` give a reason for each page."""
@@ -182,6 +203,7 @@ class IndexReport(_Report):
     skipped: dict[str, str] = field(default_factory=dict)
     hidden: dict[str, str] = field(default_factory=dict)
     prefixes: list[str] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ def _setting(default: Any, about: str, low: float = 0, high: float = 1e9) -> Any
 class Settings:
     language: str = _setting("", "A code such as de. Empty: found from the first pages.")
     chunk_tokens: int = _setting(512, "The largest chunk, prefix included. The model's window caps it.", 32, 8192)
+    writer: str = _setting("", "A chat model that places each chunk in its page: openai:MODEL@URL. Empty: none.")
 
     hide_junk: bool = _setting(True, "Hide pages that are only an error notice.")
     keep_pages: tuple[str, ...] = _setting((), "Ids of pages to show although they look like junk.")

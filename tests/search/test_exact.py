@@ -105,3 +105,9 @@ def test_a_question_that_only_wraps_an_unknown_code_is_flagged(kb, query):
 def test_pages_with_one_body_are_both_pinned_for_their_own_titles(kb):
     kb.add([Page(code, "Hold the button.", title=f"Model {code}") for code in ("Z100", "Z200")])
     assert set(pages(kb.search("Z100 or Z200 button"))) == {"Z100", "Z200"}
+
+
+def test_a_codes_own_page_beats_a_list_whose_title_starts_with_it(kb):
+    listing = Page("list", "# Faults M500 to M599\n\nM500 stops the pump. See M500 when the pump stops.")
+    kb.add([listing, Page("own", "# Fault M500\n\nReplace the valve.")])
+    assert pins(kb.search("the pump stops with M500"))[0] == "own"

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from twofold.cli import evaluating, indexing, managing, searching
+from twofold.cli import evaluating, indexing, managing, moving, searching
 from twofold.cli.terminal import Log, complain
 from twofold.errors import TwofoldError
 
@@ -21,8 +21,10 @@ for _command in (
     managing.config,
     managing.delete,
     managing.drop,
+    moving.export,
 ):
     app.command()(_command)
+app.command("import")(moving.import_)
 app.command("eval")(evaluating.evaluate)
 app.command()(evaluating.tune)
 

@@ -1,27 +1,52 @@
 """`index` and `reembed`."""
 
 import time
-from collections.abc import Mapping
-from typing import Annotated
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import twofold
-from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Embedder, Json, Kb, Store
+from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Embedder, Json, Kb, Store, assignments
 from twofold.cli.terminal import counted, print_json, progress_shown, say
-from twofold.errors import InvalidInput, ModelError, SourceError
+from twofold.cli.verdicts import show_verdicts
+from twofold.cli.watching import keep_running
+from twofold.errors import InvalidInput, ModelError, NotFound, SourceError
+from twofold.ingest.options import CrawlLimits, is_url
 from twofold.records import IndexReport
+
+if TYPE_CHECKING:
+    from twofold.kb import KnowledgeBase
 
 _MOST_LISTED = 20
 
 
 def index(
-    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Folders or files.")],
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Folders, files or URLs.")],
     name: Annotated[
         str | None, typer.Option(help="The first part of the pages' ids. Default: the folder's name.")
     ] = None,
     group: Annotated[list[str] | None, typer.Option(help="Show these pages only to this group. Repeatable.")] = None,
     public: Annotated[bool, typer.Option("--public", help="Lift the groups that were given for this source.")] = False,
+    include: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Read only these paths. Repeatable.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Leave these paths out. Repeatable.")
+    ] = None,
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Turn paths into citation links.")] = None,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="ROLE=NAME", help="An export's id, title, body or url.")
+    ] = None,
+    max_pages: Annotated[int, typer.Option(help="The most pages that a crawl fetches.")] = CrawlLimits.max_pages,
+    max_depth: Annotated[int, typer.Option(help="The most links from the start.")] = CrawlLimits.max_depth,
+    rate: Annotated[float, typer.Option(help="The most requests a second.")] = CrawlLimits.rate,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep running, and follow every change.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show each page's verdict and chunks. Write nothing.")
+    ] = False,
     prune: Annotated[bool, typer.Option("--prune", help="Remove the pages of a missing or empty source.")] = False,
     moved: Annotated[bool, typer.Option("--moved", help="This is the source of that name, in a new place.")] = False,
     embed: Annotated[bool, typer.Option(help="With --no-embed, stop once keyword search works.")] = True,
@@ -34,17 +59,56 @@ def index(
     """Mirror sources: add, update and remove pages."""
     if group and public:
         raise InvalidInput("--group restricts these pages and --public opens them. Use one of them.")
-    started = time.monotonic()
-    with progress_shown() as progress, twofold.open(store, kb, embedder=embedder) as base:
-        if language:
+    if watch and (dry_run or any(map(is_url, sources))):
+        raise InvalidInput("--watch follows folders and files, and not in a dry run. Re-crawl a site on a schedule.")
+    with _to_write(store, kb, embedder, dry_run) as base:
+        if language and not dry_run:
             base.configure(language=language)
-        groups = group or ([] if public else None)
-        report = base.index(*sources, name=name, groups=groups, prune=prune, moved=moved, wait=embed, progress=progress)
-    _conclude(report, started, json)
-    if not embed:
+
+        def run() -> None:
+            started = time.monotonic()
+            with progress_shown() as progress:
+                report = base.index(
+                    *sources,
+                    name=name,
+                    groups=group or ([] if public else None),
+                    include=include,
+                    exclude=exclude,
+                    base_url=base_url,
+                    columns={role: named or "" for role, named in assignments(column).items()} if column else None,
+                    max_pages=max_pages,
+                    max_depth=max_depth,
+                    rate=rate,
+                    prune=prune,
+                    moved=moved,
+                    dry_run=dry_run,
+                    wait=embed,
+                    progress=progress,
+                )
+            if dry_run and not json:
+                show_verdicts(report.verdicts)
+                return
+            _conclude(report, started, json)
+            if report.skipped and not report.added + report.updated + report.unchanged + report.removed:
+                raise SourceError("No page could be read. Mend the files above, and run this again.")
+
+        if watch:
+            keep_running(run, sources, store)
+        else:
+            run()
+    if not embed and not dry_run:
         say(("Keyword search works. Run this without --no-embed to add the vectors.", "dim"), stderr=True)
-    if report.skipped and not report.added + report.updated + report.unchanged:
-        raise SourceError("No page could be read. Mend the files above, and run this again.")
+
+
+@contextmanager
+def _to_write(store: str, kb: str, embedder: str | None, dry_run: bool) -> Iterator["KnowledgeBase"]:
+    """A dry run creates nothing: without a knowledge base, it is tried against an empty one elsewhere."""
+    with ExitStack() as stack:
+        try:
+            base = twofold.open(store, kb, create=not dry_run, embedder=embedder)
+        except NotFound:
+            base = twofold.open(stack.enter_context(TemporaryDirectory()), embedder=embedder)
+        yield stack.enter_context(base)
 
 
 def reembed(embedder: Embedder = None, store: Store = DEFAULT_STORE, kb: Kb = DEFAULT_KB, json: Json = False) -> None:

@@ -14,7 +14,7 @@ from twofold.cli.terminal import counted, print_json, say
 from twofold.errors import InvalidInput, NotFound
 from twofold.settings import FIELDS
 
-_NEED_REBUILD = {"language", "chunk_tokens"}
+_NEED_REBUILD = {"language", "chunk_tokens", "writer"}
 
 
 def status(store: Store = DEFAULT_STORE, kb: Kb = DEFAULT_KB, json: Json = False) -> None:

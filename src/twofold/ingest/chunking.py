@@ -157,7 +157,9 @@ def _places(run: list[_Piece], title: str) -> tuple[Place, ...]:
         if piece.kind != "heading" or (piece is run[-1] and not places):
             if piece.section is not last:
                 path = _path(piece.section, title)
-                places.append(Place(start, " > ".join(path), piece.section.anchor if path else ""))
+                places.append(
+                    Place(start, " > ".join(path), piece.section.anchor if path or "=" in piece.section.anchor else "")
+                )
             start, last = offset, piece.section
     return tuple(places)
 

@@ -1,18 +1,17 @@
-"""Lists and reads the files of a source."""
+"""Lists the files of a source."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from twofold.errors import InvalidInput
-from twofold.ingest.markdown import read_markdown
-from twofold.ingest.pages import LARGEST_PAGE, checked, digest_of
+from twofold.ingest.globs import selector
+from twofold.ingest.ignoring import Ignored
+from twofold.ingest.readers import SUFFIXES
 from twofold.ingest.sources import Source
-from twofold.stores.protocol import StoredPage
 
-SUFFIXES = (".md", ".markdown", ".mdown", ".txt", ".text")
 _NEVER_DOCS = ("node_modules", "__pycache__")
+# Hidden files, and the lock files that Office leaves beside an open document.
+_HIDDEN = (".", "~$")
 
 
 @dataclass
@@ -24,48 +23,39 @@ class Listing:
     links: list[Path] = field(default_factory=list)
 
 
-def list_files(target: Path) -> Listing:
-    listing = Listing()
-    listing.files = list(_walk(target, listing)) if target.is_dir() else [target]
-    return listing
-
-
-def _walk(top: Path, listing: Listing) -> Iterator[Path]:
-    def note(error: OSError) -> None:
-        listing.unreadable[Path(error.filename)] = reason_of(error)
-
-    for folder, folders, names in os.walk(top, onerror=note):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _NEVER_DOCS)
-        pages = sorted(name for name in names if not name.startswith(".") and name.lower().endswith(SUFFIXES))
-        listing.links += [Path(folder, name) for name in folders if _leaves(Path(folder, name), top)]
-        for path in (Path(folder, name) for name in pages):
-            if _leaves(path, top):
+def list_files(source: Source) -> Listing:
+    top = source.target
+    if not top.is_dir():
+        return Listing([top])
+    listing, is_selected = Listing(), selector(source.include, source.exclude)
+    waiting = [(top, Ignored.above(top))]
+    while waiting:
+        folder, ignored = waiting.pop()
+        try:
+            ignored = ignored.entering(folder)
+            with os.scandir(folder) as found:
+                entries = [entry for entry in found if not entry.name.startswith(_HIDDEN)]
+        except OSError as error:
+            listing.unreadable[folder] = reason_of(error)
+            continue
+        for entry in entries:
+            path, is_folder = folder / entry.name, os.path.isdir(entry)  # noqa: PTH112  It must not raise.
+            is_wanted = entry.name not in _NEVER_DOCS if is_folder else entry.name.lower().endswith(SUFFIXES)
+            if (
+                not is_wanted
+                or ignored.covers(path, is_folder)
+                or not (is_folder or is_selected(source.relative(path)))
+            ):
+                continue
+            # A link out of the source could publish any file on the machine.
+            if entry.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(source.root):
                 listing.links.append(path)
-            else:
-                yield path
-
-
-def _leaves(path: Path, top: Path) -> bool:
-    """A link out of the source could publish any file on the machine."""
-    # Path.is_symlink would raise in a folder that can be listed but not entered.
-    return os.path.islink(path) and not Path(os.path.realpath(path)).is_relative_to(top)  # noqa: PTH114
-
-
-def read_file(source: Source, path: Path, known_digest: str | None) -> StoredPage | None:
-    """The file's page, or None if it is as it was."""
-    if not path.name.lower().endswith(SUFFIXES):
-        raise InvalidInput(f"twofold reads {', '.join(SUFFIXES)} files")
-    if path.stat().st_size > LARGEST_PAGE:
-        raise InvalidInput(f"it is over {LARGEST_PAGE // 10**6} MB. Split it")
-    if not path.is_file():
-        raise InvalidInput("it is not a regular file")
-    content = path.read_bytes()
-    groups = (path.is_symlink() and source.groups_of(path.resolve())) or source.groups_of(path)
-    digest = digest_of(content, *groups)
-    if digest == known_digest:
-        return None
-    page = read_markdown(source.page_id(path), content)
-    return StoredPage(checked(replace(page, groups=page.groups or groups)), source.name, digest)
+            elif not is_folder:
+                listing.files.append(path)
+            elif not entry.is_symlink():
+                waiting.append((path, ignored))
+    listing.files.sort(key=str)
+    return listing
 
 
 def reason_of(error: Exception) -> str:

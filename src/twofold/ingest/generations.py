@@ -5,9 +5,9 @@ import uuid
 from collections.abc import Sequence
 
 from twofold.errors import ModelError
-from twofold.ingest import chunking
+from twofold.ingest import chunking, contextual
 from twofold.ingest.embedding import embed_waiting
-from twofold.ingest.pages import Preparer
+from twofold.ingest.preparing import Preparer
 from twofold.models import Embedder
 from twofold.records import Generation, IndexReport, Page, Progress
 from twofold.settings import Settings
@@ -33,10 +33,13 @@ def recipe(settings: Settings, language: str, embedder: Embedder) -> Generation:
         analyser=analysis.VERSION,
         language=language,
         chunker=chunking.VERSION,
-        chunk_tokens=min(settings.chunk_tokens, embedder.window),
+        chunk_tokens=min(
+            settings.chunk_tokens, embedder.window - (contextual.MOST_TOKENS + 2 if settings.writer else 0)
+        ),
         embedder=embedder.name,
         revision=embedder.revision,
         dimension=embedder.dimension,
+        writer=settings.writer,
     )
 
 
@@ -50,11 +53,16 @@ def rebuild(
 ) -> Generation:
     """Searches and writes go on meanwhile. An interrupted rebuild resumes, and vectors that still fit are kept."""
     generation = store.begin_generation(wanted)
-    preparer = Preparer(generation, embedder)
+    preparer = Preparer(store, generation, embedder)
     while (active := store.generation()) == current:
         done, total = 0, store.counts(None).pages
         while pages := store.unchunked(generation, _PAGES_A_BATCH):
-            store.put_chunks(generation, [preparer.prepare(page) for page in pages])
+            writes = preparer.prepare(pages)
+            if any(map(preparer.lacks_context, writes)) and not any(new.situation for w in writes for new in w.chunks):
+                raise ModelError(
+                    f"{generation.writer} gave no context, so nothing changed. Check it, and run this again."
+                )
+            store.put_chunks(generation, writes)
             done += len(pages)
             progress("Chunking", done, max(done, total))
         embed_waiting(store, generation, embedder, report, progress, threading.Event())

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from twofold.errors import InvalidInput
 from twofold.ingest.generations import language_of, rebuild, recipe
-from twofold.ingest.pages import Preparer, checked, page_digest
+from twofold.ingest.pages import checked, page_digest
+from twofold.ingest.preparing import Preparer
 from twofold.models import Embedder
 from twofold.models.choice import Models
 from twofold.records import Generation, IndexReport, Page, Progress
@@ -63,8 +64,12 @@ class Indexer:
 
     def _put_batch(self, batch: list[StoredPage]) -> None:
         generation = self.store.generation() or self._first_generation([stored.page for stored in batch])
-        preparer = Preparer(generation, self._models.embedder_of(generation))
-        writes = [preparer.prepare(stored) for stored in batch]
+        preparer = Preparer(self.store, generation, self._models.embedder_of(generation))
+        # A page without its digest is written again by the next run, which asks for the missing context.
+        writes = [
+            write._replace(stored=replace(write.stored, digest="")) if preparer.lacks_context(write) else write
+            for write in preparer.prepare(batch)
+        ]
         self.store.put_pages(generation, writes)
         for stored, _ in writes:
             if stored.junk and self._settings.hide_junk and stored.page.id not in self._settings.keep_pages:

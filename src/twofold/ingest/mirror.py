@@ -1,97 +1,143 @@
-"""Makes a knowledge base follow a source. In doubt, nothing is deleted."""
+"""Makes a knowledge base follow a folder or a file. In doubt, nothing is deleted."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from twofold.errors import InvalidInput, SourceError
-from twofold.ingest.folders import SUFFIXES, Listing, list_files, read_file, reason_of
-from twofold.ingest.front_matter import BrokenFrontMatter
+from twofold.ingest.files import File, holds_records, is_draft
+from twofold.ingest.folders import Listing, list_files, reason_of
 from twofold.ingest.indexer import Indexer
+from twofold.ingest.options import SourceOptions
+from twofold.ingest.pages import digest_of
+from twofold.ingest.readers import RECORD_SUFFIXES, SUFFIXES, BrokenFrontMatter
 from twofold.ingest.sources import Source, claim, find_source, forget, overlapping
-from twofold.records import ALL, IndexReport
-from twofold.stores.protocol import PageVersion, Store, StoredPage
+from twofold.records import ALL
+from twofold.stores.protocol import PageVersion, Store, StoredPage, update_record
 from twofold.stores.scope import Scope
 
 _LINK = "it is a link out of the source. Index its target instead"
 _PRUNE = "Nothing was deleted. Pass --prune to remove its pages."
 
 
-def mirror(
-    indexer: Indexer, path: Path, name: str | None, groups: tuple[str, ...] | None, prune: bool, moved: bool
-) -> None:
+def mirror(indexer: Indexer, path: Path, options: SourceOptions) -> None:
     store, report = indexer.store, indexer.report
     try:
         target = path.expanduser().resolve()
-        listing = list_files(target) if target.exists() else Listing()
+        listing = list_files(claim(store, target, options, keep=False)) if target.exists() else Listing()
     except OSError as error:
         raise SourceError(f"{path} cannot be read: {error.strerror}. Nothing was deleted.") from error
     if not listing.files:
-        _mirror_nothing(store, report, target, name, listing, prune)
+        _mirror_nothing(indexer, target, options, listing)
         return
-    source = claim(store, target, name, groups, moved)
+    source = claim(store, target, options)
     report.prefixes.append(source.page_id(target) + ("/" if target.is_dir() else ""))
-    stored = _pages_under(store, source)
     report.skipped |= {source.page_id(link): _LINK for link in listing.links}
+    run = _Run(indexer, source)
     for folder, reason in listing.unreadable.items():
-        report.skipped[prefix := source.page_id(folder) + "/"] = reason
-        below = (page for page in _own(stored, source) if page.startswith(prefix))
-        store.withhold([page for page in below if _lacks_groups(store, source, source.path_of(page))], reason)
+        run.skip_folder(folder, reason)
+    run.read(listing.files)
     # Removals come after the writes, so that a renamed page finds its vectors.
-    indexer.put(_changed(indexer, source, listing.files, stored), stored)
-    present = {source.page_id(file) for file in listing.files}
-    unseen = tuple(source.page_id(folder) + "/" for folder in listing.unreadable)
-    gone = [page for page in _own(stored, source) if page not in present and not page.startswith(unseen)]
+    gone = [page for pages in run.by_file.values() for page in pages if page not in run.present]
     report.removed += store.delete_pages(gone) if gone else 0
     # Groups cover files, so they also reach the copies that another source holds.
-    for other in overlapping(store, source) if groups is not None else ():
-        copies = _pages_under(store, other)
-        indexer.put(_changed(indexer, other, [other.path_of(page) for page in _own(copies, other)], copies), copies)
+    for other in overlapping(store, source) if options.groups is not None else ():
+        copies = _Run(indexer, other)
+        copies.read([other.path_of(file) for file in copies.by_file])
 
 
-def _changed(
-    indexer: Indexer, source: Source, files: list[Path], stored: dict[str, PageVersion]
-) -> Iterator[StoredPage]:
-    for done, path in enumerate(files):
-        indexer.progress("Reading", done, len(files))
-        page_id = source.page_id(path)
-        known = stored.get(page_id)
-        try:
-            if known and known.source != source.name:
-                raise InvalidInput("a page with this id was added directly. Delete that page first")
-            page = read_file(source, path, known.digest if known else None)
-        except (InvalidInput, OSError) as error:
-            indexer.report.skipped[page_id] = reason_of(error)
-            is_doubtful = isinstance(error, BrokenFrontMatter) or _lacks_groups(indexer.store, source, path)
-            if known and known.source == source.name and is_doubtful:
-                indexer.store.withhold([page_id], reason_of(error))
-            continue
-        if page:
-            yield page
-        else:
-            indexer.report.unchanged += 1
-    indexer.progress("Reading", len(files), len(files))
+class _Run:
+    """`present` gathers the stored pages that stay. `by_file` has the source's own, by the id of their file."""
+
+    def __init__(self, indexer: Indexer, source: Source) -> None:
+        self._indexer, self._store, self._report, self._source = indexer, indexer.store, indexer.report, source
+        self._stored = _pages_under(self._store, source)
+        self.present: set[str] = set()
+        self.by_file: dict[str, list[str]] = defaultdict(list)
+        for page, version in self._stored.items():
+            if version.source == source.name:
+                self.by_file[self._file_of(page)].append(page)
+
+    def read(self, files: list[Path]) -> None:
+        self._indexer.put(self._changed(files), self._stored)
+
+    def skip_folder(self, folder: Path, reason: str) -> None:
+        self._report.skipped[prefix := self._source.page_id(folder) + "/"] = reason
+        for file in [file for file in self.by_file if file.startswith(prefix)]:
+            self._keep_copy(file, reason, is_doubtful=False)
+
+    def _file_of(self, page: str) -> str:
+        """A row's id goes on after its file's. A folder may be named like such a file."""
+        parts = page.split("/")
+        for count in range(2, len(parts)):
+            if parts[count - 1].lower().endswith(RECORD_SUFFIXES):
+                file = "/".join(parts[:count])
+                if not self._source.path_of(file).is_dir():
+                    return file
+        return page
+
+    def _changed(self, files: list[Path]) -> Iterator[StoredPage]:
+        for done, path in enumerate(files):
+            self._indexer.progress("Reading", done, len(files))
+            file_id = self._source.page_id(path)
+            try:
+                yield from self._changed_pages(file_id, File.read(self._source, path))
+            except (InvalidInput, OSError) as error:
+                self._report.skipped[file_id] = reason_of(error)
+                self._keep_copy(file_id, reason_of(error), isinstance(error, BrokenFrontMatter))
+        self._indexer.progress("Reading", len(files), len(files))
+
+    def _changed_pages(self, file_id: str, file: File) -> Iterator[StoredPage]:
+        known = {page: self._stored[page].digest for page in self.by_file.get(file_id, ())}
+        record = f"rows:{file_id}" if holds_records(file.path) else None
+        if known == {file_id: file.digest} or (record and self._store.record(record) == _seal(file, known)):
+            self.present.update(known)
+            self._report.unchanged += len(known)
+            return
+        now = {}
+        for stored in file.pages():
+            page = stored.page.id
+            if is_draft(stored.page):
+                self._report.skipped[page] = "it is a draft"
+            elif page in self._stored and self._stored[page].source != stored.source:
+                self._report.skipped[page] = "a page with this id was added directly. Delete that page first"
+            else:
+                now[page] = stored.digest
+                if known.get(page) == stored.digest:
+                    self._report.unchanged += 1
+                else:
+                    yield stored
+        self.present.update(now)
+        if record:
+            update_record(self._store, record, lambda _: _seal(file, now))
+
+    def _keep_copy(self, file_id: str, reason: str, is_doubtful: bool) -> None:
+        """A skipped file's stored pages stay, but hidden if they could be more open than the file now is."""
+        pages = self.by_file.get(file_id, [])
+        self.present.update(pages)
+        groups = self._source.groups_of(self._source.path_of(file_id))
+        copies = (self._store.page(page, Scope(groups=ALL, hide_junk=False)) for page in pages if groups)
+        if hidden := pages if is_doubtful else [copy.id for copy in copies if copy and list(copy.groups) != groups]:
+            self._store.withhold(hidden, reason)
 
 
-def _lacks_groups(store: Store, source: Source, path: Path) -> bool:
-    """Whether a skipped file's stored copy could be more open than its source now is."""
-    groups = source.groups_of(path)
-    copy = store.page(source.page_id(path), Scope(groups=ALL, hide_junk=False)) if groups else None
-    return copy is not None and list(copy.groups) != groups
+def _seal(file: File, digests: dict[str, str]) -> str:
+    """Stands for "this file gave exactly these pages", so that an unchanged export is not parsed again."""
+    return digest_of(file.digest, *(part for pair in sorted(digests.items()) for part in pair))
 
 
-def _mirror_nothing(
-    store: Store, report: IndexReport, target: Path, name: str | None, listing: Listing, prune: bool
-) -> None:
+def _mirror_nothing(indexer: Indexer, target: Path, options: SourceOptions, listing: Listing) -> None:
     for folder, reason in listing.unreadable.items():
         raise SourceError(f"{folder}: {reason}. Nothing was deleted.")
-    source = find_source(store, target, name)
-    pages = _own(_pages_under(store, source), source) if source else []
-    if source and prune:
-        report.removed += store.delete_pages(pages)
+    store = indexer.store
+    source = find_source(store, target, options.name)
+    pages = [page for some in _Run(indexer, source).by_file.values() for page in some] if source else []
+    if source and options.prune:
+        indexer.report.removed += store.delete_pages(pages)
         if not target.exists() and target == source.root:
             forget(store, source.name)
     elif target.exists():
-        way_on = _PRUNE if pages else f"twofold reads {', '.join(SUFFIXES)} files."
+        way_on = _PRUNE if pages else f"twofold reads {', '.join(SUFFIXES)} files that are not hidden or excluded."
         raise SourceError(f"{target} has no pages. {way_on}")
     else:
         raise SourceError(f"{target} does not exist. {_PRUNE if pages else 'Check the path.'}")
@@ -101,7 +147,3 @@ def _pages_under(store: Store, source: Source) -> dict[str, PageVersion]:
     place = source.page_id(source.target)
     versions = store.page_versions([place])
     return {page: version for page, version in versions.items() if page == place or page.startswith(f"{place}/")}
-
-
-def _own(pages: dict[str, PageVersion], source: Source) -> list[str]:
-    return [page for page, version in pages.items() if version.source == source.name]

@@ -1,6 +1,18 @@
 """How a source is to be read."""
 
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+
+from twofold.errors import InvalidInput
+
+
+def patterns(given: str | Sequence[str] | None) -> tuple[str, ...] | None:
+    return None if given is None else tuple(filter(None, [given] if isinstance(given, str) else given))
+
+
+def is_url(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
 
 
 @dataclass(frozen=True)
@@ -12,12 +24,22 @@ class Columns:
     body: str = ""
     url: str = ""
 
+    @classmethod
+    def named(cls, names: Mapping[str, str]) -> "Columns":
+        if unknown := set(names) - set(vars(cls())):
+            raise InvalidInput(f"A column is named for id, title, body or url, not for {min(unknown)!r}.")
+        return cls(**names)
+
 
 @dataclass(frozen=True)
 class CrawlLimits:
     max_pages: int = 10_000
     max_depth: int = 20
     rate: float = 10.0  # Requests a second.
+
+    def __post_init__(self) -> None:
+        if not (self.max_pages >= 1 and self.max_depth >= 0 and self.rate > 0):
+            raise InvalidInput("A crawl needs max_pages of at least 1, max_depth of at least 0, and a rate above 0.")
 
 
 @dataclass(frozen=True)
@@ -33,3 +55,9 @@ class SourceOptions:
     prune: bool = False
     moved: bool = False
     limits: CrawlLimits = field(default_factory=CrawlLimits)
+
+    def __post_init__(self) -> None:
+        if self.base_url and not (is_url(self.base_url) or self.base_url.startswith("/")):
+            raise InvalidInput(f"A base URL starts with https://, http:// or /, unlike {self.base_url!r}.")
+        if re.search(r"\{(?!(?:path|stem|route)\})", self.base_url or ""):
+            raise InvalidInput("A base URL can hold {path}, {stem} or {route}, and no other braces.")

@@ -16,6 +16,7 @@ _PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join
 _NAMED_ANCHOR = re.compile(r"""\{\s?#([^\s{}]++)[^{}]*+\}\s*$|<a\s+(?:name|id)=["']([^"'<>]+)["']""")
 _TRAILING_ANCHOR = re.compile(r"\{\s?#[^{}]*\}\s*$")
 _LONGEST_HEADING = 300
+_PAGE_BREAK = re.compile(r"<!-- page (\d+) -->\s*")
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,19 @@ def outline(markdown: str) -> list[Section]:
     markdown = markdown.replace("\r\n", "\n").replace("\r", "\n")
     sections, open_sections = [Section()], list[Section]()
     slugs: Counter[str] = Counter()
+    page = ""
     for block, token, source in _blocks(markdown):
+        # A paginated document is cited by page. Its mark waits for the text below, as a heading does.
+        if block.kind == "html_block" and (mark := _PAGE_BREAK.fullmatch(block.text)):
+            page = f"page={mark[1]}"
+            sections.append(Section(sections[-1].path, page, sections[-1].level, [Block(block.text, "heading")]))
+            continue
         # A long paragraph above a rule parses as a heading, but is none.
         if block.kind == "heading" and len(heading := plain_line(_TRAILING_ANCHOR.sub("", source))) <= _LONGEST_HEADING:
             level = int(token.tag[1])
             open_sections = [section for section in open_sections if section.level < level]
             above = open_sections[-1].path if open_sections else ()
-            sections.append(Section((*above, heading), _anchor(source, heading, slugs), level))
+            sections.append(Section((*above, heading), page or _anchor(source, heading, slugs), level))
             open_sections.append(sections[-1])
         elif block.kind == "heading":
             block = Block(block.text, "paragraph")
@@ -60,7 +67,8 @@ def outline(markdown: str) -> list[Section]:
 
 def title_of(sections: list[Section]) -> str:
     """The first top-level heading, or else a heading that opens the page."""
-    headed = next((section for section in sections if section.level == 1), sections[0] if sections else Section())
+    opening = next((section for section in sections if section.path or section.has_body), Section())
+    headed = next((section for section in sections if section.level == 1), opening)
     return headed.path[-1] if headed.path else ""
 
 

@@ -1,24 +1,15 @@
-"""Checks a page on its way in, and turns it into what a store keeps."""
+"""Checks a page on its way in."""
 
 import hashlib
 import json
 import math
-import re
 from collections.abc import Mapping
-from dataclasses import replace
 from datetime import date, time
-from pathlib import PurePosixPath
 from typing import Any
 
 from twofold.errors import InvalidInput
-from twofold.ingest.chunking import Chunker, Cut
-from twofold.ingest.junk import junk_reason
-from twofold.ingest.outline import outline, title_of
-from twofold.models import Embedder
-from twofold.records import Chunk, Generation, Page
-from twofold.stores.protocol import NewChunk, PageWrite, StoredPage, Unembedded
+from twofold.records import Page
 from twofold.stores.scope import group_names
-from twofold.text.analysis import analyser_for
 from twofold.text.folding import storable
 
 LARGEST_PAGE = 50_000_000
@@ -72,29 +63,3 @@ def _json(value: Any, depth: int = 0) -> Any:
     if isinstance(value, date | time):
         return value.isoformat()
     return value if value is None or isinstance(value, int) else storable(str(value))
-
-
-class Preparer:
-    """Chunks and analyses pages for one generation."""
-
-    def __init__(self, generation: Generation, embedder: Embedder) -> None:
-        self._generation = generation
-        self._chunker = Chunker(embedder.count_tokens, generation.chunk_tokens)
-        self._analyser = analyser_for(generation.language)
-
-    def prepare(self, stored: StoredPage) -> PageWrite:
-        page = stored.page
-        sections = outline(page.text if page.text.strip() else page.title)
-        file_name = re.sub(r"[-_]+", " ", PurePosixPath(page.id).stem) if stored.source else ""
-        title = page.title or title_of(sections) or file_name
-        cuts = self._chunker.chunks(title, sections)
-        junk = stored.junk or (junk_reason(title, cuts[0].body) if len(cuts) == 1 else "")
-        stored = replace(stored, page=replace(page, title=title), junk=junk)
-        return PageWrite(stored, [self._chunk(title, cut) for cut in cuts if cut.body])
-
-    def _chunk(self, title: str, cut: Cut) -> NewChunk:
-        terms = self._analyser.terms(title, cut.places[0].section, cut.headings, cut.body)
-        fingerprint = int(digest_of(" ".join(cut.text.split()))[:15], 16)
-        model = (self._generation.embedder, self._generation.revision)
-        to_embed = Unembedded(digest_of(*model, cut.embedded), cut.embedded)
-        return NewChunk(Chunk(cut.text, cut.places, cut.tokens, terms), fingerprint, to_embed)

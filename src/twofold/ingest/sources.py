@@ -1,15 +1,18 @@
-"""Remembers each source's name and place, and the groups that cover its files."""
+"""Remembers each source's name and place, how it is read, and the groups that cover its files."""
 
+import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from twofold.errors import InvalidInput, SourceError
+from twofold.ingest.options import Columns, SourceOptions
 from twofold.stores.protocol import Store, update_record
 from twofold.text.folding import storable
 
 _RECORD = "sources"
+_REMEMBERED = ("include", "exclude", "base_url", "columns")
 
 
 @dataclass(frozen=True)
@@ -20,9 +23,16 @@ class Source:
     root: Path
     target: Path
     groups_by_path: dict[str, list[str]]
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    base_url: str = ""
+    columns: Columns = field(default_factory=Columns)
+
+    def relative(self, path: Path) -> str:
+        return "/".join(path.parts[len(self.root.parts) :])
 
     def page_id(self, path: Path) -> str:
-        return storable(str(PurePosixPath(self.name, *path.relative_to(self.root).parts)))
+        return storable(f"{self.name}/{self.relative(path)}".removesuffix("/"))
 
     def path_of(self, page_id: str) -> Path:
         return self.root.joinpath(*page_id.split("/")[1:])
@@ -37,20 +47,26 @@ def source_places(store: Store) -> dict[str, str]:
     return {name: known["root"] for name, known in _sources(store.record(_RECORD)).items()}
 
 
-def claim(store: Store, target: Path, name: str | None, groups: Sequence[str] | None, moved: bool) -> Source:
-    """Find or register the source that `target` belongs to. Groups stay until they are given again."""
+def claim(store: Store, target: Path, options: SourceOptions, keep: bool = True) -> Source:
+    """Find the source that `target` belongs to, and register it if `keep`. Options stay until given again."""
+    from twofold.ingest.crawl import site_places
+
+    name, groups = options.name, options.groups
+    given = {key: value for key, value in asdict(options).items() if key in _REMEMBERED and value is not None}
     if name is not None and (not name.strip() or "/" in name or name in (".", "..")):
         raise InvalidInput(f"A source's name cannot be {name!r}. Use a word without slashes.")
     folder, is_whole = (target, True) if target.is_dir() else (target.parent, False)
-    chosen = ""
+    chosen, sites = "", site_places(store)
 
     def register(record: Any) -> dict[str, Any]:
         nonlocal chosen
         sources = _sources(record)
         chosen = name or _owner(sources, folder) or storable(folder.name) or "root"
+        if chosen in sites:
+            raise SourceError(f"The source {chosen!r} is {sites[chosen]}. Give {folder} another name with --name.")
         known = sources.get(chosen, {"root": str(folder), "whole": False, "groups": {}})
         if not _covers(known, folder):
-            if not moved:
+            if not options.moved:
                 raise SourceError(
                     f"The source {chosen!r} is {known['root']}. Give {folder} another name with "
                     "`twofold index --name`, or pass --moved if it is that source in a new place."
@@ -58,24 +74,33 @@ def claim(store: Store, target: Path, name: str | None, groups: Sequence[str] | 
             known = known | {"root": str(folder)}
         root = Path(known["root"])
         rules = known["groups"] | ({} if groups is None else {target.relative_to(root).as_posix(): list(groups)})
-        return sources | {chosen: known | {"whole": known["whole"] or (is_whole and folder == root), "groups": rules}}
+        return sources | {
+            chosen: known
+            | json.loads(json.dumps(given))
+            | {"whole": known["whole"] or (is_whole and folder == root), "groups": rules}
+        }
 
-    sources = update_record(store, _RECORD, register)
+    sources = update_record(store, _RECORD, register) if keep else register(store.record(_RECORD))
     rules = {
         str(Path(known["root"], below)): groups
         for known in (*sources.values(), sources[chosen])
         for below, groups in known["groups"].items()
         if groups
     }
-    return Source(chosen, Path(sources[chosen]["root"]), target, rules)
+    return _source(chosen, sources[chosen], target, rules)
+
+
+def _source(name: str, known: dict[str, Any], target: Path, rules: dict[str, list[str]]) -> Source:
+    globs, columns = (known.get("include", ()), known.get("exclude", ())), Columns(**known.get("columns", {}))
+    return Source(name, Path(known["root"]), target, rules, *globs, known.get("base_url", ""), columns)
 
 
 def overlapping(store: Store, source: Source) -> Iterator[Source]:
     """The other sources that may hold some of the same files, each aimed at what the two share."""
-    for name, place in source_places(store).items():
-        outer, inner = sorted((Path(place), source.target), key=lambda path: len(path.parts))
+    for name, known in _sources(store.record(_RECORD)).items():
+        outer, inner = sorted((Path(known["root"]), source.target), key=lambda path: len(path.parts))
         if name != source.name and inner.is_relative_to(outer):
-            yield replace(source, name=name, root=Path(place), target=inner)
+            yield _source(name, known, inner, source.groups_by_path)
 
 
 def find_source(store: Store, target: Path, name: str | None) -> Source | None:

@@ -14,8 +14,8 @@ _COVERAGE_BESIDE_VECTORS = 0.9
 _COVERAGE_ALONE = 0.35
 # Half of a long question is enough when it weighs as much as two words that no other chunk has.
 _RARE_WORDS, _COVERAGE_WITH_RARE_WORDS = 2.0, 0.5
-# A short word has many neighbours, so its correction is a guess, and counts for part of a match.
-_CORRECTED, _SURELY_MEANT = 0.5, 7
+# A correction is a guess. It counts as a match for a long word in a short query, which has little else to go by.
+_SURELY_MEANT_LETTERS, _SURELY_MEANT_WORDS = 7, 3
 
 
 @dataclass(frozen=True)
@@ -39,18 +39,17 @@ def coverage(query: Query, best: Sequence[Terms], rarity: Mapping[str, float]) -
     """The most of the query's words that one of the best chunks holds. Rare words count for more."""
     total = sum(rarity[piece] for word in query.words for piece in word.pieces)
 
+    def matches(word: Word, piece: str, there: set[str]) -> bool:
+        is_sure = len(word.text) >= _SURELY_MEANT_LETTERS and len(query.words) <= _SURELY_MEANT_WORDS
+        is_meant = is_sure and not there.isdisjoint(word.corrections)
+        return piece in there or is_meant or any(map(there.issuperset, word.stand_ins))
+
     def held(terms: Terms) -> float:
         there = set(f"{terms.text}{terms.search_terms}{terms.section}".split())
-        return sum(rarity[piece] * _match(word, piece, there) for word in query.words for piece in word.pieces)
+        return sum(rarity[piece] * matches(word, piece, there) for word in query.words for piece in word.pieces)
 
     most = max(map(held, best), default=0.0)
     return Coverage(most / total, most) if total else Coverage(0.0)
-
-
-def _match(word: Word, piece: str, there: set[str]) -> float:
-    if piece in there or any(map(there.issuperset, word.stand_ins)):
-        return 1.0
-    return 0.0 if there.isdisjoint(word.corrections) else 1.0 if len(word.text) >= _SURELY_MEANT else _CORRECTED
 
 
 def confidence(evidence: Evidence, settings: Settings) -> float:

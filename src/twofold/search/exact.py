@@ -10,7 +10,7 @@ from twofold.search.view import View
 from twofold.settings import Settings
 from twofold.stores.protocol import Found, Needle
 from twofold.text.analysis import IN_HEADING, IN_TITLE, spaced
-from twofold.text.literals import Literal, Shape
+from twofold.text.literals import Literal, Shape, shape_of
 
 # A name on more pages than this is the kb's vocabulary, like its product's name, whatever a title says.
 _COMMON_PAGES = 10
@@ -44,7 +44,18 @@ def holds(terms: Terms, literals: Sequence[Literal]) -> bool:
 def look_up(query: Query, view: View, settings: Settings) -> list[Holding]:
     enough = max(settings.rare_pages, _COMMON_PAGES) + 1
     found = iter(view.holders([needle for literal in query.literals for needle in needles(literal)], enough))
-    return [Holding(literal, next(found), next(found), next(found)) for literal in query.literals]
+    return [Holding(literal, _narrowest(next(found), view), next(found), next(found)) for literal in query.literals]
+
+
+def _narrowest(in_title: list[Found], view: View) -> list[Found]:
+    """Of a few titles with the literal, those that name the fewest codes: the rest list or compare several."""
+    if not 1 < _pages(in_title) <= _COMMON_PAGES:
+        return in_title
+    codes = {
+        passage.page: sum(shape_of(token.text) is Shape.CODE for token in view.analyser.tokens(passage.title))
+        for passage in view.passages(list({one.page: one.key for one in in_title}.values())).values()
+    }
+    return [one for one in in_title if codes.get(one.page) == min(codes.values(), default=0)]
 
 
 def is_essence(literal: Literal, query: Query) -> bool:

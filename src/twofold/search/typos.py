@@ -37,6 +37,8 @@ def _nearest(word: Word, view: View) -> list[str]:
     typed = fold(word.text)
     for edits in range(1, allowed_edits(word.text) + 1):
         similar = view.store.similar_forms(view.generation, view.scope, typed, edits)
+        # People seldom mistype a first letter, unless they swap it. Without this, "settlers" would mean "letters".
+        similar = [form for form in similar if form[0] == typed[0] or form[:2] == typed[1::-1]]
         if near := [form for form in similar if form != typed and not view.analyser.is_stop_word(form)]:
             return near[:_NEIGHBOURS]
     return []

@@ -21,12 +21,13 @@ class StaleGeneration(StoreError):
 
 @dataclass(frozen=True)
 class StoredPage:
-    """`digest` changes whenever the page does. `junk` is the reason for hiding it, if any."""
+    """`digest` changes whenever the page does. `junk` and `withheld` are reasons for hiding it, if any."""
 
     page: Page
     source: str
     digest: str
     junk: str = ""
+    withheld: str = ""
 
 
 class PageVersion(NamedTuple):
@@ -41,12 +42,21 @@ class Unembedded(NamedTuple):
     text: str
 
 
+class Situation(NamedTuple):
+    """A writer's sentence on a chunk, and a digest of what it was written from."""
+
+    basis: str
+    text: str
+
+
 class NewChunk(NamedTuple):
-    """Chunks that read the same have the same `fingerprint`."""
+    """Chunks that read the same have the same `fingerprint`. One that brings its `vector` does not wait for one."""
 
     chunk: Chunk
     fingerprint: int
     to_embed: Unembedded
+    situation: Situation | None = None
+    vector: Vector | None = None
 
 
 class PageWrite(NamedTuple):
@@ -131,8 +141,10 @@ class Store(Protocol):
     def record(self, name: str) -> Any:
         """A small JSON value kept with the knowledge base, or None."""
 
+    def records(self) -> dict[str, Any]: ...
+
     def swap_record(self, name: str, expected: Any, value: Any) -> bool:
-        """Set a record if it still equals `expected`."""
+        """Set a record if it still equals `expected`. None removes it."""
 
     def generation(self) -> Generation | None:
         """The active generation."""
@@ -161,6 +173,12 @@ class Store(Protocol):
 
     def page_versions(self, prefixes: Sequence[str]) -> dict[str, PageVersion]:
         """Every page whose id starts with one of the prefixes, visible or not."""
+
+    def dump(self, generation: Generation, after: str, limit: int) -> list[PageWrite]:
+        """The pages whose ids follow `after`, in order, as `put_pages` would take them back, with their vectors."""
+
+    def situations(self, bases: Sequence[str]) -> dict[str, str]:
+        """The sentences that stored chunks have for these bases."""
 
     def hidden_pages(self, scope: Scope) -> dict[str, str]:
         """Why each withheld page, and each junk page that the scope does not keep, is hidden."""

@@ -18,6 +18,8 @@ VERSION = 1
 IN_TITLE, IN_HEADING = "^", "~"
 _LONGEST_TERM = 80
 _LONGEST_NAME = 300
+_PUNCTUATION = '.,;:!?()[]{}"*|'
+_PLAIN_WORD = regex.compile(r"[A-Za-z][a-z]{0,40}|[0-9]{1,40}")
 _HAN = regex.compile(r"\p{Han}")
 
 
@@ -86,6 +88,11 @@ class Analyser:
         return folded[:_LONGEST_TERM]
 
     def _tokens_of_word(self, word: str) -> tuple[Token, ...]:
+        bare = word.strip(_PUNCTUATION)
+        if bare != word:  # Most words are known, with whatever stands around them.
+            return self._remembered(bare) if len(bare) <= _LONGEST_TERM else self._tokens_of_word(bare)
+        if _PLAIN_WORD.fullmatch(word):
+            return (Token(word, (self._term(word.lower()),), (), (), (word.lower(),)),)
         return tuple(
             self._unspaced(found[0]) if found["unspaced"] else self._token(found[0])
             for found in tokens.TOKEN.finditer(normalise(word))

@@ -73,7 +73,9 @@ def _phrases(query: str, analyser: Analyser) -> Iterator[Literal]:
 
 
 def _counts_something(number: str, query: str, analyser: Analyser) -> bool:
-    """As in "up to 5012 seats", and unlike "error 5012 appears" or "fails with 5012 after a restart"."""
+    """As in "up to 5012 seats" or "in 1562", and unlike "error 5012 appears" or "fails with 5012 after a restart"."""
+    if regex.search(rf"\b(?:in|of|since|until) (?=1\d{{3}}\b){number}\b", query):
+        return True
     around = regex.search(rf"(?<!\p{{L}})(\p{{Ll}}++) {number} (\p{{Ll}}++)", query)
     return bool(around and TROUBLE_WORDS.isdisjoint(around.groups()) and not analyser.is_stop_word(around[2]))
 

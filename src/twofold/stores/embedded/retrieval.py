@@ -10,10 +10,11 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from twofold.records import Chunk, Place, Terms, Vector
+from twofold.records import Vector
 from twofold.stores.embedded import keyword_queries as queries
 from twofold.stores.embedded.database import IN_LIST, Database, listed
 from twofold.stores.embedded.keyword_index import KeywordIndex
+from twofold.stores.embedded.rows import CHUNK_COLUMNS, chunk
 from twofold.stores.embedded.vector_index import EXACT, VectorIndex, read_vectors
 from twofold.stores.embedded.visibility import Visible, best_first
 from twofold.stores.protocol import Found, KeywordQuery, Leg, Needle, Passage
@@ -110,22 +111,14 @@ class Retrieval:
         with self._database.read() as db:
             self._keywords.log.span(db)  # Raises if the generation is gone, which would look like no hits.
             rows = db.execute(
-                f"""SELECT c.key, p.id, c.position, d.title, d.url, d.metadata, x.passage, x.places, c.tokens,
-                           {", ".join(f"x.{field}" for field in Terms._fields)}
+                f"""SELECT c.key, p.id, c.position, d.title, d.url, d.metadata, {CHUNK_COLUMNS}
                     FROM {start} CROSS JOIN page_texts d ON d.page = p.key CROSS JOIN chunk_texts x ON x.chunk = c.key
                     WHERE {visible.test}""",
                 values + visible.values,
             ).fetchall()
         return {
-            key: Passage(
-                page,
-                position,
-                title,
-                url,
-                json.loads(metadata),
-                Chunk(text, tuple(Place(*place) for place in json.loads(places)), tokens, Terms(*terms)),
-            )
-            for key, page, position, title, url, metadata, text, places, tokens, *terms in rows
+            key: Passage(page, position, title, url, json.loads(metadata), chunk(*columns))
+            for key, page, position, title, url, metadata, *columns in rows
         }
 
     def _visible(self, scope: Scope, phrase: Needle | None = None) -> Visible:

@@ -76,6 +76,13 @@ CREATE TABLE chunk_texts (
     passage TEXT NOT NULL
 );
 
+CREATE TABLE situations (
+    chunk INTEGER PRIMARY KEY REFERENCES chunks ON DELETE CASCADE,
+    basis TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX situations_by_basis ON situations (basis);
+
 -- A chunk is in exactly one of these two. One that waits with an error has failed, and the others are pending.
 CREATE TABLE vectors (
     chunk INTEGER PRIMARY KEY REFERENCES chunks ON DELETE CASCADE,

@@ -13,6 +13,7 @@ from twofold.records import Generation, Page, Vector
 from twofold.stores.embedded import writing
 from twofold.stores.embedded.database import IN_LIST, Connection, Database, listed
 from twofold.stores.embedded.retrieval import Retrieval
+from twofold.stores.embedded.rows import PAGES, stored_page, whole_chunks
 from twofold.stores.embedded.visibility import page_test, prefix_range
 from twofold.stores.protocol import (
     Counts,
@@ -29,8 +30,6 @@ from twofold.stores.protocol import (
 )
 from twofold.stores.scope import Scope
 
-_PAGES = """SELECT p.id, d.text, d.title, d.url, d.metadata, p.groups, p.source, p.digest, p.junk
-            FROM pages p JOIN page_texts d ON d.page = p.key WHERE p.kb = ?"""
 _UNCHUNKED = "NOT EXISTS (SELECT 1 FROM chunked WHERE page = p.key AND generation = ?)"
 
 
@@ -69,6 +68,11 @@ class EmbeddedStore:
         with self._database.read() as db:
             return self._record(db, name)
 
+    def records(self) -> dict[str, Any]:
+        with self._database.read() as db:
+            rows = db.execute("SELECT name, value FROM records WHERE kb = ? AND value != 'null'", [self._key(db)])
+            return {name: json.loads(value) for name, value in rows}
+
     def swap_record(self, name: str, expected: Any, value: Any) -> bool:
         with self._database.write() as db:
             if self._record(db, name) != expected:
@@ -93,8 +97,8 @@ class EmbeddedStore:
 
     def unchunked(self, generation: Generation, limit: int) -> list[StoredPage]:
         with self._database.read() as db:
-            rows = db.execute(f"{_PAGES} AND {_UNCHUNKED} LIMIT ?", (self._key(db), _key_of(db, generation), limit))
-            return [_stored_page(*row) for row in rows]
+            rows = db.execute(f"{PAGES} AND {_UNCHUNKED} LIMIT ?", (self._key(db), _key_of(db, generation), limit))
+            return [stored_page(*row) for row in rows]
 
     def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
         with self._database.write() as db:
@@ -132,8 +136,8 @@ class EmbeddedStore:
     def page(self, page_id: str, scope: Scope) -> Page | None:
         test, values = page_test(scope)
         with self._database.read() as db:
-            row = db.execute(f"{_PAGES} AND p.id = ? AND {test}", (self._key(db), page_id, *values)).fetchone()
-        return _stored_page(*row).page if row else None
+            row = db.execute(f"{PAGES} AND p.id = ? AND {test}", (self._key(db), page_id, *values)).fetchone()
+        return stored_page(*row).page if row else None
 
     def page_versions(self, prefixes: Sequence[str]) -> dict[str, PageVersion]:
         query = "SELECT id, source, digest FROM pages WHERE kb = ? AND id BETWEEN ? AND ?"
@@ -144,6 +148,21 @@ class EmbeddedStore:
                 for prefix in prefixes
                 for page, source, digest in db.execute(query, (kb, *prefix_range(prefix)))
             }
+
+    def dump(self, generation: Generation, after: str, limit: int) -> list[PageWrite]:
+        with self._database.read() as db:
+            kb, key = self._key(db), _key_of(db, generation)
+            pages = [
+                stored_page(*row)
+                for row in db.execute(f"{PAGES} AND p.id > ? ORDER BY p.id LIMIT ?", (kb, after, limit))
+            ]
+            return [PageWrite(stored, whole_chunks(db, kb, key, stored.page.id)) for stored in pages]
+
+    def situations(self, bases: Sequence[str]) -> dict[str, str]:
+        query = f"""SELECT s.basis, s.text FROM situations s CROSS JOIN chunks c ON c.key = s.chunk
+                    CROSS JOIN pages p ON p.key = c.page WHERE p.kb = ? AND s.basis {IN_LIST}"""
+        with self._database.read() as db:
+            return dict(db.execute(query, (self._key(db), listed(bases))))
 
     def hidden_pages(self, scope: Scope) -> dict[str, str]:
         query = f"""SELECT id, iif(withheld = '', junk, withheld) FROM pages
@@ -251,9 +270,3 @@ def _key_of(db: Connection, generation: Generation) -> int:
     if row is None:
         raise StaleGeneration
     return int(row[0])
-
-
-def _stored_page(
-    page_id: str, text: str, title: str, url: str, metadata: str, groups: str, source: str, digest: str, junk: str
-) -> StoredPage:
-    return StoredPage(Page(page_id, text, title, url, json.loads(metadata), json.loads(groups)), source, digest, junk)

@@ -23,11 +23,11 @@ def put_pages(db: Connection, kb: int, generation: int, writes: Sequence[PageWri
 def _put_page(db: Connection, kb: int, stored: StoredPage) -> int:
     page = stored.page
     [(key,)] = db.execute(
-        """INSERT INTO pages (kb, id, source, digest, groups, junk) VALUES (?, ?, ?, ?, ?, ?)
+        """INSERT INTO pages (kb, id, source, digest, groups, junk, withheld) VALUES (?, ?, ?, ?, ?, ?, ?)
            ON CONFLICT (kb, id) DO UPDATE SET source = excluded.source, digest = excluded.digest,
-               groups = excluded.groups, junk = excluded.junk, withheld = ''
+               groups = excluded.groups, junk = excluded.junk, withheld = excluded.withheld
            RETURNING key""",
-        (kb, page.id, stored.source, stored.digest, listed(page.groups), stored.junk),
+        (kb, page.id, stored.source, stored.digest, listed(page.groups), stored.junk, stored.withheld),
     ).fetchall()
     db.execute(
         "INSERT OR REPLACE INTO page_texts VALUES (?, ?, ?, ?, ?)",
@@ -41,8 +41,8 @@ def _put_page(db: Connection, kb: int, stored: StoredPage) -> int:
 def put_chunks(db: Connection, generation: int, page: int, chunks: Sequence[NewChunk]) -> None:
     if not db.execute("INSERT OR IGNORE INTO chunked VALUES (?, ?)", (page, generation)).rowcount:
         return
-    for position, (chunk, fingerprint, (digest, text)) in enumerate(chunks):
-        known = _known_vector(db, generation, digest)
+    for position, (chunk, fingerprint, (digest, text), situation, vector) in enumerate(chunks):
+        known = _known_vector(db, generation, digest) if vector is None else vector.astype("<f4").tobytes()
         key = db.execute(
             "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)",
             (generation, page, position, fingerprint, chunk.tokens, digest),
@@ -51,6 +51,8 @@ def put_chunks(db: Connection, generation: int, page: int, chunks: Sequence[NewC
             "INSERT INTO chunk_texts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (key, listed(chunk.places), *chunk.terms, chunk.text),
         )
+        if situation:
+            db.execute("INSERT INTO situations VALUES (?, ?, ?)", (key, *situation))
         if known:
             db.execute("INSERT INTO vectors VALUES (?, ?)", (key, known))
         else:

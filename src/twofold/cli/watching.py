@@ -1,0 +1,43 @@
+"""Runs an index again whenever its sources change."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from twofold.cli.terminal import complain, say
+from twofold.errors import SourceError, TwofoldError
+
+_TICK_MS = 500
+
+
+def keep_running(run: Callable[[], None], sources: Sequence[str], store: str) -> None:
+    """The watcher starts before the first run, so that no change falls between them. A failed run ends nothing."""
+    import watchfiles
+
+    places, own = [Path(source).expanduser().resolve() for source in sources], Path(store).resolve()
+    if missing := [place for place in places if not place.exists()]:
+        raise SourceError(f"{missing[0]} does not exist. Check the path.")
+
+    def matters(change: object, name: str) -> bool:
+        below = (Path(name).relative_to(place).parts for place in places if Path(name).is_relative_to(place))
+        is_seen = any(not any(part.startswith(".") and part != ".gitignore" for part in parts) for parts in below)
+        return is_seen and not Path(name).is_relative_to(own)
+
+    def identities() -> list[int]:
+        return [place.stat().st_ino if place.is_dir() else 0 for place in places]
+
+    with suppress(KeyboardInterrupt):
+        while True:  # A build may replace a whole folder, and then the watcher must start again.
+            watched = identities()
+            # Editors save by replacing a file, so its folder is what must be watched.
+            folders = {next(up for up in (place, *place.parents) if up.is_dir()) for place in places}
+            events = watchfiles.watch(*folders, watch_filter=matters, rust_timeout=_TICK_MS, yield_on_timeout=True)
+            for tick, changes in enumerate(events):
+                if identities() != watched:
+                    break
+                if changes or not tick:
+                    try:
+                        run()
+                    except TwofoldError as error:
+                        complain(str(error))
+                    say(("Watching for changes. Ctrl-C stops.", "dim"), stderr=True)

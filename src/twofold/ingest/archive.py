@@ -1,0 +1,103 @@
+"""`export` and `import`: a whole knowledge base as one file of gzipped JSON lines, vectors included."""
+
+import base64
+import gzip
+import json
+import uuid
+import zlib
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from twofold.errors import InvalidInput
+from twofold.records import Chunk, Generation, Page, Place, Progress, Terms
+from twofold.stores.protocol import NewChunk, PageWrite, Situation, Store, StoredPage, Unembedded, update_record
+
+FORMAT = 1
+_PAGES_A_BATCH = 200
+_IMPORT_RECORD = "import"
+_DERIVED_RECORDS = (_IMPORT_RECORD, "calibration")
+
+
+def export_to(store: Store, path: Path, progress: Progress) -> int:
+    """The file appears only when it is whole."""
+    generation, total, done, after = store.generation(), store.counts(None).pages, 0, ""
+    records = {name: value for name, value in store.records().items() if name not in _DERIVED_RECORDS}
+    header = {"twofold": FORMAT, "id": uuid.uuid4().hex, "generation": generation and asdict(generation)}
+    partial = path.with_name(f".{path.name}.{header['id']}")
+    try:
+        with gzip.open(partial, "wt", compresslevel=1, encoding="ascii") as file:
+            print(json.dumps(header | {"records": records}), file=file)
+            while generation and (writes := store.dump(generation, after, _PAGES_A_BATCH)):
+                file.writelines(json.dumps(_to_json(write)) + "\n" for write in writes)
+                done, after = done + len(writes), writes[-1].stored.page.id
+                progress("Exporting", done, max(done, total))
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    return done
+
+
+def import_from(store: Store, path: Path, progress: Progress) -> int:
+    """Into an empty knowledge base, or one into which the same file was being imported."""
+    total = sum(1 for _ in _lines(path)) - 1  # A damaged file is refused before anything is written.
+    lines = _lines(path)
+    header = json.loads(next(lines))
+    if store.counts(None).pages and store.record(_IMPORT_RECORD) != header["id"]:
+        raise InvalidInput(f"The knowledge base {store.kb!r} already has pages. Import into a new one with --kb.")
+    for name, value in (header["records"] | {_IMPORT_RECORD: header["id"]}).items():
+        update_record(store, name, lambda _, value=value: value)  # type: ignore[misc]
+    generation, done = store.generation(), 0
+    if header["generation"]:
+        wanted = Generation(**header["generation"] | {"id": uuid.uuid4().hex})
+        if generation is None or replace(generation, id=wanted.id) != wanted:
+            store.activate(wanted := store.begin_generation(wanted), generation)
+            generation = wanted
+        while writes := [_from_json(json.loads(line)) for line in islice(lines, _PAGES_A_BATCH)]:
+            store.put_pages(generation, writes)
+            progress("Importing", done := done + len(writes), total)
+    update_record(store, _IMPORT_RECORD, lambda _: None)
+    return done
+
+
+def _lines(path: Path) -> Iterator[str]:
+    try:
+        with gzip.open(path, "rt", encoding="ascii") as file:
+            first = file.readline()
+            if json.loads(first)["twofold"] > FORMAT:
+                raise InvalidInput(f"{path} was exported by a newer twofold. Upgrade twofold.")
+            yield first
+            yield from file
+    except InvalidInput:
+        raise
+    except (gzip.BadGzipFile, zlib.error, EOFError, ValueError, KeyError, TypeError) as error:
+        raise InvalidInput(f"{path} is damaged, or is not from `twofold export`. Export it again.") from error
+    except OSError as error:
+        raise InvalidInput(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def _to_json(write: PageWrite) -> dict[str, Any]:
+    def chunk(new: NewChunk) -> dict[str, Any]:
+        vector = None if new.vector is None else base64.b64encode(new.vector.astype("<f4").tobytes()).decode()
+        return new._asdict() | {"chunk": vars(new.chunk), "vector": vector}
+
+    return vars(write.stored) | {"page": vars(write.stored.page), "chunks": list(map(chunk, write.chunks))}
+
+
+def _from_json(row: dict[str, Any]) -> PageWrite:
+    def chunk(new: dict[str, Any]) -> NewChunk:
+        text, places, tokens, terms = (new["chunk"][name] for name in ("text", "places", "tokens", "terms"))
+        return NewChunk(
+            Chunk(text, tuple(Place(*place) for place in places), tokens, Terms(*terms)),
+            new["fingerprint"],
+            Unembedded(*new["to_embed"]),
+            new["situation"] and Situation(*new["situation"]),
+            np.frombuffer(base64.b64decode(new["vector"]), "<f4") if new["vector"] else None,
+        )
+
+    page, chunks = Page(**row.pop("page")), list(map(chunk, row.pop("chunks")))
+    return PageWrite(StoredPage(page, **row), chunks)

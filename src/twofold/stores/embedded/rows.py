@@ -1,0 +1,42 @@
+"""Turns rows of pages and chunks back into records."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from twofold.records import Chunk, Page, Place, Terms
+from twofold.stores.embedded.database import Connection
+from twofold.stores.protocol import NewChunk, Situation, StoredPage, Unembedded
+
+PAGES = """SELECT p.id, d.text, d.title, d.url, d.metadata, p.groups, p.source, p.digest, p.junk, p.withheld
+           FROM pages p JOIN page_texts d ON d.page = p.key WHERE p.kb = ?"""
+# Of `chunks c` and `chunk_texts x`.
+CHUNK_COLUMNS = "x.passage, x.places, c.tokens, " + ", ".join(f"x.{field}" for field in Terms._fields)
+
+
+def stored_page(page_id: str, text: str, title: str, url: str, metadata: str, groups: str, *rest: str) -> StoredPage:
+    return StoredPage(Page(page_id, text, title, url, json.loads(metadata), json.loads(groups)), *rest)
+
+
+def chunk(text: str, places: str, tokens: int, *terms: str) -> Chunk:
+    return Chunk(text, tuple(Place(*place) for place in json.loads(places)), tokens, Terms(*terms))
+
+
+def whole_chunks(db: Connection, kb: int, generation: int, page: str) -> list[NewChunk]:
+    rows = db.execute(
+        f"""SELECT c.fingerprint, c.digest, coalesce(w.text, ''), s.basis, s.text, v.vector, {CHUNK_COLUMNS}
+            FROM pages p CROSS JOIN chunks c ON c.page = p.key CROSS JOIN chunk_texts x ON x.chunk = c.key
+            LEFT JOIN waiting w ON w.chunk = c.key LEFT JOIN situations s ON s.chunk = c.key
+            LEFT JOIN vectors v ON v.chunk = c.key
+            WHERE p.kb = ? AND p.id = ? AND c.generation = ? ORDER BY c.position""",
+        (kb, page, generation),
+    )
+    return [_whole_chunk(*row) for row in rows]
+
+
+def _whole_chunk(mark: int, digest: str, text: str, basis: str, sentence: str, vector: bytes, *rest: Any) -> NewChunk:
+    situation = Situation(basis, sentence) if basis else None
+    return NewChunk(
+        chunk(*rest), mark, Unembedded(digest, text), situation, np.frombuffer(vector, "<f4") if vector else None
+    )

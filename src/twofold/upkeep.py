@@ -1,0 +1,64 @@
+"""What follows a write: the derived indexes catch up, waiting chunks get vectors, and confidence is calibrated."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from twofold.ingest.embedding import embed_waiting
+from twofold.models import Embedder
+from twofold.records import Generation, IndexReport, Progress
+from twofold.search import calibration
+from twofold.stores.protocol import StaleGeneration, Store
+
+log = logging.getLogger(__name__)
+
+
+class Upkeep:
+    def __init__(self, store: Store, embedder_of: Callable[[Generation], Embedder]) -> None:
+        self._store, self._embedder_of = store, embedder_of
+        self._stopping = threading.Event()
+        self._embedding = threading.Lock()
+        self._background: list[threading.Thread] = []
+
+    def after_writing(self, report: IndexReport, progress: Progress, wait: bool) -> IndexReport:
+        if generation := self._store.generation():
+            self._store.settle(generation)
+        if wait:
+            self._embed(report, progress)
+        else:
+            thread = threading.Thread(target=self._embed_quietly, name="twofold-embedding", daemon=True)
+            self._background = [*filter(threading.Thread.is_alive, self._background), thread]
+            thread.start()
+        return report
+
+    def settle(self, changed: int) -> None:
+        if generation := self._store.generation():
+            self._store.settle(generation)
+            try:
+                calibration.keep_current(self._store, generation, lambda: self._embedder_of(generation), changed)
+            except Exception as error:  # The pages are safe, and the next write tries again.
+                log.warning("Could not calibrate confidence: %s", error)
+
+    def stop(self) -> None:
+        """Embedding ends after its batch."""
+        self._stopping.set()
+        for thread in self._background:
+            thread.join()
+
+    def _embed(self, report: IndexReport, progress: Progress) -> None:
+        with self._embedding:
+            generation = self._store.generation()
+            if generation and not self._stopping.is_set() and self._store.unembedded(generation, "", 1):
+                embedder = self._embedder_of(generation)
+                try:
+                    embed_waiting(self._store, generation, embedder, report, progress, self._stopping)
+                except StaleGeneration:
+                    log.info("The knowledge base was rebuilt meanwhile, with these pages in it")
+            if not self._stopping.is_set():
+                self.settle(report.embedded + report.removed)
+
+    def _embed_quietly(self) -> None:
+        try:
+            self._embed(IndexReport(), lambda stage, done, total: None)
+        except Exception as error:
+            log.warning("Embedding stopped, and resumes with the next write: %s", error)
