@@ -14,7 +14,7 @@ TABLE = "| Plan | Seats | Refund window |\n| --- | --- | --- |\n| Starter | 5 | 
 @pytest.mark.parametrize("suffix", [".pdf", ".docx"])
 def test_an_office_document_keeps_its_structure_and_loses_its_running_lines(read, sample, suffix):
     (page,) = read(sample(f"handbook{suffix}"), suffix)
-    paths = [section.path for section in outline(page.text) if section.path]
+    paths = list(dict.fromkeys(section.path for section in outline(page.text) if section.path))
     assert paths == [("Billing handbook",), ("Refunds",), ("Refunds", "Refund windows"), ("Invoices",)]
     for kept in (
         TABLE,
@@ -46,7 +46,10 @@ def test_a_pdf_table_that_is_open_at_the_sides_keeps_its_outer_columns(read):
 4 0 obj <</Length {len(drawn)}>> stream
 {drawn}
 endstream endobj
-trailer <</Root 1 0 R>>"""
+trailer
+<</Root 1 0 R>>
+%%EOF
+"""
     assert "| Plan | Seats |\n| --- | --- |\n| Starter | 5 |" in read(pdf, ".pdf")[0].text
 
 

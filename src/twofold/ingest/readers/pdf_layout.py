@@ -52,7 +52,7 @@ def lines_of(page: Page) -> list[Line]:
 
 def _missing_sides(page: Page) -> Iterator[dict[str, Any]]:
     """Many tables are ruled between their columns and not at their sides, which would lose the outer columns."""
-    edges = merge_edges(page.edges, 3, 3, 3, 3)
+    edges = merge_edges([edge for edge in page.edges if edge["orientation"]], 3, 3, 3, 3)
     rules = [edge for edge in edges if edge["orientation"] == "h"]
     for divider in (edge for edge in edges if edge["orientation"] == "v"):
         top, bottom, across = divider["top"], divider["bottom"], divider["x0"]

@@ -76,7 +76,7 @@ def _page(record: Record, columns: Columns) -> Page:
         for name, value in record.values.items()
         if name not in used and not is_groups(name) and value not in ("", None)
     }
-    return Page(row_id, _markdown(body), " ".join(title.split()), url, metadata, _groups(record))
+    return Page(canonical(row_id), _markdown(body), " ".join(title.split()), url, metadata, _groups(record))
 
 
 def _text(record: Record, name: str) -> str:

@@ -107,13 +107,15 @@ def _directive(found: re.Match[str], document: nodes.document) -> list[nodes.Nod
     if name in _NO_TEXT:
         return []
     if name in _CODE:
-        return [nodes.literal_block("", body or argument, classes=["code", *argument.split()[:1]])]
+        return [nodes.literal_block("", body or argument, classes=[f"highlight-{argument}"] * bool(body))]
     if name == "raw":
         return [nodes.paragraph("", re.sub(r"(?s)<(script|style)\b.*?(?:</\1>|\Z)|<[^<>]*>", " ", body))]
     body = "\n\n".join([*re.findall(r":(?:synopsis|caption|title): +(.+)", found[3]), body])
     # Parsing into the same document keeps its footnotes and targets within reach.
     count = len(document.children)
-    if re.search(r"[*(]", argument) and "`" not in argument:
+    if name == "only":
+        argument = ""
+    elif re.search(r"[*(]", argument) and "`" not in argument:
         argument = f"``{argument}``"
     Parser().parse(f"{_PREFIXES.get(name, '')} {argument}".strip() + f"\n\n{body}", document)
     box = nodes.container()
