@@ -12,8 +12,8 @@ import numpy as np
 
 from twofold.evaluate.datasets import read_corpus
 from twofold.ingest.chunking import Chunker
-from twofold.ingest.readers.markdown import read_markdown
 from twofold.ingest.outline import outline
+from twofold.ingest.readers.markdown import read_markdown
 from twofold.models.cores import usable_cores
 from twofold.models.local import load_embedder
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from twofold.errors import (
     EmbedderMismatch,
+    Forbidden,
     InvalidInput,
     ModelError,
     NotFound,
@@ -17,14 +18,16 @@ from twofold.records import ALL, Citation, Context, Hit, IndexReport, Page, Resp
 from twofold.settings import Settings
 
 if TYPE_CHECKING:
+    from twofold.client import Client
     from twofold.kb import KnowledgeBase
-    from twofold.models import Embedder, Reranker
+    from twofold.models.choice import AnyEmbedder, AnyReranker
 
 __all__ = [
     "ALL",
     "Citation",
     "Context",
     "EmbedderMismatch",
+    "Forbidden",
     "Hit",
     "IndexReport",
     "InvalidInput",
@@ -40,6 +43,7 @@ __all__ = [
     "Status",
     "StoreError",
     "TwofoldError",
+    "connect",
     "open",
 ]
 
@@ -49,15 +53,23 @@ def open(
     kb: str = "default",
     *,
     create: bool = True,
-    embedder: "str | os.PathLike[str] | Embedder | None" = None,
-    reranker: "str | os.PathLike[str] | Reranker | None" = None,
+    embedder: "AnyEmbedder | None" = None,
+    reranker: "AnyReranker | None" = None,
 ) -> "KnowledgeBase":
     """Open a knowledge base, and create it unless `create` is false. A model is a hub name, a folder or an object."""
     from twofold.kb import KnowledgeBase
     from twofold.models.choice import Models
     from twofold.stores import open_store
 
-    return KnowledgeBase(open_store(store, kb, create), Models(embedder, reranker))
+    models = Models(embedder, reranker)  # First, so that a refused model creates nothing.
+    return KnowledgeBase(open_store(store, kb, create), models)
+
+
+def connect(url: str, key: str, kb: str = "default") -> "Client":
+    """A knowledge base behind `twofold serve`, with the same search methods."""
+    from twofold.client import Client
+
+    return Client(url, key, kb)
 
 
 def __getattr__(name: str) -> Any:

@@ -13,6 +13,10 @@ class NotFound(TwofoldError, LookupError):
     """A store, knowledge base or page that does not exist."""
 
 
+class Forbidden(TwofoldError):
+    """A key that is missing, or may not do what was asked."""
+
+
 class SourceError(TwofoldError):
     """A source that is missing, unreadable, suddenly empty, or named like another."""
 

@@ -6,23 +6,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from twofold.errors import TwofoldError
+from twofold.errors import ModelError, SearchFailed, StoreError, TwofoldError
 from twofold.ingest.options import Columns, CrawlLimits, SourceOptions, patterns
-from twofold.models import Embedder
-from twofold.models.choice import Models, Named, as_embedder
-from twofold.records import Context, Hit, IndexReport, Mode, Page, Progress, Rerank, Response, Snippet, Status
+from twofold.models.choice import AnyEmbedder, Models, Named, as_embedder, check_name
+from twofold.records import Context, IndexReport, Mode, Page, Progress, Rerank, Response, Status
 from twofold.search import pipeline
 from twofold.search.context import build_context, check_budget
+from twofold.search.question_log import QuestionLog
 from twofold.search.request import Groups, Request, visible_groups
-from twofold.search.snippets import snippet
 from twofold.settings import Settings
 from twofold.stores.protocol import Store, update_record
 from twofold.stores.scope import Scope, group_names
-from twofold.text.analysis import analyser_for
 from twofold.text.folding import storable
 
 if TYPE_CHECKING:
     from twofold.evaluate.datasets import Question
+    from twofold.evaluate.gaps import Gap
     from twofold.evaluate.report import Evaluation
     from twofold.evaluate.tuning import Tuning
     from twofold.ingest.indexer import Indexer
@@ -37,6 +36,7 @@ class KnowledgeBase:
 
     def __init__(self, store: Store, models: Models) -> None:
         self._store, self._models = store, models
+        self._questions = QuestionLog(store)
         try:
             if generation := store.generation():
                 models.refuse_another(generation)
@@ -53,6 +53,7 @@ class KnowledgeBase:
     def close(self) -> None:
         """Embedding in the background stops after its batch. The next `index` or `add` resumes it."""
         self._stop_embedding()
+        self._questions.close()
         self._store.close()
 
     def search(
@@ -66,21 +67,19 @@ class KnowledgeBase:
         filter: Mapping[str, Any] | None = None,
         groups: Groups = None,
         preset: str | None = None,
+        snippets: bool = False,
+        explain: bool = False,
+        log: bool = True,
     ) -> Response:
         """Without `groups`, only unrestricted pages are seen."""
-        request = Request(query, size, page, mode, rerank, filter, groups)
-        return self._search(self.settings.with_preset(preset), request).response
+        request = Request(query, size, page, mode, rerank, filter, groups, snippets, explain)
+        return self._search(request, preset, log and page == 1).response
 
     async def asearch(self, query: str, size: int = 5, page: int = 1, **options: Any) -> Response:
         """`search`, off the event loop."""
         import asyncio
 
         return await asyncio.to_thread(self.search, query, size, page, **options)
-
-    def snippet(self, response: Response, hit: Hit) -> Snippet:
-        """The few lines of a hit to show a person, with the query's words marked."""
-        generation = self._store.generation()
-        return snippet(response, hit, analyser_for(generation.language if generation else "en"))
 
     def context(
         self,
@@ -94,7 +93,7 @@ class KnowledgeBase:
     ) -> Context:
         """Numbered passages for a prompt, within `max_tokens` as the embedder counts them."""
         check_budget(max_tokens)
-        outcome = self._search(self.settings, Request(query, _CONTEXT_HITS, 1, mode, rerank, filter, groups))
+        outcome = self._search(Request(query, _CONTEXT_HITS, 1, mode, rerank, filter, groups), None, log=True)
         count = self._models.token_counter(outcome.view.generation if outcome.view else None)
         return build_context(outcome.response, outcome.view, count, max_tokens)
 
@@ -155,7 +154,7 @@ class KnowledgeBase:
         self._upkeep.settle(removed)
         return removed
 
-    def reembed(self, embedder: Named | Embedder | None = None, *, progress: Progress | None = None) -> IndexReport:
+    def reembed(self, embedder: AnyEmbedder | None = None, *, progress: Progress | None = None) -> IndexReport:
         """Rebuild with another embedder, or with changed settings. Searches work throughout."""
         chosen = Models(embedder, self._models.given_reranker)
         indexer = self._indexer(progress)
@@ -185,6 +184,32 @@ class KnowledgeBase:
         """The ids of all stored pages, restricted and hidden ones too."""
         return sorted(self._store.page_versions([storable(prefix)]))
 
+    def counts(self, *, groups: Groups = None) -> dict[str, Any]:
+        """The numbers of pages, chunks and embeddings that the groups may see."""
+        counts = self._store.counts(self._store.generation(), Scope(groups=visible_groups(groups), hide_junk=False))
+        return {"pages": counts.pages, "chunks": counts.chunks, "embeddings": counts.embeddings}
+
+    def health(self) -> dict[str, str]:
+        """Whether each leg answers now: `ok` or `failed`."""
+        try:
+            lost = self.search("health", 1, rerank="off", log=False).degraded
+        except (SearchFailed, StoreError, ModelError):
+            lost = ["bm25", "knn"]
+        return {leg: "failed" if leg in lost else "ok" for leg in ("bm25", "knn")}
+
+    def gaps(self) -> "list[Gap]":
+        """The logged questions that still get no confident answer, grouped by meaning, most asked first."""
+        from twofold.evaluate.gaps import find_gaps
+
+        asked, generation = self._questions.current(self.settings.question_log_days), self._store.generation()
+        texts = {text for _, text in asked}
+        still = {text for text in texts if self.search(text, 1, rerank="off", log=False).low_confidence}
+        if not still:
+            return []
+        language = generation.language if generation else "en"
+        embedder = self._models.next_embedder(generation, language)
+        return find_gaps([entry for entry in asked if entry[1] in still], embedder, language)
+
     def status(self) -> Status:
         from twofold.ingest.crawl import site_places
         from twofold.ingest.sources import source_places
@@ -192,13 +217,12 @@ class KnowledgeBase:
         store, settings = self._store, self.settings
         generation = store.generation()
         counts = store.counts(generation)
-        ok = counts.chunks - counts.pending - counts.failed
         return Status(
             kb=store.kb,
             kbs=store.kbs(),
             pages=counts.pages,
             chunks=counts.chunks,
-            embeddings={"ok": ok, "pending": counts.pending, "failed": counts.failed},
+            embeddings=counts.embeddings,
             error=counts.error,
             hidden=store.hidden_pages(Scope(hide_junk=settings.hide_junk, kept_pages=settings.keep_pages)),
             sources=source_places(store) | site_places(store),
@@ -211,7 +235,12 @@ class KnowledgeBase:
 
     def configure(self, **settings: Any) -> Settings:
         """Store settings with the knowledge base. None restores a default."""
+        wanted = Settings().changed(settings)
+        check_name(wanted.reranker, "reranker")
+        check_name(wanted.writer, "writer")
         update_record(self._store, _SETTINGS, lambda old: Settings().changed((old or {}) | settings).differences())
+        if "question_log_days" in settings:
+            self._questions.current(self.settings.question_log_days)
         return self.settings
 
     def evaluate(
@@ -254,8 +283,13 @@ class KnowledgeBase:
         self._stop_embedding()
         self._store.drop()
 
-    def _search(self, settings: Settings, request: Request) -> pipeline.Outcome:
-        return pipeline.search(self._store, self._models, settings, request)
+    def _search(self, request: Request, preset: str | None, log: bool) -> pipeline.Outcome:
+        settings = self.settings
+        outcome = pipeline.search(self._store, self._models, settings.with_preset(preset), request)
+        # Without one of its legs, a search may doubt a question that the pages do answer.
+        is_gap = log and outcome.response.low_confidence and not outcome.response.degraded
+        self._questions.note(request.query if is_gap else None, settings.question_log_days)
+        return outcome
 
     def _indexer(self, progress: Progress | None) -> "Indexer":
         from twofold.ingest.indexer import Indexer

@@ -87,6 +87,14 @@ class Generation:
 
 
 @dataclass(frozen=True)
+class Snippet:
+    """Plain text, and the spans in it that match the query."""
+
+    text: str
+    highlights: list[tuple[int, int]]
+
+
+@dataclass(frozen=True)
 class Hit:
     id: str
     page: str
@@ -103,14 +111,17 @@ class Hit:
     knn_score: float | None
     rerank_score: float | None
     match_via: list[str]
+    snippet: Snippet | None = None
 
 
 @dataclass(frozen=True)
-class Snippet:
-    """Plain text, and the spans in it that match the query."""
+class Ranked:
+    """A chunk's place in one stage's ranking."""
 
-    text: str
-    highlights: list[tuple[int, int]]
+    id: str
+    title: str
+    section: str
+    score: float
 
 
 @dataclass(frozen=True)
@@ -120,6 +131,7 @@ class Stage:
     hits: int = 0
     ms: float = 0.0
     detail: str = ""
+    at_ms: float = 0.0
 
 
 class _Report:
@@ -140,6 +152,7 @@ class Response(_Report):
     results: list[Hit]
     stages: list[Stage]
     ms: float
+    rankings: dict[str, list[Ranked]] | None = None
 
 
 @dataclass(frozen=True)

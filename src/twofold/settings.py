@@ -70,6 +70,10 @@ class Settings:
 
     min_cosine: float | None = _setting(None, "A best cosine below this is weak. Unset: calibrated.", -1, 1)
 
+    question_log_days: int = _setting(
+        0, "Keep questions without a confident answer for this long. 0: keep none.", 0, 3650
+    )
+
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         """None restores a default. Text is read as the setting's type, as it comes from a command line."""
         settings = replace(self, **{name: _parsed(name, value) for name, value in changes.items()})

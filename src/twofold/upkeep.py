@@ -19,13 +19,15 @@ class Upkeep:
         self._stopping = threading.Event()
         self._embedding = threading.Lock()
         self._background: list[threading.Thread] = []
+        # A run that has not started yet will see every write so far, so one such run is enough.
+        self._may_queue = threading.Semaphore()
 
     def after_writing(self, report: IndexReport, progress: Progress, wait: bool) -> IndexReport:
         if generation := self._store.generation():
             self._store.settle(generation)
         if wait:
             self._embed(report, progress)
-        else:
+        elif self._may_queue.acquire(blocking=False):
             thread = threading.Thread(target=self._embed_quietly, name="twofold-embedding", daemon=True)
             self._background = [*filter(threading.Thread.is_alive, self._background), thread]
             thread.start()
@@ -59,6 +61,8 @@ class Upkeep:
 
     def _embed_quietly(self) -> None:
         try:
+            with self._embedding:
+                self._may_queue.release()
             self._embed(IndexReport(), lambda stage, done, total: None)
         except Exception as error:
             log.warning("Embedding stopped, and resumes with the next write: %s", error)

@@ -70,6 +70,7 @@ def test_rows_of_an_export_follow_one_by_one_and_outlive_a_broken_file(kb, write
     kb.delete("docs/faq.csv/2")
     assert kb.index(docs).added == 1
     assert list(kb.index(write({"faq.csv": b"\0\0\0"})).skipped) == ["docs/faq.csv"]
+    assert "--prune" in kb.index(write({"faq.csv": "id,title,body\n"})).skipped["docs/faq.csv"]
     assert kb.page_ids() == ["docs/faq.csv/1", "docs/faq.csv/2"]
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from twofold.cli import evaluating, indexing, managing, moving, searching
+from twofold.cli import evaluating, indexing, managing, moving, searching, serving
 from twofold.cli.terminal import Log, complain
 from twofold.errors import TwofoldError
 
@@ -22,8 +22,12 @@ for _command in (
     managing.delete,
     managing.drop,
     moving.export,
+    managing.gaps,
+    serving.serve,
+    serving.mcp,
 ):
     app.command()(_command)
+app.add_typer(serving.keys, name="keys")
 app.command("import")(moving.import_)
 app.command("eval")(evaluating.evaluate)
 app.command()(evaluating.tune)

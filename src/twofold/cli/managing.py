@@ -1,4 +1,4 @@
-"""`status`, `config`, `delete` and `drop`."""
+"""`status`, `gaps`, `config`, `delete` and `drop`."""
 
 import json as json_text
 import sys
@@ -14,6 +14,7 @@ from twofold.cli.terminal import counted, print_json, say
 from twofold.errors import InvalidInput, NotFound
 from twofold.settings import FIELDS
 
+_MOST_GAPS = 30
 _NEED_REBUILD = {"language", "chunk_tokens", "writer"}
 
 
@@ -39,6 +40,22 @@ def status(store: Store = DEFAULT_STORE, kb: Kb = DEFAULT_KB, json: Json = False
         say(
             ("Chunks without a vector are found by keyword only. `twofold index` or `reembed` finishes them.", "yellow")
         )
+
+
+def gaps(store: Store = DEFAULT_STORE, kb: Kb = DEFAULT_KB, json: Json = False) -> None:
+    """Group the questions that got no confident answer, most asked first."""
+    with twofold.open(store, kb, create=False) as base:
+        found = base.gaps()
+        if not base.settings.question_log_days:
+            raise InvalidInput("The question log is off. Turn it on with `twofold config question_log_days=30`.")
+    if json:
+        print_json({"gaps": [asdict(gap) for gap in found]})
+        return
+    for gap in found[:_MOST_GAPS]:
+        say((f"{gap.count:5} × ", "dim"), (gap.questions[0], "bold"), (f"  last on {gap.last_asked[:10]}", "dim"))
+        for question in gap.questions[1:4]:
+            say(" " * 8, question)
+    say((f"{counted(len(found), 'topic')} without a confident answer.", "dim"))
 
 
 def config(

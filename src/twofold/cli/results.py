@@ -3,14 +3,13 @@
 from rich.padding import Padding
 
 from twofold.cli.terminal import console, counted, say, styled
-from twofold.kb import KnowledgeBase
-from twofold.records import Hit, Response
+from twofold.records import Hit, Response, Snippet
 
 _LEGS = {"bm25": "keyword", "knn": "vector"}
 _INDENT = 4
 
 
-def show(response: Response, base: KnowledgeBase, first_rank: int, explain: bool) -> None:
+def show(response: Response, first_rank: int, explain: bool) -> None:
     for typed, meant in () if response.low_confidence else response.corrections.items():
         say((f"Also searched for “{meant}” in place of “{typed}”.", "dim"))
     if response.unknown_literals:
@@ -24,7 +23,7 @@ def show(response: Response, base: KnowledgeBase, first_rank: int, explain: bool
             say((f"Answered without the {_LEGS.get(stage.name, stage.name)} stage.", "yellow"))
     for rank, hit in enumerate(response.results, first_rank):
         say()
-        _show_hit(rank, hit, response, base, explain)
+        _show_hit(rank, hit, explain)
     say()
     for stage in response.stages if explain else ():
         say((f"{stage.name:12}{stage.status:8}{stage.hits:5} {stage.ms:8.1f} ms  {stage.detail}", "dim"))
@@ -32,12 +31,12 @@ def show(response: Response, base: KnowledgeBase, first_rank: int, explain: bool
     say((f"{counted(len(response.results), 'hit')} in {response.ms:.0f} ms.{more}", "dim"))
 
 
-def _show_hit(rank: int, hit: Hit, response: Response, base: KnowledgeBase, explain: bool) -> None:
+def _show_hit(rank: int, hit: Hit, explain: bool) -> None:
     say((f"{rank:>2}. ", "dim"), (hit.title or hit.page, "bold"), f" › {hit.section}" if hit.section else "")
     found_by = " + ".join(_LEGS[leg] for leg in hit.match_via)
     place = hit.url or "#".join(filter(None, (hit.page, hit.anchor)))
     say(" " * _INDENT, (place, "cyan"), (f"  {found_by}", "dim"), (", exact" if hit.exact else "", "green"))
-    snippet = base.snippet(response, hit)
+    snippet = hit.snippet or Snippet("", [])
     passage = styled(snippet.text)
     for start, end in snippet.highlights:
         passage.stylize("bold yellow", start, end)

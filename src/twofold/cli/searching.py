@@ -54,13 +54,24 @@ def search(
     twofold.Settings().with_preset(preset)
     with _opened(store, kb, embedder, within, wanted) as (base, scoped):
         groups = ALL if all_groups else group
-        response = base.search(query, size, page, mode=mode, rerank=rerank, filter=scoped, groups=groups, preset=preset)
+        response = base.search(
+            query,
+            size,
+            page,
+            mode=mode,
+            rerank=rerank,
+            filter=scoped,
+            groups=groups,
+            preset=preset,
+            snippets=not json,
+            explain=explain and json,
+        )
         if json:
             print_json(response.to_dict())
         else:
             from twofold.cli.results import show
 
-            show(response, base, (page - 1) * size + 1, explain)
+            show(response, (page - 1) * size + 1, explain)
 
 
 def context(

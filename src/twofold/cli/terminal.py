@@ -52,7 +52,7 @@ def complain(message: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2))
+    print(json.dumps(value, indent=2), flush=True)
 
 
 def counted(number: int, noun: str) -> str:

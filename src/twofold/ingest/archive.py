@@ -20,13 +20,14 @@ from twofold.stores.protocol import NewChunk, PageWrite, Situation, Store, Store
 FORMAT = 1
 _PAGES_A_BATCH = 200
 _IMPORT_RECORD = "import"
-_DERIVED_RECORDS = (_IMPORT_RECORD, "calibration")
+# What is measured again, and people's questions, which must not outlive their expiry in a file.
+_LEFT_BEHIND = (_IMPORT_RECORD, "calibration", "question:")
 
 
 def export_to(store: Store, path: Path, progress: Progress) -> int:
     """The file appears only when it is whole."""
     generation, total, done, after = store.generation(), store.counts(None).pages, 0, ""
-    records = {name: value for name, value in store.records().items() if name not in _DERIVED_RECORDS}
+    records = {name: value for name, value in store.records().items() if not name.startswith(_LEFT_BEHIND)}
     header = {"twofold": FORMAT, "id": uuid.uuid4().hex, "generation": generation and asdict(generation)}
     partial = path.with_name(f".{path.name}.{header['id']}")
     try:

@@ -67,7 +67,8 @@ def rebuild(
             progress("Chunking", done, max(done, total))
         embed_waiting(store, generation, embedder, report, progress, threading.Event())
         counts = store.counts(generation)
-        if current and counts.failed > store.counts(current).failed:
+        # Chunks of pages that were written meanwhile may wait, but not those that the model failed on.
+        if current and report.error and counts.failed + counts.pending > store.counts(current).failed:
             raise ModelError(
                 f"{counts.failed + counts.pending} chunks could not be embedded ({report.error}). "
                 "The knowledge base is unchanged. Run this again to resume."

@@ -33,7 +33,7 @@ def mirror(indexer: Indexer, path: Path, options: SourceOptions) -> None:
     source = claim(store, target, options)
     report.prefixes.append(source.page_id(target) + ("/" if target.is_dir() else ""))
     report.skipped |= {source.page_id(link): _LINK for link in listing.links}
-    run = _Run(indexer, source)
+    run = _Run(indexer, source, options.prune)
     for folder, reason in listing.unreadable.items():
         run.skip_folder(folder, reason)
     run.read(listing.files)
@@ -49,7 +49,8 @@ def mirror(indexer: Indexer, path: Path, options: SourceOptions) -> None:
 class _Run:
     """`present` gathers the stored pages that stay. `by_file` has the source's own, by the id of their file."""
 
-    def __init__(self, indexer: Indexer, source: Source) -> None:
+    def __init__(self, indexer: Indexer, source: Source, prune: bool = False) -> None:
+        self._prune = prune
         self._indexer, self._store, self._report, self._source = indexer, indexer.store, indexer.report, source
         self._stored = _pages_under(self._store, source)
         self.present: set[str] = set()
@@ -94,8 +95,10 @@ class _Run:
             self.present.update(known)
             self._report.unchanged += len(known)
             return
-        now = {}
-        for stored in file.pages():
+        now, pages = {}, file.pages()
+        if known and not pages and not self._prune:
+            raise InvalidInput("it has no rows any more. Pass --prune to remove its pages")
+        for stored in pages:
             page = stored.page.id
             if is_draft(stored.page):
                 self._report.skipped[page] = "it is a draft"

@@ -42,7 +42,7 @@ def keep_current(store: Store, generation: Generation, load: Callable[[], Embedd
 def _measure(store: Store, generation: Generation, embedder: Embedder) -> float | None:
     """The median, because some probes may well be on topic."""
     cosines = []
-    for probe in _probes(embedder, generation.language):
+    for probe in probe_vectors(embedder, generation.language):
         _, leg = store.retrieve(generation, Scope(groups=ALL), None, probe, 1, None)
         if leg.error:
             raise leg.error
@@ -50,7 +50,7 @@ def _measure(store: Store, generation: Generation, embedder: Embedder) -> float 
     return statistics.median(cosines) if cosines else None
 
 
-def _probes(embedder: Embedder, language: str) -> Vector:
+def probe_vectors(embedder: Embedder, language: str) -> Vector:
     """Probes in the pages' own language come closer to them, so they are used where they exist."""
     key = (embedder.name, embedder.revision, language)
     if key not in _probe_vectors:

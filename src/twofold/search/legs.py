@@ -64,9 +64,23 @@ class Legs:
     knn: Leg | None
     embedding: Leg | None
 
-    def stages(self) -> list[Stage]:
-        named = {"embed": self.embedding, "bm25": self.bm25, "knn": self.knn}
-        return [_stage(name, leg) for name, leg in named.items()]
+    def stages(self, embedding_at_ms: float, now_ms: float) -> list[Stage]:
+        """The legs started together, and the slower has just ended."""
+        at_ms = round(now_ms - max(leg.ms for leg in (self.bm25, self.knn) if leg), 2)
+        legs = [_stage("bm25", self.bm25, at_ms), _stage("knn", self.knn, at_ms)]
+        return [_stage("embed", self.embedding, embedding_at_ms), *legs]
+
+    def check(self) -> None:
+        """One leg may fail. All of them failing is an error, never an empty success."""
+        ran = {name: leg for name, leg in (("bm25", self.bm25), ("knn", self.knn)) if leg}
+        errors = {name: leg.error for name, leg in ran.items() if leg.error}
+        for name, error in errors.items():
+            if isinstance(error, StaleGeneration):
+                raise error
+            log.warning("The %s leg failed: %s", name, describe(error))
+        if len(errors) == len(ran):
+            causes = "; ".join(f"{name}: {describe(error)}" for name, error in errors.items())
+            raise SearchFailed(f"No leg could answer. {causes}") from next(iter(errors.values()))
 
 
 def keyword_query(query: Query, settings: Settings, always: Sequence[int]) -> KeywordQuery:
@@ -89,27 +103,17 @@ def run_legs(
     vector, embedded = embedding.wait(seconds) if embedding else (None, None)
     asked = keyword if isinstance(keyword, KeywordQuery) else None
     bm25, knn = view.store.retrieve(view.generation, view.scope, asked, vector, pool, seconds)
-    legs = Legs(
+    return Legs(
         bm25=Leg(error=keyword) if isinstance(keyword, Exception) else bm25 if keyword else None,
         knn=Leg(error=embedded.error) if embedded and embedded.error else embedded and knn,
         embedding=embedded,
     )
-    ran = {name: leg for name, leg in (("bm25", legs.bm25), ("knn", legs.knn)) if leg}
-    errors = {name: leg.error for name, leg in ran.items() if leg.error}
-    for name, error in errors.items():
-        if isinstance(error, StaleGeneration):
-            raise error
-        log.warning("The %s leg failed: %s", name, describe(error))
-    if len(errors) == len(ran):
-        causes = "; ".join(f"{name}: {describe(error)}" for name, error in errors.items())
-        raise SearchFailed(f"No leg could answer. {causes}") from next(iter(errors.values()))
-    return legs
 
 
-def _stage(name: str, leg: Leg | None) -> Stage:
+def _stage(name: str, leg: Leg | None, at_ms: float) -> Stage:
     if leg is None:
         return Stage(name, "skipped")
     if leg.error is None:
-        return Stage(name, "ok", len(leg.found), round(leg.ms, 2))
+        return Stage(name, "ok", len(leg.found), round(leg.ms, 2), "", at_ms)
     is_late = isinstance(leg.error, TimeoutError)
-    return Stage(name, "timeout" if is_late else "failed", 0, round(leg.ms, 2), describe(leg.error))
+    return Stage(name, "timeout" if is_late else "failed", 0, round(leg.ms, 2), describe(leg.error), at_ms)

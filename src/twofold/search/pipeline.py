@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
+from twofold.errors import SearchFailed
 from twofold.models.choice import Models
-from twofold.records import Generation, Response
-from twofold.search import calibration, confidence, exact, rerank
+from twofold.records import Generation, Hit, Ranked, Response
+from twofold.search import calibration, confidence, exact, rerank, telemetry
 from twofold.search.blend import blend
 from twofold.search.candidates import Candidate
 from twofold.search.diversity import diversify
@@ -16,6 +17,7 @@ from twofold.search.hits import to_hit
 from twofold.search.legs import Legs, QueryEmbedding, keyword_query, run_legs
 from twofold.search.query import focus, read_query
 from twofold.search.request import Request
+from twofold.search.snippets import snippet
 from twofold.search.trace import Trace
 from twofold.search.typos import correct
 from twofold.search.view import View
@@ -26,6 +28,7 @@ from twofold.text.analysis import analyser_for
 
 _TRIES = 3
 _BEST_FEW = 3
+_EXPLAINED = 10
 
 
 @dataclass(frozen=True)
@@ -49,18 +52,21 @@ def search(store: Store, models: Models, settings: Settings, request: Request) -
             outcome = run.run()
         except StaleGeneration:
             continue
+        except SearchFailed:
+            telemetry.report(store.kb, run.trace, None)
+            raise
         if not (run.lost_chunks and tries_left):
+            telemetry.report(store.kb, run.trace, outcome.response)
             return outcome
     raise StaleGeneration
 
 
 class _Search:
     def __init__(self, store: Store, generation: Generation, models: Models, settings: Settings, request: Request):
-        self.started = time.perf_counter()
+        self.trace = Trace()
         self.models, self.settings, self.request = models, settings, request
         self.view = View(store, generation, request.scope(settings, analyser_for(generation.language)))
         self.query = read_query(request.query, self.view.analyser, settings)
-        self.trace = Trace()
         self.corrections: dict[str, str] = {}
         self.holdings: list[exact.Holding] = []
         self.tiers: list[list[Found]] = []
@@ -72,16 +78,18 @@ class _Search:
     def run(self) -> Outcome:
         request, settings = self.request, self.settings
         embedding = self._start_embedding() if request.mode != "keyword" else None
+        embedding_at_ms = self.trace.elapsed_ms
         keyword = self._prepare_keywords() if request.mode != "vector" else None
         legs = run_legs(self.view, keyword, embedding, request.size, settings)
-        self.trace.stages += legs.stages()
+        self.trace.stages += legs.stages(embedding_at_ms, self.trace.elapsed_ms)
+        legs.check()
         bm25, knn = (leg.found if leg else [] for leg in (legs.bm25, legs.knn))
         if knn:
             self._read_baseline()
         with self.trace.stage("fusion") as stage:
-            ranked = fuse(bm25, knn, self.query.kind, settings)
-            stage.hits = len(ranked)
-        ranked = self._second_pass(ranked, bm25, knn)
+            fused = fuse(bm25, knn, self.query.kind, settings)
+            stage.hits = len(fused)
+        ranked = self._second_pass(fused, bm25, knn)
         with self.trace.stage("exact") as stage:
             ranked, pins = exact.pin(ranked, self.tiers, settings.max_pins)
             stage.hits = pins
@@ -89,7 +97,12 @@ class _Search:
             ranked = diversify(ranked, pins, request.size, settings)
             stage.hits = len(ranked)
         sureness = self._confidence(ranked, legs)
-        return Outcome(self._respond(ranked, sureness), list({one.chunk.page: None for one in ranked}), self.view)
+        response = self._respond(ranked, sureness)
+        if request.explain:
+            alone = [[Candidate(found, found.score) for found in leg] for leg in (bm25, knn)]
+            rankings = zip(("bm25", "knn", "fused", "final"), (*alone, fused, ranked), strict=True)
+            response = replace(response, rankings={name: self._ranking(some) for name, some in rankings})
+        return Outcome(response, list({one.chunk.page: None for one in ranked}), self.view)
 
     def _start_embedding(self) -> QueryEmbedding:
         generation = self.view.generation
@@ -172,7 +185,6 @@ class _Search:
         shown = [one._replace(score=score) for one, score in zip(ranked, scores, strict=False)][
             end - self.request.size :
         ]
-        read = self._read(shown)
         return Response(
             query=self.request.query,
             kind=self.query.kind,
@@ -182,14 +194,23 @@ class _Search:
             corrections=self.corrections,
             degraded=self.trace.degraded,
             has_more=len(ranked) > end,
-            results=[
-                to_hit(one, read[one.chunk.key], self.query, self.rarity, self.view.analyser)
-                for one in shown
-                if one.chunk.key in read
-            ],
+            results=self._hits(shown, self.request.snippets),
             stages=self.trace.stages,
-            ms=round(1000 * (time.perf_counter() - self.started), 2),
+            ms=self.trace.elapsed_ms,
         )
+
+    def _ranking(self, ranked: list[Candidate]) -> list[Ranked]:
+        hits = self._hits(ranked[:_EXPLAINED], with_snippets=False)
+        return [Ranked(hit.id, hit.title, hit.section, hit.score) for hit in hits]
+
+    def _hits(self, shown: list[Candidate], with_snippets: bool) -> list[Hit]:
+        read, analyser = self._read(shown), self.view.analyser
+        hits = [
+            to_hit(one, read[one.chunk.key], self.query, self.rarity, analyser)
+            for one in shown
+            if one.chunk.key in read
+        ]
+        return [replace(hit, snippet=snippet(self.query, hit, analyser)) for hit in hits] if with_snippets else hits
 
     def _read(self, candidates: Sequence[Candidate]) -> dict[int, Passage]:
         """The candidates' passages in order, checked against the scope once more."""

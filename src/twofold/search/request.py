@@ -23,6 +23,8 @@ class Request:
     rerank: Rerank | None = None
     filter: Mapping[str, Any] | None = None
     groups: Groups = None
+    snippets: bool = False
+    explain: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.query, str) or not self.query.strip():

@@ -1,6 +1,9 @@
 """The few lines of a hit that a person sees, with the query's words marked."""
 
-from twofold.records import Hit, Response, Snippet
+from itertools import chain
+
+from twofold.records import Hit, Snippet
+from twofold.search.query import Query
 from twofold.text.analysis import Analyser
 from twofold.text.plain import plain
 from twofold.text.windows import best_window, matches
@@ -10,13 +13,11 @@ _LONGEST = 600
 _AROUND_A_WORD = ".,;:!?()[]{}\"'“”‘’*|"
 
 
-def snippet(response: Response, hit: Hit, analyser: Analyser) -> Snippet:
-    tokens = analyser.tokens(" ".join([response.query[:2000], *response.corrections.values()]))
+def snippet(query: Query, hit: Hit, analyser: Analyser) -> Snippet:
     weights = {
-        term: 1.0 + len(token.wholes + token.parts)  # Identifiers say more than words.
-        for token in tokens
-        if not analyser.is_stop_word(token.text)
-        for term in token.pieces + token.wholes
+        term: float(len(word.terms))  # Identifiers, which have parts, say more than words.
+        for word in query.words
+        for term in chain(word.pieces, word.corrections, *word.stand_ins)
         if len(term) > 1 or not term.isascii()
     }
     lines = plain(hit.text).split("\n")

@@ -25,6 +25,11 @@ class Running:
 class Trace:
     def __init__(self) -> None:
         self.stages: list[Stage] = []
+        self.started_ns, self._started = time.time_ns(), time.perf_counter()
+
+    @property
+    def elapsed_ms(self) -> float:
+        return round(1000 * (time.perf_counter() - self._started), 2)
 
     @property
     def degraded(self) -> list[str]:
@@ -32,7 +37,7 @@ class Trace:
 
     @contextmanager
     def stage(self, name: str, may_fail: bool = False) -> Iterator[Running]:
-        running, started = Running(), time.perf_counter()
+        running, started = Running(), self.elapsed_ms
         try:
             yield running
         except Exception as error:
@@ -41,8 +46,8 @@ class Trace:
             running.status, running.hits, running.detail, running.error = "failed", 0, describe(error), error
             log.warning("The %s stage failed: %s", name, running.detail)
         finally:
-            ms = round(1000 * (time.perf_counter() - started), 2)
-            self.stages.append(Stage(name, running.status, running.hits, ms, running.detail))
+            ms = round(self.elapsed_ms - started, 2)
+            self.stages.append(Stage(name, running.status, running.hits, ms, running.detail, started))
 
 
 def describe(error: Exception) -> str:

@@ -7,14 +7,27 @@ from twofold.errors import InvalidInput, StoreError
 from twofold.stores.protocol import Store
 
 _LONGEST_NAME = 100
+# Holds the records that belong to a whole store, such as its keys.
+_SHARED = ".shared"
 
 
 def open_store(location: str | os.PathLike[str], kb: str, create: bool) -> Store:
-    if not isinstance(kb, str) or not kb.strip() or not kb.isprintable() or len(kb) > _LONGEST_NAME:
-        raise InvalidInput(f"A knowledge base's name is 1 to {_LONGEST_NAME} printable characters, not {kb!r:.120}.")
-    scheme, is_url, _ = os.fspath(location).partition("://")
+    if not isinstance(kb, str) or not kb.strip() or not kb.isprintable() or len(kb) > _LONGEST_NAME or kb[0] == ".":
+        raise InvalidInput(
+            f"A knowledge base's name is 1 to {_LONGEST_NAME} characters with no dot in front, not {kb!r:.120}."
+        )
+    return _open(os.fspath(location), kb, create, create)
+
+
+def open_shared(location: str | os.PathLike[str], create: bool) -> Store:
+    """`create` is about the store. One that exists always gets its shared records."""
+    return _open(os.fspath(location), _SHARED, create, True)
+
+
+def _open(location: str, kb: str, create_store: bool, create_kb: bool) -> Store:
+    scheme, is_url, _ = location.partition("://")
     if is_url:  # Only the scheme is echoed, as the rest may hold a password.
         raise StoreError(f"twofold has no store for {scheme}:// addresses. Give a folder.")
     from twofold.stores.embedded.store import EmbeddedStore
 
-    return EmbeddedStore(Path(location).expanduser().absolute(), kb, create)
+    return EmbeddedStore(Path(location).expanduser().absolute(), kb, create_store, create_kb)

@@ -124,6 +124,10 @@ class Counts:
     failed: int
     error: str
 
+    @property
+    def embeddings(self) -> dict[str, int]:
+        return {"ok": self.chunks - self.pending - self.failed, "pending": self.pending, "failed": self.failed}
+
 
 class Store(Protocol):
     """One knowledge base in a store. Every method is safe to call from any thread, beside any other process."""
@@ -132,7 +136,7 @@ class Store(Protocol):
     def kb(self) -> str: ...
 
     def kbs(self) -> list[str]:
-        """The names of all the knowledge bases in this store."""
+        """The names of all the knowledge bases in this store, but for those that start with a dot."""
 
     def drop(self) -> None: ...
 
@@ -183,7 +187,8 @@ class Store(Protocol):
     def hidden_pages(self, scope: Scope) -> dict[str, str]:
         """Why each withheld page, and each junk page that the scope does not keep, is hidden."""
 
-    def counts(self, generation: Generation | None) -> Counts: ...
+    def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
+        """Of everything, or of the pages that a scope's filter and groups may see."""
 
     def unembedded(self, generation: Generation, after: str, limit: int) -> list[Unembedded]:
         """Pending and failed texts, each once, in the order of their digests."""

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from twofold.errors import InvalidInput
 from twofold.records import AllGroups
+from twofold.text.folding import storable
 
 Axis = Literal["number", "date"]
 PAGE_KEY = "$page"
@@ -86,7 +87,9 @@ def group_names(groups: object) -> tuple[str, ...]:
     """`"hr"` is `["hr"]`. Anything that is not plainly a name is refused, so that permissions fail closed."""
     names = [] if groups is None else list(_elements(groups))
     # SQLite ends a listed text at a NUL, which would make it another group's name.
-    if not all(isinstance(name, str | int | float) and str(name).strip() and "\0" not in str(name) for name in names):
+    if not all(
+        isinstance(name, str | int | float) and str(name).strip() and str(name) == storable(str(name)) for name in names
+    ):
         raise InvalidInput(f"groups must be a name or a list of names, not {groups!r}.")
     return tuple(sorted({str(name).strip() for name in names}))
 
@@ -94,10 +97,15 @@ def group_names(groups: object) -> tuple[str, ...]:
 def parse_filter(wanted: Mapping[str, Any] | None) -> tuple[Condition, ...]:
     if not isinstance(wanted, Mapping | None):
         raise InvalidInput('A filter maps keys to values, as in {"team": "billing"}.')
-    return tuple(_condition(str(key), value) for key, value in (wanted or {}).items())
+    try:
+        return tuple(_condition(str(key), value) for key, value in (wanted or {}).items())
+    except RecursionError:
+        raise InvalidInput("The filter is nested too deeply. A key takes a value, a list or a range.") from None
 
 
 def _condition(key: str, value: Any) -> Condition:
+    if key != storable(key):
+        raise InvalidInput(f"A filter's key must be text, not {key!r}.")
     if key.startswith("$") and key != PAGE_KEY:
         raise InvalidInput(f"Unknown filter operator {key}. Filter by a metadata key, or by {PAGE_KEY}.")
     if not isinstance(value, Mapping):
@@ -112,7 +120,7 @@ def _texts(key: str, value: Any) -> tuple[str, ...]:
     values = list(_elements(value))
     if any(element is None or isinstance(element, Mapping) for element in values):
         raise InvalidInput(f"The filter on {key} needs a value or a list of values, not {value!r}.")
-    return tuple(map(str if key == PAGE_KEY else canonical, values))
+    return tuple(storable(str(one) if key == PAGE_KEY else canonical(one)) for one in values)
 
 
 def _between(key: str, bounds: Mapping[str, Any]) -> Between:

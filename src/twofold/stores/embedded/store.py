@@ -34,12 +34,14 @@ _UNCHUNKED = "NOT EXISTS (SELECT 1 FROM chunked WHERE page = p.key AND generatio
 
 
 class EmbeddedStore:
-    def __init__(self, folder: Path, kb: str, create: bool) -> None:
+    def __init__(self, folder: Path, kb: str, create_store: bool, create_kb: bool) -> None:
         self.kb = kb
-        self._database = Database(folder, create)
+        self._database = Database(folder, create_store)
         self._retrievals: dict[str, Retrieval] = {}
         self._opening = threading.Lock()
-        if create and kb not in self.kbs():
+        with self._database.read() as db:
+            exists = db.execute("SELECT 1 FROM kbs WHERE name = ?", [kb]).fetchall()
+        if create_kb and not exists:
             with self._database.write() as db:
                 db.execute("INSERT OR IGNORE INTO kbs (name) VALUES (?)", [kb])
         try:
@@ -51,7 +53,7 @@ class EmbeddedStore:
 
     def kbs(self) -> list[str]:
         with self._database.read() as db:
-            return [name for (name,) in db.execute("SELECT name FROM kbs ORDER BY name")]
+            return _kb_names(db)
 
     def drop(self) -> None:
         with self._database.write() as db:
@@ -70,14 +72,16 @@ class EmbeddedStore:
 
     def records(self) -> dict[str, Any]:
         with self._database.read() as db:
-            rows = db.execute("SELECT name, value FROM records WHERE kb = ? AND value != 'null'", [self._key(db)])
+            rows = db.execute("SELECT name, value FROM records WHERE kb = ?", [self._key(db)])
             return {name: json.loads(value) for name, value in rows}
 
     def swap_record(self, name: str, expected: Any, value: Any) -> bool:
         with self._database.write() as db:
             if self._record(db, name) != expected:
                 return False
-            db.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", (self._key(db), name, json.dumps(value)))
+            db.execute("DELETE FROM records WHERE kb = ? AND name = ?", (self._key(db), name))
+            if value is not None:
+                db.execute("INSERT INTO records VALUES (?, ?, ?)", (self._key(db), name, json.dumps(value)))
             return True
 
     def generation(self) -> Generation | None:
@@ -170,14 +174,19 @@ class EmbeddedStore:
         with self._database.read() as db:
             return dict(db.execute(query, (self._key(db), scope.hide_junk, listed(scope.kept_pages))))
 
-    def counts(self, generation: Generation | None) -> Counts:
-        query = """SELECT (SELECT count(*) FROM pages WHERE kb = :kb),
-                          (SELECT count(*) FROM chunks WHERE generation = :generation),
-                          count(*) - count(error), count(error), coalesce(max(error), '')
-                   FROM waiting WHERE generation = :generation"""
+    def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
+        test, values = page_test(scope) if scope else ("1", [])
+        seen = f"AND EXISTS (SELECT 1 FROM pages p WHERE p.key = c.page AND {test})" if scope else ""
         with self._database.read() as db:
-            keys = {"kb": self._key(db), "generation": generation and _key_of(db, generation)}
-            return Counts(*db.execute(query, keys).fetchone())
+            own = [generation and _key_of(db, generation), *values]
+            pages = db.execute(f"SELECT count(*) FROM pages p WHERE kb = ? AND {test}", [self._key(db), *values])
+            chunks = db.execute(f"SELECT count(*) FROM chunks c WHERE generation = ? {seen}", own)
+            waiting = db.execute(
+                f"""SELECT count(*) - count(error), count(error), coalesce(max(error), '')
+                    FROM waiting w CROSS JOIN chunks c ON c.key = w.chunk WHERE w.generation = ? {seen}""",
+                own,
+            )
+            return Counts(*pages.fetchone(), *chunks.fetchone(), *waiting.fetchone())
 
     def unembedded(self, generation: Generation, after: str, limit: int) -> list[Unembedded]:
         query = "SELECT digest, text FROM waiting WHERE generation = ? AND digest > ? GROUP BY 1 ORDER BY 1 LIMIT ?"
@@ -228,7 +237,7 @@ class EmbeddedStore:
         """Looked up every time, as another process may have dropped the knowledge base."""
         for (key,) in db.execute("SELECT key FROM kbs WHERE name = ?", [self.kb]).fetchall():
             return int(key)
-        others = ", ".join(name for (name,) in db.execute("SELECT name FROM kbs ORDER BY name"))
+        others = ", ".join(_kb_names(db))
         way_on = f"Pick one with --kb: {others}." if others else "Create it with `twofold index FOLDER`."
         raise NotFound(f"There is no knowledge base {self.kb!r} in {self._database.folder}. {way_on}")
 
@@ -263,6 +272,10 @@ class EmbeddedStore:
         for name in generation_ids:
             self._retrievals.pop(name, None)
             shutil.rmtree(self._indexes(name), ignore_errors=True)
+
+
+def _kb_names(db: Connection) -> list[str]:
+    return [name for (name,) in db.execute("SELECT name FROM kbs WHERE name NOT LIKE '.%' ORDER BY name")]
 
 
 def _key_of(db: Connection, generation: Generation) -> int:

@@ -1,0 +1,158 @@
+"""`serve`, `mcp` and `keys`."""
+
+import socket
+from contextlib import closing
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Json, Store
+from twofold.cli.terminal import print_json, say
+from twofold.errors import InvalidInput, TwofoldError
+
+keys = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Create, list and revoke API keys.")
+Kbs = Annotated[list[str] | None, typer.Option("--kb", metavar="NAME", help="A knowledge base. Repeatable.")]
+AllKbs = Annotated[bool, typer.Option("--all-kbs", help="Every knowledge base, later ones too.")]
+Groups = Annotated[list[str] | None, typer.Option("--group", metavar="G", help="Also see this group's pages.")]
+AllGroups = Annotated[bool, typer.Option("--all-groups", help="See every page.")]
+Unused = Annotated[str | None, typer.Option("--kb", hidden=True)]
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+    host: Annotated[str, typer.Option(help="0.0.0.0 opens the server to other machines.")] = "127.0.0.1",
+    cors: Annotated[
+        list[str] | None, typer.Option(metavar="ORIGIN", help="Allow this site's pages. Repeatable.")
+    ] = None,
+    rate: Annotated[float, typer.Option(min=0.01, help="Requests a second for each key.")] = 300,
+    max_body: Annotated[int, typer.Option(min=1, help="The largest request, in bytes.")] = 2_000_000,
+    max_in_flight: Annotated[int, typer.Option(min=1, help="Requests beyond this many at once are shed.")] = 128,
+    kb: Annotated[str | None, typer.Option(metavar="NAME", help="Limit the first start's key to this one.")] = None,
+    store: Store = DEFAULT_STORE,
+    json: Json = False,
+) -> None:
+    """Serve the HTTP API, the search page and MCP."""
+    import uvicorn
+
+    from twofold.serve.app import create_app
+    from twofold.serve.limits import Limits
+
+    app = create_app(store, Limits(rate, max_body, max_in_flight), cors or ())
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise TwofoldError(f"Cannot listen on {host}:{port}: {error.strerror}. Pick another with --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    url = f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}/"
+    ring = app.state.gate.library.keys
+    secret = None if ring.all() else ring.create("first start", [kb] if kb else None, (), write=False)[0]
+    # A fragment is never sent to a server, so the key reaches no log.
+    link = f"{url}#key={secret}" if secret else url
+    if json:
+        print_json({"url": url, "link": link, "key": secret})
+    else:
+        say("Serving at ", (link, "cyan"))
+        if secret:
+            say(("That link holds a new read-only key, which is not shown again.", "dim"))
+    # An access log would keep everyone's questions, which is for the question log to do, if it is asked to.
+    config = uvicorn.Config(
+        app, access_log=False, log_level="warning", server_header=False, timeout_graceful_shutdown=10
+    )
+    uvicorn.Server(config).run([listener])
+
+
+def mcp(
+    kb: Kbs = None,
+    all_kbs: AllKbs = False,
+    group: Groups = None,
+    all_groups: AllGroups = False,
+    store: Store = DEFAULT_STORE,
+    json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+) -> None:
+    """Serve search to an agent, over standard input and output."""
+    from twofold.serve.access import Access
+    from twofold.serve.keys import Key
+    from twofold.serve.library import Library
+    from twofold.serve.mcp import run_stdio
+
+    with closing(Library(store)) as library:
+        kbs = _scope(kb, all_kbs, library.keys.kbs(), must_exist=True)
+        run_stdio(Access(library, Key(kbs=kbs, groups=None if all_groups else group or ())))
+
+
+@keys.command()
+def create(
+    name: Annotated[str, typer.Option(help="What the key is for.")] = "",
+    write: Annotated[bool, typer.Option("--write", help="It may also add and delete pages.")] = False,
+    kb: Kbs = None,
+    all_kbs: AllKbs = False,
+    group: Groups = None,
+    all_groups: AllGroups = False,
+    store: Store = DEFAULT_STORE,
+    json: Json = False,
+) -> None:
+    """Make a key. By default it only reads the unrestricted pages of one knowledge base."""
+    from twofold.serve.keys import Keys
+
+    with closing(Keys(store, create=True)) as ring:
+        kbs = _scope(kb, all_kbs, ring.kbs(), must_exist=False)
+        secret, key = ring.create(name, kbs, None if all_groups else group or (), write)
+    if json:
+        print_json({"key": secret} | asdict(key))
+    else:
+        say(secret)
+        say((f"{_rights(asdict(key))}. It is not shown again.", "dim"), stderr=True)
+
+
+@keys.command("list")
+def list_keys(store: Store = DEFAULT_STORE, kb: Unused = None, json: Json = False) -> None:
+    """List the store's keys, without their secrets."""
+    from twofold.serve.keys import Keys
+
+    with closing(Keys(store, create=False)) as ring:
+        found = [asdict(key) for key in ring.all()]
+    if json:
+        print_json({"keys": found})
+        return
+    for key in found:
+        say((key["id"], "bold"), (f"  {key['created'][:10]}  ", "dim"), _rights(key), f"  {key['name']}")
+    if not found:
+        say("No keys. `twofold keys create` makes one.")
+
+
+@keys.command()
+def revoke(
+    key: Annotated[str, typer.Argument(help="A key, or its id.")],
+    store: Store = DEFAULT_STORE,
+    kb: Unused = None,
+    json: Json = False,
+) -> None:
+    """Revoke a key. Running servers refuse it at once."""
+    from twofold.serve.keys import Keys
+
+    with closing(Keys(store, create=False)) as ring:
+        key_id = ring.revoke(key)
+    if json:
+        print_json({"revoked": key_id})
+    else:
+        say(f"Revoked {key_id}.")
+
+
+def _scope(named: list[str] | None, all_kbs: bool, existing: list[str], must_exist: bool) -> list[str] | None:
+    """With none named: the default knowledge base, or the only one."""
+    if named and all_kbs:
+        raise InvalidInput("Give --kb or --all-kbs, not both.")
+    chosen = named or (existing if len(existing) == 1 else [DEFAULT_KB])
+    if not all_kbs and (must_exist or (existing and not named)) and not set(chosen) <= set(existing):
+        raise InvalidInput(f"Pick knowledge bases with --kb, from: {', '.join(existing) or 'none yet'}.")
+    return None if all_kbs else chosen
+
+
+def _rights(key: dict[str, object]) -> str:
+    def listed(names: object) -> str:
+        return ", ".join(names) or "none" if isinstance(names, list | tuple) else "all"
+
+    verb = "read and write" if key["write"] else "read-only"
+    return f"{verb}; kbs: {listed(key['kbs'])}; groups: {listed(key['groups'])}"

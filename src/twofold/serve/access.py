@@ -1,0 +1,88 @@
+"""The one way from a request to data. A key's rights are applied here, for HTTP and MCP alike."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from typing import Any
+
+from twofold.errors import Forbidden, NotFound
+from twofold.kb import KnowledgeBase
+from twofold.records import ALL, AllGroups, Page
+from twofold.serve.keys import Key
+from twofold.serve.library import Library
+from twofold.stores.scope import group_names
+
+Json = dict[str, Any]
+
+
+class Access:
+    def __init__(self, library: Library, key: Key) -> None:
+        self._library, self.key = library, key
+
+    def kbs(self) -> list[str]:
+        return [name for name in self._library.keys.kbs() if self.key.kbs is None or name in self.key.kbs]
+
+    def search(self, kb: str, query: str, groups: Sequence[str] | None = None, **options: Any) -> Json:
+        with self._kb(kb) as base:
+            return base.search(query, groups=self._groups(groups), **options).to_dict()
+
+    def context(self, kb: str, query: str, groups: Sequence[str] | None = None, **options: Any) -> Json:
+        with self._kb(kb) as base:
+            return base.context(query, groups=self._groups(groups), **options).to_dict()
+
+    def status(self, kb: str) -> Json:
+        with self._kb(kb) as base:
+            return {"kb": kb, **base.counts(groups=self._groups(None)), "legs": base.health()}
+
+    def page(self, kb: str, page_id: str, groups: Sequence[str] | None = None) -> Json:
+        with self._kb(kb) as base:
+            page = base.page(page_id, groups=self._groups(groups))
+        if page is None:
+            raise NotFound("There is no such page.")
+        # The names of a page's other groups are not this key's to know.
+        return asdict(page) | {
+            "groups": [one for one in page.groups if self.key.groups is None or one in self.key.groups]
+        }
+
+    def put(self, kb: str, page: Page, groups: Sequence[str] | None, wait: bool) -> Json:
+        """Without `groups` a stored page keeps its own, so that an edit cannot open it up by omission."""
+        self._check_write()
+        self._groups(groups)
+        with self._kb(kb, create=True) as base:
+            stored = base.page(page.id, groups=self._groups(None))
+            if not stored and page.id in base.page_ids(page.id):
+                raise Forbidden("This key cannot write a page with this id.")
+            kept = stored.groups if stored else []
+            report = base.add(replace(page, groups=kept if groups is None else groups), wait=wait)
+        result = "added" if report.added else "updated" if report.updated else "unchanged"
+        return {"id": page.id, "result": result, "hidden": report.hidden.get(page.id, "")}
+
+    def delete(self, kb: str, page_id: str) -> None:
+        self._check_write()
+        self.page(kb, page_id)
+        with self._kb(kb) as base:
+            base.delete(page_id)
+
+    def _check_write(self) -> None:
+        if not self.key.write:
+            raise Forbidden("This key is read-only. Make another with `twofold keys create --write`.")
+
+    def _groups(self, asked: Sequence[str] | None) -> tuple[str, ...] | AllGroups:
+        """A request can narrow its key's groups, and never widen them."""
+        if asked is None:
+            return ALL if self.key.groups is None else tuple(self.key.groups)
+        names = group_names(asked)
+        if self.key.groups is not None and not set(names) <= set(self.key.groups):
+            raise Forbidden("This key does not have all of the groups that were named.")
+        return names
+
+    @contextmanager
+    def _kb(self, name: str, create: bool = False) -> Iterator[KnowledgeBase]:
+        """One that is out of the key's scope looks like one that does not exist."""
+        missing = NotFound("There is no such knowledge base, or this key cannot use it.")
+        if self.key.kbs is not None and name not in self.key.kbs:
+            raise missing
+        try:
+            yield self._library.kb(name, create)
+        except NotFound:  # Its own message names the store's other knowledge bases.
+            raise missing from None

@@ -1,0 +1,99 @@
+"""Puts the server together."""
+
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from anyio import to_thread
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.datastructures import MutableHeaders
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from twofold.errors import Forbidden, InvalidInput, NotFound, TwofoldError
+from twofold.models.cores import usable_cores
+from twofold.serve import mcp, page, routes, schemas
+from twofold.serve.auth import Gate
+from twofold.serve.library import Library
+from twofold.serve.limits import Guard, Limits
+from twofold.serve.routes import Reply
+
+log = logging.getLogger(__name__)
+
+_STATUS_CODES = {InvalidInput: 422, NotFound: 404, Forbidden: 403}
+# Enough to keep the cores busy while some wait on a store or a model server.
+_THREADS_A_CORE = 6
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+
+def create_app(store: str, limits: Limits | None = None, origins: Sequence[str] = ()) -> FastAPI:
+    """An ASGI app over every knowledge base in the store. CORS is off unless `origins` are named."""
+    limits = limits or Limits()
+    library = Library(store)
+    gate = Gate(library, limits.rate)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        to_thread.current_default_thread_limiter().total_tokens = _THREADS_A_CORE * usable_cores()
+        await to_thread.run_sync(library.health)  # Loads the models, so that no request waits for them.
+        async with running_mcp():
+            yield
+        library.close()
+
+    # The interactive docs pages would load scripts from elsewhere.
+    app = FastAPI(title="twofold", version=version("twofold"), docs_url=None, redoc_url=None, lifespan=lifespan)
+    app.state.gate = gate
+    app.include_router(routes.router)
+    running_mcp = mcp.mount(app, gate)
+    page.mount(app)
+
+    @app.get("/healthz")
+    async def live() -> dict[str, str]:
+        """The process is up."""
+        return {"status": "ok"}
+
+    @app.get("/readyz", response_model=schemas.Health, responses={503: {"description": "No leg can answer"}})
+    def ready() -> Reply:
+        """Each leg's state, from a real search. With one leg down, the server still takes requests."""
+        legs = library.health()
+        status = ("down", "degraded", "ok")[list(legs.values()).count("ok")]
+        return Reply({"status": status, "legs": legs}, 503 if status == "down" else 200)
+
+    app.add_exception_handler(TwofoldError, _explain)
+    app.add_exception_handler(RequestValidationError, _explain)
+    app.add_middleware(Guard, limits=limits)
+    app.add_middleware(_SafeHeaders)
+    if origins:
+        app.add_middleware(CORSMiddleware, allow_origins=list(origins), allow_methods=["*"], allow_headers=["*"])
+    return app
+
+
+async def _explain(request: Request, error: Exception) -> Reply:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return Reply({"detail": f"{'.'.join(map(str, first['loc'][1:])) or 'body'}: {first['msg']}."}, 422)
+    for kind, code in _STATUS_CODES.items():
+        if isinstance(error, kind):
+            return Reply({"detail": str(error)}, code)
+    log.error("%s", error)  # It may name paths and hosts, which are not the caller's to know.
+    return Reply({"detail": "The search service cannot answer now. Its log says why."}, 503, {"Retry-After": "5"})
+
+
+class _SafeHeaders:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        await self._app(scope, receive, with_headers)

@@ -1,0 +1,78 @@
+"""What a server accepts, and the guards that hold it to that."""
+
+import threading
+import time
+from dataclasses import dataclass
+
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+LONGEST_QUERY = 10_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    rate: float = 300.0  # Requests a second for each key. Twice as many may come at once.
+    max_body: int = 2_000_000
+    max_in_flight: int = 128
+
+
+class RateLimiter:
+    """A token bucket for each key."""
+
+    def __init__(self, rate: float) -> None:
+        self._rate, self._burst = rate, max(2 * rate, 1)
+        self._buckets: dict[str, tuple[float, float]] = {}
+        self._lock = threading.Lock()
+
+    def wait_for(self, key_id: str) -> float:
+        """Zero if the request may go now, else the seconds until one may."""
+        with self._lock:
+            now = time.monotonic()
+            tokens, since = self._buckets.get(key_id, (self._burst, now))
+            tokens = min(self._burst, tokens + (now - since) * self._rate)
+            self._buckets[key_id] = (tokens - (tokens >= 1), now)
+        return max(1 - tokens, 0) / self._rate
+
+
+class Guard:
+    """Refuses a body that is too large, and sheds requests beyond those that can be answered soon."""
+
+    def __init__(self, app: ASGIApp, limits: Limits) -> None:
+        self._app, self._limits, self._in_flight = app, limits, 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"] == "/healthz":
+            return await self._app(scope, receive, send)
+        # Only a whole request takes a place, so that slow senders cannot hold them all.
+        body = await self._body(scope, receive)
+        if body is None:
+            refusal = JSONResponse({"detail": f"The body is over {self._limits.max_body:,} bytes."}, 413)
+            return await refusal(scope, receive, send)
+        if self._in_flight >= self._limits.max_in_flight:
+            refusal = JSONResponse({"detail": "The server is busy. Try again."}, 503, {"Retry-After": "1"})
+            return await refusal(scope, receive, send)
+
+        async def replay() -> Message:
+            return body.pop(0) if body else await receive()
+
+        self._in_flight += 1
+        try:
+            return await self._app(scope, replay, send)
+        finally:
+            self._in_flight -= 1
+
+    async def _body(self, scope: Scope, receive: Receive) -> list[Message] | None:
+        size, parts = 0, []
+        if int(Headers(scope=scope).get("content-length") or 0) > self._limits.max_body:
+            return None
+        while size <= self._limits.max_body:
+            message = await receive()
+            parts.append(message.get("body", b""))
+            size += len(parts[-1])
+            if message["type"] != "http.request":
+                return [message]
+            if not message.get("more_body") and size <= self._limits.max_body:
+                return [{"type": "http.request", "body": b"".join(parts)}]
+        return None

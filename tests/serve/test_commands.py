@@ -1,0 +1,34 @@
+import json
+import signal
+import subprocess
+import sys
+
+import httpx
+
+import twofold
+
+
+def command(store, *arguments):
+    return [sys.executable, "-m", "twofold", *arguments, "--store", str(store), "--json"]
+
+
+def run(store, *arguments):
+    return json.loads(subprocess.run(command(store, *arguments), capture_output=True, check=True).stdout)
+
+
+def test_a_first_start_prints_a_signed_in_link_on_loopback_and_keys_can_be_managed(tmp_path):
+    twofold.open(tmp_path, "help").close()
+    with subprocess.Popen(command(tmp_path, "serve", "--port", "0"), stdout=subprocess.PIPE, text=True) as server:
+        try:
+            started = json.loads("".join(iter(server.stdout.readline, "}\n")) + "}")
+            assert started["url"].startswith("http://127.0.0.1:")
+            assert started["link"] == f"{started['url']}#key={started['key']}"
+            client = httpx.Client(base_url=started["url"], timeout=60, trust_env=False)
+            made = run(tmp_path, "keys", "create", "--group", "hr")
+            assert (made["kbs"], made["groups"], made["write"]) == (["help"], ["hr"], False)
+            assert run(tmp_path, "keys", "revoke", started["key"])
+            codes = [client.get("/api/kb", headers={"x-api-key": one["key"]}).status_code for one in (started, made)]
+            assert codes == [401, 200]
+            assert run(tmp_path, "keys", "list") == {"keys": [{k: v for k, v in made.items() if k != "key"}]}
+        finally:
+            server.send_signal(signal.SIGINT)
