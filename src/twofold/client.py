@@ -1,6 +1,281 @@
-"""A client of `twofold serve`."""
+"""A client of `twofold serve`. It imports none of the engine."""
+
+import asyncio
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import fields
+from datetime import date
+from email.utils import parsedate_to_datetime
+from time import sleep, time
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+
+from twofold.errors import Forbidden, InvalidInput, NotFound, TwofoldError
+from twofold.records import (
+    ALL,
+    AllGroups,
+    Citation,
+    Context,
+    Hit,
+    IndexReport,
+    Mode,
+    Page,
+    Ranked,
+    Rerank,
+    Response,
+    Snippet,
+    Stage,
+)
+
+_T = TypeVar("_T")
+_Json = dict[str, Any]
+_Groups = str | Sequence[str] | AllGroups | None
+
+_BACKOFF = (0.25, 1.0)  # The seconds before each retry, where the server names none.
+_LONGEST_WAIT = 10.0
+_TIMEOUT = httpx.Timeout(120, connect=5)  # A write waits for its page to be embedded.
+_RETRIED = (429, 502, 503, 504)
+_ERRORS = {400: InvalidInput, 401: Forbidden, 403: Forbidden, 404: NotFound, 413: InvalidInput, 422: InvalidInput}
 
 
 class Client:
+    """Made by `twofold.connect`. It is safe to share between threads.
+
+    `groups` is all of the key's unless it is given. None means unrestricted pages only, as in the library.
+    """
+
     def __init__(self, url: str, key: str, kb: str) -> None:
-        raise NotImplementedError
+        try:
+            address = httpx.URL(url)
+        except httpx.InvalidURL:
+            address = httpx.URL()
+        if address.scheme not in ("http", "https") or not address.host or address.query:
+            raise InvalidInput("url takes the server's address, such as http://127.0.0.1:8000.")
+        # The HTTP library would quote a header that it cannot send.
+        if not isinstance(key, str) or not re.fullmatch(r"[!-~]+", key.strip()):
+            raise InvalidInput("That is no key. `twofold keys create` makes one.")
+        address = address.copy_with(fragment=None)  # The link that a first start prints has a key there.
+        self._key, self._path = key.strip(), f"/{_segment(kb)}"
+        self.url, self.kb = str(address.copy_with(userinfo=b"")).rstrip("/"), kb
+        self._http = httpx.Client(
+            base_url=address, headers={"x-api-key": self._key}, timeout=_TIMEOUT, follow_redirects=False
+        )
+
+    def __repr__(self) -> str:
+        return f"Client({self.url!r}, kb={self.kb!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def search(
+        self,
+        query: str,
+        size: int = 5,
+        page: int = 1,
+        *,
+        mode: Mode = "hybrid",
+        rerank: Rerank | None = None,
+        filter: Mapping[str, Any] | None = None,
+        groups: _Groups = ALL,
+        preset: str | None = None,
+        snippets: bool = False,
+        explain: bool = False,
+        log: bool = True,
+    ) -> Response:
+        """Check `low_confidence` before you trust the hits."""
+        body: _Json = {"q": query, "mode": mode, "rerank": rerank, "filter": filter, "groups": _names(groups)}
+        body |= {"size": size, "page": page, "preset": preset, "snippets": snippets, "explain": explain, "log": log}
+        return self._ask("POST", f"{self._path}/search", _response, body)
+
+    async def asearch(self, query: str, size: int = 5, page: int = 1, **options: Any) -> Response:
+        """`search`, off the event loop."""
+        return await asyncio.to_thread(self.search, query, size, page, **options)
+
+    def context(
+        self,
+        query: str,
+        max_tokens: int = 2000,
+        *,
+        mode: Mode = "hybrid",
+        rerank: Rerank | None = None,
+        filter: Mapping[str, Any] | None = None,
+        groups: _Groups = ALL,
+    ) -> Context:
+        """Numbered passages for a prompt, within `max_tokens` as the embedder counts them."""
+        body: _Json = {"q": query, "mode": mode, "rerank": rerank, "filter": filter, "groups": _names(groups)}
+        return self._ask("POST", f"{self._path}/context", _context, body | {"max_tokens": max_tokens})
+
+    def page(self, page_id: str, *, groups: _Groups = ALL) -> Page | None:
+        """A page as it is stored, if the key and the groups may see it."""
+        names = _names(groups)
+        try:
+            page = self._ask("GET", self._page_path(page_id), lambda reply: _record(Page, reply))
+        except NotFound:
+            self._check_kb()
+            return None
+        return page if names is None or not page.groups or set(names) & set(page.groups) else None
+
+    def add(self, pages: Page | Iterable[Page], *, wait: bool = True) -> IndexReport:
+        """Add or replace pages by id, one by one. A stored page keeps its groups unless the new one has some."""
+        report = IndexReport()
+        for page in [pages] if isinstance(pages, Page) else pages:
+            if not isinstance(page, Page):
+                raise InvalidInput(f"add takes twofold.Page objects, not {type(page).__name__}.")
+            body: _Json = {"text": page.text, "title": page.title, "url": page.url, "metadata": page.metadata}
+            body |= {"groups": _names(page.groups) or None}
+            path = f"{self._page_path(page.id)}?wait={'true' if wait else 'false'}"
+            result, hidden = self._ask("PUT", path, lambda reply: (reply["result"], reply["hidden"]), body)
+            report.added += result == "added"
+            report.updated += result == "updated"
+            report.unchanged += result == "unchanged"
+            if hidden:
+                report.hidden[page.id] = hidden
+        return report
+
+    def delete(self, *ids: str | Iterable[str]) -> int:
+        """Delete pages, and count those that existed."""
+        paths = [self._page_path(page) for some in ids for page in ([some] if isinstance(some, str) else some)]
+        removed = 0
+        for path in paths:
+            with suppress(NotFound):
+                self._send("DELETE", path)
+                removed += 1
+        if not removed:
+            self._check_kb()
+        return removed
+
+    def status(self) -> _Json:
+        """The numbers of `pages`, `chunks` and `embeddings` that the key may see, and the state of the `legs`."""
+        return self._ask("GET", f"{self._path}/status", dict)
+
+    def _page_path(self, page_id: str) -> str:
+        return f"{self._path}/pages/{_segment(page_id)}"
+
+    def _check_kb(self) -> None:
+        """A mistyped knowledge base must not pass for a missing page."""
+        if self.kb not in self._ask("GET", "", lambda reply: reply["kbs"]):
+            raise NotFound("There is no such knowledge base, or this key cannot use it.")
+
+    def _ask(self, method: str, path: str, read: Callable[[Any], _T], body: Mapping[str, Any] | None = None) -> _T:
+        reply = self._send(method, path, body)
+        try:
+            return read(reply.json())
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise TwofoldError(f"The reply from {self.url} is not twofold's. Check the address.") from None
+
+    def _send(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> httpx.Response:
+        """Every call is idempotent, so any may be retried."""
+        if self._http.is_closed:
+            raise TwofoldError("This client is closed. `twofold.connect` makes another.")
+        content, headers = (None, {}) if body is None else (_encoded(body), {"content-type": "application/json"})
+        for backoff in (*_BACKOFF, None):
+            wait = backoff
+            try:
+                reply = self._http.request(method, f"/api/kb{path}", content=content, headers=headers)
+            except httpx.InvalidURL:
+                raise InvalidInput("The page id is too long for a URL.") from None
+            except httpx.ReadTimeout:  # The server has the request, and another would only add to its load.
+                failure = TwofoldError(f"{self.url} did not answer within {_TIMEOUT.read:g} s.")
+                break
+            except httpx.RequestError as error:
+                failure = TwofoldError(self._clean(f"Cannot reach {self.url} ({error!r}). Is `twofold serve` running?"))
+            else:
+                if reply.is_success:
+                    return reply
+                failure, asked = self._refusal(reply), _retry_after(reply)
+                if reply.status_code not in _RETRIED:
+                    break
+                wait = backoff if asked is None else asked
+            if backoff is None or wait is None or wait > _LONGEST_WAIT:
+                break
+            sleep(wait)
+        raise failure
+
+    def _refusal(self, reply: httpx.Response) -> TwofoldError:
+        code, detail = reply.status_code, ""
+        if reply.is_redirect:
+            return TwofoldError(f"{self.url} redirects, and a key is never sent on. Connect to the final address.")
+        with suppress(ValueError, LookupError, TypeError):
+            detail = str(reply.json()["detail"])
+        message = f"{self.url} answered {code} {reply.reason_phrase}. {detail}".strip()
+        if wait := _retry_after(reply):
+            message += f" Retry in {wait:.0f} s."
+        if code in _ERRORS:
+            return _ERRORS[code](self._clean(detail or message))
+        return TwofoldError(self._clean(message))
+
+    def _clean(self, message: str) -> str:
+        """A proxy may echo the request's headers."""
+        return message.replace(self._key, "<key>")
+
+
+def _segment(name: str) -> str:
+    """Dots are escaped too, or `..` would be resolved on the way."""
+    # Routes stop at a line break, so an id that ends in one would name another page.
+    if not isinstance(name, str) or not name or re.search(r"[\n\ud800-\udfff]", name):
+        raise InvalidInput(f"A page id or a knowledge base's name is one line of text, not {name!r}.")
+    return quote(name, safe="").replace(".", "%2E")
+
+
+def _names(groups: _Groups) -> list[str] | None:
+    if isinstance(groups, AllGroups):
+        return None
+    names = [] if groups is None else list(groups) if isinstance(groups, list | tuple | set | frozenset) else [groups]
+    if not all(isinstance(name, str | int | float) and str(name).strip() for name in names):
+        raise InvalidInput(f"groups must be a name or a list of names, not {groups!r}.")
+    return [str(name).strip() for name in names]
+
+
+def _encoded(body: Mapping[str, Any]) -> str:
+    def plain(value: object) -> object:
+        if isinstance(value, date):
+            return value.isoformat()
+        if isinstance(value, Mapping | set | frozenset):
+            return dict(value) if isinstance(value, Mapping) else sorted(value, key=str)
+        raise TypeError(f"{type(value).__name__} is no JSON type")
+
+    try:
+        return json.dumps(body, default=plain, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise InvalidInput(f"The request cannot be sent as JSON: {error}.") from None
+
+
+def _retry_after(reply: httpx.Response) -> float | None:
+    value = reply.headers.get("retry-after", "")
+    try:
+        return max(0.0, float(value) if value.isdigit() else parsedate_to_datetime(value).timestamp() - time())
+    except (ValueError, OverflowError):
+        return None
+
+
+def _record(kind: type[_T], reply: _Json, **nested: Any) -> _T:
+    """Fields that a newer server adds are left out."""
+    known = {field.name for field in fields(kind)}  # type: ignore[arg-type]
+    return kind(**{name: value for name, value in (reply | nested).items() if name in known})
+
+
+def _hit(reply: _Json) -> Hit:
+    if snippet := reply.get("snippet"):
+        snippet = _record(Snippet, snippet, highlights=[tuple(span) for span in snippet["highlights"]])
+    return _record(Hit, reply, snippet=snippet)
+
+
+def _response(reply: _Json) -> Response:
+    if rankings := reply.get("rankings"):
+        rankings = {stage: [_record(Ranked, one) for one in ranked] for stage, ranked in rankings.items()}
+    stages = [_record(Stage, one) for one in reply["stages"]]
+    return _record(Response, reply, results=[_hit(one) for one in reply["results"]], stages=stages, rankings=rankings)
+
+
+def _context(reply: _Json) -> Context:
+    return _record(Context, reply, passages=[_record(Citation, one) for one in reply["passages"]])
