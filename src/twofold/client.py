@@ -221,7 +221,7 @@ class Client:
 
 def _segment(name: str) -> str:
     """Dots are escaped too, or `..` would be resolved on the way."""
-    # Routes stop at a line break, so an id that ends in one would name another page.
+    # No route matches a line break, and the 404 would pass for a missing page.
     if not isinstance(name, str) or not name or re.search(r"[\n\ud800-\udfff]", name):
         raise InvalidInput(f"A page id or a knowledge base's name is one line of text, not {name!r}.")
     return quote(name, safe="").replace(".", "%2E")
