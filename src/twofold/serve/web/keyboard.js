@@ -1,0 +1,23 @@
+export function bindKeys(input, output) {
+  document.addEventListener("keydown", (event) => {
+    // Safari ends a composition before its last keydown, which only the code 229 gives away.
+    if (event.isComposing || event.keyCode === 229 || input.form.hidden) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select")) return;
+    const stops = [input, ...output.querySelectorAll("[data-stop]")];
+    const at = stops.indexOf(event.target);
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+
+    if (step && at >= 0) {
+      stops[at + step]?.focus();
+    } else if ((event.key === "/" || event.key === "Escape") && event.target !== input) {
+      input.focus();
+      input.select();
+    } else if (event.key === "Escape") {
+      input.value = "";
+      input.form.requestSubmit();
+    } else {
+      return;
+    }
+    event.preventDefault();
+  });
+}
