@@ -112,6 +112,7 @@ class KnowledgeBase:
         prune: bool = False,
         moved: bool = False,
         dry_run: bool = False,
+        embed: bool = True,
         wait: bool = True,
         progress: Progress | None = None,
     ) -> IndexReport:
@@ -137,9 +138,9 @@ class KnowledgeBase:
             index_sources(indexer, places, options)
         except TwofoldError:
             if indexer.report.added or indexer.report.updated:  # An earlier source still gets its vectors.
-                self._finish(indexer, wait)
+                self._finish(indexer, wait, embed)
             raise
-        return self._finish(indexer, wait)
+        return self._finish(indexer, wait, embed)
 
     def add(self, pages: Page | Iterable[Page], *, wait: bool = True, progress: Progress | None = None) -> IndexReport:
         """Add or replace pages by id."""
@@ -302,8 +303,8 @@ class KnowledgeBase:
 
         return Upkeep(self._store, lambda generation: self._models.embedder_of(generation))
 
-    def _finish(self, indexer: "Indexer", wait: bool) -> IndexReport:
-        return self._upkeep.after_writing(indexer.report, indexer.progress, wait)
+    def _finish(self, indexer: "Indexer", wait: bool, embed: bool = True) -> IndexReport:
+        return self._upkeep.after_writing(indexer.report, indexer.progress, wait, embed)
 
     def _stop_embedding(self) -> None:
         if "_upkeep" in vars(self):

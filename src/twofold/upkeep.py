@@ -22,12 +22,12 @@ class Upkeep:
         # A run that has not started yet will see every write so far, so one such run is enough.
         self._may_queue = threading.Semaphore()
 
-    def after_writing(self, report: IndexReport, progress: Progress, wait: bool) -> IndexReport:
+    def after_writing(self, report: IndexReport, progress: Progress, wait: bool, embed: bool) -> IndexReport:
         if generation := self._store.generation():
             self._store.settle(generation)
-        if wait:
+        if embed and wait:
             self._embed(report, progress)
-        elif self._may_queue.acquire(blocking=False):
+        elif embed and self._may_queue.acquire(blocking=False):
             thread = threading.Thread(target=self._embed_quietly, name="twofold-embedding", daemon=True)
             self._background = [*filter(threading.Thread.is_alive, self._background), thread]
             thread.start()

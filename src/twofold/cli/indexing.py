@@ -82,7 +82,7 @@ def index(
                     prune=prune,
                     moved=moved,
                     dry_run=dry_run,
-                    wait=embed,
+                    embed=embed,
                     progress=progress,
                 )
             if dry_run and not json:

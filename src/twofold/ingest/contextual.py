@@ -1,19 +1,20 @@
 """Has a Writer place each chunk in its page. The sentence goes into both legs' text, and never into a hit."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from twofold.ingest.cutting import Measure
 from twofold.models import Writer
-from twofold.stores.protocol import Store
 from twofold.text.folding import storable
 
 log = logging.getLogger(__name__)
 
 MOST_TOKENS = 80
 _CALLS_AT_ONCE = 4
+# Gives the sentences that are stored for some bases.
+Known = Callable[[Sequence[str]], dict[str, str]]
 
 
 class Asking(NamedTuple):
@@ -25,9 +26,9 @@ class Asking(NamedTuple):
     chunk: str
 
 
-def situate(askings: Sequence[Asking], writer: Writer, store: Store, count: Measure) -> dict[str, str]:
+def situate(askings: Sequence[Asking], writer: Writer, known: Known, count: Measure) -> dict[str, str]:
     """A sentence for each basis, from the store where it has one. A failed call gives none."""
-    sentences = store.situations([asking.basis for asking in askings])
+    sentences = known([asking.basis for asking in askings])
     new = list({asking.basis: asking for asking in askings if asking.basis not in sentences}.values())
     errors = []
 

@@ -53,7 +53,7 @@ def rebuild(
 ) -> Generation:
     """Searches and writes go on meanwhile. An interrupted rebuild resumes, and vectors that still fit are kept."""
     generation = store.begin_generation(wanted)
-    preparer = Preparer(store, generation, embedder)
+    preparer = Preparer(generation, embedder, store.situations)
     while (active := store.generation()) == current:
         done, total = 0, store.counts(None).pages
         while pages := store.unchunked(generation, _PAGES_A_BATCH):

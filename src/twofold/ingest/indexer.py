@@ -7,14 +7,20 @@ from twofold.errors import InvalidInput
 from twofold.ingest.generations import language_of, rebuild, recipe
 from twofold.ingest.pages import checked, page_digest
 from twofold.ingest.preparing import Preparer
+from twofold.ingest.workers import prepare_in_workers
 from twofold.models import Embedder
 from twofold.models.choice import Models
+from twofold.models.cores import usable_cores
+from twofold.models.local import LocalEmbedder
 from twofold.records import Generation, IndexReport, Page, Progress
 from twofold.settings import Settings
-from twofold.stores.protocol import StaleGeneration, Store, StoredPage
+from twofold.stores.protocol import PageWrite, StaleGeneration, Store, StoredPage
 
 _PAGES_A_BATCH = 200
 _CHARACTERS_A_BATCH = 1_000_000
+# Starting workers takes about a second, which only a long run earns back.
+_CHARACTERS_BEFORE_WORKERS = 2_000_000
+Prepared = tuple[Generation, list[PageWrite]]
 
 
 class Indexer:
@@ -40,14 +46,13 @@ class Indexer:
         self.put(changed(), stored)
 
     def put(self, pages: Iterable[StoredPage], known: Collection[str]) -> None:
-        for batch in _batches(pages):
-            try:
-                self._put_batch(batch)
-            except StaleGeneration:
-                self._put_batch(batch)
-            updated = sum(stored.page.id in known for stored in batch)
-            self.report.updated += updated
-            self.report.added += len(batch) - updated
+        batches, done = _batches(pages), 0
+        for size, batch in batches:
+            self._commit(batch, None, known)
+            done += size
+            if done >= _CHARACTERS_BEFORE_WORKERS and (generation := self._generation_for_workers()):
+                for writes in prepare_in_workers(generation, (batch for _, batch in batches)):
+                    self._commit([stored for stored, _ in writes], (generation, writes), known)
 
     def follow_settings(self, embedder: Embedder | None = None) -> None:
         """Build a new generation if the settings, this version of twofold or `embedder` ask for another."""
@@ -62,18 +67,36 @@ class Indexer:
         if replace(wanted, id=current.id) != current:
             rebuild(self.store, current, wanted, embedder, self.report, self.progress)
 
-    def _put_batch(self, batch: list[StoredPage]) -> None:
+    def _generation_for_workers(self) -> Generation | None:
+        """Another process must be able to load its embedder by name, and have no writer to call."""
+        generation = self.store.generation()
+        if generation is None or generation.writer or usable_cores() == 1:
+            return None
+        embedder = self._models.embedder_of(generation)
+        return generation if isinstance(embedder, LocalEmbedder) and embedder.name == generation.embedder else None
+
+    def _commit(self, batch: list[StoredPage], prepared: Prepared | None, known: Collection[str]) -> None:
+        generation, writes = prepared or self._prepare(batch)
+        try:
+            self.store.put_pages(generation, writes)
+        except StaleGeneration:
+            self.store.put_pages(*self._prepare(batch))
+        for stored, _ in writes:
+            if stored.page.id in known:
+                self.report.updated += 1
+            else:
+                self.report.added += 1
+            if stored.junk and self._settings.hide_junk and stored.page.id not in self._settings.keep_pages:
+                self.report.hidden[stored.page.id] = stored.junk
+
+    def _prepare(self, batch: list[StoredPage]) -> Prepared:
         generation = self.store.generation() or self._first_generation([stored.page for stored in batch])
-        preparer = Preparer(self.store, generation, self._models.embedder_of(generation))
+        preparer = Preparer(generation, self._models.embedder_of(generation), self.store.situations)
         # A page without its digest is written again by the next run, which asks for the missing context.
-        writes = [
+        return generation, [
             write._replace(stored=replace(write.stored, digest="")) if preparer.lacks_context(write) else write
             for write in preparer.prepare(batch)
         ]
-        self.store.put_pages(generation, writes)
-        for stored, _ in writes:
-            if stored.junk and self._settings.hide_junk and stored.page.id not in self._settings.keep_pages:
-                self.report.hidden[stored.page.id] = stored.junk
 
     def _first_generation(self, pages: list[Page]) -> Generation:
         language = self._settings.language or language_of(pages)
@@ -82,13 +105,13 @@ class Indexer:
         return rebuild(self.store, None, wanted, embedder, self.report, self.progress)
 
 
-def _batches(pages: Iterable[StoredPage]) -> Iterator[list[StoredPage]]:
+def _batches(pages: Iterable[StoredPage]) -> Iterator[tuple[int, list[StoredPage]]]:
     batch, size = [], 0
     for stored in pages:
         batch.append(stored)
         size += len(stored.page.text)
         if len(batch) >= _PAGES_A_BATCH or size >= _CHARACTERS_A_BATCH:
-            yield batch
+            yield size, batch
             batch, size = [], 0
     if batch:
-        yield batch
+        yield size, batch

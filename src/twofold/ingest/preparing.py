@@ -13,13 +13,13 @@ from twofold.ingest.pages import digest_of
 from twofold.models import Embedder
 from twofold.models.choice import as_writer
 from twofold.records import Chunk, Generation
-from twofold.stores.protocol import NewChunk, PageWrite, Situation, Store, StoredPage, Unembedded
+from twofold.stores.protocol import NewChunk, PageWrite, Situation, StoredPage, Unembedded
 from twofold.text.analysis import analyser_for
 
 
 class Preparer:
-    def __init__(self, store: Store, generation: Generation, embedder: Embedder) -> None:
-        self._store, self._generation, self._count = store, generation, embedder.count_tokens
+    def __init__(self, generation: Generation, embedder: Embedder, known: contextual.Known) -> None:
+        self._known, self._generation, self._count = known, generation, embedder.count_tokens
         self._chunker = Chunker(embedder.count_tokens, generation.chunk_tokens)
         self._analyser = analyser_for(generation.language)
 
@@ -49,7 +49,7 @@ class Preparer:
             for cut in cuts
             if not stored.junk
         ]
-        return contextual.situate(askings, as_writer(self._generation.writer), self._store, self._count)
+        return contextual.situate(askings, as_writer(self._generation.writer), self._known, self._count)
 
     def _basis(self, stored: StoredPage, cut: Cut) -> str:
         """A sentence may tell of the whole page, so pages with other groups never share one."""

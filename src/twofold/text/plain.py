@@ -13,13 +13,14 @@ _LABEL = r"(?:\\.|[^\[\]\\]|\[[^\[\]\n]{0,200}+\]){0,500}+"
 # Every repeat is bounded, or ends where its pattern could start again, so that time stays linear.
 _MARKUP = re.compile(
     rf"""
+    (?=[\\`!\[<&*]) (?:
       \\(?P<escaped>[!-/:-@\[-`{{-~])
     | (?<!`)(?P<ticks>`{{1,2}}+)(?P<code>[^\n]{{1,500}}?)(?<!`)(?P=ticks)(?!`)
     | !?\[(?P<label>{_LABEL})\]{_TARGET}
     | (?P<tag></?(?:{_TAGS})(?:\s[^<>]{{0,1000}}+)?/?>)
     | <!--(?:(?!<!--|-->)(?s:.))*+-->
     | (?P<entity>&(?:\w{{2,8}}|\#\w{{2,7}});)
-    | \*{{2,}}
+    | \*{{2,}} )
     """,
     re.VERBOSE,
 )
@@ -31,7 +32,7 @@ _BREAKING_TAG = re.compile(r"</?(?:br|dd|div|dt|h\d|li|p|td|th|tr)\b")
 def plain(markdown: str, keep_code: bool = True) -> str:
     """Code is kept as it stands. Blank lines and runs of spaces are dropped."""
     pieces, start, opener = [], 0, ""
-    for fence in _FENCE.finditer(markdown):
+    for fence in _FENCE.finditer(markdown) if "```" in markdown or "~~~" in markdown else ():
         if opener and not fence[1].startswith(opener):
             continue
         between = markdown[start : fence.start()]
@@ -52,9 +53,9 @@ def _prose(markdown: str) -> str:
 
 
 def _visible(markup: re.Match[str]) -> str:
+    if kept := markup["escaped"] or markup["code"]:
+        return kept
     match markup.lastgroup:
-        case "escaped" | "code" as kept:
-            return markup[kept]
         case "label":
             return _MARKUP.sub(_visible, markup["label"])
         case "entity":
