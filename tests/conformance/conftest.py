@@ -4,15 +4,16 @@ import uuid
 from contextlib import closing, suppress
 
 import pytest
+import store_servers
 from conformance.shelf import Shelf
 
 from twofold.errors import NotFound
 from twofold.stores import open_store
 
 
-@pytest.fixture(params=["embedded"])
+@pytest.fixture(params=["embedded", "postgresql", "opensearch", "elasticsearch"])
 def store_location(request, tmp_path):
-    return {"embedded": str(tmp_path / "store")}[request.param]
+    return str(tmp_path / "store") if request.param == "embedded" else store_servers.url(request.param)
 
 
 @pytest.fixture

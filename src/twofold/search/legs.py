@@ -114,6 +114,6 @@ def _stage(name: str, leg: Leg | None, at_ms: float) -> Stage:
     if leg is None:
         return Stage(name, "skipped")
     if leg.error is None:
-        return Stage(name, "ok", len(leg.found), round(leg.ms, 2), "", at_ms)
+        return Stage(name, "failed" if leg.lacking else "ok", len(leg.found), round(leg.ms, 2), leg.lacking, at_ms)
     is_late = isinstance(leg.error, TimeoutError)
     return Stage(name, "timeout" if is_late else "failed", 0, round(leg.ms, 2), describe(leg.error), at_ms)

@@ -26,8 +26,20 @@ def open_shared(location: str | os.PathLike[str], create: bool) -> Store:
 
 def _open(location: str, kb: str, create_store: bool, create_kb: bool) -> Store:
     scheme, is_url, _ = location.partition("://")
-    if is_url:  # Only the scheme is echoed, as the rest may hold a password.
-        raise StoreError(f"twofold has no store for {scheme}:// addresses. Give a folder.")
-    from twofold.stores.embedded.store import EmbeddedStore
+    if not is_url:
+        from twofold.stores.embedded.store import EmbeddedStore
 
-    return EmbeddedStore(Path(location).expanduser().absolute(), kb, create_store, create_kb)
+        return EmbeddedStore(Path(location).expanduser().absolute(), kb, create_store, create_kb)
+    if scheme.lower() in ("postgresql", "postgres"):
+        from twofold.stores.postgres import open_postgres
+
+        return open_postgres(location, kb, create_store, create_kb)
+    if scheme.lower().removesuffix("+https") in ("opensearch", "elasticsearch"):
+        from twofold.stores.elastic.store import ElasticStore
+
+        return ElasticStore(location, kb, create_store, create_kb)
+    # Only the scheme is echoed, as the rest may hold a password.
+    raise StoreError(
+        f"twofold has no store for {scheme}:// addresses. Give a folder, or an address that starts with "
+        "postgresql://, opensearch://, opensearch+https://, elasticsearch:// or elasticsearch+https://."
+    )

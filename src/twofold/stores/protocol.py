@@ -3,7 +3,7 @@
 `tests/conformance` holds every store to this.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -109,11 +109,15 @@ class KeywordQuery:
 
 @dataclass(frozen=True)
 class Leg:
-    """One leg's answer, best first, or its error: a `TimeoutError` when it was late."""
+    """One leg's answer, best first, or its error: a `TimeoutError` when it was late.
+
+    `lacking` says why an answer came from only a part of the store.
+    """
 
     found: list[Found] = field(default_factory=list)
     error: Exception | None = None
     ms: float = 0.0
+    lacking: str = ""
 
 
 @dataclass(frozen=True)
@@ -201,6 +205,12 @@ class Store(Protocol):
     def settle(self, generation: Generation) -> None:
         """Finish now whatever work the writes so far would leave to the next search."""
 
+    def check(self) -> list[str]:
+        """Verify the knowledge base, repair what is derived or left over, and say what was repaired.
+
+        Damage that cannot be repaired raises `StoreError`.
+        """
+
     def retrieve(
         self,
         generation: Generation,
@@ -226,6 +236,10 @@ class Store(Protocol):
 
     def similar_forms(self, generation: Generation, scope: Scope, word: str, edits: int) -> list[str]:
         """Forms in visible chunks that lie within `edits` of the word, commonest first. A sample may decide."""
+
+
+def best_first(found: Iterable[Found]) -> list[Found]:
+    return sorted(found, key=lambda one: (-one.score, one.page, one.position))
 
 
 def update_record(store: Store, name: str, change: Callable[[Any], Any]) -> Any:

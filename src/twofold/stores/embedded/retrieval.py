@@ -16,8 +16,8 @@ from twofold.stores.embedded.database import IN_LIST, Database, listed
 from twofold.stores.embedded.keyword_index import KeywordIndex
 from twofold.stores.embedded.rows import CHUNK_COLUMNS, chunk
 from twofold.stores.embedded.vector_index import EXACT, VectorIndex, read_vectors
-from twofold.stores.embedded.visibility import Visible, best_first
-from twofold.stores.protocol import Found, KeywordQuery, Leg, Needle, Passage
+from twofold.stores.embedded.visibility import Visible
+from twofold.stores.protocol import Found, KeywordQuery, Leg, Needle, Passage, best_first
 from twofold.stores.scope import Scope
 from twofold.text.spelling import within_edits
 

@@ -205,6 +205,9 @@ class EmbeddedStore:
     def settle(self, generation: Generation) -> None:
         self._retrieval(generation).settle()
 
+    def check(self) -> list[str]:
+        return []
+
     def retrieve(
         self,
         generation: Generation,

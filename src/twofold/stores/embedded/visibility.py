@@ -6,7 +6,7 @@ from typing import Any
 
 from twofold.records import AllGroups
 from twofold.stores.embedded.database import IN_LIST, Database, listed
-from twofold.stores.protocol import Found, Needle
+from twofold.stores.protocol import Found, Needle, best_first
 from twofold.stores.scope import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
 from twofold.text.analysis import spaced
 
@@ -68,10 +68,6 @@ class Visible:
                 return found[:wanted]
         allowed = self.keys()
         return self.among(rank(wanted, allowed)) if allowed else []
-
-
-def best_first(found: list[Found]) -> list[Found]:
-    return sorted(found, key=lambda one: (-one.score, one.page, one.position))
 
 
 def _all(tests: Sequence[Sql]) -> Sql:
