@@ -16,6 +16,7 @@ from twofold.ingest.outline import outline
 from twofold.ingest.readers.markdown import read_markdown
 from twofold.models.cores import usable_cores
 from twofold.models.local import load_embedder
+from twofold.settings import Settings
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 ONNX_EXPORT = "Xenova/all-MiniLM-L6-v2"
@@ -38,7 +39,7 @@ def passages_of(folder, count, embedder):
         pages = read_corpus(folder)
     else:
         pages = [read_markdown(path.name, path.read_bytes()) for path in sorted(folder.rglob("*.md"))]
-    chunker = Chunker(embedder.count_tokens, embedder.window)
+    chunker = Chunker(embedder.count_tokens, min(embedder.window, Settings().chunk_tokens))
     sample = pages[:: max(len(pages) // count, 1)]
     return [cut.embedded for page in sample for cut in chunker.chunks(page.title, outline(page.text))][:count]
 

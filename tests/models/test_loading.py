@@ -6,6 +6,7 @@ import sys
 import threading
 from types import SimpleNamespace
 
+import huggingface_hub
 import numpy as np
 import pytest
 from models.tiny import ROBERTA, Tiny
@@ -21,9 +22,20 @@ def vector(folder):
     return LocalEmbedder(locate(str(folder))).embed_query("a b c")
 
 
+def test_a_model_that_another_program_left_partly_downloaded_is_completed_once(tmp_path, graphs, monkeypatch):
+    name = "sentence-transformers/all-MiniLM-L6-v2"
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    for file in ("config.json", "tokenizer.json", "model.safetensors"):
+        huggingface_hub.hf_hub_download(name, file)
+    files = locate(name)
+    assert (files.window, files.folder.is_relative_to(tmp_path)) == (256, True)
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", None)
+    assert locate(name) == locate(name, files.revision) == files
+
+
 def test_a_model_that_cannot_be_downloaded_says_what_to_do(tmp_path):
     script = "from twofold.models.files import locate; locate('sentence-transformers/all-MiniLM-L6-v2')"
-    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path), "TWOFOLD_CACHE": str(tmp_path)}
     errors = subprocess.run([sys.executable, "-c", script], env=offline, capture_output=True, text=True).stderr
     assert "ModelError: Cannot download" in errors.splitlines()[-1]
     assert errors.endswith("give its folder.\n")

@@ -3,10 +3,13 @@
 import hashlib
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import platformdirs
 
 from twofold.errors import ModelError
 
@@ -119,25 +122,42 @@ def _fingerprint(folder: Path) -> str:
     return digest.hexdigest()[:40]
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("TWOFOLD_CACHE") or platformdirs.user_cache_dir("twofold"))
+
+
 def _from_hub(name: str, revision: str | None) -> ModelFiles:
+    """Other programs leave parts of a model in the hub's cache, so only a download that was noted here counts."""
+    note = cache_folder() / "downloads" / _note_name(name, revision)
+    with suppress(OSError):
+        folder = Path(os.fsdecode(note.read_bytes()))
+        if (noted := ModelFiles(name, folder, folder.name)).is_complete:
+            return noted
+    files = _download(name, revision)
+    with suppress(OSError):
+        note.parent.mkdir(parents=True, exist_ok=True)
+        for wanted in {revision, files.revision}:
+            note.with_name(_note_name(name, wanted)).write_bytes(bytes(files.folder))
+    return files
+
+
+def _note_name(name: str, revision: str | None) -> str:
+    return hashlib.sha256(f"{name}@{revision}".encode()).hexdigest()
+
+
+def _download(name: str, revision: str | None) -> ModelFiles:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import huggingface_hub as hub
 
-    def fetch(patterns: list[str], commit: str | None) -> ModelFiles:
-        folder = Path(hub.snapshot_download(name, revision=commit, allow_patterns=patterns))
+    def fetch(patterns: list[str]) -> ModelFiles:
+        folder = Path(hub.snapshot_download(name, revision=revision, allow_patterns=patterns))
         return ModelFiles(name, folder, folder.name)
 
     try:
-        config = hub.try_to_load_from_cache(name, "config.json", revision=revision)
-        if isinstance(config, str):
-            cached = ModelFiles(name, Path(config).parent, Path(config).parent.name)
-            if cached.is_complete:
-                return cached
-        # The weights come last, so a folder that has them is whole.
-        files = fetch([*_DESCRIPTIONS, _MODULE_WEIGHTS], revision)
+        files = fetch([*_DESCRIPTIONS, _MODULE_WEIGHTS])
         if files.config.get("model_type") in BUILT_TYPES:
-            files = fetch(["model.safetensors"], revision)
-        return files if files.is_built else fetch([f"{file}*" for file in _ONNX_FILES], revision)
+            files = fetch(["model.safetensors"])
+        return files if files.is_built else fetch([f"{file}*" for file in _ONNX_FILES])
     except Exception as error:
         raise ModelError(
             f"Cannot download the model {name} ({type(error).__name__}). Check its name and your connection "

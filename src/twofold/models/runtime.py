@@ -9,13 +9,12 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read once, when ONNX Runtime is imp
 
 import numpy as np
 import onnxruntime
-import platformdirs
 from filelock import FileLock
 from tokenizers import Encoding
 
 from twofold.errors import ModelError
 from twofold.models.bands import band_layout
-from twofold.models.files import ModelFiles
+from twofold.models.files import ModelFiles, cache_folder
 from twofold.records import Vector
 
 log = logging.getLogger(__name__)
@@ -62,7 +61,7 @@ def open_session(files: ModelFiles, scorer: bool, samples: list[Encoding]) -> Se
         if files.modules("Dense"):
             raise ModelError(f"{files.name} has a Dense layer that its ONNX file leaves out. Pick another model.")
         return Session(files, files.onnx_file)
-    cache = Path(os.environ.get("TWOFOLD_CACHE") or platformdirs.user_cache_dir("twofold")) / "graphs"
+    cache = cache_folder() / "graphs"
     folder = cache / f"{files.revision}-{'scorer' if scorer else 'embedder'}-{_GRAPH_VERSION}"
     # A cache may travel to another CPU, or be damaged, so it is checked at every load.
     if session := _cached(files, folder, samples[0]):
