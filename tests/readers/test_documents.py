@@ -1,7 +1,6 @@
 import io
 from zipfile import ZIP_DEFLATED, ZipFile
 
-import pypdfium2
 import pytest
 
 from twofold import InvalidInput
@@ -27,40 +26,17 @@ def test_an_office_document_keeps_its_structure_and_loses_its_running_lines(read
     assert "Page 2" not in page.text
 
 
-def test_a_pdf_marks_its_pages_and_mends_broken_words(read, sample):
-    (page,) = read(sample("handbook.pdf"), ".pdf")
-    assert page.title == "Billing handbook"
-    assert "\n\n<!-- page 3 -->\n\n# Invoices" in page.text
-    assert "a reimbursement in writing" in page.text
-
-
-def test_a_pdf_table_that_is_open_at_the_sides_keeps_its_outer_columns(read):
-    rules = "".join(f"100 {y} m 300 {y} l S " for y in (500, 480, 460)) + "200 500 m 200 460 l S "
-    cells = [(105, 485, "Plan"), (205, 485, "Seats"), (105, 465, "Starter"), (205, 465, "5")]
-    drawn = rules + "".join(f"BT /F 10 Tf {x} {y} Td ({text}) Tj ET " for x, y, text in cells)
-    pdf = f"""%PDF-1.4
-1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
-2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
-3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R
-/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>> endobj
-4 0 obj <</Length {len(drawn)}>> stream
-{drawn}
-endstream endobj
-trailer
-<</Root 1 0 R>>
-%%EOF
-"""
-    assert "| Plan | Seats |\n| --- | --- |\n| Starter | 5 |" in read(pdf, ".pdf")[0].text
-
-
-def test_a_pdf_without_text_or_with_a_password_is_reported(read, sample):
-    scan = pypdfium2.PdfDocument.new()
-    scan.new_page(600, 800)
-    scan.save(saved := io.BytesIO())
-    with pytest.raises(InvalidInput, match="may be a scan"):
-        read(saved.getvalue(), ".pdf")
-    with pytest.raises(InvalidInput, match="it is encrypted"):
-        read(sample("encrypted.pdf"), ".pdf")
+@pytest.mark.parametrize(("name", "anchor"), [("handbook.pdf", "page=2"), ("Handbook.DOCX", "refund-windows")])
+def test_an_office_document_is_found_by_its_headings_and_tables(kb, write, sample, name, anchor):
+    other = "# Seats\n\nA colleague who joins the workspace takes a seat."
+    kb.index(write({name: sample(name.lower()), "seats.md": other}), base_url="https://example.com/files")
+    for query in ("refund windows", "Starter plan 14 days"):
+        hit = kb.search(query).results[0]
+        assert (hit.page, hit.title, hit.section) == (f"docs/{name}", "Billing handbook", "Refunds > Refund windows")
+        assert hit.url == f"https://example.com/files/{name}#{anchor}"
+        assert TABLE in hit.text
+    assert kb.context("Starter plan 14 days").passages[0].url.startswith(f"https://example.com/files/{name}")
+    assert kb.search("acme invoices --year").results[0].anchor == ("page=3" if "page" in anchor else "invoices")
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

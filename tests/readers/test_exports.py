@@ -28,13 +28,16 @@ def workbook(*rows, merged=None):
         (CSV, ".CSV"),
         (f"Content\n\n{CSV};;;;\n".replace(",", ";").replace("\n", "\r\n").encode("cp1252"), ".csv"),
         (CSV.replace(",", "\t").encode("utf-16"), ".tsv"),
+        (f"Description,Export of the FAQ,,,\n{CSV}", ".csv"),
+        ("Help pages, text, all teams\n" + CSV.replace(",", ";"), ".csv"),
+        (workbook(["Name", "Content"], list(ROW), list(ROW.values())), ".xlsx"),
         (json.dumps([ROW]), ".json"),
         (json.dumps(ROW), ".json"),
         (json.dumps({"count": 1, "data": {"articles": [ROW]}, "users": [{"name": "Al"}]}), ".json"),
         (f"\ufeff\n{json.dumps(ROW)}\r\n", ".jsonl"),
         (workbook(["Export"], [], list(ROW), list(ROW.values())), ".xlsx"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_an_export_gives_the_same_page_however_it_is_saved(read, content, suffix):
     assert read(content, suffix) == [PAGE]
@@ -60,6 +63,36 @@ def test_ids_do_not_depend_on_the_order_of_rows(read):
     assert forth == back[::-1]
     assert forth[0].id == "f/why"
     assert len({page.id for page in forth}) == 4
+
+
+@pytest.mark.parametrize("name", ["Groups:", "groups *", "groups\u200b"])
+def test_the_groups_column_is_recognised_as_loosely_as_the_others(read, name):
+    assert read(f"body,{name}\nPay,hr", ".csv")[0].groups == ("hr",)
+
+
+@pytest.mark.parametrize("end", ['"cut off', '"cut\noff\n', '"a 5"" disk'])
+def test_a_file_that_ends_inside_a_quote_is_refused(read, end):
+    assert len(read(f'id,body\n1,a 5" disk\n2,{end}"', ".csv")) == 2
+    with pytest.raises(InvalidInput, match="line 3 opens a quote that is never closed"):
+        read(f'id,body\n1,a 5" disk\n2,{end}', ".csv")
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored", "warns"),
+    [
+        (["31/01/2024", "01/02/2024"], ["2024-01-31", "2024-02-01"], False),
+        (["1/31/2024 2:05 PM", "1/2/2024"], ["2024-01-31T14:05:00", "2024-01-02"], False),
+        (["01.02.2024"], ["2024-02-01"], False),
+        (["May 1, 2024"], ["2024-05-01"], False),
+        (["01/02/2024", "03/04/2024"], None, True),
+        (["31/01/2024", "soon"], None, False),
+        (["14.0.2024", "1.2.3"], None, False),
+    ],
+)
+def test_a_column_of_dates_becomes_iso_unless_it_is_ambiguous(read, caplog, typed, stored, warns):
+    pages = read("body;updated\n" + "".join(f"Text {at};{date}\n" for at, date in enumerate(typed)), ".csv")
+    assert [page.metadata["updated"] for page in pages] == (stored or typed)
+    assert ("column updated" in caplog.text) == warns
 
 
 def test_a_repeated_id_names_its_lines(read):
@@ -90,6 +123,9 @@ def test_other_data_is_not_pages(read, content, suffix):
         ("body,groups\nPay,rises,hr", ".csv"),
         ("body,groups,groups\nPay,hr,", ".csv"),
         ('body,groups\nPay,","', ".csv"),
+        ("body,groups[0],groups[1]\nPay,hr,it", ".csv"),
+        ("+++\n[params]\nwide = true\ngroups = ['hr']\n+++\nPay", ".md"),
+        ("---\ntags:\n  groups: hr\n---\nPay", ".md"),
         ('[{"body": "Pay", "groups": [{"id": 1}]}]', ".json"),
         ('[{"body": "Pay", "meta": {"groups": ["hr"]}}]', ".json"),
         ('[{"body": "Pay", "groups": "hr", "groups": null}]', ".json"),
@@ -98,7 +134,7 @@ def test_other_data_is_not_pages(read, content, suffix):
         (workbook(["body", "groups"], ["Pay", "hr"], ["Rises"], merged="B2:B3"), ".xlsx"),
         (workbook(["body", "groups"], ["Pay", "=C2"]), ".xlsx"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_groups_in_doubt_fail_closed(read, content, suffix):
     with pytest.raises(BrokenFrontMatter, match=r"^its groups are in doubt: "):

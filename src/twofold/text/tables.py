@@ -4,13 +4,16 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from twofold.errors import InvalidInput
 
 Row = tuple[int, list[str]]
+# How much a row's cells look like a header, with 0 for not at all.
+Likeness = Callable[[list[str]], int]
 _HEADER_WITHIN = 30
+_END = "\0"  # No decoded text holds it.
 csv.field_size_limit(max(csv.field_size_limit(), 50_000_000))
 
 
@@ -22,19 +25,26 @@ class Table(NamedTuple):
     padded: list[int]
 
 
-def read_table(text: str, is_header: Callable[[list[str]], bool]) -> Table | None:
-    """The separator is the one under which a header shows."""
-    tables = (table_of(_rows(text, separator), is_header) for separator in ",;\t|")
-    return next(filter(None, tables), None)
+def read_table(text: str, likeness: Likeness) -> Table | None:
+    """The separator is the one under which the best header shows."""
+
+    def best_under(separator: str) -> int:
+        return max((likeness(cells) for _, cells in islice(_filled(_rows(text, separator)), _HEADER_WITHIN)), default=0)
+
+    separator = max(",;\t|", key=best_under)
+    return table_of(_whole(_rows(text, separator)), likeness) if best_under(separator) else None
 
 
-def table_of(rows: Iterable[Row], is_header: Callable[[list[str]], bool]) -> Table | None:
-    filled = ((line, cells) for line, cells in rows if any(cell.strip() for cell in cells))
-    header = next((cells for _, cells in islice(filled, _HEADER_WITHIN) if is_header(cells)), None)
-    if header is None:
+def table_of(rows: Iterable[Row], likeness: Likeness) -> Table | None:
+    """The header is the top row that is most like one, since a title above it may hold a column's name too."""
+    filled = _filled(rows)
+    top = list(islice(filled, _HEADER_WITHIN))
+    scores = [likeness(cells) for _, cells in top]
+    if not any(scores):
         return None
+    (_, header), *below = top[scores.index(max(scores)) :]
     table = Table([cell.strip() for cell in header], [], [])
-    for line, cells in filled:
+    for line, cells in chain(below, filled):
         if any(cell.strip() for cell in cells[len(header) :]):
             raise InvalidInput(f"line {line} has more cells than the header. Put quotes around text with a separator")
         if len(cells) < len(header):
@@ -54,12 +64,22 @@ def _key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
+def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+    return ((line, cells) for line, cells in rows if any(cell.strip() for cell in cells))
+
+
 def _rows(text: str, separator: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    """A quote that is never closed swallows the rest of the file, and so leaves the end mark in a cell."""
+    reader = csv.reader(chain(io.StringIO(text), [_END]), delimiter=separator, skipinitialspace=True)
     line = 1
     for cells in reader:
-        # A quote that is never closed swallows the rest of the file into one cell.
-        if cells and cells[-1].count("\n") > 1 and text.endswith(cells[-1][-200:]) and text.count('"') % 2:
-            raise InvalidInput(f"line {line} opens a quote that is never closed")
-        yield line, cells
+        if cells != [_END]:
+            yield line, cells
         line = reader.line_num + 1
+
+
+def _whole(rows: Iterable[Row]) -> Iterator[Row]:
+    for line, cells in rows:
+        if cells and cells[-1].endswith(_END):
+            raise InvalidInput(f"line {line} opens a quote that is never closed. The file may be cut short")
+        yield line, cells

@@ -8,6 +8,7 @@ from twofold.errors import InvalidInput
 LARGEST_FILE = 200_000_000
 # A tree of elements takes many times the memory of its source.
 LARGEST_MARKUP = 50_000_000
+LARGEST_UNPACKED_PDF = 500_000_000
 LARGEST_RST = 5_000_000
 DEEPEST_HTML = 200
 DEEPEST_JSON = 20

@@ -15,8 +15,18 @@ def read_markdown(page_id: str, content: bytes) -> Page:
 
 def page_of(page_id: str, metadata: dict[str, Any], text: str) -> Page:
     """Takes the title, URL and groups out of the front matter."""
+    groups = _groups(_take(metadata, "groups"))
+    if not groups and (holder := next((key for key, value in metadata.items() if _holds_groups(value)), None)):
+        raise BrokenFrontMatter(f"groups stands under {holder}. Move it to the top level", "its groups are in doubt")
     title, url = (_text(_take(metadata, name)) for name in ("title", "url"))
-    return Page(page_id, text, title, url, metadata, _groups(_take(metadata, "groups")))
+    return Page(page_id, text, title, url, metadata, groups)
+
+
+def _holds_groups(value: Any) -> bool:
+    """An indented line of YAML, or a line below a TOML table, is nested whether or not that was meant."""
+    return isinstance(value, dict) and any(
+        key.strip().lower() == "groups" or _holds_groups(inner) for key, inner in value.items()
+    )
 
 
 def _take(metadata: dict[str, Any], name: str) -> list[Any]:

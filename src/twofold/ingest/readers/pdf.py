@@ -3,18 +3,19 @@
 import io
 import logging
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from threading import Lock
 
 import pdfplumber
 import pypdfium2
+from pdfplumber.utils.exceptions import PdfminerException
 
 from twofold.errors import InvalidInput
 from twofold.ingest.readers import writing
-from twofold.ingest.readers.limits import MOST_PDF_PAGES
 from twofold.ingest.readers.pdf_layout import Line, lines_of
+from twofold.ingest.readers.pdf_streams import bounded_document
 from twofold.records import Page
 
 _BULLET = re.compile(r"[•◦▪‣●■\uf0a7\uf0b7]\s*")
@@ -29,34 +30,35 @@ logging.getLogger("pdfminer").addHandler(logging.NullHandler())
 
 
 def read_pdf(page_id: str, content: bytes) -> Page:
-    outline = _outline(content)
-    pages = []
-    with pdfplumber.open(io.BytesIO(content)) as pdf:
-        for page in pdf.pages:
-            pages.append(lines_of(page))
-            page.close()
+    pages = _lines_by_page(content)
     if not any(pages):
         raise InvalidInput("it has no text, and may be a scan. Run OCR on it first")
     pages = _without_running_lines(pages)
-    typesetting = _Typesetting([line for lines in pages for line in lines], outline)
+    typesetting = _Typesetting([line for lines in pages for line in lines], _outline(content))
     blocks = []
     for number, lines in enumerate(pages, 1):
         blocks += [f"<!-- page {number} -->", *typesetting.blocks(number, lines)]
     return Page(page_id, "\n\n".join(blocks) + "\n", typesetting.title(pages[0]))
 
 
+def _lines_by_page(content: bytes) -> list[list[Line]]:
+    document, pages = bounded_document(content), []
+    try:
+        with pdfplumber.open(io.BytesIO(content)) as pdf:
+            pdf.doc = document
+            for page in pdf.pages:
+                pages.append(lines_of(page))
+                page.close()
+    except PdfminerException as error:
+        raise error.args[0] from None
+    return pages
+
+
 def _outline(content: bytes) -> dict[tuple[int, str], int]:
     """The level of each bookmark, by its page and its words."""
-    try:
-        with _PDFIUM, closing(pypdfium2.PdfDocument(content)) as pdf:
-            if len(pdf) > MOST_PDF_PAGES:
-                raise InvalidInput(f"it has over {MOST_PDF_PAGES:,} pages. Split it")
-            marks = ((mark, mark.get_dest()) for mark in pdf.get_toc())
-            return {((to.get_index() or 0) + 1, _words(mark.get_title())): mark.level + 1 for mark, to in marks if to}
-    except pypdfium2.PdfiumError as error:
-        if re.search("password|security", str(error), re.I):
-            raise InvalidInput("it is encrypted. Save a copy without a password") from None
-        raise
+    with _PDFIUM, closing(pypdfium2.PdfDocument(content)) as pdf:
+        marks = ((mark, mark.get_dest()) for mark in pdf.get_toc())
+        return {((to.get_index() or 0) + 1, _words(mark.get_title())): mark.level + 1 for mark, to in marks if to}
 
 
 def _words(heading: str) -> str:
@@ -71,11 +73,12 @@ def _without_running_lines(pages: list[list[Line]]) -> list[list[Line]]:
         return round(line.top / 3), _PAGE_NUMBER.sub("0", line.text)
 
     seen = Counter(found for lines in pages for found in {key(line) for line in lines if line.in_margin})
-    heights: defaultdict[int, list[int]] = defaultdict(list)
+    repeats: Counter[int] = Counter()
     for (height, _), count in seen.items():
-        heights[height].append(count)
+        for near in (height - 1, height, height + 1) if count > 1 else ():  # A header's height varies with its font.
+            repeats[near] += count
     # A header that names the chapter changes now and then. At its height, most lines are still repeats.
-    running = {height for height, counts in heights.items() if sum(n for n in counts if n > 1) > len(pages) * 0.4}
+    running = {height for height, count in repeats.items() if count > len(pages) * 0.4}
     small = _body_size([line for lines in pages for line in lines]) * 1.15
 
     def runs(line: Line) -> bool:

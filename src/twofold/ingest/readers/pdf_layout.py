@@ -1,7 +1,7 @@
 """Reads what stands on one page of a PDF: its lines of text and its ruled tables, in reading order."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -13,7 +13,9 @@ from pdfplumber.table import merge_edges
 _FIXED_WIDTH = re.compile(r"mono|courier|consol|cmtt", re.I)
 _BOLD = re.compile(r"bold|cmbx", re.I)
 # The gap between two words grows with the font, and TeX writes no space characters.
-_SPACING: dict[str, Any] = {"x_tolerance_ratio": 0.15}
+_TOUCHING = 0.15
+_SPACING: dict[str, Any] = {"x_tolerance_ratio": _TOUCHING}
+_WIDEST_UNDERSCORE = 10
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Line:
 
 def lines_of(page: Page) -> list[Line]:
     """Text comes in the order in which it was written, which keeps columns apart."""
+    page.chars[:] = _with_drawn_underscores(page)
     found = page.find_tables({"explicit_vertical_lines": list(_missing_sides(page))})
     tables = [table for table in found if len(table.rows) > 1 and len(table.columns) > 1]
     boxes = [table.bbox for table in tables]
@@ -48,6 +51,29 @@ def lines_of(page: Page) -> list[Line]:
     top, bottom = page.bbox[1] + page.height * 0.12, page.bbox[3] - page.height * 0.12
     kept = (line for line in lines if line.text or line.rows)
     return [replace(line, in_margin=not line.rows and (line.bottom < top or line.top > bottom)) for line in kept]
+
+
+def _with_drawn_underscores(page: Page) -> list[dict[str, Any]]:
+    """TeX draws an underscore as a short rule on the baseline, which would split `max_size` into two words."""
+    rules = defaultdict(list)
+    for rule in (*page.lines, *page.rects):
+        if rule["height"] < 1 and 1 < rule["width"] < _WIDEST_UNDERSCORE:
+            rules[round(rule["y0"])].append(rule)
+
+    def beside(char: dict[str, Any], side: str, facing: str) -> Iterator[dict[str, Any]]:
+        baseline, size = char["matrix"][5], char["size"]
+        for level in (round(baseline), round(baseline) + 1):
+            for rule in rules.get(level, ()):
+                if -0.1 < rule["y0"] - baseline < 0.7 and abs(rule[facing] - char[side]) < size * _TOUCHING:
+                    rules[level].remove(rule)
+                    underscore = char | {"text": "_", "x0": rule["x0"], "x1": rule["x1"], "width": rule["width"]}
+                    yield underscore
+                    yield from beside(underscore, side, facing)
+                    return
+
+    if not rules:
+        return page.chars
+    return [one for char in page.chars for one in (*[*beside(char, "x0", "x1")][::-1], char, *beside(char, "x1", "x0"))]
 
 
 def _missing_sides(page: Page) -> Iterator[dict[str, Any]]:

@@ -7,14 +7,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
 from twofold.ingest.readers.columns import NotPages, recognise
+from twofold.ingest.readers.dates import standardise_dates
 from twofold.ingest.readers.front_matter import BrokenFrontMatter
 from twofold.records import Page
 from twofold.stores.scope import canonical, group_names
+from twofold.text.tables import column_named
 
 _OPENS_WITH_TAG = re.compile(r"\s*<(?:!doctype|html|body|p|div|h[1-6]|ul|ol|table|section|article|pre|span)\b", re.I)
 _TAG = re.compile(r"</(?:p|div|h[1-6]|li|td|a|b|i|em|strong|span|code)>|<br ?/?>", re.I)
@@ -32,8 +35,9 @@ def groups_in_doubt(cause: str) -> BrokenFrontMatter:
     return BrokenFrontMatter(cause, "its groups are in doubt")
 
 
+@lru_cache(maxsize=1024)
 def is_groups(name: str) -> bool:
-    return name.strip().lower() == "groups"
+    return column_named([name], ["groups"]) is not None
 
 
 @contextmanager
@@ -53,6 +57,7 @@ def pages_of(page_id: str, records: Sequence[Record], columns: Columns) -> list[
     pages = [(place, page) for place, page in pages if page.text or page.title]
     if pages and not any(character.isalpha() for _, page in pages for character in page.text):
         raise NotPages(f"its {columns.body} column holds no text. If it holds pages, name the body column")
+    standardise_dates(page_id, [page.metadata for _, page in pages])
     names = Counter(page.id or _name(page) for _, page in pages)
     places: dict[str, str] = {}
     by_id: dict[str, Page] = {}
@@ -102,13 +107,19 @@ def _markdown(body: str) -> str:
 
 def _groups(record: Record) -> tuple[str, ...]:
     """An empty cell restricts nothing. Anything else must plainly be names."""
-    if nested := [name for name in record.values if "." in name and any(map(is_groups, name.split(".")))]:
+    if nested := [name for name in record.values if _nests_groups(name)]:
         raise groups_in_doubt(f"{record.place} has {nested[0]}. Make groups a list of names at the top of the record")
     values = [value for name, value in record.values.items() if is_groups(name) and value not in ("", None)]
     try:
         return group_names([_split(value) if isinstance(value, str) else value for value in values])
     except ValueError:
         raise groups_in_doubt(f"the groups of {record.place} are not names. Separate names with commas") from None
+
+
+@lru_cache(maxsize=1024)
+def _nests_groups(name: str) -> bool:
+    """Exporters flatten keys and lists into names like `meta.groups`, `groups/0` and `groups[0]`."""
+    return not is_groups(name) and any(map(is_groups, re.split(r"[./\[]", name)))
 
 
 def _split(cell: str) -> Any:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from dataclasses import asdict
 from datetime import datetime, time
 from functools import partial
 from typing import Any
@@ -20,7 +21,7 @@ from twofold.records import Page
 from twofold.text.decoding import decode
 from twofold.text.tables import Row, Table, read_table, table_of
 
-_GROUPS_CELL = re.compile(r"""(?:^|[,;\t|])[ "]*+groups[ "]*+(?:$|[,;\t|])""", re.I | re.M)
+_GROUPS_CELL = re.compile(r"""(?:^|[,;\t|])[^\w,;\t|\n]*+groups[^\w,;\t|\n]*+(?:$|[,;\t|])""", re.I | re.M)
 # Cells that show a value and yet read as empty: those merged with one above, and formulas never worked out.
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):([A-Z]+)(?!\2")\d+"')
 _UNCOMPUTED = re.compile(rb'<c r="([A-Z]+)\d+"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<>]*</f>(?:<v ?/>|<v></v>|</c>)')
@@ -29,7 +30,7 @@ _UNCOMPUTED = re.compile(rb'<c r="([A-Z]+)\d+"(?![^<>]*t="str")[^<>]*><f[^<>]*>[
 def read_delimited(page_id: str, content: bytes, columns: Columns) -> list[Page]:
     text = decode(content)
     with failing_closed(bool(_GROUPS_CELL.search(text[:20_000]))):
-        table = read_table(text, partial(_is_header, columns)) or read_table(text, partial(_is_lone_body, columns))
+        table = read_table(text, partial(_known_columns, columns)) or read_table(text, partial(_is_lone_body, columns))
         if table is None:
             raise no_body(columns)
         if table.padded and any(map(is_groups, table.header)):
@@ -61,8 +62,11 @@ def read_xlsx(page_id: str, content: bytes, columns: Columns) -> list[Page]:
         ]
 
 
-def _is_header(columns: Columns, cells: list[str]) -> bool:
-    return sum(bool(cell.strip()) for cell in cells) > 1 and bool(find(cells, "body", columns))
+def _known_columns(columns: Columns, cells: list[str]) -> int:
+    """None count without a body column."""
+    if sum(bool(cell.strip()) for cell in cells) < 2 or not find(cells, "body", columns):
+        return 0
+    return sum(bool(find(cells, role, columns)) for role in asdict(columns)) + any(map(is_groups, cells))
 
 
 def _is_lone_body(columns: Columns, cells: list[str]) -> bool:
@@ -86,7 +90,7 @@ def _sheet_table(sheet: Any, columns: Columns) -> Table | None:
         raise _too_many_cells()
     # A note beside the table is no stray separator, and so every row is as wide as the widest.
     padded = ((line, cells + [""] * (width - len(cells))) for line, cells in rows)
-    return table_of(padded, partial(_is_header if width > 1 else _is_lone_body, columns))
+    return table_of(padded, partial(_known_columns if width > 1 else _is_lone_body, columns))
 
 
 def _sheet_rows(rows: Iterable[tuple[Any, ...]]) -> Iterator[Row]:
