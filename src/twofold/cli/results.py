@@ -1,6 +1,7 @@
 """Shows a response to a person."""
 
 from rich.padding import Padding
+from rich.text import Text
 
 from twofold.cli.terminal import console, counted, say, styled
 from twofold.records import Hit, Response, Snippet
@@ -37,7 +38,7 @@ def _show_hit(rank: int, hit: Hit, explain: bool) -> None:
     place = hit.url or "#".join(filter(None, (hit.page, hit.anchor)))
     say(" " * _INDENT, (place, "cyan"), (f"  {found_by}", "dim"), (", exact" if hit.exact else "", "green"))
     snippet = hit.snippet or Snippet("", [])
-    passage = styled(snippet.text)
+    passage = Text("\n").join(map(styled, snippet.text.split("\n")))
     for start, end in snippet.highlights:
         passage.stylize("bold yellow", start, end)
     console().print(Padding.indent(passage, _INDENT), width=min(console().width, 110))

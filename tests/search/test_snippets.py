@@ -1,0 +1,67 @@
+import pytest
+
+from twofold import Page
+
+FILLER = " ".join(f"Sentence {letter} says nothing that anyone asked about." for letter in "bcdefghjklmn")
+
+
+@pytest.fixture
+def shown(kb):
+    def search(markdown, query):
+        kb.add(Page("page", markdown, "Guide"))
+        snippet = kb.search(query, mode="keyword", snippets=True).results[0].snippet
+        return snippet.text, [snippet.text[start:end] for start, end in snippet.highlights]
+
+    return search
+
+
+@pytest.mark.parametrize(
+    ("markdown", "lines"),
+    [
+        (
+            "Seats:\n\n- *Add* one\n  soon\n- See [billing](https://x.org)",
+            ["Seats:", "• Add one soon", "• See billing"],
+        ),
+        ("3. Count seats\n4. Pay", ["3. Count seats", "4. Pay"]),
+        (
+            "| Plan | Seats | Days |\n|-|-|-|\n| Pro | 5 | 14 |\n| Max | | 9 |",
+            ["Pro – Seats: 5 · Days: 14", "Max – Days: 9"],
+        ),
+        ("| Name | Means |\n|-|-|\n| `a\\|b` | Seats<br>used |", ["a|b – Seats used"]),
+        (
+            "Count seats with\n```sh\n# all\nls | wc\n```\nThen pay.",
+            ["Count seats with", "# all", "ls | wc", "Then pay."],
+        ),
+        ("<div><b>Seats</b> &amp; plans</div>\n\n> Use <FILE>", ["Seats & plans", "Use <FILE>"]),
+        ("## Seats", ["Seats"]),
+    ],
+)
+def test_each_block_is_a_line_without_its_markup(shown, markdown, lines):
+    assert shown(markdown, "seats")[0].split("\n") == lines
+
+
+def test_only_the_cited_section_or_page_is_shown(shown):
+    sections = "Welcome.\n\n## Plans\n\nPick one.\n\n## Seats {#s}\n\nEach colleague takes one.\n\n## Tax\n\nIt varies."
+    assert shown(sections, "colleague")[0] == "Each colleague takes one."
+    assert shown(sections, "welcome")[0] == "Welcome."
+    pages = "<!-- page 1 -->\n\n## Plans\n\nPick one.\n\n<!-- page 2 -->\n\nEach colleague takes one."
+    assert shown(pages, "colleague")[0] == "Each colleague takes one."
+
+
+def test_the_start_of_a_section_is_shown_unless_a_later_part_matches_much_better(shown):
+    page = f"## Refund windows\n\nYou have two weeks. {FILLER} A refund fails with ERR-4021 after the window."
+    text, _ = shown(page, "refund window")
+    assert text.startswith("You have two weeks.") and text.endswith("about. …")
+    assert shown(page, "refund ERR-4021")[0] == "… A refund fails with ERR-4021 after the window."
+
+
+@pytest.mark.parametrize("before", ["word " * 200, "- item\n" * 30, "x" * 700 + " ", "这是很长的句子" * 30 + " "])
+def test_a_match_is_shown_however_far_in_it_lies(shown, before):
+    text, marked = shown(before + "zebra", "zebra")
+    assert marked == ["zebra"]
+    assert len(text) < 610 and text.count("\n") < 4
+
+
+def test_only_the_matching_pieces_of_a_name_are_marked(shown):
+    page = "Set TWOFOLD_MODEL_PATH (see errors/ERR-4021.md), or `--model`."
+    assert shown(page, "model ERR-4021")[1] == ["MODEL", "ERR-4021", "--model"]
