@@ -48,7 +48,7 @@ def serving(store, **options):
     try:
         yield Served(f"http://127.0.0.1:{listener.getsockname()[1]}", str(store))
     finally:
-        server.should_exit = server.force_exit = True
+        server.should_exit = True
         thread.join(30)
 
 

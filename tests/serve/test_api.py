@@ -100,6 +100,23 @@ def test_a_request_narrows_its_groups_and_never_widens_them(served):
     assert served.client().post(f"{KB}/context", json={"q": "salary", "groups": ["all"]}).status_code == 403
 
 
+def test_groups_in_a_url_are_applied_or_refused_and_never_ignored(served):
+    staff = served.client(groups=["hr", "sales"], write=True)
+    for groups, status, count in [("hr", 200, 5), ("sales", 404, 4), ("", 404, 4), ("board", 403, None)]:
+        assert staff.get(f"{KB}/pages/pay?groups={groups}").status_code == status
+        assert staff.get(f"{KB}/status?groups={groups}").json().get("pages") == count
+    for verb, path, body in [
+        ("POST", f"{KB}/search?groups=sales", {"q": "salary"}),
+        ("POST", f"{KB}/context?groups=sales", {"q": "salary"}),
+        ("PUT", f"{KB}/pages/new?groups=hr", {"text": "Private."}),
+        ("DELETE", f"{KB}/pages/pay?groups=sales", None),
+        ("GET", f"{KB}/pages/pay?group=sales", None),
+        ("GET", "/api/kb?groups=sales", None),
+        ("POST", "/mcp?groups=sales", {}),
+    ]:
+        assert staff.request(verb, path, json=body).status_code == 422, path
+
+
 def test_pages_are_written_only_with_a_write_key_and_keep_their_groups(served):
     writer, public = served.client(write=True, groups=["hr"]), served.client()
     assert public.put(f"{KB}/pages/new", json={"text": "x"}).status_code == 403

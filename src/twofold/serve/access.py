@@ -30,9 +30,9 @@ class Access:
         with self._kb(kb) as base:
             return base.context(query, groups=self._groups(groups), **options).to_dict()
 
-    def status(self, kb: str) -> Json:
+    def status(self, kb: str, groups: Sequence[str] | None = None) -> Json:
         with self._kb(kb) as base:
-            return {"kb": kb, **base.counts(groups=self._groups(None)), "legs": base.health()}
+            return {"kb": kb, **base.counts(groups=self._groups(groups)), "legs": base.health()}
 
     def page(self, kb: str, page_id: str, groups: Sequence[str] | None = None) -> Json:
         with self._kb(kb) as base:

@@ -18,6 +18,7 @@ from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
@@ -133,6 +134,8 @@ class _Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         access = await to_thread.run_sync(self._gate.admit, Headers(scope=scope))
+        if scope["query_string"]:  # An ignored `groups` would pass for a restriction.
+            raise HTTPException(422, "/mcp takes no parameters. To narrow what an agent sees, give it another key.")
         await self.manager.handle_request({**scope, _ACCESS: access}, receive, send)
 
 

@@ -27,6 +27,9 @@ def _admit(request: Request, _: Annotated[str, Security(APIKeyHeader(name="x-api
 
 
 Caller = Annotated[Access, Depends(_admit)]
+# Every route declares its URL's parameters as a model, which refuses any other. An ignored `groups` would leak.
+Narrowing = Annotated[schemas.Narrowing, Query()]
+Nothing = Annotated[schemas.NoParameters, Query()]
 _PROBLEMS = {
     400: "The body cannot be read",
     401: "No valid key",
@@ -44,13 +47,13 @@ router = APIRouter(
 
 
 @router.get("", response_model=schemas.KbList)
-def list_kbs(caller: Caller) -> Reply:
+def list_kbs(caller: Caller, _: Nothing) -> Reply:
     return Reply({"kbs": caller.kbs()})
 
 
 @router.get("/{kb}/status", response_model=schemas.KbStatus)
-def status(kb: str, caller: Caller) -> Reply:
-    return Reply(caller.status(kb))
+def status(kb: str, asked: Narrowing, caller: Caller) -> Reply:
+    return Reply(caller.status(kb, _groups(asked.groups)))
 
 
 @router.get("/{kb}/search/embed", response_model=Response)
@@ -61,7 +64,7 @@ def search(kb: str, asked: Annotated[schemas.SearchParameters, Query()], caller:
 
 
 @router.post("/{kb}/search", response_model=Response)
-def search_by_body(kb: str, asked: schemas.SearchBody, caller: Caller) -> Reply:
+def search_by_body(kb: str, asked: schemas.SearchBody, caller: Caller, _: Nothing) -> Reply:
     return Reply(caller.search(kb, **_options(asked)))
 
 
@@ -72,34 +75,41 @@ def context(kb: str, asked: Annotated[schemas.ContextParameters, Query()], calle
 
 
 @router.post("/{kb}/context", response_model=Context)
-def context_by_body(kb: str, asked: schemas.ContextBody, caller: Caller) -> Reply:
+def context_by_body(kb: str, asked: schemas.ContextBody, caller: Caller, _: Nothing) -> Reply:
     return Reply(caller.context(kb, **_options(asked)))
 
 
 @router.get("/{kb}/pages/{page_id:path}", response_model=Page)
-def read_page(kb: str, page_id: str, caller: Caller) -> Reply:
-    return Reply(caller.page(kb, page_id))
+def read_page(kb: str, page_id: str, asked: Narrowing, caller: Caller) -> Reply:
+    return Reply(caller.page(kb, page_id, _groups(asked.groups)))
 
 
 @router.put("/{kb}/pages/{page_id:path}", response_model=schemas.Written)
-def put_page(kb: str, page_id: str, page: schemas.PageBody, caller: Caller, wait: bool = True) -> Reply:
+def put_page(
+    kb: str, page_id: str, page: schemas.PageBody, asked: Annotated[schemas.Waiting, Query()], caller: Caller
+) -> Reply:
     """Add or replace a page. With `wait=false`, it answers once keyword search finds the page."""
-    return Reply(caller.put(kb, Page(page_id, page.text, page.title, page.url, page.metadata), page.groups, wait))
+    written = Page(page_id, page.text, page.title, page.url, page.metadata)
+    return Reply(caller.put(kb, written, page.groups, asked.wait))
 
 
 @router.delete("/{kb}/pages/{page_id:path}", status_code=204)
-def delete_page(kb: str, page_id: str, caller: Caller) -> None:
+def delete_page(kb: str, page_id: str, caller: Caller, _: Nothing) -> None:
     caller.delete(kb, page_id)
 
 
 def _options(asked: BaseModel) -> dict[str, Any]:
     options = dict(asked)
     options["query"] = options.pop("q")
-    if options["groups"] == [""]:  # How a URL says "none of them".
-        options["groups"] = []
+    options["groups"] = _groups(options["groups"])
     if isinstance(options["filter"], str):
         try:
             options["filter"] = json.loads(options["filter"])
         except (ValueError, RecursionError):
             raise InvalidInput('filter takes JSON, such as {"team": "x"}.') from None
     return options
+
+
+def _groups(named: list[str] | None) -> list[str] | None:
+    """`groups=` is how a URL says "none of them"."""
+    return [] if named == [""] else named

@@ -17,11 +17,21 @@ class _Request(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class _Question(_Request):
+class NoParameters(_Request): ...
+
+
+class Waiting(_Request):
+    wait: bool = True
+
+
+class Narrowing(_Request):
+    groups: Annotated[list[str] | None, Field(max_length=1000, description="Some of the key's. Default: all.")] = None
+
+
+class _Question(Narrowing):
     q: Annotated[str, Field(min_length=1, max_length=LONGEST_QUERY, validation_alias=AliasChoices("q", "query"))]
     mode: Mode = "hybrid"
     rerank: Rerank | None = None
-    groups: Annotated[list[str] | None, Field(max_length=1000, description="Some of the key's. Default: all.")] = None
 
 
 class _Search(_Question):
