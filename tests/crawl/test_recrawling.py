@@ -3,6 +3,8 @@ from contextlib import suppress
 import pytest
 
 from twofold.errors import SourceError
+from twofold.ingest.crawl import crawler
+from twofold.ingest.crawl.ledger import Ledger
 
 ALL_THREE = ["s/", "s/a", "s/b"]
 
@@ -131,3 +133,23 @@ def test_a_dry_run_leaves_no_trace(kb, docs, crawl):
     assert crawl(dry_run=True).added == 3
     assert (kb.page_ids(), kb.status().sources) == ([], {})
     assert crawl().added == 3
+
+
+def test_broken_front_matter_hides_the_stored_copy_until_it_is_mended(kb, docs, crawl):
+    docs.page("/docs/b", "Seats are counted daily.", "pay.md")
+    for front_matter, is_public in [("title: Pay", True), ("groups: [hr", False), ("title: Pay", True)]:
+        docs.routes["/docs/pay.md"] = (200, {"Content-Type": "text/markdown"}, f"---\n{front_matter}\n---\nPay rises.")
+        for _ in range(2):
+            crawl()
+            assert bool(kb.page("s/pay.md")) == is_public
+
+
+def test_the_ledger_of_a_larger_site_is_not_saved_more_often(site, crawl, monkeypatch):
+    saves, save = [], Ledger.save
+    monkeypatch.setattr(Ledger, "save", lambda ledger: saves.append(save(ledger)))
+    monkeypatch.setattr(crawler, "BATCH", 2)
+    site.page("/docs/", "Welcome to the handbook.", *map(str, range(60)))
+    for number in range(60):
+        site.page(f"/docs/{number}", f"Invoices of kind {number} are sent monthly.")
+    assert crawl().added == 61
+    assert 1 < len(saves) <= 6

@@ -66,6 +66,11 @@ class Copies:
         for first in range(0, len(stale), 200):
             self.put(list(self._redressed(stale[first : first + 200])))
 
+    def withhold(self, place: str, reason: str) -> None:
+        if place in self.digests:
+            self._store.withhold([self.site.page_id(place)], reason)
+            self.digests[place], self.junk[place] = "", reason
+
     def withhold_stale(self) -> None:
         if stale := [self.site.page_id(place) for place in self._stale()]:
             self._store.withhold(stale, "a change of its source was interrupted. Index the site again")

@@ -20,11 +20,14 @@ from twofold.ingest.globs import selector
 from twofold.ingest.indexer import Indexer
 from twofold.ingest.options import SourceOptions
 from twofold.ingest.pages import digest_of
+from twofold.ingest.readers import BrokenFrontMatter
 from twofold.records import Page
 
 _AT_ONCE = 6
 _CHARACTERS_A_BATCH = 20_000_000
 _OUTAGES_IN_A_ROW = 20
+# The ledger is written whole. Saving it at a share of its size keeps the time of a crawl linear.
+_UNSAVED_SHARE = 0.2
 _EXAMPLES = 10
 _NOWHERE = "twofold-probe-7f3a9c51e2"
 _PRUNE = "Nothing was deleted. Pass --prune to remove its pages."
@@ -78,6 +81,7 @@ class Crawler:
         self._bodies: set[str] = set()
         self._refusals: Counter[str] = Counter()
         self._trouble = ""
+        self._unsaved = 0
 
     def run(self) -> None:
         self._seed()
@@ -143,7 +147,10 @@ class Crawler:
     def _settle(self, is_last: bool) -> None:
         """The ledger is saved after the pages, so it never claims what the store lacks."""
         self._batch = self._judge.settle(self._batch, is_last)
-        self._ledger.save()
+        self._unsaved += BATCH
+        if is_last or self._unsaved >= _UNSAVED_SHARE * len(self._ledger.entries):
+            self._ledger.save()
+            self._unsaved = 0
 
     def _may_fetch(self, place: str) -> bool:
         if place != self._start and not self._is_open(_path(place)):
@@ -174,6 +181,8 @@ class Crawler:
                 self._read(place, reply)
             except InvalidInput as error:
                 self._skip(place, State.DOUBTFUL, str(error).removesuffix("."))
+                if isinstance(error, BrokenFrontMatter):
+                    self._copies.withhold(place, str(error))
 
     def _read(self, place: str, reply: Reply) -> None:
         entry, page_id = self._ledger.entries[place], self._site.page_id(place)
