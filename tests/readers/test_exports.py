@@ -95,6 +95,17 @@ def test_a_column_of_dates_becomes_iso_unless_it_is_ambiguous(read, caplog, type
     assert ("column updated" in caplog.text) == warns
 
 
+def test_nan_is_an_empty_cell(read):
+    (page,) = read('[{"id": 1, "title": NaN, "body": "Pay", "url": NaN, "price": NaN}, {"body": NaN}]', ".json")
+    assert (page.id, page.title, page.url, page.metadata) == ("f/1", "", "", {})
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".json", ".jsonl"])
+def test_an_empty_export_is_called_empty(read, suffix):
+    with pytest.raises(InvalidInput, match="it is empty"):
+        read("", suffix)
+
+
 def test_a_repeated_id_names_its_lines(read):
     with pytest.raises(InvalidInput, match="line 2 and line 4 have the same id, 1"):
         read("id,body\n1,a\n2,b\n1,c", ".csv")

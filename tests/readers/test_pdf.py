@@ -68,6 +68,26 @@ def test_a_running_header_goes_though_it_changes_with_the_chapter(read):
     assert "Chapter" not in read(pdf_of(*pages), ".pdf")[0].text
 
 
+@pytest.mark.parametrize(("gap", "is_kept"), [(40, False), (12, True)])
+def test_a_header_that_names_the_section_goes_and_a_like_first_line_stays(read, gap, is_kept):
+    tops = [f"2. THE ARCHIVES {section}" for section in ("Stable", "Testing", "Pool")]
+    pages = [text_at(100, 760, top) + text_at(100, 760 - gap, top.split()[-1] + " is explained.") for top in tops]
+    text = read(pdf_of(*pages), ".pdf")[0].text
+    assert (text.count("ARCHIVES"), text.count("is explained")) == (3 * is_kept, 3)
+
+
+def test_a_hyphen_at_the_end_of_a_line_stays_between_two_words(read):
+    lines = [
+        "Each site has specific needs, with or without.",
+        "A site-",
+        "specific reim-",
+        "bursement with-",
+        "out fuss.",
+    ]
+    pdf = pdf_of("".join(text_at(100, 500 - 12 * at, line) for at, line in enumerate([*lines, "Log out."])))
+    assert "A site-specific reimbursement without fuss." in read(pdf, ".pdf")[0].text
+
+
 @pytest.mark.parametrize(
     ("filters", "pack"),
     [

@@ -6,13 +6,11 @@ from urllib.parse import quote, urljoin
 
 from twofold.errors import InvalidInput
 from twofold.ingest.pages import checked, digest_of, page_digest
-from twofold.ingest.readers import RECORD_SUFFIXES, SUFFIXES, read_pages
+from twofold.ingest.readers import LARGEST_FILE, RECORD_SUFFIXES, SUFFIXES, read_pages
 from twofold.ingest.sources import Source
 from twofold.records import Page
 from twofold.stores.protocol import StoredPage
 from twofold.stores.scope import canonical
-
-LARGEST_FILE = 200_000_000
 
 
 @dataclass(frozen=True)

@@ -13,5 +13,5 @@ def decode(content: bytes, declared: str | None = None) -> str:
 
     text = UnicodeDammit(content, user_encodings=["utf-8", declared or "utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text or len(_CONTROL.findall(text[:4096])) > 40:
-        raise InvalidInput("it is binary, or UTF-16 without a byte order mark. Save it as UTF-8 text")
+        raise InvalidInput("it is binary, holds a NUL, or is UTF-16 without a byte order mark. Save it as UTF-8 text")
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -37,6 +37,8 @@ def read_pages(page_id: str, content: bytes, suffix: str, columns: Columns) -> l
     if suffix not in SUFFIXES:
         raise InvalidInput(f"its format is not one of {', '.join(SUFFIXES)}")
     check_size(len(content), LARGEST_FILE)
+    if suffix in _RECORDS and not content.strip():
+        raise NotPages("it is empty. Export it again")
     reader = _reader((_DOCUMENTS | _RECORDS)[suffix])
     try:
         return list(reader(page_id, content, columns)) if suffix in _RECORDS else [reader(page_id, content)]

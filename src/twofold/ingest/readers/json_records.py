@@ -56,7 +56,8 @@ def _lines(text: str) -> list[Record]:
 
 def _parse(text: str, first_line: int = 1) -> Any:
     try:
-        return json.loads(text, strict=False, object_pairs_hook=_object)
+        # Python's exporters write NaN for an empty cell.
+        return json.loads(text, strict=False, object_pairs_hook=_object, parse_constant=lambda _: None)
     except json.JSONDecodeError as error:
         cause = error.msg.lower().removesuffix(" at").removesuffix(" starting")
         raise InvalidInput(f"line {first_line + error.lineno - 1} is not JSON: {cause}. Export it again") from None

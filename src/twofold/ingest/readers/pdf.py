@@ -15,15 +15,16 @@ from pdfplumber.utils.exceptions import PdfminerException
 from twofold.errors import InvalidInput
 from twofold.ingest.readers import writing
 from twofold.ingest.readers.pdf_layout import Line, lines_of
+from twofold.ingest.readers.pdf_running import without_running_lines
 from twofold.ingest.readers.pdf_streams import bounded_document
 from twofold.records import Page
 
 _BULLET = re.compile(r"[•◦▪‣●■\uf0a7\uf0b7]\s*")
 _NUMBERED = re.compile(r"\d{1,3}[.)] ")
 _CONTENTS_ENTRY = re.compile(r"(?:\. ?){5}\s*(?:\d+|[ivx]+)$")
-_PAGE_NUMBER = re.compile(r"\b(?:\d+|[ivx]+)\b")
 _BROKEN_WORD = re.compile(r"\b([^\W\d_]++)[-\u00ad\u2010]\n([^\W\d_]++)")
 _LONGEST_HEADING = 200
+_HEADING_SCALE = 1.15
 _PDFIUM = Lock()  # It is not thread-safe.
 # Without a handler, each flaw in a font is printed among the run's own messages.
 logging.getLogger("pdfminer").addHandler(logging.NullHandler())
@@ -33,7 +34,8 @@ def read_pdf(page_id: str, content: bytes) -> Page:
     pages = _lines_by_page(content)
     if not any(pages):
         raise InvalidInput("it has no text, and may be a scan. Run OCR on it first")
-    pages = _without_running_lines(pages)
+    pages = without_running_lines(pages, _body_size([line for lines in pages for line in lines]) * _HEADING_SCALE)
+    pages = [[line for line in lines if not _CONTENTS_ENTRY.search(line.text)] for lines in pages]
     typesetting = _Typesetting([line for lines in pages for line in lines], _outline(content))
     blocks = []
     for number, lines in enumerate(pages, 1):
@@ -66,28 +68,6 @@ def _words(heading: str) -> str:
     return re.sub(r"^(?:(?:chapter|appendix) \w{1,2}\b|[a-z](?=\.\d))?[\d. ]*|\W", "", heading.casefold())
 
 
-def _without_running_lines(pages: list[list[Line]]) -> list[list[Line]]:
-    """A running header or footer stands at one height in the margin of many pages, and only its numbers change."""
-
-    def key(line: Line) -> tuple[int, str]:
-        return round(line.top / 3), _PAGE_NUMBER.sub("0", line.text)
-
-    seen = Counter(found for lines in pages for found in {key(line) for line in lines if line.in_margin})
-    repeats: Counter[int] = Counter()
-    for (height, _), count in seen.items():
-        for near in (height - 1, height, height + 1) if count > 1 else ():  # A header's height varies with its font.
-            repeats[near] += count
-    # A header that names the chapter changes now and then. At its height, most lines are still repeats.
-    running = {height for height, count in repeats.items() if count > len(pages) * 0.4}
-    small = _body_size([line for lines in pages for line in lines]) * 1.15
-
-    def runs(line: Line) -> bool:
-        height, text = key(line)
-        return line.in_margin and line.size <= small and (text == "0" or (height in running and seen[key(line)] > 1))
-
-    return [[line for line in lines if not runs(line) and not _CONTENTS_ENTRY.search(line.text)] for lines in pages]
-
-
 def _body_size(lines: list[Line]) -> float:
     sizes: Counter[float] = Counter()
     for line in lines:
@@ -100,8 +80,9 @@ class _Typesetting:
 
     def __init__(self, lines: list[Line], outline: dict[tuple[int, str], int]) -> None:
         self._outline, self._body = outline, _body_size(lines)
-        self._large = sorted({line.size for line in lines if line.size > self._body * 1.15}, reverse=True)
-        self._compounds = {word.lower() for line in lines for word in re.findall(r"\b\w++-\w+", line.text)}
+        self._large = sorted({line.size for line in lines if line.size > self._body * _HEADING_SCALE}, reverse=True)
+        unbroken = _BROKEN_WORD.sub("", "\n".join(line.text for line in lines)).lower()
+        self._known = {*re.findall(r"\b\w++-\w+", unbroken), *re.findall(r"\w+", unbroken)}
         self._has_prose = any(line.text and not line.is_code for line in lines)
 
     def title(self, first_page: list[Line]) -> str:
@@ -138,11 +119,12 @@ class _Typesetting:
         return self._mended("\n".join(line.text for line in run))
 
     def _mended(self, text: str) -> str:
-        """A hyphen at the end of a line stays if the document also has it in the middle of one."""
+        """A hyphen at the end of a line stays if the document has the compound, or has its halves and not the whole."""
 
         def mend(word: re.Match[str]) -> str:
-            compound = f"{word[1]}-{word[2]}"
-            return compound if compound.lower() in self._compounds or word[2][0].isupper() else word[1] + word[2]
+            first, second, known = word[1].lower(), word[2].lower(), self._known
+            stays = f"{first}-{second}" in known or ({first, second} <= known and first + second not in known)
+            return f"{word[1]}-{word[2]}" if stays or word[2][0].isupper() else word[1] + word[2]
 
         return _BROKEN_WORD.sub(mend, text).replace("\n", " ")
 
