@@ -14,14 +14,15 @@ def keep_running(run: Callable[[], None], sources: Sequence[str], store: str) ->
     """The watcher starts before the first run, so that no change falls between them. A failed run ends nothing."""
     import watchfiles
 
-    places, own = [Path(source).expanduser().resolve() for source in sources], Path(store).resolve()
+    places = [Path(source).expanduser().resolve() for source in sources]
+    own = [] if "://" in store else [Path(store).expanduser().resolve()]
     if missing := [place for place in places if not place.exists()]:
         raise SourceError(f"{missing[0]} does not exist. Check the path.")
 
     def matters(change: object, name: str) -> bool:
         below = (Path(name).relative_to(place).parts for place in places if Path(name).is_relative_to(place))
         is_seen = any(not any(part.startswith(".") and part != ".gitignore" for part in parts) for parts in below)
-        return is_seen and not Path(name).is_relative_to(own)
+        return is_seen and not any(map(Path(name).is_relative_to, own))
 
     def identities() -> list[int]:
         return [place.stat().st_ino if place.is_dir() else 0 for place in places]
