@@ -21,6 +21,7 @@ class Settings:
     language: str = _setting("", "A code such as de. Empty: found from the first pages.")
     chunk_tokens: int = _setting(512, "The largest chunk, prefix included. The model's window caps it.", 32, 8192)
     writer: str = _setting("", "A chat model that places each chunk in its page: openai:MODEL@URL. Empty: none.")
+    device: Literal["cpu", "cuda"] = _setting("cpu", "Where passages are embedded and the cross-encoder runs.")
 
     hide_junk: bool = _setting(True, "Hide pages that are only an error notice.")
     keep_pages: tuple[str, ...] = _setting((), "Ids of pages to show although they look like junk.")
@@ -93,7 +94,7 @@ class Settings:
     def with_preset(self, name: str | None) -> "Settings":
         if name is not None and name not in PRESETS:
             raise InvalidInput(f"Unknown preset {name!r}. Use {' or '.join(PRESETS)}.")
-        return self if name is None else Settings(reranker=self.reranker).changed(PRESETS[name])
+        return self if name is None else Settings(reranker=self.reranker, device=self.device).changed(PRESETS[name])
 
     @property
     def boosts(self) -> dict[str, float]:

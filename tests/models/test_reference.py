@@ -12,6 +12,7 @@ from twofold.errors import ModelError
 from twofold.models import runtime
 from twofold.models.build import build
 from twofold.models.files import ModelFiles, locate
+from twofold.models.graph import Graph
 from twofold.models.local import LocalEmbedder, LocalReranker, load_embedder, load_reranker
 
 REFERENCE = json.loads(Path(__file__).with_name("reference.json").read_bytes())
@@ -27,7 +28,8 @@ def no_prompts(monkeypatch):
 @pytest.fixture
 def unquantised(tmp_path, monkeypatch):
     def open_session(files, scorer, samples):
-        build(files, scorer, "float32", tmp_path / "float32.onnx")
+        graph = Graph("float32")
+        graph.save(tmp_path / "float32.onnx", build(files, scorer, graph))
         return runtime.Session(files, tmp_path / "float32.onnx")
 
     monkeypatch.setattr(runtime, "open_session", open_session)

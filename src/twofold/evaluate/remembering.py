@@ -40,7 +40,7 @@ class RememberingModels(Models):
             self._embedders[generation.id] = _Embedder(super().embedder_of(generation))
         return cast(Embedder, self._embedders[generation.id])
 
-    def reranker(self, configured: str, language: str) -> Reranker | None:
-        if configured not in self._rerankers and (inner := super().reranker(configured, language)):
+    def reranker(self, configured: str, language: str, device: str) -> Reranker | None:
+        if configured not in self._rerankers and (inner := super().reranker(configured, language, device)):
             self._rerankers[configured] = _Reranker(inner)
         return self._rerankers.get(configured)

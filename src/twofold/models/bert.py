@@ -27,7 +27,7 @@ def encoder(graph: Graph, files: ModelFiles, weights: Weights, first_token_only:
         query, key, value = graph.linears(x, weight, bias, 3)
         if first_token_only and layer == layers - 1:
             x, query = graph.leading(x, 1), graph.leading(query, 1)
-        mixed = graph.fused("MultiHeadAttention", query, key, value, num_heads=config["num_attention_heads"])
+        mixed = graph.attend(query, key, value, config["num_attention_heads"])
         mixed = graph.linear(mixed, *layer_of(weights, f"{name}.attention.output.dense"))
         x = add_and_norm(mixed, x, f"{name}.attention.output")
         inner = graph.activation(

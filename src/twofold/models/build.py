@@ -1,4 +1,4 @@
-"""Turns a model's configuration and weights into one ONNX file, pooling and head included."""
+"""Turns a model's configuration and weights into one ONNX graph, pooling and head included."""
 
 import json
 import re
@@ -10,23 +10,25 @@ from safetensors.numpy import load_file
 
 from twofold.models import bert, modernbert
 from twofold.models.files import BERT_TYPES, ModelFiles
-from twofold.models.graph import Graph, Precision, Weights, layer_of
+from twofold.models.graph import Graph, Weights, layer_of
 
 
-def build(files: ModelFiles, scorer: bool, precision: Precision, path: Path) -> None:
+def build(files: ModelFiles, scorer: bool, graph: Graph) -> str:
+    """Add the model to an empty graph, and name its output."""
     architecture = bert if files.config["model_type"] in BERT_TYPES else modernbert
-    graph, weights = Graph(precision), _read_weights(files.folder)
+    weights, first_token_only = read_weights(files.folder), files.pooling == "cls"
+    x: str
     if scorer:
         x = architecture.classifier(graph, files, weights)
     else:
-        x = graph.op("ReduceMean", architecture.encoder(graph, files, weights, files.pooling == "cls"), [1])
+        x = graph.mean(architecture.encoder(graph, files, weights, first_token_only), first_token_only)
         for folder in files.modules("Dense"):
-            x = graph.exact_linear(x, *layer_of(_read_weights(folder), "linear"))
+            x = graph.exact_linear(x, *layer_of(read_weights(folder), "linear"))
             x = graph.activation(x, json.loads((folder / "config.json").read_bytes())["activation_function"])
-    graph.save(x, path)
+    return x
 
 
-def _read_weights(folder: Path) -> Weights:
+def read_weights(folder: Path) -> Weights:
     return {
         re.sub(r"^(bert|roberta|model)\.", "", name).replace(".gamma", ".weight").replace(".beta", ".bias"): (
             tensor.astype(np.float32)

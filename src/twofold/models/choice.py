@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Callable
 from pathlib import Path
-from typing import cast
+from typing import TypeVar, cast
 
 from twofold.errors import EmbedderMismatch, ModelError
 from twofold.models import Embedder, Reranker, Writer
@@ -18,6 +18,7 @@ AnyReranker = Named | Reranker | CrossEncoder | RerankFunction
 ENGLISH_EMBEDDER = "ibm-granite/granite-embedding-small-english-r2"
 MULTILINGUAL_EMBEDDER = "ibm-granite/granite-embedding-97m-multilingual-r2"
 ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+Model = TypeVar("Model", bound=Embedder | Reranker)
 
 
 def default_embedder(language: str) -> str:
@@ -47,6 +48,15 @@ def as_embedder(embedder: str | Embedder, revision: str | None = None, dimension
     from twofold.models.local import load_embedder
 
     return load_embedder(embedder, revision)
+
+
+def on_device(model: Model, device: str) -> Model:
+    """Only a model that runs in this process can move."""
+    if device == "cpu":
+        return model
+    from twofold.models.gpu import on_gpu
+
+    return cast(Model, on_gpu(model))
 
 
 def as_writer(writer: str | Writer) -> Writer:
@@ -98,7 +108,7 @@ class Models:
             embedder = None
         return lambda text: embedder.count_tokens([text])[0] if embedder else len(text.encode()) // 2
 
-    def reranker(self, configured: str, language: str) -> Reranker | None:
+    def reranker(self, configured: str, language: str, device: str) -> Reranker | None:
         """None when only the default is on offer, and it cannot read the language."""
         chosen = self.given_reranker or configured or (ENGLISH_RERANKER if language == "en" else None)
         if not isinstance(chosen, str):
@@ -109,7 +119,7 @@ class Models:
             return loading.load_reranker(chosen)
         from twofold.models.local import load_reranker
 
-        return load_reranker(chosen)
+        return on_device(load_reranker(chosen), device)
 
 
 def _given_embedder(given: AnyEmbedder) -> str | Embedder:

@@ -1,6 +1,7 @@
 """A small builder of ONNX graphs, whose linear layers come in the precision asked for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Container, Mapping
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,7 +15,7 @@ from twofold.errors import ModelError
 Array = NDArray[Any]
 Weights = Mapping[str, Array]
 Precision = Literal["int8", "int7", "float32"]
-FLOAT = TensorProto.FLOAT
+FLOAT, BOOL = TensorProto.FLOAT, TensorProto.BOOL
 _FUSED = "com.microsoft"
 # Without VNNI, x86 adds pairs of products in 16 bits. Weights up to 64 cannot overflow them.
 _LARGEST_WEIGHT = {"int8": 127, "int7": 64}
@@ -25,13 +26,20 @@ def layer_of(weights: Weights, name: str) -> tuple[Array, Array | None]:
 
 
 class Graph:
-    """Each method adds nodes and returns the name of their output."""
+    """Each method adds nodes and returns the name of their output.
 
-    def __init__(self, precision: Precision) -> None:
-        self.precision = precision
+    A `padded` graph takes a batch with a mask. Any other takes one sequence. `even` numbers the calls of
+    `linear_by_token` whose tokens are of like size, and so can share one scale.
+    """
+
+    def __init__(self, precision: Precision, padded: bool = False, even: Container[int] = ()) -> None:
+        self.precision, self._even = precision, even
+        self.uneven_inputs: list[str] = []
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
+        self._names = (f"n{number}" for number in count())
+        self.mask = self.input("attention_mask", 2) if padded else ""
 
     def input(self, name: str, rank: int, kind: int = TensorProto.INT64) -> str:
         self._inputs.append(helper.make_tensor_value_info(name, kind, [None] * rank))
@@ -43,9 +51,9 @@ class Graph:
         self._constants.append(numpy_helper.from_array(array.astype(np.int64) if array.dtype == int else array, name))
         return name
 
-    def ops(self, kind: str, inputs: tuple[Any, ...], count: int, domain: str = "", **attributes: Any) -> list[str]:
+    def ops(self, kind: str, inputs: tuple[Any, ...], results: int, domain: str = "", **attributes: Any) -> list[str]:
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
-        outputs = [f"n{len(self._nodes)}_{index}" for index in range(count)]
+        outputs = [next(self._names) for _ in range(results)]
         self._nodes.append(helper.make_node(kind, names, outputs, domain=domain, **attributes))
         return outputs
 
@@ -55,9 +63,32 @@ class Graph:
     def fused(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         return self.ops(kind, inputs, 1, _FUSED, **attributes)[0]
 
+    def scan(self, body: Callable[..., str], rank: int, *inputs: str) -> str:
+        """Run `body` on each slice of the inputs, and stack what it gives. Slices and results are of one `rank`."""
+        outer, self._nodes = self._nodes, []
+        slices = [next(self._names) for _ in inputs]
+        names = (*slices, body(*slices))
+        *takes, gives = (helper.make_tensor_value_info(name, FLOAT, [None] * rank) for name in names)
+        inner, self._nodes = helper.make_graph(self._nodes, "body", takes, [gives]), outer
+        return self.op("Scan", *inputs, body=inner, num_scan_inputs=len(inputs))
+
     def leading(self, x: str, tokens: int | None) -> str:
         """The first `tokens` of a sequence, or all of it."""
         return x if tokens is None else self.op("Slice", x, [0], [tokens], [1])
+
+    def mean(self, x: str, first_token_only: bool) -> str:
+        """Over the tokens that are not padding."""
+        if first_token_only or not self.mask:
+            return self.op("ReduceMean", x, [1])
+        real = self.op("Unsqueeze", self.op("Cast", self.mask, to=FLOAT), [1])
+        return self.op("Div", self.op("MatMul", real, x), self.op("ReduceSum", real, [2]))
+
+    def attend(self, query: str, key: str, value: str, heads: int, bias: str = "") -> str:
+        mask = self.mask and self.op("Cast", self.mask, to=TensorProto.INT32)
+        return self.fused("MultiHeadAttention", query, key, value, "", mask, bias, num_heads=heads)
+
+    def token_sizes(self, x: str) -> str:
+        return self.op("ReduceMax", self.op("Abs", x), [-1])
 
     def lookup(self, table: Array, ids: str) -> str:
         if self.precision == "float32":
@@ -90,18 +121,20 @@ class Graph:
         return self.linears(x, weight, bias, 1)[0]
 
     def linear_by_token(self, x: str, weight: Array, bias: Array | None) -> str:
-        """A linear layer for inputs in which a few tokens are huge, and would take all of one shared scale."""
-        if self.precision == "float32":
-            return self.exact_linear(x, weight, bias)
-        size = self.op("Add", self.op("ReduceMax", self.op("Abs", x), [-1]), np.float32(1e-12))
+        """A linear layer for inputs in which a few tokens may be huge, and would take all of one shared scale."""
+        is_even = len(self.uneven_inputs) in self._even
+        self.uneven_inputs.append(x)
+        if is_even or self.precision == "float32":
+            return self.linear(x, weight, bias)
+        size = self.op("Add", self.token_sizes(x), np.float32(1e-12))
         product = self.op("Mul", self.linear(self.op("Mul", x, self.op("Reciprocal", size)), weight, None), size)
         return product if bias is None else self.op("Add", product, bias)
 
     def activation(self, x: str, name: str) -> str:
         match name.rpartition(".")[2].lower():
-            case "gelu":
+            case "gelu" if self.precision == "float32":
                 return self.fused("Gelu", x)
-            case "gelu_new" | "gelu_pytorch_tanh":
+            case "gelu" | "gelu_new" | "gelu_pytorch_tanh":  # It is quicker, and differs less than int8 rounds.
                 return self.fused("FastGelu", x)
             case "silu" | "swish":
                 return self.fused("QuickGelu", x, alpha=1.0)
@@ -111,10 +144,10 @@ class Graph:
                 return x
         raise ModelError(f"twofold cannot run the activation {name}. Pick another model.")
 
-    def save(self, output: str, path: Path) -> None:
+    def save(self, path: Path, *outputs: str) -> None:
         """Weights go in a file beside the graph, which ONNX Runtime maps instead of reading."""
-        result = helper.make_tensor_value_info(output, FLOAT, None)
-        graph = helper.make_graph(self._nodes, "twofold", self._inputs, [result], self._constants)
+        results = [helper.make_tensor_value_info(output, FLOAT, None) for output in outputs]
+        graph = helper.make_graph(self._nodes, "twofold", self._inputs, results, self._constants)
         opsets = [helper.make_opsetid("", 18), helper.make_opsetid(_FUSED, 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
         onnx.save(model, path, save_as_external_data=True, location=f"{path.stem}.weights")

@@ -39,7 +39,7 @@ def _pool(process: int, scorer: bool) -> ThreadPoolExecutor:
 
 class _LocalModel:
     def __init__(self, files: ModelFiles, scorer: bool) -> None:
-        self._files, self._scorer = files, scorer
+        self.files, self._scorer = files, scorer
         self.name, self.revision = files.name, files.revision
         self._loading = threading.Lock()
         self._session: Session | None = None
@@ -51,7 +51,7 @@ class _LocalModel:
     @cached_property
     def _tokenizer(self) -> Tokenizer:
         try:
-            tokenizer = Tokenizer.from_file(str(self._files.folder / "tokenizer.json"))
+            tokenizer = Tokenizer.from_file(str(self.files.folder / "tokenizer.json"))
         except Exception as error:
             raise self._damaged(error) from error
         tokenizer.no_padding()
@@ -59,7 +59,7 @@ class _LocalModel:
         return tokenizer
 
     def _damaged(self, error: Exception) -> ModelError:
-        return ModelError(f"Cannot load the model in {self._files.folder} ({error!r}). Download it again.")
+        return ModelError(f"Cannot load the model in {self.files.folder} ({error!r}). Download it again.")
 
     def _tokens(self, text: str, limit: int) -> Encoding:
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
@@ -75,7 +75,7 @@ class _LocalModel:
                 from twofold.models.runtime import open_session
 
                 try:
-                    self._session = open_session(self._files, self._scorer, self._samples())
+                    self._session = open_session(self.files, self._scorer, self._samples())
                 except ModelError:
                     raise
                 except Exception as error:
@@ -94,7 +94,7 @@ class LocalEmbedder(_LocalModel):
 
     @cached_property
     def _room(self) -> int:
-        return self._files.window - int(self._tokenizer.num_special_tokens_to_add(False))
+        return self.files.window - int(self._tokenizer.num_special_tokens_to_add(False))
 
     @cached_property
     def window(self) -> int:
@@ -151,17 +151,20 @@ class LocalReranker(_LocalModel):
         for run in runs:
             run.cancel()
         options.terminate = True
-        # A head with two labels says "relevant" by their difference.
-        logits = (run.result() for run in takewhile(done.__contains__, runs))
-        return [float(row[-1] - row[0] if len(row) > 1 else row[0]) for row in logits]
+        return [relevance(run.result()) for run in takewhile(done.__contains__, runs)]
 
     def _encode(self, query: str, passage: str) -> Encoding:
         first = self._tokens(query, _RERANK_QUERY_TOKENS)
-        room = self._files.window - len(first) - self._tokenizer.num_special_tokens_to_add(True)
+        room = self.files.window - len(first) - self._tokenizer.num_special_tokens_to_add(True)
         return self._tokenizer.post_process(first, self._tokens(passage, room))
 
     def _samples(self) -> list[Encoding]:
         return [self._encode(_SAMPLE_QUERY, sample) for sample in _SAMPLES]
+
+
+def relevance(logits: Vector) -> float:
+    """A head with two labels says "relevant" by their difference."""
+    return float(logits[-1] - logits[0] if len(logits) > 1 else logits[0])
 
 
 @cache

@@ -1,10 +1,11 @@
 """ModernBERT: rotary positions, a gated MLP, and local attention in two layers of three."""
 
+from functools import cached_property
+
 import numpy as np
 
-from twofold.models.bands import band_bias
 from twofold.models.files import ModelFiles
-from twofold.models.graph import FLOAT, Graph, Weights, layer_of
+from twofold.models.graph import BOOL, Graph, Weights, layer_of
 
 
 class _Builder:
@@ -14,8 +15,6 @@ class _Builder:
         self.reach = self.config["local_attention"] // 2
         self.ids = graph.input("input_ids", 2)
         self.length = graph.op("Shape", self.ids, start=1)
-        self.band_queries, self.band_keys = graph.input("band_queries", 2), graph.input("band_keys", 2)
-        self.band_bias = graph.input("band_bias", 4, FLOAT)
         self.angles = {local: self._angles(local, files.window) for local in (True, False)}
 
     def _angles(self, local: bool, window: int) -> tuple[str, str]:
@@ -26,6 +25,18 @@ class _Builder:
         angles = np.outer(np.arange(window), speeds)
         cos, sin = (self.graph.constant(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin))
         return cos, sin
+
+    def penalise(self, hidden: str) -> str:
+        # A larger penalty makes denormal weights, which are slow on Intel. This one leaks far less than int8 rounds.
+        penalty = np.float32(-1e9 if self.graph.precision == "float32" else -50)
+        return self.graph.op("Where", hidden, penalty, np.float32(0))
+
+    @cached_property
+    def bands(self) -> tuple[str, str, str, str]:
+        """The inputs that `bands.band_layout` gives."""
+        take = self.graph.input
+        bias = self.penalise(take("band_hidden", 3, BOOL))
+        return take("band_padding", 1), take("band_shape", 1), take("band_keys", 2), bias
 
     def is_local(self, layer: int) -> bool:
         if kinds := self.config.get("layer_types"):
@@ -38,7 +49,7 @@ class _Builder:
         tokens = 1 if first_token_only else None
         for layer in reversed(range(self.config["num_hidden_layers"])):
             needed.insert(0, tokens)
-            tokens = tokens + self.reach if tokens and self.is_local(layer) else None
+            tokens = tokens + self.reach if tokens and self.is_local(layer) and not self.graph.mask else None
         return needed
 
     def norm(self, x: str, name: str) -> str:
@@ -54,25 +65,33 @@ class _Builder:
             for part in (graph.leading(query, tokens), key)
         )
         if not local:
-            return self._attend(query, key, value)
-        if tokens is None:
+            return graph.attend(query, key, value, self.heads)
+        if tokens is None and not graph.mask:
             return self._attend_in_bands(query, key, value)
-        bias = band_bias(np.arange(tokens)[None], np.arange(tokens + self.reach)[None], self.reach)
-        ends = graph.op("Concat", self.length, self.length, axis=0)
-        return self._attend(query, key, value, "", "", graph.op("Slice", bias, [0, 0], ends, [2, 3]))
+        return graph.attend(query, key, value, self.heads, self._local_bias(query, key))
 
-    def _attend(self, *inputs: str) -> str:
-        return self.graph.fused("MultiHeadAttention", *inputs, num_heads=self.heads)
+    def _local_bias(self, query: str, key: str) -> str:
+        op = self.graph.op
+        rows, columns = (op("Range", 0, op("Gather", op("Shape", part), 1), 1) for part in (query, key))
+        distance = op("Abs", op("Sub", op("Reshape", rows, [1, 1, -1, 1]), columns))
+        return self.penalise(op("Greater", distance, self.reach))
 
-    def _attend_in_bands(self, query: str, key: str, value: str) -> str:
-        graph = self.graph
-        query, key, value = (
-            graph.op("Gather", graph.op("Squeeze", part, [0]), positions)
-            for part, positions in ((query, self.band_queries), (key, self.band_keys), (value, self.band_keys))
-        )
-        blocks = self._attend(query, key, value, "", "", self.band_bias)
-        joined = graph.op("Reshape", blocks, [1, -1, self.config["hidden_size"]])
-        return graph.op("Slice", joined, [0], self.length, [1])
+    def _attend_in_bands(self, *parts: str) -> str:
+        graph, size = self.graph, self.config["hidden_size"] // self.heads
+        padding, shape, key_blocks, bias = self.bands
+
+        def some_heads(query: str, key: str, value: str) -> str:
+            key, value = (
+                graph.op("Reshape", graph.op("Gather", part, key_blocks, axis=1), [0, 0, -1, size])
+                for part in (key, value)
+            )
+            scores = graph.fused("FusedMatMul", query, key, transB=1, alpha=size**-0.5)
+            return graph.op("MatMul", graph.op("Softmax", graph.op("Add", scores, bias)), value)
+
+        folded = (graph.op("Reshape", graph.op("Pad", part, padding), shape) for part in parts)
+        blocks = graph.scan(some_heads, 4, *(graph.op("Transpose", part, perm=[2, 3, 0, 1, 4]) for part in folded))
+        blocks = graph.op("Transpose", blocks, perm=[2, 3, 0, 1, 4])
+        return graph.op("Slice", graph.op("Reshape", blocks, [1, -1, self.heads * size]), [0], self.length, [1])
 
     def mlp(self, x: str, layer: int) -> str:
         opened, gate = self.graph.linears(x, *layer_of(self.weights, f"layers.{layer}.mlp.Wi"), 2)
@@ -96,6 +115,7 @@ def encoder(graph: Graph, files: ModelFiles, weights: Weights, first_token_only:
 
 def classifier(graph: Graph, files: ModelFiles, weights: Weights) -> str:
     builder = _Builder(graph, files, weights)
-    x = graph.op("ReduceMean", builder.encoder(files.config.get("classifier_pooling", "cls") == "cls"), [1])
+    first_token_only = files.config.get("classifier_pooling", "cls") == "cls"
+    x = graph.mean(builder.encoder(first_token_only), first_token_only)
     x = graph.activation(graph.exact_linear(x, *layer_of(weights, "head.dense")), files.config["classifier_activation"])
     return graph.exact_linear(builder.norm(x, "head.norm"), *layer_of(weights, "classifier"))

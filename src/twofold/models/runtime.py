@@ -8,7 +8,7 @@ from pathlib import Path
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read once, when ONNX Runtime is imported.
 
 import numpy as np
-import onnxruntime
+import onnxruntime as onnxruntime  # Others take it from here, with its telemetry off.
 from filelock import FileLock
 from tokenizers import Encoding
 
@@ -21,9 +21,11 @@ log = logging.getLogger(__name__)
 onnxruntime.disable_telemetry_events()
 
 # Raise this when a change to the builders makes cached graphs stale.
-_GRAPH_VERSION = 1
+_GRAPH_VERSION = 2
 # The most that a quantised graph's output may stray from float32, as a share of its length: a cosine of 0.99.
 _LARGEST_ERROR = 0.14
+# Tokens share one scale while the largest is at most this many times the median.
+_EVEN_SPREAD = 8
 
 
 class Session:
@@ -37,18 +39,22 @@ class Session:
         self._files = files
 
     def run(self, encoding: Encoding, options: onnxruntime.RunOptions | None = None) -> Vector:
+        output = self.outputs(encoding, options)[0][0]
+        if output.ndim == 2:  # A repository's own graph gives a row for each token.
+            output = output[0] if self._files.pooling == "cls" else output.mean(axis=0)
+        return np.asarray(output).ravel()
+
+    def outputs(self, encoding: Encoding, options: onnxruntime.RunOptions | None = None) -> list[Vector]:
         ids = np.array([encoding.ids], dtype=np.int64)
         feed = {"input_ids": ids}
         if "token_type_ids" in self._inputs:
             feed["token_type_ids"] = np.array([encoding.type_ids], dtype=np.int64)
         if "attention_mask" in self._inputs:
             feed["attention_mask"] = np.ones_like(ids)
-        if "band_bias" in self._inputs:
-            feed |= band_layout(ids.size, self._files.config["local_attention"] // 2)
-        output: Vector = self._session.run(None, feed, options)[0][0]
-        if output.ndim == 2:  # A repository's own graph gives a row for each token.
-            output = output[0] if self._files.pooling == "cls" else output.mean(axis=0)
-        return output
+        if "band_keys" in self._inputs:
+            config = self._files.config
+            feed |= band_layout(ids.size, config["local_attention"] // 2, config["num_attention_heads"])
+        return list(self._session.run(None, feed, options))
 
 
 def run_options() -> onnxruntime.RunOptions:
@@ -76,7 +82,7 @@ def open_session(files: ModelFiles, scorer: bool, samples: list[Encoding]) -> Se
         ) from error
 
 
-def _is_close(outputs: Vector, expected: Vector) -> bool:
+def is_close(outputs: Vector, expected: Vector) -> bool:
     # A logit near zero has no length to speak of, so errors are measured against at least 2.
     lengths = np.maximum(np.linalg.norm(expected, axis=-1), 2 if expected.shape[-1] == 1 else 0)
     return bool(np.all(np.linalg.norm(outputs - expected, axis=-1) <= _LARGEST_ERROR * lengths))
@@ -86,27 +92,36 @@ def _cached(files: ModelFiles, folder: Path, sample: Encoding) -> Session | None
     try:
         expected = np.load(folder / "expected.npy")
         session = Session(files, next(folder.glob("*.onnx")))
-        return session if _is_close(session.run(sample), expected) else None
+        return session if is_close(session.run(sample), expected) else None
     except Exception:  # Missing or damaged, it is built again.
         return None
 
 
 def _build(files: ModelFiles, scorer: bool, folder: Path, samples: list[Encoding]) -> Session:
     from twofold.models.build import build
-    from twofold.models.graph import Precision
+    from twofold.models.graph import Graph, Precision
 
     log.info("Tuning %s for this CPU (once)", files.name)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
 
-    def outputs(precision: Precision) -> Vector:
-        build(files, scorer, precision, folder / f"{precision}.onnx")
-        session = Session(files, folder / f"{precision}.onnx")
-        return np.array([session.run(sample) for sample in samples])
+    watched = Graph("float32")
+    output = build(files, scorer, watched)
+    watched.save(folder / "watched.onnx", output, *map(watched.token_sizes, watched.uneven_inputs))
+    results, *sizes = zip(*map(Session(files, folder / "watched.onnx").outputs, samples), strict=True)
+    expected = np.array([result.ravel() for result in results])
+    by_layer = (np.concatenate(layer, axis=None) for layer in sizes)
+    even = {at for at, layer in enumerate(by_layer) if layer.max() <= _EVEN_SPREAD * np.median(layer)}
 
-    expected = outputs("float32")
+    def is_right(precision: Precision) -> bool:
+        graph = Graph(precision, even=even)
+        graph.save(folder / f"{precision}.onnx", build(files, scorer, graph))
+        session = Session(files, folder / f"{precision}.onnx")
+        return precision == "float32" or is_close(np.array([session.run(sample) for sample in samples]), expected)
+
     quantised: tuple[Precision, ...] = ("int7",) if _int8_saturates(folder) else ("int8", "int7")
-    chosen = next((precision for precision in quantised if _is_close(outputs(precision), expected)), "float32")
+    precisions: tuple[Precision, ...] = (*quantised, "float32")
+    chosen = next(filter(is_right, precisions))
     for path in folder.iterdir():
         if path.stem != chosen:
             path.unlink()
@@ -119,6 +134,6 @@ def _int8_saturates(folder: Path) -> bool:
     from twofold.models.graph import FLOAT, Graph
 
     graph, ones = Graph("int8"), np.ones((16, 16), dtype=np.float32)
-    graph.save(graph.linear(graph.input("x", 2, FLOAT), ones, None), folder / "probe.onnx")
+    graph.save(folder / "probe.onnx", graph.linear(graph.input("x", 2, FLOAT), ones, None))
     probe = onnxruntime.InferenceSession(folder / "probe.onnx", providers=["CPUExecutionProvider"])
     return not np.allclose(probe.run(None, {"x": ones})[0], ones @ ones, rtol=0.01)

@@ -146,7 +146,9 @@ class _Search:
                 stage.detail = "the exact rule has decided"
             elif not (contenders := rerank.contenders(blended, settings)):
                 stage.detail = "the best page is far ahead"
-            elif not (reranker := self.models.reranker(settings.reranker, self.view.generation.language)):
+            elif not (
+                reranker := self.models.reranker(settings.reranker, self.view.generation.language, settings.device)
+            ):
                 stage.detail = "the default reranker reads only English"
             else:
                 reranker.load()

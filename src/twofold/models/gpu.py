@@ -1,0 +1,106 @@
+"""Runs the local models' float32 graphs on a GPU, in padded batches. A query is still embedded on the CPU."""
+
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Encoding
+
+from twofold.errors import ModelError
+from twofold.models import Embedder, Reranker
+from twofold.models.files import ModelFiles
+from twofold.models.local import LocalEmbedder, LocalReranker, relevance
+from twofold.models.runtime import Session, is_close, onnxruntime
+from twofold.records import Vector
+
+_PROVIDER = "CUDAExecutionProvider"
+# Attention's memory grows with a batch's rows times its length squared. This is 64 passages of 512 tokens.
+_BATCH_AREA = 64 * 512 * 512
+_WAY_BACK = "or go back to the CPU with `twofold config device=cpu`."
+
+
+def require_gpu() -> None:
+    if _PROVIDER not in onnxruntime.get_available_providers():
+        raise ModelError(
+            "device is cuda, but this ONNX Runtime has no CUDA provider. Replace onnxruntime with onnxruntime-gpu, "
+            f"{_WAY_BACK}"
+        )
+
+
+class _Batches:
+    def __init__(self, files: ModelFiles, scorer: bool, on_cpu: Session, samples: list[Encoding]) -> None:
+        require_gpu()
+        self._files = files
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            self._session = onnxruntime.InferenceSession(self._graph(scorer, Path(folder)), providers=[_PROVIDER])
+        # ONNX Runtime falls back to the CPU with only a warning.
+        if _PROVIDER not in self._session.get_providers():
+            raise ModelError(f"device is cuda, but no GPU could be started. Check its driver and CUDA, {_WAY_BACK}")
+        if not is_close(np.array([on_cpu.run(sample) for sample in samples]), self._run(samples)):
+            raise ModelError(f"{files.name} gives other results on this GPU than on the CPU. Update CUDA, {_WAY_BACK}")
+
+    def _graph(self, scorer: bool, folder: Path) -> Path:
+        from twofold.models.build import build
+        from twofold.models.graph import Graph
+
+        if not self._files.is_built and self._files.onnx_file:
+            return self._files.onnx_file
+        graph = Graph("float32", padded=True)
+        graph.save(folder / "padded.onnx", build(self._files, scorer, graph))
+        return folder / "padded.onnx"
+
+    def run(self, encodings: Sequence[Encoding]) -> Iterator[Vector]:
+        """A batch of rows at a time."""
+        size = max(_BATCH_AREA // max(map(len, encodings), default=1) ** 2, 1)
+        return (self._run(encodings[start : start + size]) for start in range(0, len(encodings), size))
+
+    def _run(self, encodings: Sequence[Encoding]) -> Vector:
+        padded = np.zeros((3, len(encodings), max(map(len, encodings))), dtype=np.int64)
+        for row, one in enumerate(encodings):
+            padded[:, row, : len(one)] = one.ids, one.type_ids, one.attention_mask
+        given = dict(zip(("input_ids", "token_type_ids", "attention_mask"), padded, strict=True))
+        output: Vector = self._session.run(None, {one.name: given[one.name] for one in self._session.get_inputs()})[0]
+        if output.ndim == 2:
+            return output
+        if output.shape[1] == 1 or self._files.pooling == "cls":
+            return output[:, 0]
+        return np.array([tokens[: len(one)].mean(axis=0) for tokens, one in zip(output, encodings, strict=True)])
+
+
+class _GpuEmbedder(LocalEmbedder):
+    def __init__(self, files: ModelFiles) -> None:
+        super().__init__(files)
+        self._batches = _Batches(files, False, self._loaded(), self._samples())
+
+    def embed(self, passages: Sequence[str]) -> Vector:
+        rows = np.concatenate(list(self._batches.run([self._encode(self._passage_prompt + one) for one in passages])))
+        return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+
+
+class _GpuReranker(LocalReranker):
+    def __init__(self, files: ModelFiles) -> None:
+        super().__init__(files)
+        self._batches = _Batches(files, True, self._loaded(), self._samples())
+
+    def score(self, query: str, passages: Sequence[str], seconds: float | None) -> list[float]:
+        start, scores = time.perf_counter(), list[float]()
+        for batch in self._batches.run([self._encode(query, passage) for passage in passages]):
+            scores += map(relevance, batch)
+            if seconds is not None and time.perf_counter() - start > seconds:
+                break
+        return scores
+
+
+def on_gpu(model: Embedder | Reranker) -> Embedder | Reranker:
+    if not isinstance(model, LocalEmbedder | LocalReranker):
+        return model
+    require_gpu()
+    return _moved(model.files, isinstance(model, LocalReranker))
+
+
+@cache
+def _moved(files: ModelFiles, scorer: bool) -> Embedder | Reranker:
+    return _GpuReranker(files) if scorer else _GpuEmbedder(files)
