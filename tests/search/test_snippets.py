@@ -55,6 +55,11 @@ def test_the_start_of_a_section_is_shown_unless_a_later_part_matches_much_better
     assert shown(page, "refund ERR-4021")[0] == "… A refund fails with ERR-4021 after the window."
 
 
+def test_a_short_line_is_shown_from_its_start(shown):
+    line = "Duplicate key. (SQLSTATE 23505)"
+    assert shown(f"{FILLER}\n\n{line}", "23505")[0] == line
+
+
 @pytest.mark.parametrize("before", ["word " * 200, "- item\n" * 30, "x" * 700 + " ", "这是很长的句子" * 30 + " "])
 def test_a_match_is_shown_however_far_in_it_lies(shown, before):
     text, marked = shown(before + "zebra", "zebra")

@@ -127,10 +127,20 @@ def _window(text: str, words: list[Word], weights: Weights, said_above: set[str]
     if not words:
         return 0, 0
     sentences = list(_sentences(text, words))
-    windows = [_fitting(text, sentences[at:]) for at, one in enumerate(sentences) if not at or _terms(one)]
+    windows = [_fitting(text, sentences[at:]) for at in _openings(text, sentences)]
     scores = [sum(weights[term] for term in sorted(said_above | _terms(window))) for window in windows]
     best = windows[0 if scores[0] >= _GOOD_START * max(scores) else scores.index(max(scores))]
     return best[0][0], min(best[-1][1], best[0][0] + _LONGEST)
+
+
+def _openings(text: str, sentences: Sequence[list[Word]]) -> list[int]:
+    """The first sentence, each that matches, and the start of each short line with a match."""
+    openings = {0}
+    for _, group in groupby(enumerate(sentences), lambda pair: text.rfind("\n", 0, pair[1][0][0])):
+        line = dict(group)
+        matching = {at for at, sentence in line.items() if _terms(sentence)}
+        openings |= matching | ({min(line)} if matching and sum(map(len, line.values())) <= _WORDS else set())
+    return sorted(openings)
 
 
 def _sentences(text: str, words: list[Word]) -> Iterator[list[Word]]:
