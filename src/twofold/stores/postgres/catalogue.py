@@ -1,0 +1,120 @@
+"""One knowledge base's row, its generations and its lock.
+
+Writers share the lock. Whoever changes the generations, or drops the knowledge base, holds it alone.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+
+from twofold.errors import NotFound
+from twofold.records import Generation
+from twofold.stores.postgres import schema
+from twofold.stores.postgres.database import Database
+from twofold.stores.postgres.statements import Connection, Rows, Statement, Tables, run
+from twofold.stores.protocol import StaleGeneration
+
+UNCHUNKED = "NOT EXISTS (SELECT FROM {} WHERE page = p.key)"
+_EXISTS = "SELECT true FROM kbs WHERE name = $1"
+_GENERATION = "SELECT recipe FROM generations WHERE kb = $1 AND active = $2"
+_LIVE = "SELECT id, key, dimension FROM generations WHERE kb = $1 ORDER BY key"
+
+
+class Live(dict[str, Tables]):
+    """The knowledge base's generations, by id."""
+
+    def __missing__(self, generation: str) -> Tables:
+        raise StaleGeneration
+
+
+class Catalogue:
+    def __init__(self, database: Database, kb: str, create: bool) -> None:
+        self.database, self.kb = database, kb
+        if create and not database.read(Statement(_EXISTS, [kb]))[0]:
+            with database.transaction() as db:
+                run(db, "INSERT INTO kbs VALUES ($1) ON CONFLICT DO NOTHING", kb)
+        self.read()
+
+    def kbs(self) -> list[str]:
+        [rows] = self.database.read(Statement("SELECT name FROM kbs WHERE name NOT LIKE '.%' ORDER BY name"))
+        return [name for (name,) in rows]
+
+    def read(self, *statements: Statement) -> list[Rows]:
+        """Another process may have dropped the knowledge base, which must not look like an empty one."""
+        *answers, exists = self.database.read(*statements, Statement(_EXISTS, [self.kb]))
+        if not exists:
+            raise self.missing()
+        return answers
+
+    @contextmanager
+    def write(self, alone: bool = False) -> Iterator[tuple[Connection, Live]]:
+        with self.database.transaction() as db:
+            self.lock(db, shared=not alone)
+            if exists := run(db, _EXISTS, self.kb):
+                yield db, self._live(run(db, _LIVE, self.kb))
+        if not exists:
+            raise self.missing()
+
+    def lock(self, db: Connection, *part: str, shared: bool = False, wait: bool = True) -> bool:
+        return schema.lock(db, self.database.address.schema, self.kb, *part, shared=shared, wait=wait)
+
+    def missing(self) -> NotFound:
+        others = ", ".join(self.kbs())
+        way_on = f"Pick one with --kb: {others}." if others else "Create it with `twofold index FOLDER`."
+        return NotFound(f"There is no knowledge base {self.kb!r} in {self.database.address.shown}. {way_on}")
+
+    def live(self) -> Live:
+        return self._live(self.database.read(Statement(_LIVE, [self.kb]))[0])
+
+    def active(self, db: Connection | None = None) -> Generation | None:
+        asked = [self.kb, True]
+        return _generation(run(db, _GENERATION, *asked) if db else self.read(Statement(_GENERATION, asked))[0])
+
+    def begin(self, wanted: Generation) -> Generation:
+        with self.write(alone=True) as (db, _):
+            begun = _generation(run(db, _GENERATION, self.kb, False))
+            if begun and replace(begun, id=wanted.id) == wanted:
+                return begun
+            self._forget(db, "NOT active")
+            query = "INSERT INTO generations (kb, id, dimension, recipe) VALUES ($1, $2, $3, $4) RETURNING key"
+            [(key,)] = run(db, query, self.kb, wanted.id, wanted.dimension, json.dumps(asdict(wanted)))
+            schema.create_tables(db, Tables(self.kb, key, wanted.dimension))
+        self.sweep()
+        return wanted
+
+    def activate(self, generation: Generation, replacing: Generation | None) -> bool:
+        with self.write(alone=True) as (db, live):
+            if self.active(db) != replacing:
+                return False
+            tables = live[generation.id]
+            if run(db, f"SELECT FROM pages p WHERE kb = $1 AND {UNCHUNKED.format(tables.chunked)} LIMIT 1", self.kb):
+                return False
+            self._forget(db, f"active AND key != {tables.key}")
+            run(db, "UPDATE generations SET active = true WHERE key = $1", tables.key)
+        self.sweep()
+        return True
+
+    def drop(self) -> None:
+        with self.write(alone=True) as (db, _):
+            for table in ("page_texts", "facets"):
+                run(db, f"DELETE FROM {table} WHERE page IN (SELECT key FROM pages WHERE kb = $1)", self.kb)
+            for table in ("pages", "tallies"):
+                run(db, f"DELETE FROM {table} WHERE kb = $1", self.kb)
+            run(db, "DELETE FROM kbs WHERE name = $1", self.kb)
+        self.sweep()
+
+    def sweep(self) -> bool:
+        with self.database.connection() as db:
+            return schema.drop_dead_tables(db, self.database.address.schema)
+
+    def _forget(self, db: Connection, test: str) -> None:
+        for (key,) in run(db, f"DELETE FROM generations WHERE kb = $1 AND {test} RETURNING key", self.kb):
+            run(db, "DELETE FROM tallies WHERE kb = $1 AND generation = $2", self.kb, key)
+
+    def _live(self, rows: Rows) -> Live:
+        return Live({name: Tables(self.kb, key, dimension) for name, key, dimension in rows})
+
+
+def _generation(rows: Rows) -> Generation | None:
+    return Generation(**json.loads(rows[0][0])) if rows else None

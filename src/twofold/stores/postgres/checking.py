@@ -1,0 +1,77 @@
+"""Verifies that every page is whole, and repairs what is derived from pages."""
+
+from twofold.errors import StoreError
+from twofold.records import Terms
+from twofold.stores.postgres import postings, tallies
+from twofold.stores.postgres.catalogue import Catalogue
+from twofold.stores.postgres.statements import Connection, Tables, run
+
+_MOST_NAMED = 5
+_CHUNKS_A_STEP = 2000
+
+
+def check(catalogue: Catalogue) -> list[str]:
+    """Writers wait meanwhile, and searches go on."""
+    repaired = ["Removed tables that were left over"] if catalogue.sweep() else []
+    with catalogue.write(alone=True) as (db, live):
+        [(pages,)] = run(db, "SELECT count(*) FROM pages WHERE kb = $1", catalogue.kb)
+        if miscount := pages - tallies.read(db, catalogue.kb, tallies.OF_KB).get("pages", 0):
+            tallies.add(db, catalogue.kb, tallies.OF_KB, {"pages": miscount})
+            repaired.append("Counted the pages again")
+        if generation := catalogue.active(db):
+            _verify_pages(db, live[generation.id])
+            if not _postings_agree(db, live[generation.id]):
+                _rebuild_postings(db, live[generation.id])
+                repaired.append("Rebuilt the keyword index")
+    return repaired
+
+
+def _verify_pages(db: Connection, tables: Tables) -> None:
+    rows = run(
+        db,
+        f"""SELECT p.id FROM pages p LEFT JOIN page_texts d ON d.page = p.key
+            LEFT JOIN {tables.chunked} k ON k.page = p.key LEFT JOIN {tables.chunks} c ON c.page = p.key
+            LEFT JOIN {tables.texts} x ON x.chunk = c.key LEFT JOIN {tables.waiting} w ON w.chunk = c.key
+            LEFT JOIN {tables.vectors} v ON v.chunk = c.key
+            WHERE p.kb = $1 GROUP BY p.key
+            HAVING bool_or(d.page IS NULL OR k.page IS NULL) OR count(c.key) != max(c.position) + 1
+                OR bool_or(c.key IS NOT NULL AND (x.chunk IS NULL OR (v.chunk IS NULL) = (w.chunk IS NULL)))
+                OR bool_or(vector_norm(v.vector) != 0 AND abs(vector_norm(v.vector) - 1) > 0.005)
+            ORDER BY p.id""",
+        tables.kb,
+    )
+    if rows:
+        more = f" and {len(rows) - _MOST_NAMED:,} more" if len(rows) > _MOST_NAMED else ""
+        named = ", ".join(page for (page,) in rows[:_MOST_NAMED])
+        raise StoreError(f"These pages are damaged: {named}{more}. Delete them, and index them again.")
+
+
+def _postings_agree(db: Connection, tables: Tables) -> bool:
+    """The chunks' texts, the totals and the postings must count the same terms in each field."""
+    lengths = ", ".join(
+        f"coalesce(sum(cardinality(array_remove(string_to_array({name}, ' '), ''))), 0)" for name in Terms._fields
+    )
+    [(chunks, *counted)] = run(db, f"SELECT count(*), {lengths} FROM {tables.texts}")
+    totals = tallies.read(db, tables.kb, tables.key)
+    if [totals.get(name, 0) for name in ("chunks", *Terms._fields)] != [chunks, *counted]:
+        return False
+    held = run(
+        db,
+        f"""SELECT field, count(*), sum(count) FROM (
+                SELECT field, unnest(chunks) AS chunk, unnest(counts) AS count FROM {tables.postings}) e
+            JOIN {tables.chunks} c ON c.key = e.chunk GROUP BY field""",
+    )
+    holders = run(db, f"SELECT field, sum(holders) FROM {tables.postings} GROUP BY field HAVING sum(holders) != 0")
+    return set(held) == {(field, total, counted[field]) for field, total in holders} and len(held) == sum(
+        map(bool, counted)
+    )
+
+
+def _rebuild_postings(db: Connection, tables: Tables) -> None:
+    run(db, f"DELETE FROM {tables.postings}")
+    run(db, "DELETE FROM tallies WHERE kb = $1 AND generation = $2", tables.kb, tables.key)
+    query = f"SELECT chunk, {', '.join(Terms._fields)} FROM {tables.texts} WHERE chunk > $1 ORDER BY chunk LIMIT $2"
+    after = 0
+    while rows := run(db, query, after, _CHUNKS_A_STEP):
+        postings.change(db, tables, {key: Terms(*fields) for key, *fields in rows}, [])
+        after = rows[-1][0]

@@ -1,0 +1,103 @@
+"""One pool for each address in a process, shared by all its knowledge bases."""
+
+import atexit
+import os
+import selectors
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from psycopg_pool import ConnectionPool, PoolTimeout
+
+from twofold.stores.postgres.address import Address
+from twofold.stores.postgres.statements import Connection
+
+# Nothing is prepared or set for a session, so that a pooler may hand each transaction to another backend.
+_OPTIONS: dict[str, Any] = {"autocommit": True, "prepare_threshold": None, "cursor_factory": psycopg.RawCursor}
+_PROBE_AFTER_SECONDS = 1.0
+_BUSY_SECONDS = 600
+
+_pools: dict[tuple[int, Address], ConnectionPool[Connection]] = {}
+_users: Counter[Address] = Counter()
+_turn = threading.Lock()
+
+
+def connect(address: Address) -> Connection:
+    return psycopg.connect(address.conninfo, **_OPTIONS)
+
+
+def join(address: Address) -> None:
+    with _turn:
+        _users[address] += 1
+
+
+def leave(address: Address) -> None:
+    with _turn:
+        _users[address] -= 1
+        pool = None if _users[address] else _pools.pop((os.getpid(), address), None)
+    if pool:
+        pool.close()
+
+
+@contextmanager
+def borrow(address: Address, seconds: float | None = None) -> Iterator[Connection]:
+    pool = _pool(address)
+    db = _take(pool, address, seconds)
+    try:
+        yield db
+    finally:
+        pool.putconn(db)
+
+
+def _pool(address: Address) -> ConnectionPool[Connection]:
+    """A forked process must not speak on its parent's connections."""
+    with _turn:
+        if (key := (os.getpid(), address)) not in _pools:
+            _pools[key] = ConnectionPool(
+                address.conninfo,
+                kwargs=_OPTIONS,
+                min_size=1,
+                max_size=address.pool_size,
+                name="twofold",
+                # The pool's pauses between tries would grow to minutes. The next caller has it try afresh instead.
+                reconnect_timeout=_PROBE_AFTER_SECONDS,
+                open=True,
+            )
+        return _pools[key]
+
+
+def _take(pool: ConnectionPool[Connection], address: Address, seconds: float | None) -> Connection:
+    deadline, has_probed = time.monotonic() + (seconds or _BUSY_SECONDS), False
+    while (left := deadline - time.monotonic()) > 0:
+        try:
+            db = pool.getconn(min(left, _PROBE_AFTER_SECONDS))
+        except PoolTimeout:
+            # The pool does not say whether it is busy or cannot connect, nor why. One that is not full has failed.
+            stats = pool.get_stats()
+            if seconds is None and (not has_probed or stats["pool_size"] < stats["pool_max"]):
+                connect(address).close()
+                has_probed = True
+            continue
+        if not _was_hung_up(db):
+            return db
+        db.close()
+        pool.putconn(db)
+    raise TimeoutError("no connection came free in time")
+
+
+def _was_hung_up(db: Connection) -> bool:
+    """A server speaks to an idle connection only to end it. Looking costs no round trip."""
+    with selectors.DefaultSelector() as selector:
+        selector.register(db.pgconn.socket, selectors.EVENT_READ)
+        return bool(selector.select(0))
+
+
+@atexit.register
+def _close_all() -> None:
+    for (process, _), pool in list(_pools.items()):
+        if process == os.getpid():
+            pool.close()

@@ -1,0 +1,99 @@
+"""Lends out transactions in the store's schema, and explains the server's errors."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import psycopg
+from psycopg import errors
+
+from twofold.errors import StoreError
+from twofold.stores.postgres import connections, schema
+from twofold.stores.postgres.address import Address
+from twofold.stores.postgres.exchange import Answer, exchange
+from twofold.stores.postgres.statements import Connection, Rows, Statement, run
+
+# Compiling a query, or starting workers for it, takes longer than a search does.
+_SETTINGS = {"jit": "off", "max_parallel_workers_per_gather": "0", "work_mem": "64MB", "random_page_cost": "1.1"}
+_SET = "SELECT set_config(key, value, true) FROM json_each_text($1::json)"
+
+
+class Database:
+    def __init__(self, address: Address, create: bool) -> None:
+        self.address = address
+        with self._explained(), connections.connect(address) as db:
+            self._settings = _SETTINGS | {"search_path": schema.prepare(db, address, create)}
+        self._closed = False
+        connections.join(address)
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            connections.leave(self.address)
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        self._refuse_if_closed()
+        with self._explained(), connections.borrow(self.address) as db:
+            yield db
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """Writers rely on each statement seeing the latest commits, whatever the server's default is."""
+        with self.connection() as db:
+            db.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
+            with db.transaction():
+                run(db, _SET, json.dumps(self._settings))
+                yield db
+
+    def read(self, *statements: Statement) -> list[Rows]:
+        """In one round trip."""
+        [answer] = self.read_apart([statements], {}, None)
+        if answer.error:
+            raise answer.error
+        return answer.rows
+
+    def read_apart(
+        self, transactions: Sequence[Sequence[Statement]], settings: Mapping[str, str], seconds: float | None
+    ) -> list[Answer]:
+        """In one round trip, each with its own deadline and its own error."""
+        self._refuse_if_closed()
+        limit = {} if seconds is None else {"statement_timeout": str(min(max(math.ceil(1000 * seconds), 1), 2**31 - 1))}
+        start = Statement(_SET, [json.dumps({**self._settings, **settings, **limit})])
+        try:
+            with connections.borrow(self.address, seconds) as db:
+                answers = exchange(db, [[start, *statements] for statements in transactions], seconds)
+        except (psycopg.Error, OSError) as error:
+            answers = [Answer(error=error) for _ in transactions]
+        return [Answer(one.rows[1:], one.error and self._explain(one.error, seconds), one.ms) for one in answers]
+
+    def _refuse_if_closed(self) -> None:
+        if self._closed:
+            raise StoreError("This knowledge base is closed. Open it again.")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (psycopg.Error, TimeoutError) as error:
+            # A driver's connection error carries the connection, and with it the password.
+            raise self._explain(error, None) from None
+
+    def _explain(self, error: Exception, seconds: float | None) -> Exception:
+        if seconds is not None and isinstance(error, errors.QueryCanceled | TimeoutError):
+            return TimeoutError()
+        said = " ".join(str(error).partition("\n")[0].split()).rstrip(".")
+        if isinstance(error, errors.UndefinedTable):
+            return MissingTable(f"The store at {self.address.shown} is damaged: {said}. {schema.RESTORE}")
+        if isinstance(error, errors.InsufficientPrivilege | errors.ReadOnlySqlTransaction):
+            way_on = "Connect to the primary server, as a role that owns the store's schema."
+        elif getattr(error, "sqlstate", None):
+            way_on = "The server's log may say more."
+        else:
+            way_on = "Check the address, the password and that the server is running."
+        return StoreError(f"Cannot use the store at {self.address.shown}: {said}. {way_on}")
+
+
+class MissingTable(StoreError):
+    """Damage, unless the table's generation is gone too."""

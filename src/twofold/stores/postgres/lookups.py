@@ -1,0 +1,77 @@
+"""The small questions that a search puts to the postings: holders, frequencies and spellings."""
+
+from collections.abc import Sequence
+
+from twofold.stores.postgres.postings import FIELDS, letters
+from twofold.stores.postgres.statements import Binder, Statement, Tables
+from twofold.stores.postgres.visibility import Visible
+from twofold.stores.protocol import Needle
+from twofold.stores.scope import Scope
+
+# Listing a narrow scope pays only once this many holders have been looked up.
+_BLIND_LOOKUPS = 500
+_TERMS_CROSSED = 3
+_SPELLING_SAMPLE = 100
+
+
+def holders(tables: Tables, scope: Scope, needle: Needle, limit: int) -> Statement:
+    """A chunk comes once for each of the fields that hold a single term."""
+    bind = Binder()
+    visible = Visible(bind, tables, scope, needle if len(needle.terms) != 1 else None)
+    fields, terms = bind((FIELDS[name] for name in needle.fields), "smallint[]"), set(needle.terms)
+    if len(terms) == 1:
+        chunks = _holding(tables, bind(needle.terms[0], "text"), fields)
+    else:  # Those with its rarest terms, whose text is then searched for the phrase.
+        chunks = f"""
+            SELECT chunk FROM (
+                SELECT term, 1 << row_number() OVER ()::integer AS bit FROM (
+                    SELECT t.term FROM unnest({bind(terms, "text[]")}) t (term)
+                    ORDER BY {_frequency(tables, "t.term", fields)} LIMIT {_TERMS_CROSSED}) rarest
+            ) r, LATERAL ({_holding(tables, "r.term", fields)}) held
+            GROUP BY chunk HAVING bit_count(bit_or(bit)::bit(8)) = {min(len(terms), _TERMS_CROSSED)}"""
+    return Statement(f"WITH {visible.listing} {_seen(visible, chunks)} LIMIT {bind(limit, 'bigint')}", bind.values)
+
+
+def frequencies(tables: Tables, terms: Sequence[str]) -> Statement:
+    count = _frequency(tables, "t.term", f"ARRAY[{FIELDS['text']}]")
+    return Statement(f"SELECT {count} FROM unnest($1::text[]) WITH ORDINALITY t (term, at) ORDER BY at", [list(terms)])
+
+
+def spelt_alike(tables: Tables, word: str, edits: int) -> Statement:
+    """Every form within the edits of the word, and a few more: those of about its length, with about its letters."""
+    return Statement(
+        f"""SELECT DISTINCT term FROM {tables.postings} WHERE size BETWEEN $1::smallint AND $2::smallint
+            AND bit_count((letters & ~$3::integer)::bit(32)) <= $4 AND bit_count((~letters & $3)::bit(32)) <= $4""",
+        [len(word) - edits, len(word) + edits, letters(word), edits],
+    )
+
+
+def commonest(tables: Tables, scope: Scope, forms: Sequence[str]) -> Statement:
+    """The forms that visible chunks hold. Among those that fill the sample, all chunks decide the order."""
+    bind = Binder()
+    visible, field = Visible(bind, tables, scope), f"ARRAY[{FIELDS['forms']}]"
+    text = f"""
+        WITH {visible.listing}
+        SELECT form FROM unnest({bind(forms, "text[]")}) w (form), LATERAL (
+            SELECT count(*) AS seen
+            FROM ({_seen(visible, _holding(tables, "w.form", field))} LIMIT {_SPELLING_SAMPLE}) sample) s
+        WHERE seen > 0
+        ORDER BY seen DESC, CASE WHEN seen = {_SPELLING_SAMPLE} THEN {_frequency(tables, "w.form", field)} END DESC,
+            form COLLATE "C" """
+    return Statement(text, bind.values)
+
+
+def _holding(tables: Tables, term: str, fields: str) -> str:
+    return f"SELECT unnest(chunks) AS chunk FROM {tables.postings} WHERE term = {term} AND field = ANY({fields})"
+
+
+def _frequency(tables: Tables, term: str, fields: str) -> str:
+    return f"(SELECT coalesce(sum(holders), 0) FROM {tables.postings} WHERE term = {term} AND field = ANY({fields}))"
+
+
+def _seen(visible: Visible, chunks: str) -> str:
+    """The visible ones among some chunks, looked up only as far as they are read."""
+    return f"""
+        SELECT v.* FROM (SELECT chunk, row_number() OVER () AS turn FROM ({chunks}) held) h,
+            LATERAL {visible.lookup("h.chunk")} v
+        WHERE CASE WHEN h.turn <= {_BLIND_LOOKUPS} THEN true ELSE {visible.may_hold("h.chunk")} END"""

@@ -1,0 +1,99 @@
+"""Keeps the inverted index, to which writers only append.
+
+A row is a block of the chunks that have a term in a field. Removing chunks appends a row with a negative `holders`,
+so a term's document frequency is the sum of that column, exactly, and no row is ever updated. The removed keys stay in
+their blocks, and lead to no chunk, until `tidy` merges the term's rows.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from twofold.records import Terms
+from twofold.stores.postgres import tallies
+from twofold.stores.postgres.statements import Connection, Tables, copy, run
+
+FIELDS = {name: number for number, name in enumerate(Terms._fields)}
+# A full block fits in one of PostgreSQL's pages.
+_BLOCK = 600
+_LARGEST_SMALLINT = 32_767
+_SPARE_ROWS = 4
+_MOST_DEAD = 0.2
+
+
+def letters(word: str) -> int:
+    """A bit for each of its letters. One edit sets at most one bit, and clears at most one."""
+    return sum({1 << ord(letter) % 31 for letter in word})
+
+
+def change(db: Connection, tables: Tables, added: Mapping[int, Terms], removed: Sequence[Terms]) -> None:
+    if not added and not removed:
+        return
+    amounts = {"chunks": len(added) - len(removed), tallies.CHURN: len(added) + len(removed)}
+    rows: list[tuple[Any, ...]] = []
+    for name, field in FIELDS.items():
+        new = {key: terms[field].split() for key, terms in added.items()}
+        old = [terms[field].split() for terms in removed]
+        amounts[name] = sum(map(len, new.values())) - sum(map(len, old))
+        rows += _blocks(field, new)
+        lost = Counter(term for terms in old for term in set(terms))
+        rows += [(field, None, None, -holders, term, "{}", "{}", "{}") for term, holders in lost.items()]
+    rows.sort(key=lambda row: row[4])  # The index is then written from end to end, each of its pages once.
+    copy(db, tables.postings, rows)
+    tallies.add(db, tables.kb, tables.key, amounts)
+
+
+def _blocks(field: int, chunks: Mapping[int, list[str]]) -> Iterator[tuple[Any, ...]]:
+    lists: defaultdict[str, list[str]] = defaultdict(list)
+    for key, terms in chunks.items():
+        chunk, length = str(key), str(min(len(terms), _LARGEST_SMALLINT))
+        for term, count in Counter(terms).items():
+            lists[term] += (chunk, "1" if count == 1 else str(min(count, _LARGEST_SMALLINT)), length)
+    for term, entries in lists.items():
+        spelling = (len(term), letters(term)) if field == FIELDS["forms"] and term.isalpha() else (None, None)
+        for start in range(0, len(entries), 3 * _BLOCK):
+            block = entries[start : start + 3 * _BLOCK]
+            yield field, *spelling, len(block) // 3, term, *(f"{{{','.join(block[at::3])}}}" for at in range(3))
+
+
+def untidy(db: Connection, tables: Tables) -> list[tuple[str, int, int]]:
+    """The lists that lie in many more rows than they need, or hold many removed chunks, with their sizes."""
+    return run(
+        db,
+        f"""SELECT term, field, sum(abs(holders)) FROM {tables.postings} GROUP BY term, field
+            HAVING count(*) > {_SPARE_ROWS} + sum(holders) * 8 / {_BLOCK}
+                OR sum(holders) < {1 - _MOST_DEAD} * sum(greatest(holders, 0))
+            ORDER BY term, field""",
+    )
+
+
+def tidy(db: Connection, tables: Tables, lists: Sequence[tuple[str, int, int]]) -> None:
+    """One statement sees a write's rows and its chunks together or not at all, so this is safe beside writers."""
+    run(
+        db,
+        f"""WITH old AS (
+                DELETE FROM {tables.postings} WHERE ctid = ANY(ARRAY(
+                    SELECT o.ctid FROM unnest($1::text[], $2::smallint[]) l (term, field), LATERAL (
+                        SELECT ctid FROM {tables.postings} WHERE term = l.term AND field = l.field
+                        FOR UPDATE) o))
+                RETURNING *),
+            lists AS (
+                SELECT term, field, max(size) AS size, max(letters) AS letters, min(holders) < 0 AS has_dead,
+                       array_agg(chunk) FILTER (WHERE chunk IS NOT NULL) AS chunks,
+                       array_agg(count) FILTER (WHERE chunk IS NOT NULL) AS counts,
+                       array_agg(length) FILTER (WHERE chunk IS NOT NULL) AS lengths
+                FROM (SELECT term, field, size, letters, holders,
+                             unnest(CASE WHEN holders > 0 THEN chunks ELSE '{{NULL}}' END) AS chunk,
+                             unnest(counts) AS count, unnest(lengths) AS length FROM old) entries
+                GROUP BY term, field)
+            INSERT INTO {tables.postings}
+            SELECT field, size, letters, block.holders, term, block.chunks, block.counts, block.lengths
+            FROM (SELECT * FROM lists ORDER BY term, field) l, LATERAL (
+                SELECT count(*) AS holders, array_agg(chunk) AS chunks, array_agg(count) AS counts,
+                       array_agg(length) AS lengths
+                FROM unnest(l.chunks, l.counts, l.lengths) WITH ORDINALITY e (chunk, count, length, place)
+                WHERE NOT l.has_dead OR (SELECT true FROM {tables.chunks} WHERE key = e.chunk)
+                GROUP BY (place - 1) / {_BLOCK}) block""",
+        [term for term, _, _ in lists],
+        [field for _, field, _ in lists],
+    )

@@ -1,0 +1,66 @@
+"""SQL with bound values, and the names of things in it."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import psycopg
+
+from twofold.text.folding import storable
+
+Connection = psycopg.Connection[tuple[Any, ...]]
+Rows = list[tuple[Any, ...]]
+KINDS = ("chunks", "chunk_texts", "chunked", "postings", "vectors", "waiting")
+
+
+class Statement(NamedTuple):
+    text: str
+    values: Sequence[Any] = ()
+
+
+class Binder:
+    """Gives each value its placeholder, for a statement that is put together from parts."""
+
+    def __init__(self) -> None:
+        self.values: list[Any] = []
+
+    def __call__(self, value: Any, kind: str) -> str:
+        self.values.append(list(value) if kind.endswith("[]") else value)
+        return f"${len(self.values)}::{kind}"
+
+
+class Tables:
+    """Each generation has tables of its own: its vectors get their own graph, and it is dropped at once."""
+
+    def __init__(self, kb: str, key: int, dimension: int) -> None:
+        self.kb, self.key, self.dimension = kb, int(key), int(dimension)
+        self.chunks, self.texts, self.chunked, self.postings, self.vectors, self.waiting = (
+            f"{kind}_{self.key}" for kind in KINDS
+        )
+        self.graph = f"{self.vectors}_graph"
+
+
+def key_of(*parts: str) -> uuid.UUID:
+    """An index entry holds 2,704 bytes. Page ids and metadata may be longer, so they are looked up by digest."""
+    return uuid.UUID(bytes=hashlib.blake2b(json.dumps(cleaned(parts)).encode(), digest_size=16).digest())
+
+
+def cleaned(values: Iterable[Any]) -> list[Any]:
+    """PostgreSQL's text cannot hold a NUL or half a surrogate pair."""
+    return [storable(one) if isinstance(one, str) else cleaned(one) if isinstance(one, list) else one for one in values]
+
+
+def run(db: Connection, text: str, *values: Any) -> Rows:
+    cursor = db.execute(text.encode(), cleaned(values) or None)
+    return cursor.fetchall() if cursor.description is not None else []
+
+
+def copy(db: Connection, table: str, rows: Iterable[Sequence[Any]], binary_types: Sequence[str] = ()) -> None:
+    command = f"COPY {table} FROM STDIN (FORMAT {'binary' if binary_types else 'text'})"
+    with db.cursor().copy(command.encode()) as stream:
+        if binary_types:
+            stream.set_types(binary_types)
+        for row in rows:
+            stream.write_row(row)

@@ -1,0 +1,239 @@
+"""The Store protocol on a schema in a PostgreSQL database."""
+
+import json
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from twofold.records import Generation, Page, Vector
+from twofold.stores.embedded.rows import CHUNK_COLUMNS, chunk, stored_page
+from twofold.stores.postgres import checking, settling, tallies, writing
+from twofold.stores.postgres.address import read_address
+from twofold.stores.postgres.catalogue import UNCHUNKED, Catalogue
+from twofold.stores.postgres.database import Database
+from twofold.stores.postgres.retrieval import Retrieval
+from twofold.stores.postgres.statements import Binder, Statement, key_of, run
+from twofold.stores.postgres.visibility import ID_HEAD, page_test, starts_with
+from twofold.stores.protocol import (
+    Counts,
+    Found,
+    KeywordQuery,
+    Leg,
+    Needle,
+    NewChunk,
+    PageVersion,
+    PageWrite,
+    Passage,
+    Situation,
+    StaleGeneration,
+    StoredPage,
+    Unembedded,
+)
+from twofold.stores.scope import Scope
+
+_PAGE = "p.id, {}, d.title, d.url, d.metadata, to_json(p.groups)::text, p.source, p.digest, p.junk, p.withheld"
+_PAGES = f"SELECT {_PAGE.format('d.text')} FROM pages p JOIN page_texts d ON d.page = p.key WHERE"
+_RECORD = "SELECT value FROM records WHERE key = $1"
+
+
+class PostgresStore:
+    def __init__(self, location: str, kb: str, create_store: bool, create_kb: bool) -> None:
+        self.kb = kb
+        self._database = Database(read_address(location), create_store)
+        self._retrievals: dict[str, Retrieval] = {}
+        try:
+            self._catalogue = Catalogue(self._database, kb, create_kb)
+        except BaseException:
+            self.close()
+            raise
+
+    def kbs(self) -> list[str]:
+        return self._catalogue.kbs()
+
+    def drop(self) -> None:
+        self._catalogue.drop()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def record(self, name: str) -> Any:
+        [rows] = self._catalogue.read(Statement(_RECORD, [key_of(self.kb, name)]))
+        return json.loads(rows[0][0]) if rows else None
+
+    def records(self) -> dict[str, Any]:
+        [rows] = self._catalogue.read(Statement("SELECT name, value FROM records WHERE kb = $1", [self.kb]))
+        return {name: json.loads(value) for name, value in rows}
+
+    def swap_record(self, name: str, expected: Any, value: Any) -> bool:
+        """It takes no part in the kb's lock, so that building an index holds up no settings, keys or searches."""
+        key = key_of(self.kb, name)
+        with self._database.transaction() as db:
+            self._catalogue.lock(db, "record", name)
+            if run(db, "SELECT FROM kbs WHERE name = $1 FOR KEY SHARE", self.kb):
+                if next((json.loads(kept) for (kept,) in run(db, _RECORD, key)), None) != expected:
+                    return False
+                run(db, "DELETE FROM records WHERE key = $1", key)
+                if value is not None:
+                    run(db, "INSERT INTO records VALUES ($1, $2, $3, $4)", key, self.kb, name, json.dumps(value))
+                return True
+        raise self._catalogue.missing()
+
+    def generation(self) -> Generation | None:
+        return self._catalogue.active()
+
+    def begin_generation(self, wanted: Generation) -> Generation:
+        return self._catalogue.begin(wanted)
+
+    def unchunked(self, generation: Generation, limit: int) -> list[StoredPage]:
+        retrieval = self._retrieval(generation)
+        keys = f"SELECT key FROM pages p WHERE kb = $1 AND {UNCHUNKED.format(retrieval.tables.chunked)} LIMIT $2"
+        [rows] = retrieval.read(Statement(f"{_PAGES} p.key = ANY(ARRAY({keys}))", [self.kb, limit]))
+        return [stored_page(*row) for row in rows]
+
+    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+        with self._catalogue.write() as (db, live):
+            writing.put_chunks(db, live[generation.id], list(live.values()), writes)
+
+    def activate(self, generation: Generation, replacing: Generation | None) -> bool:
+        return self._catalogue.activate(generation, replacing)
+
+    def put_pages(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+        with self._catalogue.write() as (db, live):
+            writing.put_pages(db, live[generation.id], list(live.values()), writes)
+
+    def delete_pages(self, ids: Sequence[str]) -> int:
+        with self._catalogue.write() as (db, live):
+            return writing.delete_pages(db, self.kb, list(live.values()), ids)
+
+    def withhold(self, ids: Sequence[str], reason: str) -> None:
+        with self._catalogue.write() as (db, _):
+            query = "UPDATE pages SET withheld = $1, digest = '' WHERE key = ANY($2::uuid[])"
+            run(db, query, reason or "withheld", writing.lock_pages(db, self.kb, ids))
+
+    def page(self, page_id: str, scope: Scope) -> Page | None:
+        bind = Binder()
+        query = f"{_PAGES} p.key = {bind(key_of(self.kb, page_id), 'uuid')} AND {page_test(bind, self.kb, scope)}"
+        [rows] = self._catalogue.read(Statement(query, bind.values))
+        return stored_page(*rows[0]).page if rows else None
+
+    def page_versions(self, prefixes: Sequence[str]) -> dict[str, PageVersion]:
+        query = f"""SELECT p.* FROM unnest($2::text[]) prefix, LATERAL (
+                        SELECT id, source, digest FROM pages p WHERE kb = $1 AND {starts_with("prefix")} OFFSET 0) p"""
+        # Statistics from before a load would have each prefix read the whole table.
+        by_index = Statement("SELECT set_config('enable_seqscan', 'off', true)")
+        _, rows = self._catalogue.read(by_index, Statement(query, [self.kb, list(prefixes)]))
+        return {page: PageVersion(source, digest) for page, source, digest in sorted(rows)}
+
+    def dump(self, generation: Generation, after: str, limit: int) -> list[PageWrite]:
+        """One statement, so that each page comes with the chunks of the same version. Its text is sent once."""
+        retrieval = self._retrieval(generation)
+        tables, head = retrieval.tables, f"left(id, {ID_HEAD})"
+        query = f"""
+            SELECT {_PAGE.format("CASE WHEN coalesce(c.position, 0) = 0 THEN d.text END")}, c.fingerprint, c.digest,
+                (SELECT text FROM {tables.waiting} WHERE chunk = c.key), x.basis, x.situation,
+                (SELECT vector_send(vector) FROM {tables.vectors} WHERE chunk = c.key), {CHUNK_COLUMNS}
+            FROM (SELECT * FROM pages WHERE kb = $1 AND {head} >= left($2, {ID_HEAD}) AND id > $2
+                  ORDER BY {head}, id LIMIT $3) p
+                JOIN page_texts d ON d.page = p.key LEFT JOIN {tables.chunks} c ON c.page = p.key
+                LEFT JOIN {tables.texts} x ON x.chunk = c.key
+            ORDER BY p.id, c.position"""
+        [rows] = retrieval.read(Statement(query, [self.kb, after, limit]))
+        pages = [list(own) for _, own in groupby(rows, lambda row: row[0])]
+        return [
+            PageWrite(stored_page(*own[0][:10]), [_whole_chunk(*row[10:]) for row in own if row[10] is not None])
+            for own in pages
+        ]
+
+    def situations(self, bases: Sequence[str]) -> dict[str, str]:
+        query = "SELECT basis, situation FROM {} WHERE basis = ANY($1::text[])"
+        with self._catalogue.write() as (db, live):  # The lock keeps the generations from going.
+            return dict(row for tables in live.values() for row in run(db, query.format(tables.texts), list(bases)))
+
+    def hidden_pages(self, scope: Scope) -> dict[str, str]:
+        query = """SELECT id, coalesce(nullif(withheld, ''), junk) FROM pages
+                   WHERE kb = $1 AND (withheld != '' OR (junk != '' AND $2 AND id != ALL($3::text[]))) ORDER BY id"""
+        return dict(self._catalogue.read(Statement(query, [self.kb, scope.hide_junk, list(scope.kept_pages)]))[0])
+
+    def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
+        bind = Binder()
+        seen = f"p.kb = {bind(self.kb, 'text')} AND {page_test(bind, self.kb, scope)}" if scope else ""
+        pages = Statement(f"SELECT 'pages', count(*) FROM pages p WHERE {seen}", bind.values)
+        if not scope:
+            pages = tallies.totals(self.kb, tallies.OF_KB)
+        if generation is None:
+            return Counts(dict(self._catalogue.read(pages)[0]).get("pages", 0), 0, 0, 0, "")
+        retrieval = self._retrieval(generation)
+        tables = retrieval.tables
+        rows = f"FROM {tables.chunks} c JOIN pages p ON p.key = c.page WHERE {seen}"
+        chunks = Statement(f"SELECT 'chunks', count(*) {rows}", bind.values)
+        waiting = f"SELECT count(*) - count(error), count(error), coalesce(max(error), '') FROM {tables.waiting}"
+        of_pages, of_chunks, [states] = retrieval.read(
+            pages,
+            chunks if scope else tallies.totals(self.kb, tables.key),
+            Statement(f"{waiting} WHERE chunk IN (SELECT c.key {rows})" if scope else waiting, bind.values),
+        )
+        return Counts(dict(of_pages).get("pages", 0), dict(of_chunks).get("chunks", 0), *states)
+
+    def unembedded(self, generation: Generation, after: str, limit: int) -> list[Unembedded]:
+        retrieval = self._retrieval(generation)
+        query = f"""SELECT DISTINCT ON (digest) digest, text FROM {retrieval.tables.waiting}
+                    WHERE digest > $1 ORDER BY digest LIMIT $2"""
+        return [Unembedded(*row) for row in retrieval.read(Statement(query, [after, limit]))[0]]
+
+    def put_vectors(self, generation: Generation, vectors: Mapping[str, Vector]) -> int:
+        with self._catalogue.write() as (db, live):
+            return writing.put_vectors(db, live[generation.id], vectors)
+
+    def fail_vectors(self, generation: Generation, digests: Sequence[str], error: str) -> None:
+        with self._catalogue.write() as (db, live):
+            writing.fail_vectors(db, live[generation.id], digests, error)
+
+    def settle(self, generation: Generation) -> None:
+        settling.settle(self._catalogue, generation, self._retrieval(generation))
+
+    def check(self) -> list[str]:
+        return checking.check(self._catalogue)
+
+    def retrieve(
+        self,
+        generation: Generation,
+        scope: Scope,
+        keyword: KeywordQuery | None,
+        vector: Vector | None,
+        pool: int,
+        seconds: float | None,
+    ) -> tuple[Leg, Leg]:
+        return self._retrieval(generation).retrieve(scope, keyword, vector, pool, seconds)
+
+    def passages(self, generation: Generation, scope: Scope, keys: Sequence[int]) -> dict[int, Passage]:
+        return self._retrieval(generation).passages(scope, keys)
+
+    def neighbours(self, generation: Generation, scope: Scope, page: str, first: int, last: int) -> list[Passage]:
+        return self._retrieval(generation).neighbours(scope, page, first, last)
+
+    def holders(self, generation: Generation, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
+        return self._retrieval(generation).holders(scope, needles, pages)
+
+    def frequencies(self, generation: Generation, terms: Sequence[str]) -> tuple[int, list[int]]:
+        return self._retrieval(generation).frequencies(terms)
+
+    def similar_forms(self, generation: Generation, scope: Scope, word: str, edits: int) -> list[str]:
+        return self._retrieval(generation).similar_forms(scope, word, edits)
+
+    def _retrieval(self, generation: Generation) -> Retrieval:
+        if (known := self._retrievals).get(generation.id) is None:
+            known = {name: Retrieval(self._database, tables) for name, tables in self._catalogue.live().items()}
+            self._retrievals = known
+        if generation.id not in known:
+            raise StaleGeneration
+        return known[generation.id]
+
+
+def _whole_chunk(
+    mark: int, digest: str, text: str | None, basis: str, sentence: str, packed: bytes | None, *rest: Any
+) -> NewChunk:
+    vector = np.frombuffer(packed, ">f4", offset=4).astype(np.float32) if packed else None
+    situation = Situation(basis, sentence) if basis else None
+    return NewChunk(chunk(*rest), mark, Unembedded(digest, text or ""), situation, vector)

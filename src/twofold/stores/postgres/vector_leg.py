@@ -1,0 +1,65 @@
+"""The nearest vectors as one statement, and the HNSW graph that serves it."""
+
+from twofold.records import Vector
+from twofold.stores.postgres.statements import Binder, Connection, Statement, Tables, run
+from twofold.stores.postgres.visibility import Visible
+from twofold.stores.scope import Scope
+
+# The graph holds half-precision copies, which are half the size and may have twice the dimensions.
+MOST_DIMENSIONS = 4000
+_LEAST_WIDTH, _WIDTH_A_HIT, _MOST_WIDTH = 500, 8, 1000
+_MOST_SCANNED = 40_000
+_BUILD_MEGABYTES = 64, 1024
+_BYTES_A_NODE = 900
+
+
+def settings(pool: int) -> dict[str, str]:
+    """By default the graph gives 40 rows, whatever is asked for and however many of them a scope hides."""
+    return {
+        "hnsw.ef_search": str(min(max(_LEAST_WIDTH, _WIDTH_A_HIT * pool), _MOST_WIDTH)),
+        "hnsw.iterative_scan": "relaxed_order",
+        "hnsw.max_scan_tuples": str(_MOST_SCANNED),
+    }
+
+
+def knn(tables: Tables, scope: Scope, vector: Vector, pool: int) -> Statement:
+    """Exact where there is no graph, the scope is narrow, or the graph stops short. Scores are always exact.
+
+    Vectors have unit length, so the inner product is the cosine. Unlike `<=>`, it gives a zero vector no NaN.
+    """
+    bind = Binder()
+    visible, size = Visible(bind, tables, scope), bind(pool, "integer")
+    asked = bind(str(vector.tolist()), "vector")
+    score = f"-(x.vector <#> {asked}) AS score"
+    # Twice the pool makes up for the graph's rounding and its relaxed order.
+    text = f"""
+        WITH {visible.listing},
+        near AS MATERIALIZED (
+            SELECT x.chunk, {score} FROM {tables.vectors} x
+            WHERE to_regclass({bind(tables.graph, "text")}) IS NOT NULL AND NOT {visible.is_narrow}
+                AND EXISTS {visible.lookup("x.chunk")}
+            ORDER BY x.vector::halfvec({tables.dimension}) <#> {asked}::halfvec LIMIT 2 * {size}),
+        way AS (SELECT count(*) >= {size} FROM near)
+        SELECT * FROM (
+            SELECT v.*, near.score FROM near, LATERAL {visible.lookup("near.chunk")} v WHERE (TABLE way)
+            UNION ALL
+            SELECT v.*, {score} FROM (SELECT c.key, p.id, c.position, c.fingerprint FROM {visible.rows}) v
+                JOIN {tables.vectors} x ON x.chunk = v.key WHERE NOT (TABLE way)
+        ) found ORDER BY score DESC, id, position LIMIT {size}"""
+    return Statement(text, bind.values)
+
+
+def build_graph(db: Connection, tables: Tables, vectors: int, in_parallel: bool) -> None:
+    """A graph that outgrows its memory is finished on disk, many times more slowly."""
+    least, most = _BUILD_MEGABYTES
+    megabytes = min(least + vectors * (2 * tables.dimension + _BYTES_A_NODE) // 2**20, most)
+    run(
+        db,
+        """SELECT set_config(name, greatest(setting::bigint, $1)::text, true), set_config('statement_timeout', '0', true)
+           FROM pg_settings WHERE name = 'maintenance_work_mem'""",
+        1024 * megabytes,
+    )
+    if not in_parallel:
+        run(db, "SET LOCAL max_parallel_maintenance_workers = 0")
+    column = f"(vector::halfvec({tables.dimension})) halfvec_ip_ops"
+    run(db, f"CREATE INDEX IF NOT EXISTS {tables.graph} ON {tables.vectors} USING hnsw ({column})")

@@ -1,0 +1,87 @@
+"""A scope as SQL. Both legs, and every read of a hit, pass through this one test."""
+
+import sys
+
+from twofold.records import AllGroups
+from twofold.stores.postgres.statements import Binder, Tables, key_of
+from twofold.stores.protocol import Needle
+from twofold.stores.scope import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
+from twofold.text.analysis import spaced
+
+# A scope of at most this many chunks is cheaper to list than to look for among a leg's candidates.
+NARROW = 4000
+# As in the index of page ids.
+ID_HEAD = 400
+_MOST_RANGES = 20
+
+
+def page_test(bind: Binder, kb: str, scope: Scope) -> str:
+    """A test on `pages p`."""
+    tests = ["p.withheld = ''", *(_condition_test(bind, kb, condition) for condition in scope.conditions)]
+    if not isinstance(scope.groups, AllGroups):
+        tests.append(f"p.groups = '{{}}' OR p.groups && {bind(scope.groups, 'text[]')}")
+    if scope.hide_junk:
+        tests.append(f"p.junk = '' OR p.id = ANY({bind(scope.kept_pages, 'text[]')})")
+    return " AND ".join(f"({test})" for test in tests)
+
+
+def starts_with(prefix: str) -> str:
+    """A test on `pages p` that the index of ids can serve, for a prefix that is itself SQL."""
+    head = f"left({prefix}, {ID_HEAD})"
+    last = f"{head} || repeat(chr({sys.maxunicode}), 2)"
+    return f"left(p.id, {ID_HEAD}) BETWEEN {head} AND {last} AND starts_with(p.id, {prefix})"
+
+
+class Visible:
+    """The chunks of one generation that a scope may see, narrowed to a phrase's holders if one is given."""
+
+    def __init__(self, bind: Binder, tables: Tables, scope: Scope, phrase: Needle | None = None) -> None:
+        tests = [page_test(bind, tables.kb, scope)]
+        if scope.min_tokens:
+            tests.append(f"c.tokens >= {bind(scope.min_tokens, 'bigint')}")
+        tests += [f"NOT {_phrase_test(bind, tables, Needle(('text',), terms))}" for terms in scope.excluded_phrases]
+        self._is_filtered = bool(scope.conditions)
+        # What follows a FROM. It names `chunks c` and `pages p`, and ends in a WHERE.
+        self.rows = f"{tables.chunks} c JOIN pages p ON p.key = c.page WHERE {' AND '.join(tests)}"
+        self._phrase = f" AND {_phrase_test(bind, tables, phrase)}" if phrase else ""
+
+    def lookup(self, chunk: str) -> str:
+        """The chunk as a `Found` without its score, or no row. OFFSET keeps it a probe, made only when it is needed."""
+        columns = "c.key, p.id, c.position, c.fingerprint"
+        return f"(SELECT {columns} FROM {self.rows} AND c.key = {chunk}{self._phrase} OFFSET 0)"
+
+    @property
+    def listing(self) -> str:
+        """The common table `listed`, which `is_narrow` and `may_hold` need. It is read only if they are reached."""
+        return f"listed AS MATERIALIZED (SELECT c.key FROM {self.rows} LIMIT {NARROW + 1})"
+
+    @property
+    def is_narrow(self) -> str:
+        return f"(SELECT count(*) <= {NARROW} FROM listed)" if self._is_filtered else "false"
+
+    def may_hold(self, chunk: str) -> str:
+        """A quick test that spares most lookups under a narrow filter."""
+        return f"(NOT {self.is_narrow} OR {chunk} IN (TABLE listed))"
+
+
+def _phrase_test(bind: Binder, tables: Tables, phrase: Needle) -> str:
+    wanted = bind(spaced(phrase.terms), "text")
+    held = " OR ".join(f"strpos(t.{field}, {wanted}) > 0" for field in phrase.fields)
+    return f"(SELECT {held} FROM {tables.texts} t WHERE t.chunk = c.key)"
+
+
+def _condition_test(bind: Binder, kb: str, condition: Condition) -> str:
+    facet = "EXISTS (SELECT FROM facets f WHERE f.page = p.key AND {})"
+    match condition:
+        case PagePrefix(prefixes) if 0 < len(prefixes) <= _MOST_RANGES:
+            ranges = " OR ".join(starts_with(bind(prefix, "text")) for prefix in prefixes)
+            return f"p.kb = {bind(kb, 'text')} AND ({ranges})"
+        case PagePrefix(prefixes):
+            return f"p.id ^@ ANY({bind(prefixes, 'text[]')})"
+        case AnyOf(key, texts) if key == PAGE_KEY:
+            return f"p.key = ANY({bind((key_of(kb, text) for text in texts), 'uuid[]')})"
+        case AnyOf(key, texts):
+            return facet.format(f"f.value = ANY({bind((key_of(kb, key, text) for text in texts), 'uuid[]')})")
+        case Between(key, axis, low, high):
+            ends = f"{bind(low, 'float8')} AND {bind(high, 'float8')}"
+            return facet.format(f"f.scale = {bind(key_of(kb, key, axis), 'uuid')} AND f.place BETWEEN {ends}")

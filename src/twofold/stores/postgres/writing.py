@@ -1,0 +1,160 @@
+"""The SQL that changes pages, chunks and vectors. Each function runs inside its caller's transaction.
+
+Writers cannot deadlock, as all lock in one order: pages by key, then each generation's waiting chunks by key.
+"""
+
+import json
+import struct
+from collections.abc import Iterable, Mapping, Sequence
+from uuid import UUID
+
+from twofold.records import Terms, Vector
+from twofold.stores.postgres import postings, tallies
+from twofold.stores.postgres.statements import Connection, Tables, cleaned, copy, key_of, run
+from twofold.stores.protocol import NewChunk, PageWrite, StoredPage
+from twofold.stores.scope import facets
+
+
+def put_pages(db: Connection, tables: Tables, live: Sequence[Tables], writes: Sequence[PageWrite]) -> None:
+    by_key = {key_of(tables.kb, write.stored.page.id): write for write in writes}
+    replaced = _put_heads(db, tables.kb, {key: write.stored for key, write in by_key.items()})
+    # Before the old chunks go, so that new ones can take over their vectors.
+    known = _known_vectors(db, tables, live, (new for write in writes for new in write.chunks))
+    _clear(db, live, replaced)
+    pages = {key: write.stored.page for key, write in by_key.items()}
+    texts = ((key, page.title, page.url, json.dumps(page.metadata), page.text) for key, page in pages.items())
+    copy(db, "page_texts", map(cleaned, texts))
+    values = {
+        (key, key_of(tables.kb, name, text)): (axis and key_of(tables.kb, name, axis), place)
+        for key, page in pages.items()
+        for name, text, axis, place in facets(page.metadata)
+    }
+    copy(db, "facets", (value + placed for value, placed in values.items()))
+    _add_chunks(db, tables, {key: write.chunks for key, write in by_key.items()}, known)
+    tallies.add(db, tables.kb, tallies.OF_KB, {"pages": len(by_key) - len(replaced)})
+
+
+def put_chunks(db: Connection, tables: Tables, live: Sequence[Tables], writes: Sequence[PageWrite]) -> None:
+    by_key = {key_of(tables.kb, write.stored.page.id): write for write in writes}
+    # A blank digest says nothing about the page's version, so its text must.
+    versions = run(
+        db,
+        f"""SELECT key, digest, (SELECT text FROM page_texts WHERE page = p.key AND p.digest = '') FROM pages p
+            WHERE key = ANY($1::uuid[]) AND NOT EXISTS (SELECT FROM {tables.chunked} WHERE page = p.key)""",
+        lock_pages(db, tables.kb, [write.stored.page.id for write in writes]),
+    )
+    unchanged = {
+        key: by_key[key].chunks
+        for key, digest, text in versions
+        if digest == by_key[key].stored.digest and (digest or text == by_key[key].stored.page.text)
+    }
+    known = _known_vectors(db, tables, live, (new for chunks in unchanged.values() for new in chunks))
+    _add_chunks(db, tables, unchanged, known)
+
+
+def delete_pages(db: Connection, kb: str, live: Sequence[Tables], ids: Sequence[str]) -> int:
+    keys = lock_pages(db, kb, ids)
+    _clear(db, live, keys)
+    run(db, "DELETE FROM pages WHERE key = ANY($1::uuid[])", keys)
+    tallies.add(db, kb, tallies.OF_KB, {"pages": -len(keys)})
+    return len(keys)
+
+
+def lock_pages(db: Connection, kb: str, ids: Sequence[str]) -> list[UUID]:
+    query = "SELECT key FROM pages WHERE key = ANY($1::uuid[]) ORDER BY key FOR UPDATE"
+    return [key for (key,) in run(db, query, [key_of(kb, page) for page in ids])]
+
+
+def put_vectors(db: Connection, tables: Tables, vectors: Mapping[str, Vector]) -> int:
+    query = f"DELETE FROM {tables.waiting} WHERE {_locked(tables, 'digest', 'text')} RETURNING chunk, digest"
+    served = run(db, query, list(vectors))
+    _add_vectors(db, tables, [(chunk, digest, _packed(vectors[digest])) for chunk, digest in served])
+    return len(served)
+
+
+def fail_vectors(db: Connection, tables: Tables, digests: Sequence[str], error: str) -> None:
+    run(db, f"UPDATE {tables.waiting} SET error = $2 WHERE {_locked(tables, 'digest', 'text')}", list(digests), error)
+
+
+def _locked(tables: Tables, column: str, kind: str) -> str:
+    rows = f"SELECT chunk FROM {tables.waiting} WHERE {column} = ANY($1::{kind}[]) ORDER BY chunk FOR UPDATE"
+    return f"chunk = ANY(ARRAY({rows}))"
+
+
+def _put_heads(db: Connection, kb: str, pages: Mapping[UUID, StoredPage]) -> list[UUID]:
+    """Returns the pages that were there before."""
+    heads = [
+        cleaned((str(key), one.page.id, one.source, one.digest, list(one.page.groups), one.junk, one.withheld))
+        for key, one in pages.items()
+    ]
+    rows = run(
+        db,
+        """INSERT INTO pages
+           SELECT (h->>0)::uuid, $1, h->>1, h->>2, h->>3, ARRAY(SELECT jsonb_array_elements_text(h->4)), h->>5, h->>6
+           FROM jsonb_array_elements($2::jsonb) h ORDER BY 1
+           ON CONFLICT (key) DO UPDATE SET source = excluded.source, digest = excluded.digest,
+               groups = excluded.groups, junk = excluded.junk, withheld = excluded.withheld
+           RETURNING key, xmax = 0""",
+        kb,
+        json.dumps(heads),
+    )
+    return [key for key, is_new in rows if not is_new]
+
+
+def _clear(db: Connection, live: Sequence[Tables], pages: list[UUID]) -> None:
+    """Remove all that hangs on these pages."""
+    if not pages:
+        return
+    for table in ("page_texts", "facets", *(tables.chunked for tables in live)):
+        run(db, f"DELETE FROM {table} WHERE page = ANY($1::uuid[])", pages)
+    for tables in live:
+        gone = run(db, f"DELETE FROM {tables.chunks} WHERE page = ANY($1::uuid[]) RETURNING key", pages)
+        if keys := [key for (key,) in gone]:
+            # This waits for a writer who is giving them vectors, so that the next statement sees those.
+            run(db, f"DELETE FROM {tables.waiting} WHERE {_locked(tables, 'chunk', 'bigint')}", keys)
+            run(db, f"DELETE FROM {tables.vectors} WHERE chunk = ANY($1::bigint[])", keys)
+            query = f"DELETE FROM {tables.texts} WHERE chunk = ANY($1::bigint[]) RETURNING {', '.join(Terms._fields)}"
+            postings.change(db, tables, {}, [Terms(*row) for row in run(db, query, keys)])
+
+
+def _known_vectors(
+    db: Connection, tables: Tables, live: Sequence[Tables], chunks: Iterable[NewChunk]
+) -> dict[str, bytes]:
+    wanted = {new.to_embed.digest for new in chunks if new.vector is None}
+    known: dict[str, bytes] = {}
+    for other in live:
+        if other.dimension == tables.dimension and (left := list(wanted - known.keys())):
+            query = f"""SELECT d, vector_send(vector) FROM unnest($1::text[]) d,
+                        LATERAL (SELECT vector FROM {other.vectors} WHERE digest = d ORDER BY digest LIMIT 1) one"""
+            known |= dict(run(db, query, left))
+    return known
+
+
+def _add_chunks(
+    db: Connection, tables: Tables, pages: Mapping[UUID, Sequence[NewChunk]], known: Mapping[str, bytes]
+) -> None:
+    placed = [(page, position, new) for page, chunks in pages.items() for position, new in enumerate(chunks)]
+    keys = [key for (key,) in run(db, "SELECT nextval('keys') FROM generate_series(1, $1::integer)", len(placed))]
+    heads, texts, vectors, waiting, terms = [], [], [], [], {}
+    for key, (page, position, (chunk, mark, (digest, text), situation, vector)) in zip(keys, placed, strict=True):
+        terms[key] = Terms(*cleaned(chunk.terms))
+        heads.append((key, page, position, chunk.tokens, mark, digest))
+        texts.append((key, json.dumps(chunk.places), *terms[key], *cleaned((chunk.text, *(situation or (None, None))))))
+        if packed := (known.get(digest) if vector is None else _packed(vector)):
+            vectors.append((key, digest, packed))
+        else:
+            waiting.append(cleaned((key, digest, text, None)))
+    copy(db, tables.chunked, ((page,) for page in pages))
+    for table, rows in ((tables.chunks, heads), (tables.texts, texts), (tables.waiting, waiting)):
+        copy(db, table, rows)
+    _add_vectors(db, tables, vectors)
+    postings.change(db, tables, terms, [])
+
+
+def _add_vectors(db: Connection, tables: Tables, rows: Sequence[tuple[int, str, bytes]]) -> None:
+    copy(db, tables.vectors, rows, ("int8", "text", "bytea"))
+
+
+def _packed(vector: Vector) -> bytes:
+    """pgvector's binary form."""
+    return struct.pack(">HH", len(vector), 0) + vector.astype(">f4").tobytes()
