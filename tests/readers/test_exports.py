@@ -95,6 +95,16 @@ def test_a_column_of_dates_becomes_iso_unless_it_is_ambiguous(read, caplog, type
     assert ("column updated" in caplog.text) == warns
 
 
+@pytest.mark.parametrize(
+    ("typed", "warns"),
+    [("12,5", True), ("1,200.5", True), ("1.200,5", True), ("1\xa0200", True), ("1200.5", False), ("1.2.3", False)],
+)
+def test_numbers_that_a_range_would_pass_over_get_a_warning(read, caplog, typed, warns):
+    pages = read(f"body;price\nPro;3\nMax;{typed}", ".csv")
+    assert [page.metadata["price"] for page in pages] == ["3", typed]
+    assert (f"column price, values like {typed}" in caplog.text) == warns
+
+
 def test_nan_is_an_empty_cell(read):
     (page,) = read('[{"id": 1, "title": NaN, "body": "Pay", "url": NaN, "price": NaN}, {"body": NaN}]', ".json")
     assert (page.id, page.title, page.url, page.metadata) == ("f/1", "", "", {})

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
 from twofold.ingest.readers.columns import NotPages, recognise
-from twofold.ingest.readers.dates import standardise_dates
 from twofold.ingest.readers.front_matter import BrokenFrontMatter
+from twofold.ingest.readers.ranges import ready_for_ranges
 from twofold.records import Page
 from twofold.stores.scope import canonical, group_names
 from twofold.text.tables import column_named
@@ -57,7 +57,8 @@ def pages_of(page_id: str, records: Sequence[Record], columns: Columns) -> list[
     pages = [(place, page) for place, page in pages if page.text or page.title]
     if pages and not any(character.isalpha() for _, page in pages for character in page.text):
         raise NotPages(f"its {columns.body} column holds no text. If it holds pages, name the body column")
-    standardise_dates(page_id, [page.metadata for _, page in pages])
+    metadata = ready_for_ranges(page_id, [page.metadata for _, page in pages])
+    pages = [(place, replace(page, metadata=ready)) for (place, page), ready in zip(pages, metadata, strict=True)]
     names = Counter(page.id or _name(page) for _, page in pages)
     places: dict[str, str] = {}
     by_id: dict[str, Page] = {}
