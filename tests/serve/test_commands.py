@@ -1,9 +1,11 @@
 import json
 import signal
+import socket
 import subprocess
 import sys
 
 import httpx
+import pytest
 
 import twofold
 
@@ -32,3 +34,13 @@ def test_a_first_start_prints_a_signed_in_link_on_loopback_and_keys_can_be_manag
             assert run(tmp_path, "keys", "list") == {"keys": [{k: v for k, v in made.items() if k != "key"}]}
         finally:
             server.send_signal(signal.SIGINT)
+
+
+@pytest.mark.parametrize("scheme", ["postgresql", "opensearch"])
+def test_a_store_that_is_down_is_named_without_its_password(scheme):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        place = f"127.0.0.1:{closed.getsockname()[1]}/help"
+        ran = subprocess.run(command(f"{scheme}://me:hunter2@{place}", "serve"), capture_output=True, text=True)
+    assert ran.returncode and place in ran.stdout + ran.stderr
+    assert "hunter2" not in ran.stdout + ran.stderr
