@@ -74,8 +74,7 @@ def tidy(db: Connection, tables: Tables, lists: Sequence[tuple[str, int, int]]) 
         f"""WITH old AS (
                 DELETE FROM {tables.postings} WHERE ctid = ANY(ARRAY(
                     SELECT o.ctid FROM unnest($1::text[], $2::smallint[]) l (term, field), LATERAL (
-                        SELECT ctid FROM {tables.postings} WHERE term = l.term AND field = l.field
-                        FOR UPDATE) o))
+                        SELECT ctid FROM {tables.postings} WHERE term = l.term AND field = l.field OFFSET 0) o))
                 RETURNING *),
             lists AS (
                 SELECT term, field, max(size) AS size, max(letters) AS letters, min(holders) < 0 AS has_dead,
@@ -91,8 +90,9 @@ def tidy(db: Connection, tables: Tables, lists: Sequence[tuple[str, int, int]]) 
             FROM (SELECT * FROM lists ORDER BY term, field) l, LATERAL (
                 SELECT count(*) AS holders, array_agg(chunk) AS chunks, array_agg(count) AS counts,
                        array_agg(length) AS lengths
-                FROM unnest(l.chunks, l.counts, l.lengths) WITH ORDINALITY e (chunk, count, length, place)
-                WHERE NOT l.has_dead OR (SELECT true FROM {tables.chunks} WHERE key = e.chunk)
+                FROM (SELECT *, row_number() OVER () AS place
+                      FROM unnest(l.chunks, l.counts, l.lengths) e (chunk, count, length)
+                      WHERE NOT l.has_dead OR (SELECT true FROM {tables.chunks} WHERE key = e.chunk)) alive
                 GROUP BY (place - 1) / {_BLOCK}) block""",
         [term for term, _, _ in lists],
         [field for _, field, _ in lists],

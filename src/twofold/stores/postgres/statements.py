@@ -11,7 +11,7 @@ import psycopg
 from twofold.text.folding import storable
 
 Connection = psycopg.Connection[tuple[Any, ...]]
-Rows = list[tuple[Any, ...]]
+Rows = list[Any]
 KINDS = ("chunks", "chunk_texts", "chunked", "postings", "vectors", "waiting")
 
 

@@ -53,12 +53,9 @@ def build_graph(db: Connection, tables: Tables, vectors: int, in_parallel: bool)
     """A graph that outgrows its memory is finished on disk, many times more slowly."""
     least, most = _BUILD_MEGABYTES
     megabytes = min(least + vectors * (2 * tables.dimension + _BYTES_A_NODE) // 2**20, most)
-    run(
-        db,
-        """SELECT set_config(name, greatest(setting::bigint, $1)::text, true), set_config('statement_timeout', '0', true)
-           FROM pg_settings WHERE name = 'maintenance_work_mem'""",
-        1024 * megabytes,
-    )
+    raised = "set_config(name, greatest(setting::bigint, $1)::text, true)"
+    run(db, f"SELECT {raised} FROM pg_settings WHERE name = 'maintenance_work_mem'", 1024 * megabytes)
+    run(db, "SET LOCAL statement_timeout = 0")
     if not in_parallel:
         run(db, "SET LOCAL max_parallel_maintenance_workers = 0")
     column = f"(vector::halfvec({tables.dimension})) halfvec_ip_ops"

@@ -1,0 +1,109 @@
+import random
+
+import numpy as np
+import pytest
+from conformance.shelf import OPEN, Shelf, pages_of, query, vector_of, where
+
+from twofold.errors import StoreError
+from twofold.stores.postgres import keyword_leg, settling, vector_leg, visibility
+
+
+def unit(rows):
+    return (rows / np.linalg.norm(rows, axis=-1, keepdims=True)).astype(np.float32)
+
+
+def with_vectors(write, vectors):
+    return write._replace(chunks=[new._replace(vector=one) for new, one in zip(write.chunks, vectors, strict=True)])
+
+
+def both(shelf, seconds=None):
+    return shelf.store.retrieve(shelf.generation, OPEN, query("apple"), vector_of("apple"), 10, seconds)
+
+
+@pytest.mark.parametrize(("kind", "late"), [("postings", 0), ("vectors", 1)])
+def test_a_late_leg_times_out_alone(shelf, admin, table, kind, late):
+    shelf.put("a", "apple")
+    shelf.embed()
+    with admin.transaction():
+        admin.execute(f"LOCK {table(kind)}")
+        legs = both(shelf, seconds=1)
+    assert isinstance(legs[late].error, TimeoutError)
+    assert pages_of(legs[1 - late].found) == ["a"]
+    assert [pages_of(leg.found) for leg in both(shelf)] == [["a"], ["a"]]
+
+
+def test_the_vector_leg_answers_after_the_keyword_leg_broke(shelf, admin, table):
+    shelf.put("a", "apple")
+    shelf.embed()
+    admin.execute(f"DROP TABLE {table('postings')}")
+    bm25, knn = both(shelf)
+    assert isinstance(bm25.error, StoreError)
+    assert pages_of(knn.found) == ["a"]
+
+
+def test_the_graph_alone_finds_the_nearest_with_and_without_a_filter(store, monkeypatch):
+    chance, shelf = np.random.default_rng(1), Shelf(store, 32)
+    centres = chance.normal(size=(40, 32))
+    vectors, questions = (unit(chance.choice(centres, n) + 0.6 * chance.normal(size=(n, 32))) for n in (6000, 10))
+    pages = enumerate(vectors.reshape(600, 10, 32))
+    shelf.put_all([with_vectors(shelf.page(str(n), *"x" * 10, metadata={"n": n % 100}), own) for n, own in pages])
+    store.settle(shelf.generation)
+    # The exact scan is taken away, and a plan without the graph would not miss what a narrow beam misses.
+    monkeypatch.setattr(visibility, "NARROW", 0)
+    statement = vector_leg.knn
+    monkeypatch.setattr(vector_leg, "knn", lambda *asked: without_exact_scan(statement(*asked)))
+
+    def recall(scope, among):
+        shares = []
+        for question in questions:
+            nearest = among[np.argsort(-vectors[among] @ question)[:50]]
+            found = {10 * int(one.page) + one.position for one in shelf.knn(question, scope, 50)}
+            shares.append(len(found & set(nearest)) / 50)
+        return np.mean(shares)
+
+    everything = np.arange(6000)
+    one_in_100 = where({"n": 7}), everything[everything // 10 % 100 == 7]
+    assert recall(OPEN, everything) >= 0.98
+    assert recall(*one_in_100) >= 0.98
+    monkeypatch.setattr(vector_leg, "settings", lambda pool: {})
+    assert recall(*one_in_100) < 0.5
+
+
+def without_exact_scan(statement):
+    return statement._replace(text=statement.text.replace("NOT (TABLE way)", "false").replace("(TABLE way)", "true"))
+
+
+def test_the_pool_is_full_when_the_graph_stops_short(shelf, monkeypatch):
+    monkeypatch.setattr(settling, "GRAPH_FROM", 1)
+    monkeypatch.setattr(vector_leg, "settings", lambda pool: {"hnsw.ef_search": "5"})
+    shelf.put("crowd", *(f"text {n}" for n in range(1000)), groups=["hr"])
+    shelf.put("open", *"abcdefghij")
+    shelf.embed()
+    shelf.store.settle(shelf.generation)
+    assert pages_of(shelf.knn("question", pool=10)) == ["open"] * 10
+
+
+@pytest.mark.parametrize(("dimension", "has_graph"), [(3072, True), (4096, False)])
+def test_long_vectors_and_zero_vectors_get_exact_scores(store, admin, table, monkeypatch, dimension, has_graph):
+    monkeypatch.setattr(settling, "GRAPH_FROM", 1)
+    shelf, near = Shelf(store, dimension), vector_of("near", dimension)
+    shelf.put_all([with_vectors(shelf.page("a", "x", "y", "z"), [-near, 0 * near, near])])
+    store.settle(shelf.generation)
+    assert bool(admin.execute("SELECT to_regclass(%s)", [f"{table('vectors')}_graph"]).fetchone()[0]) == has_graph
+    assert [one.score for one in shelf.knn(near, pool=3)] == pytest.approx([1, 0, -1], abs=1e-5)
+
+
+@pytest.mark.parametrize("scope", [OPEN, where({"n": 1})])
+def test_sparing_common_terms_changes_no_result(shelf, monkeypatch, scope):
+    chance, terms = random.Random(2), [f"w{n}" for n in range(60)]
+    texts = [
+        " ".join(chance.choices(terms, [1 / n for n in range(1, 61)], k=chance.randint(3, 25))) for _ in range(600)
+    ]
+    shelf.put_all([shelf.page(f"p{n}", text, metadata={"n": n % 4}) for n, text in enumerate(texts)])
+    always = [one.key for one in shelf.bm25("w0", scope, pool=3)]
+    asked = [
+        query(" ".join(chance.sample(terms[:8], n % 5) + chance.sample(terms, 2)), always=always) for n in range(20)
+    ]
+    spared = [shelf.bm25(one, scope, pool=5) for one in asked]
+    monkeypatch.setattr(keyword_leg, "_COMMON", 2)
+    assert spared == [shelf.bm25(one, scope, pool=5) for one in asked]
