@@ -1,0 +1,150 @@
+"""The store's one small index: its format, and each knowledge base's head and records."""
+
+import json
+import uuid
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from twofold.errors import NotFound, StoreError
+from twofold.records import Generation
+from twofold.stores.elastic.cluster import NO_INDEX, Cluster, action
+from twofold.stores.elastic.head import Head, mark
+from twofold.stores.elastic.transport import READ_PATIENCE, WRITE_PATIENCE, Json, Refused, attempts
+
+FORMAT = 1
+_GET_SECONDS = 10.0
+_FIELDS = {name: {"type": "keyword"} for name in ("id", "kind", "kb")}
+
+
+class _Entry(NamedTuple):
+    source: Json
+    # The query string that makes a write conditional on this reading.
+    condition: str
+
+
+class Catalog:
+    def __init__(self, cluster: Cluster, kb: str, create_store: bool, create_kb: bool) -> None:
+        self._cluster, self._send, self.kb = cluster, cluster.transport.send, kb
+        self._index, self._head_id = f"{cluster.address.prefix}.catalog", mark(kb)
+        self.index_start = f"{cluster.address.prefix}.{mark(kb)}."
+        self._check_format(create_store)
+        [entry] = self._get(self._head_id)
+        while create_kb and not entry.source:
+            self._put(self._head_id, entry, {"kind": "head", "head": asdict(Head())}, is_listed=True)
+            [entry] = self._get(self._head_id)
+        self.last_seen = self._head_in(entry)
+
+    def index_of(self, generation: Generation) -> str:
+        return self.index_start + mark(generation.id)
+
+    def kbs(self) -> list[str]:
+        hits = self._cluster.scan(self._index, {"query": {"term": {"kind": "head"}}, "sort": ["kb"]})
+        return [name for hit in hits if not (name := hit["sort"][0]).startswith(".")]
+
+    def head(self) -> Head:
+        self.last_seen = head = self._head_in(*self._get(self._head_id))
+        return head
+
+    def change_head(self, change: Callable[[Head], Head]) -> tuple[Head, Head]:
+        """The head before and after. `change` runs again whenever another writer got in between."""
+        for _ in attempts(10 * WRITE_PATIENCE):
+            [entry] = self._get(self._head_id)
+            before = self._head_in(entry)
+            after = change(before)
+            if after == before or self._put(self._head_id, entry, {"kind": "head", "head": asdict(after)}):
+                self.last_seen = after
+                return before, after
+        raise StoreError(f"Too many writers are changing {self.kb!r} at once. Run this again with fewer.")
+
+    def record(self, name: str) -> Any:
+        return self._record(name)[2]
+
+    def records(self) -> dict[str, Any]:
+        life = self.head().life
+        return {one["name"]: json.loads(one["value"]) for one in self._all_records() if one["life"] == life}
+
+    def swap_record(self, name: str, expected: Any, value: Any) -> bool:
+        head, entry, current = self._record(name)
+        if current != expected or value is current is None:
+            return bool(current == expected)
+        source = {"kind": "record", "life": head.life, "name": name, "value": json.dumps(value)}
+        return self._put(mark(self.kb, name), entry, None if value is None else source, is_listed=True)
+
+    def remove(self) -> None:
+        """The head goes last, so that an interrupted drop can be run again."""
+        self._cluster.bulk(self._index, [action("delete", one["id"]) for one in self._all_records()])
+        self._cluster.bulk(self._index, [action("delete", self._head_id)])
+
+    def _check_format(self, create: bool) -> None:
+        address = self._cluster.address
+        try:
+            [about] = self._send("GET", f"{self._index}/_mapping").values()
+        except Refused as refused:
+            if refused.kind != NO_INDEX:
+                raise
+            if not create:
+                way_on = "Check --store, or create one with `twofold index FOLDER`."
+                raise NotFound(f"There is no store at {address}. {way_on}") from None
+            copies = {"number_of_shards": 1, "auto_expand_replicas": f"0-{max(address.replicas or 0, 2)}"}
+            mappings = {"_meta": {"twofold": FORMAT}, "properties": _FIELDS}
+            self._cluster.create_index(self._index, copies | self._cluster.dialect.settings(False), mappings)
+            return
+        found = about["mappings"].get("_meta", {}).get("twofold")
+        if found is None:
+            raise StoreError(f"The index {self._index} in {address} is not twofold's. Choose another prefix.")
+        if found > FORMAT:
+            raise StoreError(
+                f"The store at {address} has format {found}, and this twofold reads up to {FORMAT}. Upgrade twofold."
+            )
+
+    def _head_in(self, entry: _Entry) -> Head:
+        if entry.source:
+            return Head.from_json(entry.source["head"])
+        others = ", ".join(self.kbs())
+        way_on = f"Pick one with --kb: {others}." if others else "Create it with `twofold index FOLDER`."
+        raise NotFound(f"There is no knowledge base {self.kb!r} in {self._cluster.address}. {way_on}")
+
+    def _record(self, name: str) -> tuple[Head, _Entry, Any]:
+        own, entry = self._get(self._head_id, mark(self.kb, name))
+        head = self._head_in(own)
+        return head, entry, json.loads(entry.source["value"]) if entry.source.get("life") == head.life else None
+
+    def _all_records(self) -> list[Json]:
+        query = {"bool": {"filter": [{"term": {"kind": "record"}}, {"term": {"kb": self.kb}}]}}
+        hits = self._cluster.scan(self._index, {"query": query, "sort": ["id"], "_source": True})
+        return [hit["_source"] for hit in hits]
+
+    def _get(self, *ids: str) -> list[_Entry]:
+        """Unlike a search, this sees every write without a refresh."""
+        for _ in attempts(READ_PATIENCE):
+            documents = self._send("POST", f"{self._index}/_mget", {"ids": ids}, seconds=_GET_SECONDS)["docs"]
+            if not (errors := [one["error"] for one in documents if "error" in one]):
+                return [
+                    _Entry(one["_source"], f"if_seq_no={one['_seq_no']}&if_primary_term={one['_primary_term']}")
+                    if one["found"]
+                    else _Entry({}, "op_type=create")
+                    for one in documents
+                ]
+            if errors[0].get("type") == NO_INDEX:
+                break
+        raise Refused(self._cluster.address, 503, errors[0])
+
+    def _put(self, entry_id: str, read: _Entry, source: Json | None, is_listed: bool = False) -> bool:
+        """Write or remove an entry, if it is still as it was read."""
+        path, stamp = (
+            f"{self._index}/_doc/{entry_id}?{read.condition}&refresh={str(is_listed).lower()}",
+            uuid.uuid4().hex,
+        )
+        try:
+            if source is None:
+                self._send("DELETE", path, patience=WRITE_PATIENCE)
+            else:
+                whole = source | {"id": entry_id, "kb": self.kb, "stamp": stamp}
+                self._send("PUT", f"{path}&require_alias=true", whole, patience=WRITE_PATIENCE)
+        except Refused as refused:
+            if refused.status != 409:
+                raise
+            # A write that was sent again, after its answer was lost, conflicts with itself.
+            return self._get(entry_id)[0].source.get("stamp") == stamp
+        return True

@@ -1,0 +1,186 @@
+"""The engine's APIs, with the failures that it reports inside a 200: of single items, and of single shards."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from twofold.errors import StoreError
+from twofold.stores.elastic.address import Address
+from twofold.stores.elastic.dialects import GREETING, dialect_for
+from twofold.stores.elastic.transport import WRITE_PATIENCE, Json, Refused, Transport, attempts, line, reason_of
+
+BLOCK = 1000
+NO_INDEX = "index_not_found_exception"
+_GREETING_SECONDS = 4.0
+_BULK_BYTES = 10_000_000
+# Long enough to ask a replica when a node dies mid-search, and short enough to answer without a lost shard.
+_BRIEF_PATIENCE = 0.1
+_WHOLE_PATIENCE = 15.0
+_SEARCH_SECONDS = 30.0
+_ANSWER_PARTS = "status,error,took,timed_out,_shards,aggregations,hits.total"
+_BULK_PARTS = "error,items.*.status,items.*.result,items.*.error"
+_HIT_PARTS = "sort,_source,_seq_no,_primary_term"
+_WANTED = ",".join(
+    [
+        "error",
+        *(f"responses.{part}" for part in _ANSWER_PARTS.split(",")),
+        *(f"responses.hits.hits.{part}" for part in _HIT_PARTS.split(",")),
+    ]
+)
+
+
+class Search(NamedTuple):
+    """`is_even` scores with the statistics of all shards, at the price of one more phase."""
+
+    alias: str
+    body: Json
+    is_even: bool = False
+
+
+class Answer(NamedTuple):
+    raw: Json
+    error: Refused | None
+    lacking: str
+
+    @property
+    def hits(self) -> list[Json]:
+        return list(self.raw.get("hits", {}).get("hits", ()))
+
+    @property
+    def total(self) -> int:
+        return int(self.raw["hits"]["total"]["value"])
+
+
+class Cluster:
+    """An index is named by its alias, since a write to a deleted alias fails where one to an index would create it."""
+
+    def __init__(self, address: Address) -> None:
+        self.address, self.transport = address, Transport(address)
+        try:
+            self.dialect = dialect_for(address, self.transport.send("GET", GREETING, seconds=_GREETING_SECONDS))
+        except BaseException:
+            self.transport.close()
+            raise
+
+    def create_index(self, index: str, settings: Json, mappings: Json) -> None:
+        body = {"settings": {"index": settings}, "mappings": {"dynamic": False, **mappings}, "aliases": {index: {}}}
+        try:
+            self.transport.send("PUT", f"{index}.0", body, patience=WRITE_PATIENCE)
+        except Refused as refused:
+            if "unknown setting [index.knn" in refused.reason:
+                raise StoreError(
+                    f"{self.address} lacks the k-NN plugin. Install opensearch-knn on every node."
+                ) from None
+            if refused.kind != "resource_already_exists_exception":
+                raise
+
+    def delete_index(self, index: str) -> None:
+        try:
+            self.transport.send("DELETE", f"{index}.0", patience=WRITE_PATIENCE)
+        except Refused as refused:
+            if refused.kind != NO_INDEX:
+                raise
+
+    def indexes(self, start: str) -> dict[str, float]:
+        """When each index whose name starts so was created."""
+        found = self.transport.send("GET", f"{start}*/_settings/index.creation_date?flat_settings=true")
+        return {
+            name.removesuffix(".0"): int(about["settings"]["index.creation_date"]) / 1000
+            for name, about in found.items()
+        }
+
+    def try_searches(self, searches: Sequence[Search], patience: float = _BRIEF_PATIENCE, **how: Any) -> list[Answer]:
+        """One round trip, in which each search fails alone. Those that fell short are sent again."""
+        answers: dict[int, Answer] = {}
+        left = list(range(len(searches)))
+        how.setdefault("seconds", _SEARCH_SECONDS)
+        for _ in attempts(patience) if searches else ():
+            body = b"".join(_search_lines(searches[at]) for at in left)
+            sent = self.transport.send("POST", f"_msearch?filter_path={_WANTED}", body, **how)
+            answers |= {at: self._answer(raw) for at, raw in zip(left, sent["responses"], strict=True)}
+            if not (left := [at for at in left if _is_worth_repeating(answers[at])]):
+                break
+        return list(answers.values())
+
+    def searches(self, searches: Sequence[Search], may_lack: bool = False) -> list[Answer]:
+        """Whole answers, unless they `may_lack` the shards that are down."""
+        answers = self.try_searches(searches, _BRIEF_PATIENCE if may_lack else _WHOLE_PATIENCE)
+        for answer in answers:
+            if answer.error:
+                raise answer.error
+            if answer.lacking and not may_lack:
+                raise StoreError(f"In {self.address}, {answer.lacking}. Check the cluster's health.")
+        return answers
+
+    def search(self, index: str, body: Json, may_lack: bool = False) -> Answer:
+        return self.searches([Search(index, body)], may_lack)[0]
+
+    def scan(self, index: str, body: Json, may_lack: bool = False) -> Iterator[Json]:
+        """Every hit of a search whose sort has no ties."""
+        after: Json = {}
+        while True:
+            hits = self.search(index, {**body, **after, "size": BLOCK}, may_lack).hits
+            yield from hits
+            if len(hits) < BLOCK:
+                return
+            after = {"search_after": hits[-1]["sort"]}
+
+    def bulk(self, index: str, actions: Iterable[bytes]) -> int:
+        """Apply actions, make them searchable, and count those that changed something."""
+        changed, size = 0, 0
+        some: list[bytes] = []
+        for action in actions:
+            if some and size + len(action) > _BULK_BYTES:
+                changed += self._bulk(index, some)
+                some, size = [], 0
+            some.append(action)
+            size += len(action)
+        return changed + (self._bulk(index, some) if some else 0)
+
+    def _bulk(self, index: str, actions: list[bytes]) -> int:
+        path = f"{index}/_bulk?refresh=true&require_alias=true&filter_path={_BULK_PARTS}"
+        changed = 0
+        for _ in attempts(WRITE_PATIENCE):
+            items = self.transport.send("POST", path, b"".join(actions), patience=WRITE_PATIENCE)["items"]
+            rejected = []
+            for action, item in zip(actions, items, strict=True):
+                [outcome] = item.values()
+                changed += outcome.get("result") in ("created", "updated", "deleted")
+                if "error" in outcome:
+                    refused = Refused(self.address, outcome["status"], outcome["error"])
+                    if refused.may_pass:
+                        rejected.append((action, refused))
+                    # An update finds nothing to do when another writer got to its document first.
+                    elif refused.kind not in ("document_missing_exception", "version_conflict_engine_exception"):
+                        raise refused
+            if not rejected:
+                return changed
+            actions = [action for action, _ in rejected]
+        raise rejected[0][1]
+
+    def _answer(self, raw: Json) -> Answer:
+        if "error" in raw:
+            return Answer(raw, Refused(self.address, raw.get("status", 500), raw["error"]), "")
+        shards = raw["_shards"]
+        # A shard that no node holds is not always counted as failed.
+        if not (lost := max(shards["failed"], shards["total"] - shards["successful"])):
+            return Answer(raw, None, "")
+        lacking = f"{lost} of {shards['total']} shards did not answer"
+        with suppress(LookupError):
+            lacking += f" ({reason_of(shards['failures'][0]['reason'])})"
+        return Answer(raw, None, lacking)
+
+
+def action(verb: str, key: object, body: Json | None = None, **options: Any) -> bytes:
+    return line({verb: {"_id": str(key), **options}}) + (b"" if body is None else line(body))
+
+
+def _search_lines(search: Search) -> bytes:
+    header: Json = {"index": search.alias} | ({"search_type": "dfs_query_then_fetch"} if search.is_even else {})
+    # Without this, a hit costs a read of its whole stored document.
+    bare = {} if search.body.get("_source") or search.body.get("seq_no_primary_term") else {"stored_fields": "_none_"}
+    return line(header) + line({"track_total_hits": False, **bare, **search.body})
+
+
+def _is_worth_repeating(answer: Answer) -> bool:
+    return answer.error.may_pass if answer.error else bool(answer.lacking) and not answer.raw["timed_out"]

@@ -1,0 +1,134 @@
+"""How pages and chunks lie in a generation's index. Every chunk repeats what decides its page's visibility."""
+
+import base64
+import json
+import struct
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from twofold.records import Chunk, Page, Place, Terms, Vector
+from twofold.stores.elastic.head import PLACE_BITS, mark
+from twofold.stores.elastic.transport import Json
+from twofold.stores.protocol import NewChunk, PageWrite, Passage, Situation, StoredPage, Unembedded
+from twofold.stores.scope import Axis, facets
+
+EVERYONE = "everyone"
+PASSAGE_PARTS = ["key", "page", "position", "shown", "passage", "places", "tokens", *Terms._fields]
+_ANALYSED = {"type": "text", "analyzer": "whitespace"}
+
+
+def mappings(vector_field: Json) -> Json:
+    """Metadata goes into two fields, whatever its keys, so the mapping never grows."""
+    fields = {
+        **{name: {"type": "long"} for name in ("key", "batch", "position", "tokens")},
+        **{name: {"type": "long", "index": False} for name in ("fingerprint", "documents")},
+        **{name: {"type": "keyword"} for name in ("page", "embeds", "waits_for", "basis")},
+        **{name: {"type": "keyword", "index": False} for name in ("seal", "origin", "digest")},
+        **{
+            name: {"type": "keyword", "doc_values": False}
+            for name in ("kind", "hidden", "groups", "facets", "axes", "embedding")
+        },
+        **dict.fromkeys(Terms._fields, _ANALYSED),
+        "rev": {"type": "long"},
+        "forms": _ANALYSED | {"norms": False},
+        "vector": vector_field,
+    }
+    # The source keeps the vector as `packed`, which is exact and half the size.
+    return {"properties": fields, "_source": {"excludes": ["vector"]}}
+
+
+def documents(write: PageWrite, rev: int, known: Mapping[str, Vector]) -> Iterator[Json]:
+    """One version of a page. Its keys count up from `rev`."""
+    stored, page = write.stored, write.stored.page
+    values = list(facets(page.metadata))
+    shared = {
+        "batch": rev >> PLACE_BITS,
+        "rev": rev,
+        "page": page.id,
+        "hidden": "withheld" if stored.withheld else "junk" if stored.junk else None,
+        "groups": [mark(group) for group in page.groups] or [EVERYONE],
+        "facets": [mark(one.key, one.text) for one in values],
+        "axes": [on_axis(key, axis, place) for key, _, axis, place in values if axis and place is not None],
+        # As text, since an engine may reorder keys and round numbers.
+        "shown": json.dumps([page.title, page.url, page.metadata]),
+    }
+    yield shared | {
+        "key": rev,
+        "kind": "page",
+        "documents": 1 + len(write.chunks),
+        "seal": seal(stored),
+        "origin": stored.source,
+        "digest": stored.digest,
+        "junk": stored.junk,
+        "withheld": stored.withheld,
+        "group_names": list(page.groups),
+        "markdown": page.text,
+    }
+    for position, (chunk, fingerprint, (digest, text), situation, brought) in enumerate(write.chunks):
+        vector = known.get(digest) if brought is None else brought
+        yield {
+            **shared,
+            **chunk.terms._asdict(),
+            **({"embedding": "pending", "waits_for": digest, "input": text} if vector is None else embedded(vector)),
+            **({"basis": situation.basis, "situation": situation.text} if situation else {}),
+            "key": rev + 1 + position,
+            "kind": "chunk",
+            "position": position,
+            "fingerprint": fingerprint,
+            "tokens": chunk.tokens,
+            "embeds": digest,
+            "passage": chunk.text,
+            "places": chunk.places,
+        }
+
+
+def embedded(vector: Vector) -> Json:
+    packed = base64.b64encode(vector.astype("<f4").tobytes()).decode()
+    return {"embedding": "ok", "vector": listed(vector), "packed": packed, "waits_for": None, "input": None}
+
+
+def listed(vector: Vector) -> list[float]:
+    """Seven decimals halve the JSON, and move no cosine by a millionth."""
+    return vector.astype(np.float64).round(7).tolist()  # type: ignore[no-any-return]
+
+
+def unpacked(packed: str) -> Vector:
+    return np.frombuffer(base64.b64decode(packed), "<f4")
+
+
+def on_axis(key: str, axis: Axis, place: float) -> str:
+    """A term that sorts among those of its key and axis as its number does."""
+    (bits,) = struct.unpack(">Q", struct.pack(">d", place + 0.0))  # The sum makes -0.0 into 0.0.
+    return f"{mark(key, axis)}{bits ^ (2**64 - 1 if bits >> 63 else 2**63):016x}"
+
+
+def seal(stored: StoredPage) -> str:
+    """Tells versions of a page apart even where their digests are blank."""
+    return mark(vars(stored) | {"page": vars(stored.page)})
+
+
+def stored_page(source: Json) -> StoredPage:
+    title, url, metadata = json.loads(source["shown"])
+    page = Page(source["page"], source["markdown"], title, url, metadata, source.get("group_names", []))
+    return StoredPage(page, source["origin"], source["digest"], source["junk"], source["withheld"])
+
+
+def passage(source: Json) -> Passage:
+    title, url, metadata = json.loads(source["shown"])
+    return Passage(source["page"], source["position"], title, url, metadata, _chunk(source))
+
+
+def new_chunk(source: Json) -> NewChunk:
+    return NewChunk(
+        _chunk(source),
+        source["fingerprint"],
+        Unembedded(source["embeds"], source.get("input") or ""),
+        Situation(source["basis"], source["situation"]) if "basis" in source else None,
+        unpacked(source["packed"]) if "packed" in source else None,
+    )
+
+
+def _chunk(source: Json) -> Chunk:
+    places = tuple(Place(*place) for place in source.get("places", ()))
+    return Chunk(source["passage"], places, source["tokens"], Terms(*(source[name] for name in Terms._fields)))

@@ -1,0 +1,84 @@
+"""Reads for indexing, exports and `status`. They fail rather than answer from a part of the shards."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from twofold.records import Vector
+from twofold.stores.elastic import documents, queries
+from twofold.stores.elastic.cluster import Search
+from twofold.stores.elastic.queries import CHUNKS, PAGES, among
+from twofold.stores.elastic.snapshots import Snapshot, blocks
+from twofold.stores.elastic.transport import Json
+from twofold.stores.protocol import Counts, NewChunk, PageWrite, StoredPage, Unembedded
+from twofold.stores.scope import Scope
+
+_MOST_HITS = 10_000
+
+
+def stored_pages(snapshot: Snapshot, *filters: Json) -> list[StoredPage]:
+    return [documents.stored_page(hit["_source"]) for hit in snapshot.scan(PAGES, *filters, _source=True)]
+
+
+def whole_pages(snapshot: Snapshot, limit: int, *filters: Json) -> list[PageWrite]:
+    hits = snapshot.hits(PAGES, *filters, size=min(limit, _MOST_HITS), sort=["page"], _source=True)
+    pages = {hit["_source"]["rev"]: documents.stored_page(hit["_source"]) for hit in hits}
+    chunks: defaultdict[int, list[NewChunk]] = defaultdict(list)
+    for hit in snapshot.scan(CHUNKS, among("rev", pages), _source=True):
+        chunks[hit["_source"]["rev"]].append(documents.new_chunk(hit["_source"]))
+    return [PageWrite(stored, chunks[rev]) for rev, stored in pages.items()]
+
+
+def versions(snapshot: Snapshot, ids: Sequence[str]) -> dict[str, tuple[int, str]]:
+    """The rev and the seal of each of these pages that the generation has."""
+    rows = (
+        hit["sort"]
+        for some in blocks(ids)
+        for hit in snapshot.hits(PAGES, among("page", some), size=len(some), sort=["page", "rev", "seal"])
+    )
+    return {page: (rev, seal) for page, rev, seal in rows}
+
+
+def known_vectors(snapshot: Snapshot, digests: Sequence[str]) -> dict[str, Vector]:
+    packed = _one_each(snapshot, "embeds", digests, "packed", among("embedding", ["ok"]))
+    return {digest: documents.unpacked(text) for digest, text in packed.items()}
+
+
+def situations(snapshot: Snapshot, bases: Sequence[str]) -> dict[str, str]:
+    return _one_each(snapshot, "basis", bases, "situation")
+
+
+def _one_each(snapshot: Snapshot, field: str, values: Sequence[str], part: str, *filters: Json) -> dict[str, str]:
+    """A part of one chunk for each value of a field, from either generation."""
+    body = {"sort": [field], "collapse": {"field": field}, "_source": [part]}
+    searches = [
+        Search(
+            snapshot.of(one).index, {"query": snapshot.where(among(field, some), *filters), "size": len(some), **body}
+        )
+        for one in snapshot.head.generations
+        for some in blocks(values)
+    ]
+    return {
+        hit["sort"][0]: hit["_source"][part] for answer in snapshot.cluster.searches(searches) for hit in answer.hits
+    }
+
+
+def unembedded(snapshot: Snapshot, after: str, limit: int) -> list[Unembedded]:
+    later, each_once = {"range": {"waits_for": {"gt": after}}}, {"field": "waits_for"}
+    waiting = among("embedding", ["pending", "failed"])
+    hits = snapshot.hits(
+        waiting, later, size=min(limit, _MOST_HITS), sort=["waits_for"], collapse=each_once, _source=["input"]
+    )
+    return [Unembedded(hit["sort"][0], hit["_source"]["input"]) for hit in hits]
+
+
+def counts(snapshot: Snapshot, scope: Scope | None, with_chunks: bool) -> Counts:
+    seen = [queries.page_test(scope)] if scope else []
+    pages = snapshot.of(snapshot.head.active).count(PAGES, *seen)
+    if not with_chunks:
+        return Counts(pages, 0, 0, 0, "")
+    kinds = CHUNKS, among("embedding", ["pending"]), among("embedding", ["failed"])
+    chunks, pending, failed = (
+        one.total for one in snapshot.cluster.searches([snapshot.counting(k, *seen) for k in kinds])
+    )
+    errors = snapshot.hits(kinds[-1], *seen, size=1, _source=["error"]) if failed else []
+    return Counts(pages, chunks, pending, failed, errors[0]["_source"]["error"] if errors else "")

@@ -1,0 +1,110 @@
+"""Queries over twofold's own terms, and a scope as a filter. Nothing here parses a user's text."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from twofold.records import AllGroups
+from twofold.stores.elastic.documents import EVERYONE, on_axis
+from twofold.stores.elastic.head import mark
+from twofold.stores.elastic.transport import Json
+from twofold.stores.protocol import KeywordQuery, Needle
+from twofold.stores.scope import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
+
+PAGES, CHUNKS = {"term": {"kind": "page"}}, {"term": {"kind": "chunk"}}
+# An engine refuses a query of more than 1,024 clauses. The rest are left for the scope.
+_MOST_CLAUSES = 900
+
+
+def all_of(*filters: Json, but: Sequence[Json] = ()) -> Json:
+    return {"bool": {"filter": filters, "must_not": but}}
+
+
+def any_of(queries: Iterable[Json], at_least: int = 1) -> Json:
+    should = list(queries)
+    return {"bool": {"should": should, "minimum_should_match": at_least}} if should else {"match_none": {}}
+
+
+def among(field: str, values: Iterable[object]) -> Json:
+    return {"terms": {field: list(values)}}
+
+
+def scored(query: Json, *filters: Json) -> Json:
+    return {"bool": {"must": query, "filter": filters}}
+
+
+def starting(prefixes: Iterable[str]) -> Json:
+    return any_of({"range": {"page": {"gte": one, "lte": one + chr(sys.maxunicode)}}} for one in prefixes)
+
+
+def page_test(scope: Scope) -> Json:
+    """For pages and their chunks alike."""
+    tests, hidden = [*map(_condition_test, scope.conditions)], [among("hidden", ["withheld"])]
+    if not isinstance(scope.groups, AllGroups):
+        tests.append(among("groups", [EVERYONE, *map(mark, scope.groups)]))
+    return all_of(*tests, but=hidden + hidden_junk(scope))
+
+
+def hidden_junk(scope: Scope) -> list[Json]:
+    return [all_of(among("hidden", ["junk"]), but=[among("page", scope.kept_pages)])] if scope.hide_junk else []
+
+
+def chunk_test(scope: Scope) -> Json:
+    long_enough = [{"range": {"tokens": {"gte": scope.min_tokens}}}] if scope.min_tokens else []
+    excluded = [holding(Needle(("text",), terms)) for terms in scope.excluded_phrases]
+    return all_of(CHUNKS, page_test(scope), *long_enough, but=excluded)
+
+
+def holding(needle: Needle) -> Json:
+    return any_of({"match_phrase": {field: " ".join(needle.terms)}} for field in needle.fields)
+
+
+def near(word: str, edits: int) -> Json:
+    """The default rewrite keeps only 50 terms, which those of hidden pages could use up."""
+    return {"fuzzy": {"forms": {"value": word, "fuzziness": edits, "rewrite": "constant_score"}}}
+
+
+def bm25(query: KeywordQuery) -> Json:
+    boosts = {field: boost for field, boost in query.boosts.items() if boost}
+    words = _fitting(query.words, _MOST_CLAUSES // max(len(boosts), 1) // (2 if query.min_words > 1 else 1))
+    weights: dict[str, float] = {}
+    for word in words:
+        for term, weight in word.items():
+            weights[term] = weights.get(term, 0) + weight
+    if query.best_field_only and boosts:
+        ranking = {"dis_max": {"queries": [_sum(weights, {field: boost}) for field, boost in boosts.items()]}}
+    else:
+        ranking = _sum(weights, boosts)
+    if query.min_words <= 1 or not words:
+        return ranking
+    held = (any_of(among(field, word) for field in boosts) for word in words)
+    return scored(ranking, any_of(held, max(query.min_words * len(words) // len(query.words), 1)))
+
+
+def _fitting(words: Sequence[Mapping[str, float]], room: int) -> Sequence[Mapping[str, float]]:
+    """At most `room` terms: every word's heaviest, then every word's second, and so on."""
+    turns = sorted((turn, at) for at, word in enumerate(words) for turn in range(len(word)))
+    if len(turns) <= room:
+        return words
+    shares = Counter(at for _, at in turns[:room])
+    return [dict(sorted(words[at].items(), key=lambda pair: -pair[1])[:share]) for at, share in shares.items()]
+
+
+def _sum(weights: Mapping[str, float], boosts: Mapping[str, float]) -> Json:
+    return any_of(
+        {"term": {field: {"value": term, "boost": boost * weight}}}
+        for term, weight in weights.items()
+        for field, boost in boosts.items()
+    )
+
+
+def _condition_test(condition: Condition) -> Json:
+    match condition:
+        case PagePrefix(prefixes):
+            return starting(prefixes)
+        case AnyOf(key, texts) if key == PAGE_KEY:
+            return among("page", texts)
+        case AnyOf(key, texts):
+            return among("facets", (mark(key, text) for text in texts))
+        case Between(key, axis, low, high):
+            return {"range": {"axes": {"gte": on_axis(key, axis, low), "lte": on_axis(key, axis, high)}}}

@@ -1,0 +1,133 @@
+"""Answers a search's questions. They do without a shard that is down, and the legs say so."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from twofold.errors import StoreError
+from twofold.records import Vector
+from twofold.stores.elastic import documents, queries
+from twofold.stores.elastic.cluster import NO_INDEX, Answer, Search
+from twofold.stores.elastic.dialects import cosine_of
+from twofold.stores.elastic.queries import CHUNKS, among, chunk_test, scored
+from twofold.stores.elastic.snapshots import Snapshot, blocks
+from twofold.stores.elastic.transport import Json, Late
+from twofold.stores.protocol import Found, KeywordQuery, Leg, Needle, Passage, best_first
+from twofold.stores.scope import Scope
+from twofold.text.spelling import within_edits
+
+# Breaks ties at the cut. A hit's sort values are also all that a `Found` needs, so no document is read.
+_BEST_FIRST = ["_score", "page", "position", "key", "fingerprint"]
+_FEWEST_CANDIDATES, _CANDIDATES_A_HIT, _MOST_HITS = 500, 8, 10_000
+# The engine stops a late leg by itself. This is how much longer its answer is waited for.
+_GRACE_SECONDS = 1.0
+_SPELLING_SAMPLE = 200
+_COUNTING_SEARCHES = 50
+
+
+def retrieve(
+    snapshot: Snapshot,
+    scope: Scope,
+    keyword: KeywordQuery | None,
+    vector: Vector | None,
+    pool: int,
+    seconds: float | None,
+) -> tuple[Leg, Leg]:
+    visible, started = snapshot.where(chunk_test(scope)), time.perf_counter()
+    limit = {} if seconds is None else {"timeout": f"{math.ceil(1000 * seconds)}ms"}
+
+    def search(query: Json, size: int, is_even: bool) -> Search:
+        return Search(snapshot.index, {"query": query, "size": size, "sort": _BEST_FIRST, **limit}, is_even)
+
+    by_keyword, by_vector, unfit = [], [], Leg()
+    if keyword is not None:
+        ranking = queries.bm25(keyword)
+        by_keyword.append(search(scored(ranking, visible), pool, True))
+        if always := keyword.always:
+            by_keyword.append(search(scored(ranking, visible, among("key", always)), len(always), True))
+    if vector is not None:
+        assert snapshot.generation
+        # A vector that the engine cannot parse would cost both legs.
+        if vector.shape == (snapshot.generation.dimension,) and np.isfinite(vector).all():
+            candidates = min(max(_FEWEST_CANDIDATES, _CANDIDATES_A_HIT * pool), _MOST_HITS)
+            by_vector = [
+                search(snapshot.cluster.dialect.knn(documents.listed(vector), candidates, visible), pool, False)
+            ]
+        else:
+            unfit = Leg(error=StoreError(f"The query's vector is not {snapshot.generation.dimension} finite numbers."))
+    waiting = {} if seconds is None else {"seconds": seconds + _GRACE_SECONDS, "may_repeat_if_late": False}
+    try:
+        answers = snapshot.cluster.try_searches(by_keyword + by_vector, **waiting)
+    except Late as late:
+        lost = Leg(error=late, ms=1000 * (time.perf_counter() - started))
+        if by_keyword and by_vector:  # A round trip waits for its slower leg, and that is seldom BM25.
+            return retrieve(snapshot, scope, keyword, None, pool, seconds)[0], lost
+        return lost if by_keyword else Leg(), lost if by_vector else unfit
+    bm25, knn = _leg(answers[: len(by_keyword)]), _leg(answers[len(by_keyword) :])
+    cosines = [one._replace(score=cosine_of(one.score)) for one in knn.found]
+    return bm25, Leg(cosines, knn.error, knn.ms, knn.lacking) if by_vector else unfit
+
+
+def _leg(answers: Sequence[Answer]) -> Leg:
+    ms = float(max((answer.raw.get("took", 0) for answer in answers), default=0))
+    for answer in answers:
+        if answer.error and answer.error.kind == NO_INDEX:
+            raise answer.error
+        if answer.error or answer.raw["timed_out"]:
+            return Leg(error=answer.error or Late("The cluster did not finish in time."), ms=ms)
+    return Leg(_found(*answers), None, ms, max((answer.lacking for answer in answers), default=""))
+
+
+def _found(*answers: Answer) -> list[Found]:
+    rows = (hit["sort"] for answer in reversed(answers) for hit in answer.hits)
+    return best_first({key: Found(key, page, at, mark, score) for score, page, at, key, mark in rows}.values())
+
+
+def holders(snapshot: Snapshot, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
+    visible, wanted = snapshot.where(chunk_test(scope)), min(4 * pages, _MOST_HITS)
+
+    def ask(some: Sequence[Needle], **more: Json) -> dict[Needle, Answer]:
+        bodies = ({"query": scored(queries.holding(one), visible), "size": wanted, "sort": _BEST_FIRST} for one in some)
+        searches = [Search(snapshot.index, body | more) for body in bodies]
+        return dict(zip(some, snapshot.cluster.searches(searches, may_lack=True), strict=True))
+
+    best = ask(needles)
+    # Long pages may have filled the list.
+    crowded = [
+        needle
+        for needle, answer in best.items()
+        if len(found := _found(answer)) == wanted and len({one.page for one in found}) < pages
+    ]
+    one_a_page = ask(crowded, collapse={"field": "page"})
+    return [_found(*(answers[needle] for answers in (best, one_a_page) if needle in answers)) for needle in needles]
+
+
+def frequencies(snapshot: Snapshot, terms: Sequence[str]) -> tuple[int, list[int]]:
+    """A search for each term, which the engine's request cache remembers. A pasted log's terms share searches."""
+
+    def counting(some: Sequence[str]) -> Search:
+        each = {"filters": {"filters": [{"term": {"text": term}} for term in some]}}
+        return Search(snapshot.index, {"query": snapshot.where(among("text", some)), "size": 0, "aggs": {"each": each}})
+
+    shares = blocks(terms, min(len(terms) // _COUNTING_SEARCHES + 1, 200))
+    chunks, *answers = snapshot.cluster.searches([snapshot.counting(CHUNKS), *map(counting, shares)], may_lack=True)
+    return chunks.total, [
+        one["doc_count"] for answer in answers for one in answer.raw["aggregations"]["each"]["buckets"]
+    ]
+
+
+def similar_forms(snapshot: Snapshot, scope: Scope, word: str, edits: int) -> list[str]:
+    """A fuzzy query names chunks and not terms. Their fingerprints draw a fair sample, and the same each time."""
+    tests = chunk_test(scope), queries.near(word, edits)
+    hits = snapshot.hits(*tests, may_lack=True, size=_SPELLING_SAMPLE, sort=["fingerprint"], _source=["forms"])
+    counts = Counter(form for hit in hits for form in hit["_source"]["forms"].split())
+    return sorted(within_edits(word, list(counts), edits), key=lambda form: (-counts[form], form))
+
+
+def passages(snapshot: Snapshot, scope: Scope, *filters: Json) -> dict[int, Passage]:
+    """By key, which within a page is by position."""
+    hits = snapshot.scan(chunk_test(scope), *filters, may_lack=True, _source=documents.PASSAGE_PARTS)
+    return {hit["sort"][0]: documents.passage(hit["_source"]) for hit in hits}

@@ -1,0 +1,194 @@
+"""The Store protocol on an OpenSearch or Elasticsearch cluster."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from twofold.errors import StoreError, TwofoldError
+from twofold.records import Generation, Page, Vector
+from twofold.stores.elastic import listing, queries, retrieval, sweeping
+from twofold.stores.elastic.address import parse_address
+from twofold.stores.elastic.catalog import Catalog
+from twofold.stores.elastic.cluster import Cluster
+from twofold.stores.elastic.generations import Generations
+from twofold.stores.elastic.queries import PAGES, among
+from twofold.stores.elastic.snapshots import Snapshots, blocks
+from twofold.stores.elastic.writing import Writing
+from twofold.stores.protocol import (
+    Counts,
+    Found,
+    KeywordQuery,
+    Leg,
+    Needle,
+    PageVersion,
+    PageWrite,
+    Passage,
+    StoredPage,
+    Unembedded,
+)
+from twofold.stores.scope import Scope
+
+log = logging.getLogger(__name__)
+_PREFIXES_A_QUERY = 500
+_WITHHELD_A_BATCH = 200
+
+
+class ElasticStore:
+    def __init__(self, location: str, kb: str, create_store: bool, create_kb: bool) -> None:
+        self.kb = kb
+        self._cluster = Cluster(parse_address(location))
+        try:
+            self._catalog = Catalog(self._cluster, kb, create_store, create_kb)
+        except BaseException:
+            self._cluster.transport.close()
+            raise
+        self._snapshots = Snapshots(self._cluster, self._catalog)
+        self._read = self._snapshots.read
+        self._writing = Writing(self._snapshots)
+        self._generations = Generations(self._snapshots, self._writing)
+        self._has_written = False
+
+    def __repr__(self) -> str:
+        return f"<ElasticStore {self.kb!r} in {self._cluster.address}>"
+
+    def kbs(self) -> list[str]:
+        return self._catalog.kbs()
+
+    def drop(self) -> None:
+        self._has_written = False
+        self._generations.drop_all()
+        self._catalog.remove()
+
+    def close(self) -> None:
+        if self._has_written:
+            self._sweep(at_once=True)
+        self._has_written = False
+        self._cluster.transport.close()
+
+    def record(self, name: str) -> Any:
+        return self._catalog.record(name)
+
+    def records(self) -> dict[str, Any]:
+        return self._catalog.records()
+
+    def swap_record(self, name: str, expected: Any, value: Any) -> bool:
+        return self._catalog.swap_record(name, expected, value)
+
+    def generation(self) -> Generation | None:
+        return self._catalog.head().active
+
+    def begin_generation(self, wanted: Generation) -> Generation:
+        return self._generations.begin(wanted)
+
+    def unchunked(self, generation: Generation, limit: int) -> list[StoredPage]:
+        return self._generations.unchunked(generation, limit)
+
+    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+        self._writing.put_chunks(generation, writes)
+        self._sweep()
+
+    def activate(self, generation: Generation, replacing: Generation | None) -> bool:
+        return self._generations.activate(generation, replacing)
+
+    def put_pages(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+        self._writing.put_pages(generation, writes)
+        self._sweep()
+
+    def delete_pages(self, ids: Sequence[str]) -> int:
+        deleted = 0
+        for some in blocks(list(dict.fromkeys(ids))):
+            deleted += self._writing.delete_pages(some)
+            self._sweep(at_once=True)
+        return deleted
+
+    def withhold(self, ids: Sequence[str], reason: str) -> None:
+        for some in blocks(ids, _WITHHELD_A_BATCH):
+            self._writing.withhold(some, reason or "withheld")
+            self._sweep()
+
+    def page(self, page_id: str, scope: Scope) -> Page | None:
+        tests = among("page", [page_id]), queries.page_test(scope)
+        found = self._read(None, lambda snapshot: listing.stored_pages(snapshot, *tests))
+        return found[0].page if found else None
+
+    def page_versions(self, prefixes: Sequence[str]) -> dict[str, PageVersion]:
+        rows = (
+            hit["sort"]
+            for some in blocks(prefixes, _PREFIXES_A_QUERY)
+            for hits in self._snapshots.pages(PAGES, queries.starting(some), sort=["page", "origin", "digest"])
+            for hit in hits
+        )
+        return {page: PageVersion(source, digest) for page, source, digest in rows}
+
+    def dump(self, generation: Generation, after: str, limit: int) -> list[PageWrite]:
+        later = {"range": {"page": {"gt": after}}}
+        return self._read(generation, lambda snapshot: listing.whole_pages(snapshot, limit, later))
+
+    def situations(self, bases: Sequence[str]) -> dict[str, str]:
+        return self._read(None, lambda snapshot: listing.situations(snapshot, bases))
+
+    def hidden_pages(self, scope: Scope) -> dict[str, str]:
+        hidden = queries.any_of([among("hidden", ["withheld"]), *queries.hidden_junk(scope)])
+        return {
+            hit["sort"][0]: hit["_source"]["withheld"] or hit["_source"]["junk"]
+            for hits in self._snapshots.pages(PAGES, hidden, _source=["withheld", "junk"])
+            for hit in hits
+        }
+
+    def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
+        return self._read(generation, lambda snapshot: listing.counts(snapshot, scope, generation is not None))
+
+    def unembedded(self, generation: Generation, after: str, limit: int) -> list[Unembedded]:
+        return self._read(generation, lambda snapshot: listing.unembedded(snapshot, after, limit))
+
+    def put_vectors(self, generation: Generation, vectors: Mapping[str, Vector]) -> int:
+        return self._writing.put_vectors(generation, vectors)
+
+    def fail_vectors(self, generation: Generation, digests: Sequence[str], error: str) -> None:
+        self._writing.fail_vectors(generation, digests, error)
+
+    def settle(self, generation: Generation) -> None:
+        self._sweep()
+
+    def check(self) -> list[str]:
+        return sweeping.check(self._snapshots)
+
+    def retrieve(
+        self,
+        generation: Generation,
+        scope: Scope,
+        keyword: KeywordQuery | None,
+        vector: Vector | None,
+        pool: int,
+        seconds: float | None,
+    ) -> tuple[Leg, Leg]:
+        try:
+            return self._read(
+                generation, lambda snapshot: retrieval.retrieve(snapshot, scope, keyword, vector, pool, seconds)
+            )
+        except StoreError as error:
+            return Leg(error=None if keyword is None else error), Leg(error=None if vector is None else error)
+
+    def passages(self, generation: Generation, scope: Scope, keys: Sequence[int]) -> dict[int, Passage]:
+        return self._read(generation, lambda snapshot: retrieval.passages(snapshot, scope, among("key", keys)))
+
+    def neighbours(self, generation: Generation, scope: Scope, page: str, first: int, last: int) -> list[Passage]:
+        near = among("page", [page]), {"range": {"position": {"gte": first, "lte": last}}}
+        return list(self._read(generation, lambda snapshot: retrieval.passages(snapshot, scope, *near)).values())
+
+    def holders(self, generation: Generation, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
+        return self._read(generation, lambda snapshot: retrieval.holders(snapshot, scope, needles, pages))
+
+    def frequencies(self, generation: Generation, terms: Sequence[str]) -> tuple[int, list[int]]:
+        return self._read(generation, lambda snapshot: retrieval.frequencies(snapshot, terms))
+
+    def similar_forms(self, generation: Generation, scope: Scope, word: str, edits: int) -> list[str]:
+        return self._read(generation, lambda snapshot: retrieval.similar_forms(snapshot, scope, word, edits))
+
+    def _sweep(self, at_once: bool = False) -> None:
+        self._has_written, head = True, self._catalog.last_seen
+        if (at_once and head.dead) or sweeping.is_due(head):
+            try:
+                sweeping.sweep(self._snapshots)
+            except TwofoldError as error:  # What it leaves stays hidden, and the write before it is committed.
+                log.info("Replaced pages wait for the next sweep: %s", error)

@@ -1,0 +1,96 @@
+"""Deletes what no head shows any more, and verifies what it does show."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from twofold.errors import StoreError
+from twofold.stores.elastic.cluster import BLOCK, action
+from twofold.stores.elastic.head import Head
+from twofold.stores.elastic.queries import PAGES, among, any_of
+from twofold.stores.elastic.snapshots import Snapshot, Snapshots
+from twofold.stores.elastic.transport import Json
+
+# A sweep makes the reads that it overtakes start again, so sweeps are spaced out.
+_SECONDS_BETWEEN = 10.0
+_MOST_DEAD = 2000
+# A batch that stays open for this long has lost its writer.
+LEASE_SECONDS = 3600.0
+# A writer that was only stalled may still add to its abandoned batch, which therefore stays hidden for long.
+_REMEMBERED_SECONDS = 7 * 86_400.0
+
+
+def is_due(head: Head) -> bool:
+    now = time.time()
+    has_work = head.dead or _expired(head, now) or any(since >= head.swept_at for since in head.abandoned.values())
+    return bool(has_work) and (abs(now - head.swept_at) >= _SECONDS_BETWEEN or len(head.dead) > _MOST_DEAD)
+
+
+def sweep(snapshots: Snapshots) -> int:
+    """Delete replaced versions and abandoned batches, and count their documents."""
+    cluster, catalog, now = snapshots.cluster, snapshots.catalog, time.time()
+    _, swept = catalog.change_head(
+        lambda head: replace(head.abandoning(_expired(head, now), now), horizon=head.commits, swept_at=now + 0.001)
+    )
+    waste = {"query": any_of([among("rev", swept.dead), among("batch", map(int, swept.abandoned))]), "sort": ["key"]}
+    deleted = sum(
+        cluster.bulk(index, (action("delete", hit["sort"][0]) for hit in cluster.scan(index, waste)))
+        for index in map(catalog.index_of, swept.generations)
+    )
+    gone = set(swept.dead)
+    forgotten = {batch for batch, since in swept.abandoned.items() if now - since > _REMEMBERED_SECONDS}
+    catalog.change_head(
+        lambda head: replace(
+            head,
+            dead=[rev for rev in head.dead if rev not in gone],
+            abandoned={batch: since for batch, since in head.abandoned.items() if batch not in forgotten},
+        )
+    )
+    return deleted
+
+
+def check(snapshots: Snapshots) -> list[str]:
+    cluster, catalog = snapshots.cluster, snapshots.catalog
+    repaired, created = [], cluster.indexes(catalog.index_start)
+    in_use = set(map(catalog.index_of, catalog.head().generations))
+    for index in created.keys() - in_use:
+        if time.time() - created[index] > LEASE_SECONDS:  # A new one may be about to enter the head.
+            cluster.delete_index(index)
+            repaired.append(f"Deleted the leftover index {index}.")
+    versions = [one for block in _uneven_versions(snapshots) for one in block]
+    if strays := [rev for rev, has_page in versions if not has_page]:
+        catalog.change_head(lambda head: replace(head, dead=head.dead + strays, commits=head.commits + 1))
+        repaired.append(f"Removed the chunks of {len(strays):,} pages that no longer exist.")
+    if deleted := sweep(snapshots):
+        repaired.append(f"Deleted {deleted:,} documents of replaced pages and unfinished writes.")
+    if broken := [rev for rev, has_page in versions if has_page]:
+        hits = snapshots.read(None, lambda snapshot: snapshot.scan(PAGES, among("rev", broken[:5]), sort=["page"]))
+        names = ", ".join(hit["sort"][0] for hit in hits)
+        raise StoreError(f"{len(broken):,} pages have lost chunks, such as {names}. Delete them, and index them again.")
+    return repaired
+
+
+def _expired(head: Head, now: float) -> list[str]:
+    return [batch for batch, since in head.open.items() if now - since > LEASE_SECONDS]
+
+
+def _uneven_versions(snapshots: Snapshots) -> Iterator[list[tuple[int, bool]]]:
+    """The revs that lack some of their documents, and whether each has its page's."""
+    after: Json = {}
+    while buckets := snapshots.read(None, partial(_count_versions, after)):
+        yield [
+            (bucket["key"]["rev"], bool(bucket["expected"]["value"]))
+            for bucket in buckets
+            if bucket["doc_count"] != bucket["expected"]["value"]
+        ]
+        after = {"after": buckets[-1]["key"]}
+
+
+def _count_versions(after: Json, snapshot: Snapshot) -> list[Json]:
+    if snapshot.generation is None:
+        return []
+    each = {"composite": {"size": BLOCK, "sources": [{"rev": {"terms": {"field": "rev"}}}], **after}}
+    aggs = {"each": each | {"aggs": {"expected": {"sum": {"field": "documents"}}}}}
+    answer = snapshot.cluster.search(snapshot.index, {"query": snapshot.where(), "size": 0, "aggs": aggs})
+    return list(answer.raw["aggregations"]["each"]["buckets"])

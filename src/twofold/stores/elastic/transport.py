@@ -1,0 +1,171 @@
+"""HTTP to a cluster: takes its hosts in turn, passes over those that are down, and waits out a busy one.
+
+Any request may be sent twice, so each must be safe to repeat.
+"""
+
+import itertools
+import json
+import os
+import random
+import ssl
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from twofold.errors import StoreError
+from twofold.stores.elastic.address import Address
+
+Json = dict[str, Any]
+# How long a busy or regrouping cluster is waited for, and how long one answer may take.
+READ_PATIENCE, WRITE_PATIENCE = 5.0, 60.0
+_ANSWER_SECONDS = 120.0
+_CONNECT_SECONDS = 2.0
+_SHUNNED_SECONDS = 15.0
+_LONGEST_PAUSE = 2.0
+_LONGEST_REASON = 300
+
+
+class Refused(StoreError):
+    """The cluster's own error, for a request or for one of its items."""
+
+    def __init__(self, address: Address, status: int, error: Any) -> None:
+        self.status, self.reason = status, reason_of(error)
+        self.kind = error.get("type", "") if isinstance(error, dict) else ""
+        way_on = {
+            401: " Check the user and password in the store's address.",
+            403: " Check the user's permissions.",
+            413: " Split the page, or raise the cluster's http.max_content_length.",
+            429: " The cluster is overloaded or short of disk. Run this again later.",
+        }
+        super().__init__(f"{address} answered {status}: {self.reason}.{way_on.get(status, '')}")
+
+    @property
+    def may_pass(self) -> bool:
+        return self.status == 429 or self.status >= 500
+
+
+class Late(StoreError, TimeoutError):
+    """No answer in time."""
+
+
+class Transport:
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self._tls = _tls(address)
+        self._process, self._client = os.getpid(), self._connect()
+        self._turns = itertools.count(random.randrange(len(address.hosts)))
+        self._shunned_until: dict[str, float] = {}
+
+    def close(self) -> None:
+        self._client.close()
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        body: Json | bytes | None = None,
+        *,
+        patience: float = READ_PATIENCE,
+        seconds: float = _ANSWER_SECONDS,
+        may_repeat_if_late: bool = True,
+    ) -> Json:
+        """A body of bytes is JSON lines."""
+        kind = "application/x-ndjson" if isinstance(body, bytes) else "application/json"
+        content = line(body) if isinstance(body, dict) else body
+        for _ in attempts(patience):
+            response = self._from_any_host(method, path, content, kind, seconds, may_repeat_if_late)
+            try:
+                answer = response.json()
+            except ValueError:
+                answer = None
+            if not isinstance(answer, dict):
+                error: Any = "that is no answer of a search engine" if response.is_success else response.reason_phrase
+            elif response.is_success:
+                return answer
+            else:
+                error = answer.get("error", response.reason_phrase)
+            refused = Refused(self.address, response.status_code, error)
+            if not refused.may_pass:
+                break
+        raise refused
+
+    def _from_any_host(
+        self, method: str, path: str, content: bytes | None, kind: str, seconds: float, may_repeat_if_late: bool
+    ) -> httpx.Response:
+        if self._client.is_closed:
+            raise StoreError("This knowledge base is closed. Open it again.")
+        if self._process != os.getpid():  # A forked process must not share its parent's sockets.
+            self._process, self._client = os.getpid(), self._connect()
+        hosts, failures = self._hosts(), {}
+        for host in hosts:
+            try:
+                return self._client.request(
+                    method,
+                    f"{'https' if self.address.is_tls else 'http'}://{host}/{path}",
+                    content=content,
+                    headers={"content-type": kind},
+                    timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
+                )
+            except (httpx.RequestError, httpx.InvalidURL) as error:
+                self._shunned_until[host] = time.monotonic() + _SHUNNED_SECONDS
+                if isinstance(error, httpx.ReadTimeout) and not may_repeat_if_late:
+                    raise Late(f"{self.address} gave no answer in {seconds:g} s.") from None
+                # A kept connection may have been closed while idle, which says nothing about its host.
+                if host not in failures and isinstance(error, httpx.RemoteProtocolError | httpx.ReadError):
+                    hosts.append(host)
+                failures[host] = str(error).rstrip(".") or type(error).__name__
+        causes = "; ".join(f"{host}: {cause}" for host, cause in failures.items())
+        way_on = (
+            "Give the file of its certificate authority with ?ca=, and use a host name that the certificate has."
+            if "CERTIFICATE_VERIFY_FAILED" in causes
+            else "Check that it is running, and whether its scheme needs +https."
+        )
+        raise StoreError(f"Cannot reach {self.address} ({causes}). {way_on}")
+
+    def _hosts(self) -> list[str]:
+        hosts, now = self.address.hosts, time.monotonic()
+        first = next(self._turns) % len(hosts)
+        return sorted(hosts[first:] + hosts[:first], key=lambda host: self._shunned_until.get(host, 0) > now)
+
+    def _connect(self) -> httpx.Client:
+        return httpx.Client(
+            auth=self.address.login,
+            verify=self._tls,
+            headers={"accept": "application/json", "accept-encoding": "identity"},
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=64),
+            trust_env=False,
+        )
+
+
+def attempts(seconds: float) -> Iterator[None]:
+    """One at once, and more after growing pauses until the time is up."""
+    deadline, pause = time.monotonic() + seconds, 0.02
+    yield
+    while (left := deadline - time.monotonic()) > 0:
+        time.sleep(min(pause * random.uniform(0.5, 1.5), left))
+        pause = min(2 * pause, _LONGEST_PAUSE)
+        yield
+
+
+def line(value: Json) -> bytes:
+    # Half a surrogate pair becomes its JSON escape.
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace") + b"\n"
+
+
+def reason_of(error: Any) -> str:
+    if isinstance(error, dict):
+        cause = (error.get("root_cause") or [error.get("caused_by") or error])[0]
+        error = cause.get("reason") or error.get("reason") or cause.get("type")
+    return " ".join(str(error).split())[:_LONGEST_REASON].rstrip(".")
+
+
+def _tls(address: Address) -> ssl.SSLContext:
+    if not address.is_tls:
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used, and spares reading the system's authorities.
+    try:
+        return ssl.create_default_context(cafile=address.ca and Path(address.ca).expanduser())
+    except (OSError, ValueError) as error:
+        raise StoreError(f"Cannot read the certificate authority {address.ca}: {error}. Give a PEM file.") from None

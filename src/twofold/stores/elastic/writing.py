@@ -1,0 +1,166 @@
+"""Changes to pages and vectors. Pages change by the batches that `head.py` describes."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import accumulate
+
+from twofold.errors import NotFound, StoreError, TwofoldError
+from twofold.records import Generation, Vector
+from twofold.stores.elastic import documents, listing
+from twofold.stores.elastic.cluster import BLOCK, action
+from twofold.stores.elastic.head import PLACE_BITS, Head
+from twofold.stores.elastic.queries import among
+from twofold.stores.elastic.snapshots import Snapshot, Snapshots, blocks
+from twofold.stores.elastic.transport import Json
+from twofold.stores.protocol import PageWrite, StaleGeneration
+
+# Takes the state that a commit is about to change and the new rev of each page, and gives the revs that die by it.
+Verdict = Callable[[Snapshot, Mapping[str, int]], list[int]]
+
+
+class Writing:
+    def __init__(self, snapshots: Snapshots) -> None:
+        self._snapshots, self._cluster, self._catalog = snapshots, snapshots.cluster, snapshots.catalog
+
+    def put_pages(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+        def replaced(snapshot: Snapshot, revs: Mapping[str, int]) -> list[int]:
+            if snapshot.head.active != generation:
+                raise StaleGeneration
+            return _revs(snapshot, list(revs))
+
+        self._write(generation, writes, replaced)
+
+    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+        """The next generation gets its own copy of each page, for as long as the active one has the same."""
+        seals = {stored.page.id: documents.seal(stored) for stored, _ in writes}
+
+        def needless(snapshot: Snapshot, revs: Mapping[str, int]) -> list[int]:
+            wanted = _unchanged(snapshot, seals) - listing.versions(snapshot, list(revs)).keys()
+            return [rev for page, rev in revs.items() if page not in wanted]
+
+        self._write(generation, writes, needless)
+
+    def withhold(self, ids: Sequence[str], reason: str) -> None:
+        generation, writes = self._snapshots.read(
+            None, lambda snapshot: (snapshot.generation, listing.whole_pages(snapshot, len(ids), among("page", ids)))
+        )
+        seals = {stored.page.id: documents.seal(stored) for stored, _ in writes}
+
+        def replaced(snapshot: Snapshot, revs: Mapping[str, int]) -> list[int]:
+            same = _unchanged(snapshot, seals)  # A page that was put meanwhile is no longer to be withheld.
+            return _revs(snapshot, list(same)) + [rev for page, rev in revs.items() if page not in same]
+
+        hidden = [PageWrite(replace(stored, withheld=reason, digest=""), chunks) for stored, chunks in writes]
+        if generation and hidden:
+            try:
+                self._write(generation, hidden, replaced)
+            except StaleGeneration:
+                self.withhold(ids, reason)
+
+    def delete_pages(self, ids: Sequence[str]) -> int:
+        existed = 0
+
+        def delete(head: Head) -> Head:
+            nonlocal existed
+            active = listing.versions(self._snapshots.under(head, head.active), ids)
+            copies = listing.versions(self._snapshots.under(head, head.next), ids)
+            existed = len(active)
+            dead = [rev for rev, _ in (*active.values(), *copies.values())]
+            return replace(head, dead=head.dead + dead, commits=head.commits + 1) if dead else head
+
+        self.commit(delete)
+        return existed
+
+    def put_vectors(self, generation: Generation, vectors: Mapping[str, Vector]) -> int:
+        def update(hit: Json) -> bytes:
+            key, digest = hit["sort"]
+            return action("update", key, {"doc": documents.embedded(vectors[digest])}, retry_on_conflict=3)
+
+        return self._update_waiting(generation, list(vectors), update)
+
+    def fail_vectors(self, generation: Generation, digests: Sequence[str], error: str) -> None:
+        def update(hit: Json) -> bytes:
+            # Only if it has not been given a vector since, which an update from its source would lose.
+            unchanged = {"if_seq_no": hit["_seq_no"], "if_primary_term": hit["_primary_term"]}
+            return action("update", hit["sort"][0], {"doc": {"embedding": "failed", "error": error}}, **unchanged)
+
+        self._update_waiting(generation, digests, update)
+
+    def commit(self, change: Callable[[Head], Head]) -> tuple[Head, Head]:
+        """Change the head by what its indexes hold. One of them may be deleted at any time."""
+        while True:
+            known = self._catalog.last_seen.generations
+            try:
+                return self._catalog.change_head(change)
+            except StoreError as error:
+                if isinstance(error, StaleGeneration) or self._catalog.head().generations == known:
+                    raise
+
+    def _update_waiting(self, generation: Generation, digests: Sequence[str], update: Callable[[Json], bytes]) -> int:
+        def waiting(snapshot: Snapshot) -> list[Json]:
+            body: Json = {"sort": ["key", "waits_for"], "seq_no_primary_term": True, "_source": False}
+            return [hit for some in blocks(digests, BLOCK) for hit in snapshot.scan(among("waits_for", some), **body)]
+
+        return self._bulk(generation, map(update, self._snapshots.read(generation, waiting)))
+
+    def _write(self, generation: Generation, writes: Sequence[PageWrite], verdict: Verdict) -> None:
+        writes = list({write.stored.page.id: write for write in writes}.values())
+        bare = list({new.to_embed.digest for write in writes for new in write.chunks if new.vector is None})
+        known = self._snapshots.read(generation, lambda snapshot: listing.known_vectors(snapshot, bare))
+        *places, size = accumulate((1 + len(write.chunks) for write in writes), initial=0)
+        if size >> PLACE_BITS:
+            raise StoreError(f"{size:,} chunks are too many for one batch. Split the largest pages.")
+        _, head = self._catalog.change_head(_with_new_batch)
+        batch = head.last_batch
+        revs = {write.stored.page.id: (batch << PLACE_BITS) + at for write, at in zip(writes, places, strict=True)}
+        try:
+            new = (one for write in writes for one in documents.documents(write, revs[write.stored.page.id], known))
+            self._bulk(generation, (action("index", one["key"], one) for one in new))
+            self._close(str(batch), generation, lambda snapshot: verdict(snapshot, revs))
+        except BaseException:
+            with suppress(TwofoldError):  # The batch then stays open, and so unseen, until it expires.
+                self._catalog.change_head(lambda head: head.abandoning([str(batch)], time.time()))
+            raise
+
+    def _close(self, batch: str, generation: Generation, dying: Callable[[Snapshot], list[int]]) -> None:
+        # Only a commit changes the verdict, so losing the swap to any other change costs no second search.
+        verdicts: dict[int, list[int]] = {}
+
+        def close(head: Head) -> Head:
+            if not head.holds(generation):
+                raise StaleGeneration
+            if batch not in head.open:
+                if verdicts and batch not in head.abandoned:
+                    return head  # An earlier swap went through, and its answer was lost.
+                raise StoreError("A batch of pages took so long that it was given up. Run this again.")
+            if head.commits not in verdicts:
+                verdicts[head.commits] = dying(self._snapshots.under(head, generation))
+            still_open = {other: since for other, since in head.open.items() if other != batch}
+            return replace(head, open=still_open, dead=head.dead + verdicts[head.commits], commits=head.commits + 1)
+
+        self.commit(close)
+
+    def _bulk(self, generation: Generation, actions: Iterator[bytes]) -> int:
+        try:
+            return self._cluster.bulk(self._catalog.index_of(generation), actions)
+        except StoreError:
+            with suppress(NotFound):
+                if self._catalog.head().holds(generation):
+                    raise
+            raise StaleGeneration from None
+
+
+def _with_new_batch(head: Head) -> Head:
+    return replace(head, last_batch=head.last_batch + 1, open=head.open | {str(head.last_batch + 1): time.time()})
+
+
+def _revs(snapshot: Snapshot, ids: Sequence[str]) -> list[int]:
+    """Of these pages, in both generations."""
+    return [rev for one in snapshot.head.generations for rev, _ in listing.versions(snapshot.of(one), ids).values()]
+
+
+def _unchanged(snapshot: Snapshot, seals: Mapping[str, str]) -> set[str]:
+    current = listing.versions(snapshot.of(snapshot.head.active), list(seals))
+    return {page for page, (_, seal) in current.items() if seal == seals[page]}
