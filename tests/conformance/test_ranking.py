@@ -73,7 +73,7 @@ def test_always_scores_visible_chunks_below_the_pool(shelf):
     shelf.store.withhold(["p8"], "broken")
     found = shelf.bm25(query("apple", always=[everything[n].key for n in (9, 8, 0)]), pool=2)
     assert pages_of(found) == ["p0", "p1", "p9"]
-    assert found[-1].score == pytest.approx(everything[9].score)
+    assert found[-1].score == pytest.approx(shelf.bm25("apple")[-1].score)
 
 
 def test_vector_scores_are_true_cosines_even_when_negative(shelf):
