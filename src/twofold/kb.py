@@ -173,9 +173,7 @@ class KnowledgeBase:
         """Fill this empty knowledge base from an export, with no embedding, and count the pages."""
         from twofold.ingest.archive import import_from
 
-        count = import_from(self._store, Path(path), self._indexer(progress).progress)
-        self._upkeep.settle(count)
-        return count
+        return import_from(self._store, Path(path), self._indexer(progress).progress, self._upkeep.settle)
 
     def page(self, page_id: str, *, groups: Groups = None) -> Page | None:
         """A page as it is stored, if the groups may see it."""
@@ -229,6 +227,10 @@ class KnowledgeBase:
             sources=source_places(store) | site_places(store),
             generation=generation,
         )
+
+    def check(self) -> list[str]:
+        """Verify the store, repair what is derived, and say what was repaired. Other damage raises `StoreError`."""
+        return self._store.check()
 
     @property
     def settings(self) -> Settings:

@@ -23,8 +23,7 @@ class Upkeep:
         self._may_queue = threading.Semaphore()
 
     def after_writing(self, report: IndexReport, progress: Progress, wait: bool, embed: bool) -> IndexReport:
-        if generation := self._store.generation():
-            self._store.settle(generation)
+        self._settled()
         if embed and wait:
             self._embed(report, progress)
         elif embed and self._may_queue.acquire(blocking=False):
@@ -34,10 +33,11 @@ class Upkeep:
         return report
 
     def settle(self, changed: int) -> None:
-        if generation := self._store.generation():
-            self._store.settle(generation)
+        if generation := self._settled():
             try:
                 calibration.keep_current(self._store, generation, lambda: self._embedder_of(generation), changed)
+            except StaleGeneration:
+                pass
             except Exception as error:  # The pages are safe, and the next write tries again.
                 log.warning("Could not calibrate confidence: %s", error)
 
@@ -47,15 +47,24 @@ class Upkeep:
         for thread in self._background:
             thread.join()
 
+    def _settled(self) -> Generation | None:
+        """None if a rebuild replaced it meanwhile. That took in the writes so far, and settles by itself."""
+        try:
+            if generation := self._store.generation():
+                self._store.settle(generation)
+        except StaleGeneration:
+            return None
+        return generation
+
     def _embed(self, report: IndexReport, progress: Progress) -> None:
         with self._embedding:
             generation = self._store.generation()
-            if generation and not self._stopping.is_set() and self._store.unembedded(generation, "", 1):
-                embedder = self._embedder_of(generation)
-                try:
+            try:
+                if generation and not self._stopping.is_set() and self._store.unembedded(generation, "", 1):
+                    embedder = self._embedder_of(generation)
                     embed_waiting(self._store, generation, embedder, report, progress, self._stopping)
-                except StaleGeneration:
-                    log.info("The knowledge base was rebuilt meanwhile, with these pages in it")
+            except StaleGeneration:
+                log.info("The knowledge base was rebuilt meanwhile, with these pages in it")
             if not self._stopping.is_set():
                 self.settle(report.embedded + report.removed)
 

@@ -5,11 +5,14 @@ import zlib
 
 import numpy as np
 import pytest
-from conformance.shelf import OPEN, pages_of, query, vector_of, where
+from conformance.shelf import OPEN, pages_of, query, recipe, vector_of, where
+from fakes import WordEmbedder
 
+import twofold
 from twofold.stores.embedded.database import FILE_NAME
 from twofold.stores.embedded.keyword_index import KeywordIndex
 from twofold.stores.embedded.vector_index import EXACT, VectorIndex
+from twofold.stores.protocol import PageWrite
 
 
 def fill(shelf, pages):
@@ -166,3 +169,40 @@ def test_a_late_leg_is_given_up_and_the_other_answers(open_shelf, monkeypatch, i
         released.set()
     assert isinstance(legs[late].error, TimeoutError)
     assert len(legs[1 - late].found) == 10
+
+
+@pytest.mark.parametrize("ask", ["bm25", "knn", "holders"])
+def test_a_page_that_is_replaced_in_the_middle_of_a_question_is_still_found(open_shelf, monkeypatch, ask):
+    reader, writer = open_shelf(), open_shelf()
+    writer.put("a", "apple old")
+    writer.embed()
+    index = VectorIndex if ask == "knn" else KeywordIndex
+    rank = index.rank
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        writer.put("a", "apple new")
+        writer.embed()
+        return rank(*arguments)
+
+    monkeypatch.setattr(index, "rank", overtaken)
+    assert pages_of(getattr(reader, ask)("apple")) == ["a"]
+
+
+def test_one_model_at_two_dimensions_shares_no_vectors(folder):
+    for dimension in (32, 48):
+        with twofold.open(folder, f"kb{dimension}", embedder=WordEmbedder(dimension=dimension)) as kb:
+            kb.configure(language="en")
+            assert kb.add(twofold.Page("a", "apple")).embedded == 1
+            assert not kb.search("apple").degraded
+
+
+def test_a_rebuild_passes_over_a_changed_page_even_when_it_has_no_digest(open_shelf):
+    shelf = open_shelf()
+    shelf.put("a", "old")
+    shelf.store.withhold(["a"], "broken")
+    [stored] = shelf.store.unchunked(begun := shelf.store.begin_generation(recipe()), 10)
+    shelf.put("a", "new")
+    shelf.store.withhold(["a"], "broken")
+    shelf.store.put_chunks(begun, [PageWrite(stored, [shelf.chunk("old")])])
+    assert [one.page.text for one in shelf.store.unchunked(begun, 10)] == ["new"]

@@ -18,12 +18,18 @@ _MOST_GAPS = 30
 _NEED_REBUILD = {"language", "chunk_tokens", "writer"}
 
 
-def status(store: Store = DEFAULT_STORE, kb: Kb = DEFAULT_KB, json: Json = False) -> None:
+def status(
+    check: Annotated[bool, typer.Option("--check", help="Verify the store, and repair what is derived.")] = False,
+    store: Store = DEFAULT_STORE,
+    kb: Kb = DEFAULT_KB,
+    json: Json = False,
+) -> None:
     """Show what a knowledge base holds, and what is hidden or still to be embedded."""
     with twofold.open(store, kb, create=False) as base:
+        repaired = base.check() if check else []
         state = base.status()
     if json:
-        print_json(state.to_dict())
+        print_json(state.to_dict() | ({"repaired": repaired} if check else {}))
         return
     rows = [("Pages", f"{state.pages:,}"), ("Chunks", f"{state.chunks:,}")]
     rows.append(("Embeddings", ", ".join(f"{count:,} {name}" for name, count in state.embeddings.items())))
@@ -31,6 +37,8 @@ def status(store: Store = DEFAULT_STORE, kb: Kb = DEFAULT_KB, json: Json = False
         rows += [("Embedder", generation.embedder), ("Language", generation.language)]
     rows += [("Source", f"{name}: {place}") for name, place in state.sources.items()]
     rows += [("Last error", state.error), ("Other kbs", ", ".join(name for name in state.kbs if name != kb))]
+    if check:
+        rows += [("Repaired", repair) for repair in repaired] or [("Check", "nothing to repair")]
     say((state.kb, "bold"))
     for label, value in rows:
         if value:

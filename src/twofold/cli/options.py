@@ -8,7 +8,8 @@ import typer
 from twofold.errors import InvalidInput
 
 DEFAULT_STORE, DEFAULT_KB = ".twofold", "default"
-Store = Annotated[str, typer.Option("--store", envvar="TWOFOLD_STORE", metavar="STORE", help="The store's folder.")]
+_STORE_HELP = "A folder, or a postgresql://, opensearch:// or elasticsearch:// URL."
+Store = Annotated[str, typer.Option("--store", envvar="TWOFOLD_STORE", metavar="STORE", help=_STORE_HELP)]
 Kb = Annotated[str, typer.Option("--kb", metavar="NAME", help="The knowledge base.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Embedder = Annotated[str | None, typer.Option(metavar="MODEL", help="A hub name or a folder.")]

@@ -3,9 +3,11 @@
 import base64
 import gzip
 import json
+import os
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
@@ -37,13 +39,20 @@ def export_to(store: Store, path: Path, progress: Progress) -> int:
                 file.writelines(json.dumps(_to_json(write)) + "\n" for write in writes)
                 done, after = done + len(writes), writes[-1].stored.page.id
                 progress("Exporting", done, max(done, total))
+        with partial.open("r+b") as whole:
+            os.fsync(whole.fileno())  # Or a power cut could leave an empty file in place of the last export.
         partial.replace(path)
+    except OSError as error:
+        raise InvalidInput(
+            f"{path} cannot be written: {error.strerror}. Check the folder, its permissions and the free space."
+        ) from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
     return done
 
 
-def import_from(store: Store, path: Path, progress: Progress) -> int:
+def import_from(store: Store, path: Path, progress: Progress, settle: Callable[[int], None]) -> int:
     """Into an empty knowledge base, or one into which the same file was being imported."""
     total = sum(1 for _ in _lines(path)) - 1  # A damaged file is refused before anything is written.
     lines = _lines(path)
@@ -61,6 +70,7 @@ def import_from(store: Store, path: Path, progress: Progress) -> int:
         while writes := [_from_json(json.loads(line)) for line in islice(lines, _PAGES_A_BATCH)]:
             store.put_pages(generation, writes)
             progress("Importing", done := done + len(writes), total)
+    settle(done)  # While the import can still be resumed.
     update_record(store, _IMPORT_RECORD, lambda _: None)
     return done
 

@@ -1,6 +1,7 @@
 """One run of writes. Pages are committed in batches, for keyword search first."""
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from twofold.errors import InvalidInput
@@ -20,6 +21,7 @@ _PAGES_A_BATCH = 200
 _CHARACTERS_A_BATCH = 1_000_000
 # Starting workers takes about a second, which only a long run earns back.
 _CHARACTERS_BEFORE_WORKERS = 2_000_000
+_TRIES = 10
 Prepared = tuple[Generation, list[PageWrite]]
 
 
@@ -76,18 +78,23 @@ class Indexer:
         return generation if isinstance(embedder, LocalEmbedder) and embedder.name == generation.embedder else None
 
     def _commit(self, batch: list[StoredPage], prepared: Prepared | None, known: Collection[str]) -> None:
-        generation, writes = prepared or self._prepare(batch)
-        try:
-            self.store.put_pages(generation, writes)
-        except StaleGeneration:
-            self.store.put_pages(*self._prepare(batch))
-        for stored, _ in writes:
+        for stored, _ in self._put(batch, prepared):
             if stored.page.id in known:
                 self.report.updated += 1
             else:
                 self.report.added += 1
             if stored.junk and self._settings.hide_junk and stored.page.id not in self._settings.keep_pages:
                 self.report.hidden[stored.page.id] = stored.junk
+
+    def _put(self, batch: list[StoredPage], prepared: Prepared | None) -> list[PageWrite]:
+        """Another writer may replace the generation, also while both are making the first."""
+        for _ in range(_TRIES):
+            with suppress(StaleGeneration):
+                generation, writes = prepared or self._prepare(batch)
+                self.store.put_pages(generation, writes)
+                return writes
+            prepared = None
+        raise StaleGeneration
 
     def _prepare(self, batch: list[StoredPage]) -> Prepared:
         generation = self.store.generation() or self._first_generation([stored.page for stored in batch])

@@ -13,7 +13,7 @@ from twofold.stores.scope import Scope
 _RECORD = "calibration"
 # It is measured again when this share of the chunks has changed.
 _MOST_DRIFT = 0.05
-_probe_vectors: dict[tuple[str, str, str], Vector] = {}
+_probe_vectors: dict[tuple[str, str, int, str], Vector] = {}
 
 
 def baseline(store: Store, generation: Generation, embedder: Embedder) -> float | None:
@@ -52,7 +52,7 @@ def _measure(store: Store, generation: Generation, embedder: Embedder) -> float 
 
 def probe_vectors(embedder: Embedder, language: str) -> Vector:
     """Probes in the pages' own language come closer to them, so they are used where they exist."""
-    key = (embedder.name, embedder.revision, language)
+    key = (embedder.name, embedder.revision, embedder.dimension, language)
     if key not in _probe_vectors:
         folder = files(__package__) / "probes"
         own = folder / f"{language}.txt"

@@ -23,10 +23,17 @@ class ChangeLog:
             raise StaleGeneration
         return row[0], row[1] or row[0]
 
-    def chunks_since(self, db: Connection, number: int) -> list[int] | None:
-        """None when the log cannot tell: it has dropped that change, or never had it."""
+    def reaches(self, db: Connection, number: int) -> bool:
+        """Whether the log can tell what followed a change. It may have dropped that change, or never had it."""
         known = "SELECT 1 FROM changes WHERE generation = ? AND leg = ? AND number = ?"
-        if number != self.span(db)[0] and not db.execute(known, (self.generation, self.leg, number)).fetchall():
+        return number == self.span(db)[0] or bool(db.execute(known, (self.generation, self.leg, number)).fetchall())
+
+    def count_since(self, db: Connection, number: int) -> int:
+        query = "SELECT count(*) FROM changes WHERE generation = ? AND leg = ? AND number > ?"
+        return int(db.execute(query, (self.generation, self.leg, number)).fetchone()[0])
+
+    def chunks_since(self, db: Connection, number: int) -> list[int] | None:
+        if not self.reaches(db, number):
             return None
         rows = db.execute(
             "SELECT DISTINCT chunk FROM changes WHERE generation = ? AND leg = ? AND number > ?",

@@ -1,12 +1,15 @@
 """Opens the SQLite file, checks its format, and lends out transactions."""
 
 import json
+import os
+import re
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock
 
@@ -17,43 +20,83 @@ FILE_NAME = "twofold.db"
 Connection = sqlite3.Connection
 # Ends a query whose parameter is `listed(values)`. SQLite limits the number of parameters, but not this.
 IN_LIST = "IN (SELECT value FROM json_each(?))"
+RESTORE = "Restore it from a backup, or index the sources into a new store."
 _WRITE_WAIT_SECONDS = 600
+_MISTYPED_ADDRESS = re.compile(r"(postgres(ql)?|(open|elastic)search)(\+https)?:|:[^/\\]*@|password=", re.IGNORECASE)
+_OWNERS = {"pages": "kb", "chunks": "generation"}
+Counted = Literal["pages", "chunks"]
 
 
 def listed(values: Iterable[object]) -> str:
     return json.dumps(list(values))
 
 
+def count(db: Connection, what: Counted, owner: int | None) -> int:
+    return int(db.execute(f"SELECT count(*) FROM {what} WHERE {_OWNERS[what]} = ?", [owner]).fetchone()[0])
+
+
 class Database:
     def __init__(self, folder: Path, create: bool) -> None:
-        self.folder = folder
+        self.folder, self._path = folder, folder / FILE_NAME
         self._idle: list[Connection] = []
         self._closed = False
-        if not create and not (folder / FILE_NAME).is_file():
-            raise NotFound(f"There is no store at {folder}. Check --store, or create one with `twofold index FOLDER`.")
         with self._explained():
+            if not folder.exists() and _MISTYPED_ADDRESS.search(str(folder)):  # Not echoed: it may hold a password.
+                raise StoreError(
+                    "The store looks like a mistyped address. Write it as postgresql://USER@HOST/DATABASE."
+                )
+            if not create and not self._path.is_file():
+                raise NotFound(
+                    f"There is no store at {folder}. Check --store, or create one with `twofold index FOLDER`."
+                )
             if not folder.exists():
                 folder.mkdir(parents=True, exist_ok=True)
                 (folder / ".gitignore").write_text("*\n")
-            if self._format() == 0:
+            if not self._path.exists() or self._format() == 0:
                 self._create()
         if (found := self._format()) > FORMAT:
             self.close()
             raise StoreError(
                 f"The store at {folder} has format {found}, and this twofold reads up to {FORMAT}. Upgrade twofold."
             )
+        with self.read() as db:
+            self._has_totals = bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = 'totals'").fetchall())
+        if not self._has_totals:
+            with suppress(StoreError):  # A store that cannot be written is counted the slow way.
+                self.recount()
 
-    def read(self) -> AbstractContextManager[Connection]:
+    @property
+    def is_writable(self) -> bool:
+        return os.access(self.folder, os.W_OK) and os.access(self._path, os.W_OK)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
         """One snapshot, which no writer blocks."""
-        return self._transaction("BEGIN")
+        with self._explained(), self._reader() as db:
+            db.execute("BEGIN")
+            yield db
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """All or nothing. Writers take turns."""
-        with self._transaction("BEGIN IMMEDIATE") as db:
+        with self._explained(), self._writer() as db:
+            db.execute("BEGIN IMMEDIATE")
             # Change numbers follow the clock, so a file restored from a backup repeats none that an index has applied.
             db.execute("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = 'changes'", [time.time_ns() // 1000])
             yield db
+            db.commit()
+
+    def total(self, db: Connection, what: Counted, owner: int | None) -> int:
+        """`count`, without reading the rows."""
+        if not self._has_totals:
+            return count(db, what, owner)
+        rows = db.execute("SELECT total FROM totals WHERE what = ? AND owner = ?", (what, owner)).fetchall()
+        return int(rows[0][0]) if rows else 0
+
+    def recount(self) -> None:
+        with self._explained(), self._writer() as db:
+            db.executescript(f"BEGIN IMMEDIATE; {_script('totals.sql')}; COMMIT")
+        self._has_totals = True
 
     def close(self) -> None:
         self._closed = True
@@ -66,28 +109,62 @@ class Database:
 
     def _create(self) -> None:
         # Switching to WAL does not wait for other connections, so creators take turns.
-        with FileLock(self.folder / "create.lock"), self._connection() as db:
+        with FileLock(self.folder / "create.lock"), self._pooled(self._take()) as db:
             if db.execute("PRAGMA user_version").fetchone()[0] == 0:
-                schema = (files(__package__) / "schema.sql").read_text()
+                schema = _script("schema.sql") + _script("totals.sql")
                 db.execute("PRAGMA page_size = 16384")
                 db.execute("PRAGMA journal_mode = WAL")
                 db.executescript(f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {FORMAT}; COMMIT")
 
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
-        with self._explained(), self._connection() as db:
-            db.execute(begin)
-            yield db
-            db.commit()
+    def _writer(self) -> AbstractContextManager[Connection]:
+        if not self._closed and self._path.exists() and not self.is_writable:
+            raise StoreError(f"The store at {self.folder} is read-only. Check its permissions, or work on a copy.")
+        return self._pooled(self._take())
+
+    def _reader(self) -> AbstractContextManager[Connection]:
+        """Even a reader writes files beside a WAL database. Where it cannot, it reads the one file as it lies."""
+        if self._idle or self._closed:
+            return self._pooled(self._take())
+        before = self._stamp()
+        if self._is_at_rest() and not self.is_writable:
+            return self._unlocked(before)
+        try:
+            return self._pooled(self._take())
+        except sqlite3.OperationalError:
+            if not self._is_at_rest():
+                raise
+            return self._unlocked(before)
 
     @contextmanager
-    def _connection(self) -> Iterator[Connection]:
+    def _unlocked(self, before: tuple[int, int]) -> Iterator[Connection]:
+        with closing(sqlite3.connect(f"{self._path.as_uri()}?immutable=1", uri=True, isolation_level=None)) as db:
+            try:
+                yield db
+            finally:
+                if self._stamp() != before:
+                    raise StoreError(f"The read-only store at {self.folder} changed while being read. Try again.")
+
+    def _is_at_rest(self) -> bool:
+        """Whether the main file holds every commit."""
+        try:
+            return self._path.with_name(f"{FILE_NAME}-wal").stat().st_size == 0
+        except FileNotFoundError:
+            return True
+
+    def _stamp(self) -> tuple[int, int]:
+        status = self._path.stat()
+        return status.st_mtime_ns, status.st_size
+
+    def _take(self) -> Connection:
         if self._closed:
             raise StoreError("This knowledge base is closed. Open it again.")
         try:
-            db = self._idle.pop()
+            return self._idle.pop()
         except IndexError:
-            db = self._connect()
+            return self._connect()
+
+    @contextmanager
+    def _pooled(self, db: Connection) -> Iterator[Connection]:
         try:
             yield db
         finally:
@@ -98,11 +175,13 @@ class Database:
                 self._idle.append(db)
 
     def _connect(self) -> Connection:
-        db = sqlite3.connect(
-            self.folder / FILE_NAME, _WRITE_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-        )
-        for pragma in ("foreign_keys = ON", "synchronous = FULL", "journal_size_limit = 67108864"):
-            db.execute(f"PRAGMA {pragma}")
+        db = sqlite3.connect(self._path, _WRITE_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            for pragma in ("foreign_keys = ON", "synchronous = FULL", "journal_size_limit = 67108864"):
+                db.execute(f"PRAGMA {pragma}")
+        except sqlite3.Error:
+            db.close()
+            raise
         return db
 
     @contextmanager
@@ -110,6 +189,10 @@ class Database:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            raise StoreError(
-                f"Cannot use the store at {self.folder}: {error}. Check the path, its permissions and the free space."
-            ) from error
+            is_damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT
+            way_on = RESTORE if is_damaged else "Check the path, its permissions and the free space."
+            raise StoreError(f"Cannot use the store at {self.folder}: {error}. {way_on}") from error
+
+
+def _script(name: str) -> str:
+    return (files(__package__) / name).read_text()

@@ -23,6 +23,8 @@ from twofold.text.spelling import within_edits
 
 # How many chunks spelling candidates are read from: at most, and at least where a scope hides many.
 _SPELLING_SAMPLE = 200, 20
+# A question to an index is asked again when a write overtook it, though not for ever.
+_TRIES = 5
 
 
 class Retrieval:
@@ -32,25 +34,58 @@ class Retrieval:
         self._vectors = VectorIndex(database, generation, folder)
 
     def settle(self) -> None:
-        self._keywords.refresh()
-        self._vectors.refresh()
-        saved = self._vectors.save()
+        applied, saved = self._keywords.save(), self._vectors.save()
         with self._database.write() as db:
-            self._keywords.log.forget(db, self._keywords.applied)
+            self._keywords.log.forget(db, applied)
             if saved is not None:
                 self._vectors.log.forget(db, saved)
+
+    def repair(self) -> list[str]:
+        indexes = {"keyword": self._keywords.repair(), "vector": self._vectors.repair()}
+        return [f"Rebuilt the {leg} index" for leg, was_rebuilt in indexes.items() if was_rebuilt]
 
     def retrieve(
         self, scope: Scope, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
     ) -> tuple[Leg, Leg]:
-        visible = self._visible(scope)
         bm25: Callable[[], Leg] = Leg
         knn: Callable[[], Leg] = Leg
         if keyword is not None:
-            bm25 = _start(self._keywords.refresh, partial(self._by_keyword, visible, keyword, pool), seconds)
+            bm25 = self._start(self._keywords, scope, lambda seen: self._by_keyword(seen, keyword, pool), seconds)
         if vector is not None:
-            knn = _start(self._vectors.refresh, partial(self._by_vector, visible, vector, pool), seconds)
+            knn = self._start(self._vectors, scope, lambda seen: self._by_vector(seen, vector, pool), seconds)
         return bm25(), knn()
+
+    def _start(
+        self,
+        index: KeywordIndex | VectorIndex,
+        scope: Scope,
+        search: Callable[[Visible], list[Found]],
+        seconds: float | None,
+        tries: int = _TRIES,
+    ) -> Callable[[], Leg]:
+        """Start a leg, and return the way to wait for it. Loading an index counts against no deadline."""
+
+        def timed() -> tuple[Leg, bool]:
+            visible = self._visible(scope)
+            leg = Leg(search(visible), None, 1000 * (time.perf_counter() - started))
+            return leg, tries > 1 and visible.was_overtaken(index.log, applied)
+
+        def finish() -> Leg:
+            left = None if seconds is None else max(started + seconds - time.perf_counter(), 0)
+            try:
+                leg, was_overtaken = running.result(left)
+            except Exception as error:
+                running.cancel()
+                return Leg([], error, 1000 * (time.perf_counter() - started))
+            return self._start(index, scope, search, seconds, tries - 1)() if was_overtaken else leg
+
+        try:
+            applied = index.refresh()
+        except Exception as error:
+            return partial(Leg, [], error)
+        started = time.perf_counter()
+        running = _legs(os.getpid()).submit(timed)
+        return finish
 
     def _by_keyword(self, visible: Visible, keyword: KeywordQuery, pool: int) -> list[Found]:
         rank = partial(self._keywords.rank, queries.bm25(keyword))
@@ -66,24 +101,31 @@ class Retrieval:
         rough = visible.best(partial(self._vectors.rank, vector), max(EXACT + 1, 2 * pool), 2 * pool)
         with self._database.read() as db:
             keys, vectors = read_vectors(db, [one.key for one in rough])
+        visible.pass_over({one.key for one in rough}.difference(keys) if len(keys) < len(rough) else ())
         cosines = dict(zip(keys, (vectors * vector).sum(axis=1).tolist(), strict=True)) if keys else {}
         return best_first([Found(*one[:4], cosines[one.key]) for one in rough if one.key in cosines])[:pool]
 
     def holders(self, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
-        self._keywords.refresh()
-        everything = self._visible(scope)
-        answers = []
+        applied, answers = self._keywords.refresh(), []
         for needle in needles:
-            visible = everything if len(needle.terms) == 1 else self._visible(scope, needle)
-            rank, wanted = partial(self._keywords.rank, queries.holding(needle)), 4 * pages
-            found = visible.best(rank, wanted, pages)
-            while len({one.page for one in found}) < pages <= len(found):  # Long pages may have filled the list.
-                wanted *= 8
-                found = visible.best(rank, wanted)
-                if len(found) < wanted:
+            for _ in range(_TRIES):
+                visible = self._visible(scope, needle if len(needle.terms) > 1 else None)
+                found = self._holders(visible, needle, pages)
+                if not visible.was_overtaken(self._keywords.log, applied):
                     break
+                applied = self._keywords.refresh()
             answers.append(found)
         return answers
+
+    def _holders(self, visible: Visible, needle: Needle, pages: int) -> list[Found]:
+        rank, wanted = partial(self._keywords.rank, queries.holding(needle)), 4 * pages
+        found = visible.best(rank, wanted, pages)
+        while len({one.page for one in found}) < pages <= len(found):  # Long pages may have filled the list.
+            wanted *= 8
+            found = visible.best(rank, wanted)
+            if len(found) < wanted:
+                break
+        return found
 
     def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
         self._keywords.refresh()
@@ -129,26 +171,3 @@ class Retrieval:
 def _legs(process: int) -> ThreadPoolExecutor:
     """A pool for each process, since a forked one inherits no threads."""
     return ThreadPoolExecutor(64, thread_name_prefix="twofold-leg")
-
-
-def _start(refresh: Callable[[], None], search: Callable[[], list[Found]], seconds: float | None) -> Callable[[], Leg]:
-    """Start a leg, and return the way to wait for it. Loading an index counts against no deadline."""
-
-    def timed() -> Leg:
-        found = search()
-        return Leg(found, None, 1000 * (time.perf_counter() - started))
-
-    def finish() -> Leg:
-        try:
-            return running.result(None if seconds is None else max(started + seconds - time.perf_counter(), 0))
-        except Exception as error:
-            running.cancel()
-            return Leg([], error, 1000 * (time.perf_counter() - started))
-
-    try:
-        refresh()
-    except Exception as error:
-        return partial(Leg, [], error)
-    started = time.perf_counter()
-    running = _legs(os.getpid()).submit(timed)
-    return finish

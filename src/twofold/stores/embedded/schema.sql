@@ -104,6 +104,7 @@ CREATE TABLE changes (
     leg TEXT NOT NULL,
     chunk INTEGER NOT NULL
 );
+INSERT INTO sqlite_sequence VALUES ('changes', 0);
 CREATE INDEX changes_by_leg ON changes (generation, leg, number);
 CREATE TRIGGER chunk_added AFTER INSERT ON chunks BEGIN
     INSERT INTO changes (generation, leg, chunk) VALUES (new.generation, 'keyword', new.key);

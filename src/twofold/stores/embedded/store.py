@@ -1,7 +1,6 @@
 """The Store protocol on a folder."""
 
 import json
-import shutil
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -10,8 +9,9 @@ from typing import Any
 
 from twofold.errors import NotFound
 from twofold.records import Generation, Page, Vector
-from twofold.stores.embedded import writing
-from twofold.stores.embedded.database import IN_LIST, Connection, Database, listed
+from twofold.stores.embedded import checking, writing
+from twofold.stores.embedded.database import IN_LIST, Connection, Database, count, listed
+from twofold.stores.embedded.keyword_index import remove
 from twofold.stores.embedded.retrieval import Retrieval
 from twofold.stores.embedded.rows import PAGES, stored_page, whole_chunks
 from twofold.stores.embedded.visibility import page_test, prefix_range
@@ -37,6 +37,7 @@ class EmbeddedStore:
     def __init__(self, folder: Path, kb: str, create_store: bool, create_kb: bool) -> None:
         self.kb = kb
         self._database = Database(folder, create_store)
+        self._indexes = folder / "indexes"
         self._retrievals: dict[str, Retrieval] = {}
         self._opening = threading.Lock()
         with self._database.read() as db:
@@ -58,9 +59,9 @@ class EmbeddedStore:
     def drop(self) -> None:
         with self._database.write() as db:
             kb = self._key(db)
-            gone = self._delete_generations(db, "kb = ?", kb)
+            db.execute("DELETE FROM generations WHERE kb = ?", [kb])  # First, so that no change is logged.
             db.execute("DELETE FROM kbs WHERE key = ?", [kb])
-        self._remove_indexes(gone)
+        self._remove_dead_indexes()
 
     def close(self) -> None:
         self._retrievals.clear()
@@ -93,10 +94,10 @@ class EmbeddedStore:
             begun = self._generation(db, active=False)
             if begun and replace(begun, id=wanted.id) == wanted:
                 return begun
-            gone = self._delete_generations(db, "kb = ? AND NOT active", self._key(db))
+            db.execute("DELETE FROM generations WHERE kb = ? AND NOT active", [self._key(db)])
             values = (self._key(db), wanted.id, json.dumps(asdict(wanted)))
             db.execute("INSERT INTO generations (kb, id, recipe) VALUES (?, ?, ?)", values)
-        self._remove_indexes(gone)
+        self._remove_dead_indexes()
         return wanted
 
     def unchunked(self, generation: Generation, limit: int) -> list[StoredPage]:
@@ -105,11 +106,13 @@ class EmbeddedStore:
             return [stored_page(*row) for row in rows]
 
     def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+        # A blank digest says nothing about the page's version, so its text must.
+        unchanged = """SELECT key FROM pages p WHERE kb = ? AND id = ? AND digest = ?
+                       AND (digest != '' OR (SELECT text FROM page_texts WHERE page = p.key) = ?)"""
         with self._database.write() as db:
             kb, key = self._key(db), _key_of(db, generation)
             for stored, chunks in writes:
-                same = (kb, stored.page.id, stored.digest)
-                for (page,) in db.execute("SELECT key FROM pages WHERE kb = ? AND id = ? AND digest = ?", same):
+                for (page,) in db.execute(unchanged, (kb, stored.page.id, stored.digest, stored.page.text)).fetchall():
                     writing.put_chunks(db, key, page, chunks)
 
     def activate(self, generation: Generation, replacing: Generation | None) -> bool:
@@ -119,9 +122,9 @@ class EmbeddedStore:
             kb, key = self._key(db), _key_of(db, generation)
             if db.execute(f"SELECT 1 FROM pages p WHERE kb = ? AND {_UNCHUNKED}", (kb, key)).fetchone():
                 return False
-            gone = self._delete_generations(db, f"kb = ? AND active AND key != {key}", kb)
+            db.execute("DELETE FROM generations WHERE kb = ? AND active AND key != ?", (kb, key))
             db.execute("UPDATE generations SET active = 1 WHERE key = ?", [key])
-        self._remove_indexes(gone)
+        self._remove_dead_indexes()
         return True
 
     def put_pages(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
@@ -178,15 +181,19 @@ class EmbeddedStore:
         test, values = page_test(scope) if scope else ("1", [])
         seen = f"AND EXISTS (SELECT 1 FROM pages p WHERE p.key = c.page AND {test})" if scope else ""
         with self._database.read() as db:
-            own = [generation and _key_of(db, generation), *values]
-            pages = db.execute(f"SELECT count(*) FROM pages p WHERE kb = ? AND {test}", [self._key(db), *values])
-            chunks = db.execute(f"SELECT count(*) FROM chunks c WHERE generation = ? {seen}", own)
+            kb, key = self._key(db), _key_of(db, generation) if generation else None
+            own = [key, *values]
+            if scope:
+                [(pages,)] = db.execute(f"SELECT count(*) FROM pages p WHERE kb = ? AND {test}", [kb, *values])
+                [(chunks,)] = db.execute(f"SELECT count(*) FROM chunks c WHERE generation = ? {seen}", own)
+            else:
+                pages, chunks = self._database.total(db, "pages", kb), self._database.total(db, "chunks", key)
             waiting = db.execute(
                 f"""SELECT count(*) - count(error), count(error), coalesce(max(error), '')
                     FROM waiting w CROSS JOIN chunks c ON c.key = w.chunk WHERE w.generation = ? {seen}""",
                 own,
             )
-            return Counts(*pages.fetchone(), *chunks.fetchone(), *waiting.fetchone())
+            return Counts(pages, chunks, *waiting.fetchone())
 
     def unembedded(self, generation: Generation, after: str, limit: int) -> list[Unembedded]:
         query = "SELECT digest, text FROM waiting WHERE generation = ? AND digest > ? GROUP BY 1 ORDER BY 1 LIMIT ?"
@@ -206,7 +213,21 @@ class EmbeddedStore:
         self._retrieval(generation).settle()
 
     def check(self) -> list[str]:
-        return []
+        checking.verify_file(self._database)
+        with self._database.read() as db:
+            kb, generation = self._key(db), self._generation(db, active=True)
+            key = _key_of(db, generation) if generation else None
+            if generation and key:
+                checking.verify_pages(db, kb, key, generation)
+            kept = self._database.total(db, "pages", kb), self._database.total(db, "chunks", key)
+            is_miscounted = kept != (count(db, "pages", kb), count(db, "chunks", key))
+        repaired = []
+        if is_miscounted:
+            self._database.recount()
+            repaired.append("Counted the pages and chunks again")
+        if self._remove_dead_indexes():
+            repaired.append("Removed indexes that were left over")
+        return repaired + (self._retrieval(generation).repair() if generation and kept[0] else [])
 
     def retrieve(
         self,
@@ -259,22 +280,24 @@ class EmbeddedStore:
             if generation.id not in self._retrievals:
                 with self._database.read() as db:
                     key = _key_of(db, generation)
-                    live = {name for (name,) in db.execute("SELECT id FROM generations")}
-                self._retrievals = {name: kept for name, kept in self._retrievals.items() if name in live}
-                self._retrievals[generation.id] = Retrieval(self._database, key, self._indexes(generation.id))
+                    self._forget_dead_retrievals(db)
+                self._retrievals[generation.id] = Retrieval(self._database, key, self._indexes / generation.id)
             return self._retrievals[generation.id]
 
-    def _indexes(self, generation_id: str) -> Path:
-        return self._database.folder / "indexes" / generation_id
+    def _remove_dead_indexes(self) -> bool:
+        """Listed before the generations are read, so that no new one's folder can be among them."""
+        found = [self._indexes] if self._indexes.is_file() else list(self._indexes.glob("*"))
+        with self._opening, self._database.read() as db:
+            live = self._forget_dead_retrievals(db)
+        dead = [path for path in found if path.name not in live or path.is_file()]
+        for path in dead:
+            remove(path)
+        return not all(path.exists() for path in dead)
 
-    @staticmethod
-    def _delete_generations(db: Connection, test: str, kb: int) -> list[str]:
-        return [name for (name,) in db.execute(f"DELETE FROM generations WHERE {test} RETURNING id", [kb]).fetchall()]
-
-    def _remove_indexes(self, generation_ids: list[str]) -> None:
-        for name in generation_ids:
-            self._retrievals.pop(name, None)
-            shutil.rmtree(self._indexes(name), ignore_errors=True)
+    def _forget_dead_retrievals(self, db: Connection) -> set[str]:
+        live = {name for (name,) in db.execute("SELECT id FROM generations")}
+        self._retrievals = {name: kept for name, kept in self._retrievals.items() if name in live}
+        return live
 
 
 def _kb_names(db: Connection) -> list[str]:

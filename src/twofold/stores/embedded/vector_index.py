@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from filelock import FileLock
 
+from twofold.errors import StoreError
 from twofold.records import Vector
 from twofold.stores.embedded.changes import ChangeLog
 from twofold.stores.embedded.database import IN_LIST, Connection, Database, listed
@@ -61,51 +62,105 @@ class VectorIndex:
             scores, keys = self._sketch.search(_padded(vector[None]), limit, allowlist=known)
         return dict(zip(keys[0].tolist(), scores[0].tolist(), strict=True))
 
-    def refresh(self) -> None:
-        """Take in every commit so far."""
+    def refresh(self) -> int:
+        """Take in every commit so far, and return the last change."""
         with self._turn, self._database.read() as db:
-            floor, latest = self.log.span(db)
-            if latest == self._applied:
-                return
-            if self._sketch is None or not floor <= self._applied <= latest:
-                self._load()
-            changed = None if self._sketch is None else self.log.chunks_since(db, self._applied)
-            self._applied = -1  # Until it is whole again.
-            if changed is None or not self._follow(db, changed):
-                self._build(db)
-            self._applied = latest
+            self._refresh(db)
+            return self._applied
 
     def save(self) -> int | None:
         """Write a snapshot if one is due. Returns the last change that is no longer needed, if that moved."""
         with self._turn:
-            if self._sketch is None:
-                return self._applied
-            if self._unsaved <= _SNAPSHOT_SHARE * len(self._sketch):
+            with self._database.read() as db:
+                # Loading costs as much as the whole index, which a process that only writes need not pay.
+                if self._sketch is None and self._is_snapshot_recent(db):
+                    return None
+                self._refresh(db)
+            if self._sketch is not None and self._unsaved <= _SNAPSHOT_SHARE * len(self._sketch):
                 return None
+            self._write()
+            return self._applied
+
+    def repair(self) -> bool:
+        """Compare the snapshot with SQLite, and say whether it had to be built again."""
+        with self._turn:
+            with self._database.read() as db:
+                keys, self._applied = self._keys(db), -1
+                self._load()
+                is_readable = self._sketch is not None and self.log.reaches(db, self._applied)
+                self._refresh(db)
+                sketch = self._sketch
+                if len(keys) <= EXACT or (
+                    is_readable and sketch and len(sketch) == len(keys) and all(key in sketch for key in keys)
+                ):
+                    return False
+                if is_readable:
+                    self._build(db)
+            self._write()
+            return True
+
+    def _refresh(self, db: Connection) -> None:
+        floor, latest = self.log.span(db)
+        if latest == self._applied:
+            return
+        if self._sketch is None or not floor <= self._applied <= latest:
+            self._load()
+        changed = None if self._sketch is None else self.log.chunks_since(db, self._applied)
+        self._applied = -1  # Until it is whole again.
+        if changed is None or not self._follow(db, changed):
+            self._build(db)
+        self._applied = latest
+
+    def _is_snapshot_recent(self, db: Connection) -> bool:
+        try:
+            with self._path.open("rb") as file:
+                applied, calibrated_on = _HEADER.unpack(file.read(4 + _HEADER.size)[4:])
+        except (OSError, struct.error):
+            return False
+        size = min(calibrated_on, self._database.total(db, "chunks", self.log.generation))
+        return self.log.reaches(db, applied) and self.log.count_since(db, applied) <= _SNAPSHOT_SHARE * size
+
+    def _write(self) -> None:
+        partial = self._path.with_suffix(".partial")
+        try:
+            if self._sketch is None:
+                self._path.unlink(missing_ok=True)
+                return
             header, body = _HEADER.pack(self._applied, self._calibrated_on), self._sketch.to_bytes()
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            partial = self._path.with_suffix(".partial")
             with FileLock(self._path.with_suffix(".lock")):
-                with partial.open("wb") as file:
-                    file.writelines([zlib.crc32(body, zlib.crc32(header)).to_bytes(4), header, body])
-                partial.replace(self._path)
-            self._unsaved = 0
-            return self._applied
+                try:
+                    with partial.open("wb") as file:
+                        file.writelines([zlib.crc32(body, zlib.crc32(header)).to_bytes(4), header, body])
+                    partial.replace(self._path)
+                finally:
+                    partial.unlink(missing_ok=True)
+        except OSError as error:
+            with self._database.read() as db:
+                self.log.span(db)  # The folder goes when its generation does.
+            raise StoreError(
+                f"Cannot write {self._path}: {error.strerror}. "
+                "Check the permissions and the free space, then run `twofold status --check`."
+            ) from error
+        self._unsaved = 0
 
     def _load(self) -> None:
         self._sketch = None
-        if not self._path.is_file():
+        try:
+            with self._path.open("rb") as file:
+                checksum, header, body = file.read(4), file.read(_HEADER.size), file.read()
+        except OSError:
             return
         from turbovec import IdMapIndex
 
-        with self._path.open("rb") as file:
-            checksum, header, body = file.read(4), file.read(_HEADER.size), file.read()
         if len(header) == _HEADER.size and zlib.crc32(body, zlib.crc32(header)).to_bytes(4) == checksum:
             with suppress(ValueError):  # Another release of turbovec may have written it.
                 self._sketch, self._unsaved = IdMapIndex.from_bytes(body), 0
                 self._applied, self._calibrated_on = _HEADER.unpack(header)
         if self._sketch is None:
             log.warning("Rebuilding the vector index: %s is damaged", self._path)
+            with suppress(OSError):  # So that the next write replaces it.
+                self._path.unlink()
 
     def _follow(self, db: Connection, changed: list[int]) -> bool:
         """Apply the changes, unless the calibration would no longer speak for the vectors."""
@@ -117,9 +172,12 @@ class VectorIndex:
         self._add(db, changed)
         return len(self._sketch) > EXACT
 
+    def _keys(self, db: Connection) -> list[int]:
+        query = "SELECT key FROM chunks c CROSS JOIN vectors v ON v.chunk = c.key WHERE generation = ?"
+        return [key for (key,) in db.execute(query, [self.log.generation])]
+
     def _build(self, db: Connection) -> None:
-        query = "SELECT key FROM chunks WHERE generation = ? AND key IN (SELECT chunk FROM vectors)"
-        keys = [key for (key,) in db.execute(query, [self.log.generation])]
+        keys = self._keys(db)
         self._sketch, self._few = None, keys if len(keys) <= EXACT else []
         if len(keys) > EXACT:
             from turbovec import IdMapIndex

@@ -1,10 +1,11 @@
 """A scope as SQL. Both legs, and every read of a hit, pass through this one test."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from twofold.records import AllGroups
+from twofold.stores.embedded.changes import ChangeLog
 from twofold.stores.embedded.database import IN_LIST, Database, listed
 from twofold.stores.protocol import Found, Needle, best_first
 from twofold.stores.scope import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
@@ -36,6 +37,8 @@ class Visible:
 
     def __init__(self, database: Database, generation: int, scope: Scope, phrase: Needle | None = None) -> None:
         self._database = database
+        self._passed_over: set[int] = set()
+        self._has_listed = False
         tests = [("c.generation = ? AND c.tokens >= ?", [generation, scope.min_tokens]), page_test(scope)]
         for terms in scope.excluded_phrases:
             held, values = _phrase_test(Needle(("text",), terms))
@@ -52,6 +55,8 @@ class Visible:
                     CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page WHERE {self.test}""",
                 [listed(scores), *self.values],
             ).fetchall()
+        if len(rows) < len(scores):
+            self.pass_over(scores.keys() - {row[0] for row in rows})
         return best_first([Found(key, page, position, mark, scores[key]) for key, page, position, mark in rows])
 
     def keys(self) -> list[int]:
@@ -66,8 +71,22 @@ class Visible:
             found = self.among(scores)
             if len(found) >= (enough or wanted) or len(scores) < limit:
                 return found[:wanted]
-        allowed = self.keys()
+        allowed, self._has_listed = self.keys(), True
         return self.among(rank(wanted, allowed)) if allowed else []
+
+    def pass_over(self, keys: Iterable[int]) -> None:
+        """Note candidates of the index that turned out hidden or gone."""
+        self._passed_over.update(keys)
+
+    def was_overtaken(self, log: ChangeLog, applied: int) -> bool:
+        """Whether a write after the index's last change may have replaced a page, leaving neither version found."""
+        if not self._passed_over:
+            return False
+        with self._database.read() as db:
+            if log.span(db)[1] == applied:
+                return False
+            [(alive,)] = db.execute(f"SELECT count(*) FROM chunks WHERE key {IN_LIST}", [listed(self._passed_over)])
+        return self._has_listed or alive < len(self._passed_over)
 
 
 def _all(tests: Sequence[Sql]) -> Sql:

@@ -1,0 +1,46 @@
+"""Verifies the SQLite file, and that every page in it is whole."""
+
+import numpy as np
+
+from twofold.errors import StoreError
+from twofold.records import Generation
+from twofold.stores.embedded.database import RESTORE, Connection, Database
+
+_MOST_NAMED = 5
+_PAGES_WITH_A_HOLE = """
+    SELECT id FROM pages p WHERE kb = :kb AND (
+        NOT EXISTS (SELECT 1 FROM page_texts WHERE page = p.key)
+        OR NOT EXISTS (SELECT 1 FROM chunked WHERE page = p.key AND generation = :generation)
+        OR (SELECT count(*) != max(position) + 1 FROM chunks WHERE page = p.key AND generation = :generation)
+        OR EXISTS (SELECT 1 FROM chunks c WHERE page = p.key AND generation = :generation AND (
+            NOT EXISTS (SELECT 1 FROM chunk_texts WHERE chunk = c.key)
+            OR EXISTS (SELECT 1 FROM vectors WHERE chunk = c.key) = EXISTS (SELECT 1 FROM waiting WHERE chunk = c.key)
+        )))"""
+_VECTORS = """SELECT p.id, v.vector FROM chunks c CROSS JOIN vectors v ON v.chunk = c.key
+              CROSS JOIN pages p ON p.key = c.page WHERE c.generation = ?"""
+
+
+def verify_file(database: Database) -> None:
+    with database.read() as db:
+        [(verdict,)] = db.execute("PRAGMA integrity_check(1)").fetchall()
+        if verdict == "ok" and (orphan := db.execute("PRAGMA foreign_key_check").fetchone()):
+            verdict = f"a row of {orphan[0]} has lost its row of {orphan[2]}"
+    if verdict != "ok":
+        raise StoreError(f"The store at {database.folder} is damaged: {verdict.splitlines()[-1]}. {RESTORE}")
+
+
+def verify_pages(db: Connection, kb: int, key: int, generation: Generation) -> None:
+    broken = {page for (page,) in db.execute(_PAGES_WITH_A_HOLE, {"kb": kb, "generation": key})}
+    with np.errstate(all="ignore"):
+        broken |= {page for page, vector in db.execute(_VECTORS, [key]) if not _is_unit(vector, generation.dimension)}
+    if broken:
+        more = f" and {len(broken) - _MOST_NAMED:,} more" if len(broken) > _MOST_NAMED else ""
+        named = ", ".join(sorted(broken)[:_MOST_NAMED])
+        raise StoreError(f"These pages are damaged: {named}{more}. Delete them, and index them again.")
+
+
+def _is_unit(blob: bytes, dimension: int) -> bool:
+    if len(blob) != 4 * dimension:
+        return False
+    vector = np.frombuffer(blob, "<f4")
+    return bool(abs(vector @ vector - 1) < 0.01)

@@ -1,0 +1,114 @@
+"""What the tests' other processes do."""
+
+import os
+import random
+import re
+import resource
+from contextlib import suppress
+from functools import wraps
+
+from durability.corpus import EVERYTHING, SECTIONS, answers, open_kb, page_of
+from durability.processes import embedder_named, run_command
+
+import twofold
+from twofold.ingest import archive, generations, indexer
+from twofold.stores.embedded.store import EmbeddedStore
+from twofold.stores.protocol import StaleGeneration
+
+_NOBODY = 65534
+
+
+def command(send, *arguments):
+    """Says when the store is open, which pages each commit acknowledged, and how the command ended."""
+
+    def tell(method, what):
+        original = getattr(EmbeddedStore, method)
+
+        @wraps(original)
+        def telling(self, *given):
+            result = original(self, *given)
+            send(what(*given))
+            return result
+
+        setattr(EmbeddedStore, method, telling)
+
+    for module in (archive, generations, indexer):
+        module._PAGES_A_BATCH = 12
+    tell("put_pages", lambda generation, writes: [stored.page.id for stored, _ in writes])
+    tell("delete_pages", list)
+    opening = twofold.open
+    twofold.open = lambda *given, **named: send("working") or opening(*given, **named)
+    send(run_command(*arguments))
+
+
+def limit_files(size):
+    """As on a full disk, a write that would take a file past this size fails."""
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
+
+
+def command_on_a_full_disk(send, size, *arguments):
+    limit_files(size)
+    command(send, *arguments)
+
+
+def search_on_a_full_disk(send, folder, is_open_already):
+    if not is_open_already:
+        limit_files(0)
+    with open_kb(folder, create=False) as kb:
+        limit_files(0)
+        send(answers(kb))
+
+
+def use_without_the_right_to_write(send, folder, twin, gate=None):
+    def use(store):
+        with open_kb(store, create=False) as kb:
+            found = answers(kb)
+        return found, run_command("status", "--store", store), run_command("delete", "p00001", "--store", store)
+
+    use(twin)  # Imports what it needs, since Python itself may lie where nobody else can read.
+    if os.getuid() == 0:
+        os.setuid(_NOBODY)
+    if gate is None:
+        send(use(folder))
+        return
+    with open_kb(folder, create=False) as kb:
+        while gate.recv():
+            send(answers(kb))
+
+
+def write(send, folder, seed):
+    chance = random.Random(seed)
+    with open_kb(folder) as kb:
+        for turn in range(10):
+            kb.add([page_of(chance.randrange(3), f"v{seed}x{turn}"), page_of(100 * seed + turn)])
+            if turn % 2:
+                kb.delete(page_of(100 * seed + turn).id)
+            assert kb.search(f"PG-{1000 + 100 * seed + turn}").unknown_literals == [] or turn % 2
+
+
+def rebuild(send, folder):
+    with open_kb(folder) as kb:
+        for tokens in (62, 63, 64):
+            kb.configure(chunk_tokens=tokens)
+            kb.reembed(embedder_named("words"))
+            kb.check()
+
+
+def read(send, folder, stop):
+    """Sends the versions that it saw."""
+    seen = set()
+    with open_kb(folder) as kb:
+        while not stop.poll():
+            response = kb.search("PG-1000 PG-1001 PG-1002", 100, filter={"$page": {"prefix": "p0000"}})
+            assert not response.degraded
+            for number in range(3):
+                texts = [hit.text for hit in response.results if hit.page == page_of(number).id]
+                versions = set(re.findall(r"Every (\w+)", " ".join(texts)))
+                assert len(versions) <= 1, versions
+                seen |= versions
+                assert kb.page(page_of(number).id)
+            with suppress(StaleGeneration):
+                whole = kb._store.neighbours(kb._store.generation(), EVERYTHING, page_of(0).id, 0, 100)
+                versions = re.findall(r"Every (\w+)", " ".join(passage.chunk.text for passage in whole))
+                assert versions == versions[:1] * SECTIONS and versions
+    send(seen)
