@@ -2,7 +2,7 @@ import re
 
 import pytest
 from fakes import WordEmbedder
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from twofold.ingest.chunking import Chunker
@@ -26,7 +26,9 @@ def assert_whole_and_within_limit(markdown, limit):
     # Fences and table headers repeat, so the page is a subsequence of its chunks.
     kept = iter("".join(cut.text for cut in cuts))
     assert all(character in kept for character in "".join(markdown.split()))
-    assert all(cut.places for cut in cuts)
+    for cut in cuts:
+        offsets = [place.offset for place in cut.places]
+        assert offsets[0] == 0 and offsets == sorted(offsets)
 
 
 def test_the_title_and_heading_path_lead_the_embedded_text_once():
@@ -92,10 +94,13 @@ def test_odd_pages_lose_no_text_and_keep_the_limit(name):
 
 MARKUP = ["\n", "\n\n", "\n# ", "\n### ", "\n```\n", "\n~~~py\n", "\n- ", "\n> ", "\n---\n", "\n|a|b|\n|-|-|\n"]
 MARKUP += ["|1|2|\n", "    ", "[a](b)", "<!--", "-->", "`", "word ", "End. ", "密码。", "x" * 90, "\n[a]: b\n"]
+MARKUP += ["\r", "\r\n", "\t", "\x0c", "\u2028", "\n===\n", "\n1. ", "<div>", "&amp;", "\\", "![", "{#id}", "e\u0301"]
+MARKUP += ["\n<!-- page 2 -->\n", "\n#\n", "\n|a|\n|-|", "\n  ```", "\n````````\n", "\n> ```\n", "\n- # ", "\ufdfa"]
 parts = st.tuples(st.sampled_from(MARKUP) | st.text(max_size=8), st.sampled_from([1, 1, 1, 3, 25]))
 pages = st.lists(parts, max_size=30).map(lambda some: "".join(part * times for part, times in some))
 
 
+@settings(max_examples=300)
 @given(pages, st.sampled_from([32, 64, 200]))
 def test_any_page_loses_no_text_and_keeps_the_limit(markdown, limit):
     assert_whole_and_within_limit(markdown, limit)

@@ -5,18 +5,22 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from twofold.records import Kind
 from twofold.settings import Settings
 from twofold.text.analysis import Analyser, Token, spaced
-from twofold.text.folding import storable
+from twofold.text.folding import normalise, storable
 from twofold.text.languages import TROUBLE_WORDS
 from twofold.text.literals import Literal, Shape, find_literals, is_quoting
+from twofold.text.tokens import TOKEN
 
 # Of a longer paste, the start and the end are read.
 _LONGEST_QUERY = 100_000
 _MOST_WORDS = 200
+_MOST_TERMS = 1000
 _MOST_LITERALS = 24
+_MOST_NUMBERS = 48
 _SHORT_QUERY = 3
 # An identifier is matched as typed, then joined up, then by its parts.
 _WHOLE_WEIGHT = 0.7
@@ -54,11 +58,12 @@ class Query:
 
 
 def read_query(text: str, analyser: Analyser, settings: Settings) -> Query:
-    half = _LONGEST_QUERY // 2
-    text = storable(text.strip() if len(text) <= _LONGEST_QUERY else f"{text[:half]}\n{text[-half:]}")
+    text = storable(_ends(text.strip()))
+    if len(normal := normalise(text)) > _LONGEST_QUERY:  # One character can stand for eighteen.
+        text = _ends(normal)
     tokens = analyser.tokens(text)
     telling = [token for token in tokens if not analyser.is_stop_word(token.text)]
-    literals = find_literals(text, analyser)
+    literals = find_literals(_with_fewer_numbers(text, tokens), analyser)
     synonyms = dict(_synonyms(tokens, analyser, settings.synonyms))
     has_synonym = frozenset(literal.text for literal in literals if analyser.phrase(literal.text) in synonyms)
     in_literals = {piece for literal in literals for piece in analyser.phrase(literal.text)}
@@ -74,15 +79,44 @@ def read_query(text: str, analyser: Analyser, settings: Settings) -> Query:
 
 def focus(query: Query, counts: Callable[[Sequence[str]], list[int]]) -> Query:
     """Cut a pasted log down to its rarest words and literals that pages hold. Its ids and timestamps match nothing."""
-    if len(query.words) <= _MOST_WORDS and len(query.literals) <= _MOST_LITERALS:
+    if _fitting(query.words) == query.words and len(query.literals) <= _MOST_LITERALS:
         return query
     count = dict(zip(query.terms, counts(query.terms), strict=True))
     rarest = {word.text: min(count[term] for term in word.terms) or math.inf for word in query.words}
     words = sorted(query.words, key=lambda word: rarest[word.text])
-    literals = sorted(
-        query.literals, key=lambda one: (rarest.get(one.text, 1) == math.inf, one.shape is not Shape.CODE)
-    )
-    return replace(query, words=words[:_MOST_WORDS], literals=literals[:_MOST_LITERALS])
+
+    def is_unheld(literal: Literal) -> bool:
+        """A code within a path is no word of the query, but is one of its terms."""
+        if literal.text in rarest:
+            return rarest[literal.text] == math.inf
+        return literal.shape is Shape.CODE and not count.get(literal.terms[0])
+
+    literals = sorted(query.literals, key=lambda one: (is_unheld(one), one.shape is not Shape.CODE))
+    return replace(query, words=_fitting(words), literals=literals[:_MOST_LITERALS])
+
+
+def _fitting(words: list[Word]) -> list[Word]:
+    """A path or a hash is one word of many terms, and it is terms that cost."""
+    before = accumulate((len(word.terms) for word in words), initial=0)
+    return [word for word, terms in zip(words[:_MOST_WORDS], before, strict=False) if terms < _MOST_TERMS]
+
+
+def _ends(text: str) -> str:
+    half = _LONGEST_QUERY // 2
+    return text if len(text) <= _LONGEST_QUERY else f"{text[:half]}\n{text[-half:]}"
+
+
+def _with_fewer_numbers(text: str, tokens: list[Token]) -> str:
+    """Judging a bare number reads the whole query. So of many, only the first and last may be literals."""
+    if sum(_is_long_number(token.text) for token in tokens) <= _MOST_NUMBERS:
+        return text
+    text, half = normalise(text), _MOST_NUMBERS // 2
+    middle = set([found.start() for found in TOKEN.finditer(text) if _is_long_number(found[0])][half:-half])
+    return TOKEN.sub(lambda found: "0" if found.start() in middle else found[0], text)
+
+
+def _is_long_number(token: str) -> bool:
+    return len(token) > 3 and token.isdigit()
 
 
 def _kind(text: str, settings: Settings) -> Kind:
