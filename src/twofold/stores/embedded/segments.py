@@ -4,7 +4,7 @@ import json
 import shutil
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 _META = "meta.json"
@@ -42,7 +42,8 @@ def committing(folder: Path) -> Iterator[None]:
     live = live_files(folder)
     # The next commit would name its deletions as a killed one did, and tantivy replaces no file.
     for path in {*folder.glob("*.del"), *folder.glob(".tmp*")} - set(live):
-        path.unlink()
+        with suppress(OSError):  # On Windows, a reader may still hold it.
+            path.unlink()
     with ExitStack() as stack:
         before = {path: stack.enter_context(path.open("rb")) for path in live if path.suffix != ".del"}
         yield
