@@ -1,11 +1,14 @@
 import random
 
 import numpy as np
+import psycopg
 import pytest
 from conformance.shelf import OPEN, Shelf, pages_of, query, vector_of, where
 
 from twofold.errors import StoreError
 from twofold.stores.postgres import keyword_leg, settling, vector_leg, visibility
+from twofold.stores.postgres.exchange import exchange
+from twofold.stores.postgres.statements import Statement
 
 
 def unit(rows):
@@ -41,6 +44,17 @@ def test_the_vector_leg_answers_after_the_keyword_leg_broke(shelf, admin, table)
     assert pages_of(knn.found) == ["a"]
 
 
+@pytest.mark.parametrize(
+    ("statement", "error"),
+    [("SELECT pg_sleep(5)", TimeoutError), ("SELECT pg_terminate_backend(pg_backend_pid())", psycopg.OperationalError)],
+)
+def test_an_answer_survives_the_server_then_falling_silent_or_hanging_up(server, statement, error):
+    with psycopg.connect(server, autocommit=True) as db:
+        first, second = exchange(db, [[Statement("SELECT 1")], [Statement(statement)]], 0.5)
+        assert (first.rows, first.error, db.closed) == ([[(1,)]], None, True)
+        assert isinstance(second.error, error)
+
+
 def test_the_graph_alone_finds_the_nearest_with_and_without_a_filter(store, monkeypatch):
     chance, shelf = np.random.default_rng(1), Shelf(store, 32)
     centres = chance.normal(size=(40, 32))
@@ -48,7 +62,7 @@ def test_the_graph_alone_finds_the_nearest_with_and_without_a_filter(store, monk
     pages = enumerate(vectors.reshape(600, 10, 32))
     shelf.put_all([with_vectors(shelf.page(str(n), *"x" * 10, metadata={"n": n % 100}), own) for n, own in pages])
     store.settle(shelf.generation)
-    # The exact scan is taken away, and a plan without the graph would not miss what a narrow beam misses.
+    # With the exact scan taken away, the last assertion shows that the graph is what answers.
     monkeypatch.setattr(visibility, "NARROW", 0)
     statement = vector_leg.knn
     monkeypatch.setattr(vector_leg, "knn", lambda *asked: without_exact_scan(statement(*asked)))
@@ -75,6 +89,7 @@ def without_exact_scan(statement):
 
 def test_the_pool_is_full_when_the_graph_stops_short(shelf, monkeypatch):
     monkeypatch.setattr(settling, "GRAPH_FROM", 1)
+    monkeypatch.setattr(visibility, "NARROW", 0)
     monkeypatch.setattr(vector_leg, "settings", lambda pool: {"hnsw.ef_search": "5"})
     shelf.put("crowd", *(f"text {n}" for n in range(1000)), groups=["hr"])
     shelf.put("open", *"abcdefghij")

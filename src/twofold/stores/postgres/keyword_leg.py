@@ -11,6 +11,8 @@ from twofold.stores.scope import Scope
 _K1, _B = 1.2, 0.75
 # A term in more than this share of the chunks, in any field, is common.
 _COMMON = 0.2
+# How many pools deep to look for visible chunks, before all are sorted.
+_POOLS, _FILTERED_POOLS = 4, 40
 # Sums are of whole numbers, so that equal chunks tie exactly, in whatever order their postings are read.
 _UNITS = 2.0**30
 
@@ -30,7 +32,7 @@ def bm25(tables: Tables, scope: Scope, query: KeywordQuery, pool: int) -> Statem
         f"{bind((one / most_boost for one in boosts.values()), 'float8[]')}"
     )
     is_plain = query.min_words <= 1 and not query.best_field_only
-    scored = _pruned(tables, visible, size, always) if is_plain else _by_rules(bind, tables, query)
+    scored = _pruned(tables, visible, size, always) if is_plain else _by_rules(bind, tables, visible, query)
     text = f"""
         WITH {visible.listing},
         totals AS (
@@ -50,7 +52,7 @@ def bm25(tables: Tables, scope: Scope, query: KeywordQuery, pool: int) -> Statem
         others AS (
             SELECT v.*, s.score FROM (
                 SELECT * FROM scored WHERE (SELECT count(*) FROM leaders) < {size} AND score < (TABLE leaders_cut)
-                    AND {visible.may_hold("chunk")} ORDER BY score DESC OFFSET 0) s,
+                ORDER BY score DESC OFFSET 0) s,
                 LATERAL {visible.lookup("s.chunk")} v
             ORDER BY s.score DESC FETCH FIRST ({size}) ROWS WITH TIES)
         SELECT key, id, position, fingerprint, score * {bind(most_weight * most_boost / _UNITS, "float8")} FROM (
@@ -61,7 +63,7 @@ def bm25(tables: Tables, scope: Scope, query: KeywordQuery, pool: int) -> Statem
     return Statement(text, bind.values)
 
 
-def _entries(tables: Tables, which: str) -> str:
+def _entries(tables: Tables, visible: Visible, which: str) -> str:
     """Each posting of some of the lists, with what it adds to its chunk's score."""
     return f"""(
         SELECT term, field, chunk, (ceiling * count / (count + {_K1 * (1 - _B)}::float8 + by_length * length))::bigint
@@ -69,14 +71,16 @@ def _entries(tables: Tables, which: str) -> str:
               FROM lists l, LATERAL (SELECT chunks, counts, lengths FROM {tables.postings}
                                      WHERE term = l.term AND field = l.field OFFSET 0) o
               WHERE {which}) entries
+        WHERE {visible.may_hold("chunk")}
     ) e (term, field, chunk, score)"""
 
 
 def _leaders(name: str, source: str, visible: Visible, size: str) -> str:
     """The visible ones among the best few. Most scopes hide little, so the rest need seldom be sorted or looked up."""
+    depth = _FILTERED_POOLS if visible.is_filtered else _POOLS
     return f"""
         {name}_cut AS MATERIALIZED (
-            SELECT coalesce((SELECT score FROM {source} ORDER BY score DESC OFFSET 2 * {size} LIMIT 1), 0)),
+            SELECT coalesce((SELECT score FROM {source} ORDER BY score DESC OFFSET {depth} * {size} LIMIT 1), 0)),
         {name} AS MATERIALIZED (
             SELECT v.*, s.score
             FROM (SELECT * FROM {source} WHERE score >= (TABLE {name}_cut) ORDER BY score DESC OFFSET 0) s,
@@ -92,7 +96,8 @@ def _pruned(tables: Tables, visible: Visible, size: str, always: str) -> str:
     contends = "((TABLE bar) <= 0 OR chunk IN (TABLE contenders))"
     return f"""
         rare AS MATERIALIZED (
-            SELECT chunk, sum(score::float8) AS score FROM {_entries(tables, "NOT is_common")} GROUP BY chunk),
+            SELECT chunk, sum(score::float8) AS score
+            FROM {_entries(tables, visible, "NOT is_common")} GROUP BY chunk),
         {_leaders("first", "rare", visible, size)},
         bar AS MATERIALIZED (
             SELECT coalesce((SELECT (SELECT min(score) FROM first HAVING count(*) >= {size}) - sum(ceil(ceiling))
@@ -103,11 +108,12 @@ def _pruned(tables: Tables, visible: Visible, size: str, always: str) -> str:
             UNION ALL
             SELECT chunk, sum(score) FROM (
                 SELECT * FROM rare WHERE {contends}
-                UNION ALL SELECT chunk, score::float8 FROM {_entries(tables, "is_common")} WHERE {contends}) parts
+                UNION ALL
+                SELECT chunk, score::float8 FROM {_entries(tables, visible, "is_common")} WHERE {contends}) parts
             WHERE EXISTS (SELECT FROM lists WHERE is_common) GROUP BY chunk)"""
 
 
-def _by_rules(bind: Binder, tables: Tables, query: KeywordQuery) -> str:
+def _by_rules(bind: Binder, tables: Tables, visible: Visible, query: KeywordQuery) -> str:
     having = ""
     if query.min_words > 1:
         terms = list({term: None for word in query.words for term in word})
@@ -118,5 +124,5 @@ def _by_rules(bind: Binder, tables: Tables, query: KeywordQuery) -> str:
         scored AS MATERIALIZED (
             SELECT chunk, {"max" if query.best_field_only else "sum"}(score) AS score FROM (
                 SELECT chunk, sum(score::float8) AS score, {words if having else "NULL"} AS words
-                FROM {_entries(tables, "true")} GROUP BY chunk, field) by_field
+                FROM {_entries(tables, visible, "true")} GROUP BY chunk, field) by_field
             GROUP BY chunk {having})"""

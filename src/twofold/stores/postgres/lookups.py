@@ -9,7 +9,7 @@ from twofold.stores.protocol import Needle
 from twofold.stores.scope import Scope
 
 # Listing a narrow scope pays only once this many holders have been looked up.
-_BLIND_LOOKUPS = 500
+_BLIND_LOOKUPS = 150
 _TERMS_CROSSED = 3
 _SPELLING_SAMPLE = 100
 

@@ -34,6 +34,7 @@ CREATE TABLE pages (
 -- A whole id may be too long for an index entry.
 CREATE INDEX pages_by_id ON pages (kb, left(id, 400));
 CREATE INDEX pages_hidden ON pages (kb) WHERE junk != '' OR withheld != '';
+CREATE INDEX pages_restricted ON pages (kb) WHERE groups != '{}';
 CREATE TABLE page_texts (
     page uuid PRIMARY KEY,
     title text NOT NULL,

@@ -40,7 +40,8 @@ class Visible:
         if scope.min_tokens:
             tests.append(f"c.tokens >= {bind(scope.min_tokens, 'bigint')}")
         tests += [f"NOT {_phrase_test(bind, tables, Needle(('text',), terms))}" for terms in scope.excluded_phrases]
-        self._is_filtered = bool(scope.conditions)
+        self._bind, self._kb, self._groups = bind, tables.kb, scope.groups
+        self.is_filtered = bool(scope.conditions)
         # What follows a FROM. It names `chunks c` and `pages p`, and ends in a WHERE.
         self.rows = f"{tables.chunks} c JOIN pages p ON p.key = c.page WHERE {' AND '.join(tests)}"
         self._phrase = f" AND {_phrase_test(bind, tables, phrase)}" if phrase else ""
@@ -57,10 +58,17 @@ class Visible:
 
     @property
     def is_narrow(self) -> str:
-        return f"(SELECT count(*) <= {NARROW} FROM listed)" if self._is_filtered else "false"
+        """Only a filter, or groups in a kb that uses them, make it worth finding out."""
+        counted = f"(SELECT count(*) <= {NARROW} FROM listed)"
+        if self.is_filtered:
+            return counted
+        if isinstance(self._groups, AllGroups):
+            return "false"
+        restricted = f"SELECT true FROM pages WHERE kb = {self._bind(self._kb, 'text')} AND groups != '{{}}' LIMIT 1"
+        return f"CASE WHEN ({restricted}) THEN {counted} ELSE false END"
 
     def may_hold(self, chunk: str) -> str:
-        """A quick test that spares most lookups under a narrow filter."""
+        """A quick test that spares most lookups in a narrow scope."""
         return f"(NOT {self.is_narrow} OR {chunk} IN (TABLE listed))"
 
 
