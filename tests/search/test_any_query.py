@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 from fakes import WordEmbedder
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import twofold
@@ -50,6 +50,7 @@ def shelf(tmp_path_factory):
 
 
 @settings(max_examples=300)
+@example('A\u209d1 "\u209d"', "en")
 @given(queries, st.sampled_from(["en", "de", "fr", "ja", "ar"]))
 def test_any_text_reads_as_terms_that_a_store_can_take(text, language):
     query = read_query(text, analyser_for(language), Settings())
@@ -60,6 +61,7 @@ def test_any_text_reads_as_terms_that_a_store_can_take(text, language):
 
 
 @settings(max_examples=100)
+@example('"\u209d"')
 @given(queries.filter(str.strip))
 def test_any_text_is_answered_by_both_legs_and_leaks_nothing(shelf, text):
     response = shelf.search(text, 10, snippets=True)

@@ -63,7 +63,7 @@ def read_query(text: str, analyser: Analyser, settings: Settings) -> Query:
         text = _ends(normal)
     tokens = analyser.tokens(text)
     telling = [token for token in tokens if not analyser.is_stop_word(token.text)]
-    literals = find_literals(_with_fewer_numbers(text, tokens), analyser)
+    literals = [one for one in find_literals(_with_fewer_numbers(text, tokens), analyser) if all(one.terms)]
     synonyms = dict(_synonyms(tokens, analyser, settings.synonyms))
     has_synonym = frozenset(literal.text for literal in literals if analyser.phrase(literal.text) in synonyms)
     in_literals = {piece for literal in literals for piece in analyser.phrase(literal.text)}
@@ -140,9 +140,10 @@ def _words(tokens: list[Token], synonyms: dict[Phrase, list[Phrase]]) -> list[Wo
         terms = {
             term: weight * emphasis for some, weight in (*weighted, (token.pieces, 1.0)) for term in some[:_MOST_WORDS]
         }
-        words.append(
-            Word(token.text, token.pieces[:_MOST_WORDS], terms, tuple(filter(None, (*alike, token.wholes[:1]))))
-        )
+        terms.pop("", None)  # A Latin letter that is too new to have an ASCII form folds to nothing.
+        if terms:
+            stand_ins = tuple(filter(None, (*alike, token.wholes[:1])))
+            words.append(Word(token.text, token.pieces[:_MOST_WORDS], terms, stand_ins))
     return words
 
 
