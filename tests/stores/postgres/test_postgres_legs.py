@@ -108,17 +108,22 @@ def test_long_vectors_and_zero_vectors_get_exact_scores(store, admin, table, mon
     assert [one.score for one in shelf.knn(near, pool=3)] == pytest.approx([1, 0, -1], abs=1e-5)
 
 
-@pytest.mark.parametrize("scope", [OPEN, where({"n": 1})])
-def test_sparing_common_terms_changes_no_result(shelf, monkeypatch, scope):
+@pytest.mark.parametrize(("scope", "narrow"), [(OPEN, 0), (where({"n": 1}), 0), (where({"n": 1}), 4000)])
+def test_sparing_long_lists_changes_no_result(shelf, monkeypatch, scope, narrow):
+    monkeypatch.setattr(visibility, "NARROW", narrow)
     chance, terms = random.Random(2), [f"w{n}" for n in range(60)]
-    texts = [
-        " ".join(chance.choices(terms, [1 / n for n in range(1, 61)], k=chance.randint(3, 25))) for _ in range(600)
-    ]
-    shelf.put_all([shelf.page(f"p{n}", text, metadata={"n": n % 4}) for n, text in enumerate(texts)])
-    always = [one.key for one in shelf.bm25("w0", scope, pool=3)]
-    asked = [
-        query(" ".join(chance.sample(terms[:8], n % 5) + chance.sample(terms, 2)), always=always) for n in range(20)
-    ]
-    spared = [shelf.bm25(one, scope, pool=5) for one in asked]
-    monkeypatch.setattr(keyword_leg, "_COMMON", 2)
-    assert spared == [shelf.bm25(one, scope, pool=5) for one in asked]
+
+    def text(most):
+        return " ".join(chance.choices(terms, [1 / n for n in range(1, 61)], k=chance.randint(1, most)))
+
+    # Lists end up with merged blocks, later blocks and removed chunks.
+    for turn, count in enumerate((100, 100, 100, 100, 100, 100, 100, 60)):
+        pages = chance.sample(range(600), count)
+        shelf.put_all([shelf.page(f"p{n}", text(25), title=text(3), metadata={"n": n % 3}) for n in pages])
+        if turn == 6:
+            shelf.store.settle(shelf.generation)
+    always = [one.key for one in shelf.bm25("w0", scope, pool=2)]
+    asked = [query(f"{text(4)} {chance.choice(terms)}", {"text": 3, "title": 0.5}, always=always) for _ in range(15)]
+    spared = [shelf.bm25(one, scope, pool=3) for one in asked]
+    monkeypatch.setattr(keyword_leg, "_LONG_POOLS", 1000)
+    assert spared == [shelf.bm25(one, scope, pool=3) for one in asked]

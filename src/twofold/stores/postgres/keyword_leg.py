@@ -9,12 +9,16 @@ from twofold.stores.protocol import KeywordQuery
 from twofold.stores.scope import Scope
 
 _K1, _B = 1.2, 0.75
-# A term in more than this share of the chunks, in any field, is common.
-_COMMON = 0.2
+# Sparing lists that could lift a chunk nearly to the bar would leave too many chunks to probe for.
+_MOST_SPARED = 0.7
+# In pools: how long a list must be to be spared, and how many postings are read to find how many promising chunks.
+_LONG_POOLS, _SAMPLED_POOLS, _PROMISING_POOLS = 20, 40, 3
 # How many pools deep to look for visible chunks, before all are sorted.
 _POOLS, _FILTERED_POOLS = 4, 40
 # Sums are of whole numbers, so that equal chunks tie exactly, in whatever order their postings are read.
 _UNITS = 2.0**30
+_SCORE = f"round(ceiling * count / (count + {_K1 * (1 - _B)}::float8 + by_length * length))"
+_UNSPARED = "(SELECT * FROM lists WHERE (term, field) NOT IN (SELECT term, field FROM spared))"
 
 
 def bm25(tables: Tables, scope: Scope, query: KeywordQuery, pool: int) -> Statement:
@@ -39,7 +43,7 @@ def bm25(tables: Tables, scope: Scope, query: KeywordQuery, pool: int) -> Statem
             SELECT name, sum(amount)::float8 AS amount FROM tallies
             WHERE kb = {bind(tables.kb, "text")} AND generation = {bind(tables.key, "bigint")} GROUP BY name),
         lists AS MATERIALIZED (
-            SELECT t.term, f.field, max(d.holders) OVER (PARTITION BY t.term) > {_COMMON} * n.amount AS is_common,
+            SELECT t.term, f.field, d.holders,
                    t.weight * f.boost * ln(1 + (n.amount - d.holders + 0.5) / (d.holders + 0.5))
                        * {(_K1 + 1) * _UNITS} AS ceiling,
                    {_K1 * _B} * n.amount / nullif(a.amount, 0) AS by_length
@@ -48,13 +52,10 @@ def bm25(tables: Tables, scope: Scope, query: KeywordQuery, pool: int) -> Statem
                          WHERE term = t.term AND field = f.field) d
             WHERE n.name = 'chunks' AND a.name = f.name AND d.holders > 0),
         {scored},
-        {_leaders("leaders", "scored", visible, size)},
-        others AS (
-            SELECT v.*, s.score FROM (
-                SELECT * FROM scored WHERE (SELECT count(*) FROM leaders) < {size} AND score < (TABLE leaders_cut)
-                ORDER BY score DESC OFFSET 0) s,
-                LATERAL {visible.lookup("s.chunk")} v
-            ORDER BY s.score DESC FETCH FIRST ({size}) ROWS WITH TIES)
+        cut AS MATERIALIZED (SELECT coalesce(
+            (SELECT score FROM scored ORDER BY score DESC OFFSET {_depth(visible)} * {size} LIMIT 1), 0)),
+        leaders AS MATERIALIZED ({_best(visible, "score >= (TABLE cut)", size)}),
+        others AS ({_best(visible, f"(SELECT count(*) FROM leaders) < {size} AND score < (TABLE cut)", size)})
         SELECT key, id, position, fingerprint, score * {bind(most_weight * most_boost / _UNITS, "float8")} FROM (
             (SELECT * FROM (TABLE leaders UNION ALL TABLE others) found ORDER BY score DESC, id, position LIMIT {size})
             UNION
@@ -63,54 +64,82 @@ def bm25(tables: Tables, scope: Scope, query: KeywordQuery, pool: int) -> Statem
     return Statement(text, bind.values)
 
 
-def _entries(tables: Tables, visible: Visible, which: str) -> str:
-    """Each posting of some of the lists, with what it adds to its chunk's score."""
-    return f"""(
-        SELECT term, field, chunk, (ceiling * count / (count + {_K1 * (1 - _B)}::float8 + by_length * length))::bigint
-        FROM (SELECT l.*, unnest(o.chunks) AS chunk, unnest(o.counts) AS count, unnest(o.lengths) AS length
-              FROM lists l, LATERAL (SELECT chunks, counts, lengths FROM {tables.postings}
-                                     WHERE term = l.term AND field = l.field OFFSET 0) o
-              WHERE {which}) entries
-        WHERE {visible.may_hold("chunk")}
-    ) e (term, field, chunk, score)"""
-
-
-def _leaders(name: str, source: str, visible: Visible, size: str) -> str:
-    """The visible ones among the best few. Most scopes hide little, so the rest need seldom be sorted or looked up."""
-    depth = _FILTERED_POOLS if visible.is_filtered else _POOLS
+def _best(visible: Visible, test: str, size: str) -> str:
+    """The best visible ones of some scored chunks. They are looked up in order, and only until there are enough."""
     return f"""
-        {name}_cut AS MATERIALIZED (
-            SELECT coalesce((SELECT score FROM {source} ORDER BY score DESC OFFSET {depth} * {size} LIMIT 1), 0)),
-        {name} AS MATERIALIZED (
-            SELECT v.*, s.score
-            FROM (SELECT * FROM {source} WHERE score >= (TABLE {name}_cut) ORDER BY score DESC OFFSET 0) s,
-                LATERAL {visible.lookup("s.chunk")} v
-            ORDER BY s.score DESC FETCH FIRST ({size}) ROWS WITH TIES)"""
+        SELECT v.*, s.score FROM (SELECT * FROM scored WHERE {test} ORDER BY score DESC OFFSET 0) s,
+            LATERAL {visible.lookup("s.chunk")} v
+        ORDER BY s.score DESC FETCH FIRST ({size}) ROWS WITH TIES"""
+
+
+def _scanned(tables: Tables, visible: Visible, lists: str) -> str:
+    """Each posting of the lists, with what it adds to its chunk's score."""
+    return f"""
+        SELECT term, field, chunk, {_SCORE} AS score FROM (
+            SELECT l.*, unnest(o.chunks) AS chunk, unnest(o.counts) AS count, unnest(o.lengths) AS length
+            FROM {lists} l, LATERAL {_blocks(tables)} o) entries
+        WHERE {visible.may_hold("chunk")}"""
+
+
+def _probed(tables: Tables, lists: str, keys: str) -> str:
+    """What the lists add to the scores of a few chunks, given as a sorted array. `width_bucket` is a binary search."""
+    inside = f"({keys})[width_bucket(chunks[1] - 1, {keys}) + 1 : width_bucket(chunks[holders], {keys})]"
+    return f"""
+        SELECT chunk, {_SCORE} AS score FROM (
+            SELECT ceiling, by_length, chunk,
+                   counts[width_bucket(chunk, chunks)] AS count, lengths[width_bucket(chunk, chunks)] AS length
+            FROM (SELECT l.ceiling, l.by_length, o.*, unnest({inside}) AS chunk
+                  FROM (SELECT term, field, ceiling, by_length FROM {lists} l) l, LATERAL {_blocks(tables)} o) tried
+            WHERE chunks[width_bucket(chunk, chunks)] = chunk OFFSET 0) entries"""
+
+
+def _blocks(tables: Tables) -> str:
+    return f"""(SELECT holders, chunks, counts, lengths FROM {tables.postings}
+                WHERE term = l.term AND field = l.field AND holders > 0 OFFSET 0)"""
 
 
 def _pruned(tables: Tables, visible: Visible, size: str, always: str) -> str:
-    """MaxScore, which changes no result: common terms are scored only for chunks that they could lift into the pool.
+    """MaxScore, which changes no result.
 
-    `bar` is the least that the other terms must give such a chunk. At 0 or below, any chunk might get there.
+    Some promising visible chunks are scored first, which sets a `bar` that the pool's last will reach. Long lists
+    that together cannot lift a chunk over it are `spared`: they are probed only for chunks that the others bring near.
+    A narrow scope needs no bar, as long lists are probed for all its chunks.
     """
-    contends = "((TABLE bar) <= 0 OR chunk IN (TABLE contenders))"
+    depth, is_long = _depth(visible), f"holders >= {_LONG_POOLS} * {size}"
     return f"""
-        rare AS MATERIALIZED (
-            SELECT chunk, sum(score::float8) AS score
-            FROM {_entries(tables, visible, "NOT is_common")} GROUP BY chunk),
-        {_leaders("first", "rare", visible, size)},
+        promising AS MATERIALIZED (SELECT ARRAY(
+            SELECT key FROM (
+                SELECT v.key FROM (
+                    SELECT chunk FROM (
+                        {_scanned(tables, visible, "(SELECT * FROM lists ORDER BY ceiling DESC OFFSET 0)")}
+                        LIMIT {_SAMPLED_POOLS + depth} * {size}) sample
+                    GROUP BY chunk ORDER BY sum(score) DESC LIMIT {depth} * {size}) s,
+                    LATERAL {visible.lookup("s.chunk")} v
+                LIMIT {_PROMISING_POOLS} * {size}) seen
+            WHERE NOT {visible.is_narrow} ORDER BY key)),
         bar AS MATERIALIZED (
-            SELECT coalesce((SELECT (SELECT min(score) FROM first HAVING count(*) >= {size}) - sum(ceil(ceiling))
-                             FROM lists WHERE is_common HAVING count(*) > 0), 0)),
-        contenders AS (SELECT chunk FROM rare WHERE score >= (TABLE bar) UNION ALL SELECT unnest({always})),
+            SELECT sum(score) FROM ({_probed(tables, "lists", "(TABLE promising)")}) parts
+            GROUP BY chunk ORDER BY 1 DESC OFFSET {size} - 1 LIMIT 1),
+        spared AS MATERIALIZED (
+            SELECT * FROM (
+                SELECT *, sum(ceil(ceiling)) OVER (ORDER BY ceiling / holders, term, field) AS lift
+                FROM lists WHERE {is_long}) long
+            WHERE {visible.is_narrow} OR lift < {_MOST_SPARED} * (TABLE bar)),
+        contenders AS MATERIALIZED (
+            SELECT chunk, sum(score) AS score
+            FROM ({_scanned(tables, visible, _UNSPARED)}) parts GROUP BY chunk
+            HAVING sum(score) >= coalesce((SELECT (TABLE bar) - max(lift) FROM spared HAVING count(*) > 0), 0)
+                OR chunk = ANY({always})),
+        sought AS MATERIALIZED (SELECT ARRAY(
+            SELECT chunk FROM contenders UNION SELECT unnest({always})
+            UNION SELECT key FROM listed WHERE {visible.is_narrow} ORDER BY 1)),
         scored AS MATERIALIZED (
-            SELECT * FROM rare WHERE NOT EXISTS (SELECT FROM lists WHERE is_common)
-            UNION ALL
-            SELECT chunk, sum(score) FROM (
-                SELECT * FROM rare WHERE {contends}
-                UNION ALL
-                SELECT chunk, score::float8 FROM {_entries(tables, visible, "is_common")} WHERE {contends}) parts
-            WHERE EXISTS (SELECT FROM lists WHERE is_common) GROUP BY chunk)"""
+            SELECT chunk, sum(score) AS score
+            FROM (TABLE contenders UNION ALL {_probed(tables, "spared", "(TABLE sought)")}) parts GROUP BY chunk)"""
+
+
+def _depth(visible: Visible) -> int:
+    return _FILTERED_POOLS if visible.is_filtered else _POOLS
 
 
 def _by_rules(bind: Binder, tables: Tables, visible: Visible, query: KeywordQuery) -> str:
@@ -123,6 +152,6 @@ def _by_rules(bind: Binder, tables: Tables, visible: Visible, query: KeywordQuer
     return f"""
         scored AS MATERIALIZED (
             SELECT chunk, {"max" if query.best_field_only else "sum"}(score) AS score FROM (
-                SELECT chunk, sum(score::float8) AS score, {words if having else "NULL"} AS words
-                FROM {_entries(tables, visible, "true")} GROUP BY chunk, field) by_field
+                SELECT chunk, sum(score) AS score, {words if having else "NULL"} AS words
+                FROM ({_scanned(tables, visible, "lists")}) parts GROUP BY chunk, field) by_field
             GROUP BY chunk {having})"""

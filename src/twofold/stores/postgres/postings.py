@@ -1,8 +1,8 @@
 """Keeps the inverted index, to which writers only append.
 
-A row is a block of the chunks that have a term in a field. Removing chunks appends a row with a negative `holders`,
-so a term's document frequency is the sum of that column, exactly, and no row is ever updated. The removed keys stay in
-their blocks, and lead to no chunk, until `tidy` merges the term's rows.
+A row is a block of the chunks that have a term in a field, in the order of their keys. Removing chunks appends a row
+with a negative `holders`, so a term's document frequency is exactly the sum of that column, and no row is ever updated.
+The removed keys stay in their blocks, and lead to no chunk, until `tidy` merges the term's rows.
 """
 
 from collections import Counter, defaultdict
@@ -32,7 +32,7 @@ def change(db: Connection, tables: Tables, added: Mapping[int, Terms], removed: 
     amounts = {"chunks": len(added) - len(removed), tallies.CHURN: len(added) + len(removed)}
     rows: list[tuple[Any, ...]] = []
     for name, field in FIELDS.items():
-        new = {key: terms[field].split() for key, terms in added.items()}
+        new = {key: terms[field].split() for key, terms in sorted(added.items())}
         old = [terms[field].split() for terms in removed]
         amounts[name] = sum(map(len, new.values())) - sum(map(len, old))
         rows += _blocks(field, new)
@@ -90,7 +90,7 @@ def tidy(db: Connection, tables: Tables, lists: Sequence[tuple[str, int, int]]) 
             FROM (SELECT * FROM lists ORDER BY term, field) l, LATERAL (
                 SELECT count(*) AS holders, array_agg(chunk) AS chunks, array_agg(count) AS counts,
                        array_agg(length) AS lengths
-                FROM (SELECT *, row_number() OVER () AS place
+                FROM (SELECT *, row_number() OVER (ORDER BY chunk) AS place
                       FROM unnest(l.chunks, l.counts, l.lengths) e (chunk, count, length)
                       WHERE NOT l.has_dead OR (SELECT true FROM {tables.chunks} WHERE key = e.chunk)) alive
                 GROUP BY (place - 1) / {_BLOCK}) block""",

@@ -9,6 +9,7 @@ from twofold.stores.scope import Scope
 MOST_DIMENSIONS = 4000
 _LEAST_WIDTH, _WIDTH_A_HIT, _MOST_WIDTH = 500, 8, 1000
 _MOST_SCANNED = 40_000
+_LEAST_SLACK = 20
 _BUILD_MEGABYTES = 64, 1024
 _BYTES_A_NODE = 900
 
@@ -31,14 +32,15 @@ def knn(tables: Tables, scope: Scope, vector: Vector, pool: int) -> Statement:
     visible, size = Visible(bind, tables, scope), bind(pool, "integer")
     asked = bind(str(vector.tolist()), "vector")
     score = f"-(x.vector <#> {asked}) AS score"
-    # Twice the pool makes up for the graph's rounding and its relaxed order.
+    # A little more than the pool makes up for the graph's rounding and its relaxed order.
+    fetched = bind(pool + pool // 4 + _LEAST_SLACK, "integer")
     text = f"""
         WITH {visible.listing},
         near AS MATERIALIZED (
             SELECT x.chunk, {score} FROM {tables.vectors} x
             WHERE to_regclass({bind(tables.graph, "text")}) IS NOT NULL AND NOT {visible.is_narrow}
                 AND EXISTS {visible.lookup("x.chunk")}
-            ORDER BY x.vector::halfvec({tables.dimension}) <#> {asked}::halfvec LIMIT 2 * {size}),
+            ORDER BY x.vector::halfvec({tables.dimension}) <#> {asked}::halfvec LIMIT {fetched}),
         way AS (SELECT count(*) >= {size} FROM near)
         SELECT * FROM (
             SELECT v.*, near.score FROM near, LATERAL {visible.lookup("near.chunk")} v WHERE (TABLE way)
