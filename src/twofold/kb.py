@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,7 +15,7 @@ from twofold.search.context import build_context, check_budget
 from twofold.search.question_log import QuestionLog
 from twofold.search.request import Groups, Request, visible_groups
 from twofold.settings import Settings
-from twofold.stores.protocol import Store, update_record
+from twofold.stores.protocol import StaleGeneration, Store, update_record
 from twofold.stores.scope import Scope, group_names
 from twofold.text.folding import storable
 
@@ -288,7 +288,11 @@ class KnowledgeBase:
 
     def _search(self, request: Request, preset: str | None, log: bool) -> pipeline.Outcome:
         settings = self.settings
-        outcome = pipeline.search(self._store, self._models, settings.with_preset(preset), request)
+        run = partial(pipeline.search, self._store, self._models, settings.with_preset(preset), request)
+        try:
+            outcome = run()
+        except StaleGeneration:  # Writes had used up its tries when a rebuild ended.
+            outcome = run()
         # Without one of its legs, a search may doubt a question that the pages do answer.
         is_gap = log and outcome.response.low_confidence and not outcome.response.degraded
         self._questions.note(request.query if is_gap else None, settings.question_log_days)

@@ -22,7 +22,7 @@ def test_writers_readers_and_a_rebuild_at_once_see_no_error_and_no_half_written_
             writer.messages()
     finally:
         stop.send(True)
-    assert all(len(seen) > 3 for reader in readers for seen in reader.messages())
+    assert len({version for reader in readers for seen in reader.messages() for version in seen}) > 1
     with open_kb(folder) as kb:
         kb.add([])
         assert set(kb.check()) <= {"Removed indexes that were left over"}
@@ -61,3 +61,21 @@ def test_a_rebuild_between_a_commit_and_its_upkeep_is_no_error(tmp_path, monkeyp
         monkeypatch.setattr(writer._store, "settle", overtaken)
         assert writer.add(page_of(1)).added == 1
         assert writer.search("PG-1001").results[0].page == "p00001"
+
+
+def test_a_search_that_two_writes_and_then_a_rebuild_overtake_still_answers(tmp_path, monkeypatch):
+    fill(folder := tmp_path / "store", pages=1)
+    with open_kb(folder) as reader, open_kb(folder) as other:
+        other.configure(chunk_tokens=100)
+        events = [other.reembed, lambda: other.add(page_of(0, "new")), lambda: other.add(page_of(0, "newer"))]
+        retrieve = reader._store.retrieve
+
+        def overtaken(*arguments):
+            legs = retrieve(*arguments)
+            if events:
+                events.pop()()
+            return legs
+
+        monkeypatch.setattr(reader._store, "retrieve", overtaken)
+        assert "Every new " in reader.search("PG-1000").results[0].text
+        assert not events
