@@ -201,6 +201,14 @@ def test_both_legs_go_in_one_request_and_fail_alone(relay, relayed, fault):
     assert isinstance(knn.error, TimeoutError if "timed_out" in fault else StoreError)
 
 
+def test_a_shard_that_fails_once_is_asked_again(relay, relayed):
+    relayed.put("a", "apple")
+    turns = itertools.count()
+    meddle_with_searches(relay, lambda search, response: next(turns) or response["_shards"].update(failed=1))
+    bm25, _ = relayed.store.retrieve(relayed.generation, OPEN, query("apple"), None, 10, None)
+    assert (pages_of(bm25.found), bm25.lacking, next(turns)) == (["a"], "", 2)
+
+
 def test_a_lost_shard_degrades_a_search_and_stops_an_export(relay, connect, embedder, monkeypatch, tmp_path):
     monkeypatch.setattr(cluster_module, "_WHOLE_PATIENCE", 0)
     with twofold.open(relay.url, connect().kb, embedder=embedder) as kb:

@@ -13,8 +13,7 @@ BLOCK = 1000
 NO_INDEX = "index_not_found_exception"
 _GREETING_SECONDS = 4.0
 _BULK_BYTES = 10_000_000
-# Long enough to ask a replica when a node dies mid-search, and short enough to answer without a lost shard.
-_BRIEF_PATIENCE = 0.1
+# A search's own few attempts reach a replica when a node dies under it. Only a read that needs every shard waits.
 _WHOLE_PATIENCE = 15.0
 _SEARCH_SECONDS = 30.0
 _ANSWER_PARTS = "status,error,took,timed_out,_shards,aggregations,hits.total"
@@ -89,7 +88,7 @@ class Cluster:
             for name, about in found.items()
         }
 
-    def try_searches(self, searches: Sequence[Search], patience: float = _BRIEF_PATIENCE, **how: Any) -> list[Answer]:
+    def try_searches(self, searches: Sequence[Search], patience: float = 0, **how: Any) -> list[Answer]:
         """One round trip, in which each search fails alone. Those that fell short are sent again."""
         answers: dict[int, Answer] = {}
         left = list(range(len(searches)))
@@ -104,7 +103,7 @@ class Cluster:
 
     def searches(self, searches: Sequence[Search], may_lack: bool = False) -> list[Answer]:
         """Whole answers, unless they `may_lack` the shards that are down."""
-        answers = self.try_searches(searches, _BRIEF_PATIENCE if may_lack else _WHOLE_PATIENCE)
+        answers = self.try_searches(searches, 0 if may_lack else _WHOLE_PATIENCE)
         for answer in answers:
             if answer.error:
                 raise answer.error

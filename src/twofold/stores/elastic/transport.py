@@ -25,6 +25,7 @@ _ANSWER_SECONDS = 120.0
 _CONNECT_SECONDS = 2.0
 _SHUNNED_SECONDS = 15.0
 _LONGEST_PAUSE = 2.0
+_FEWEST_ATTEMPTS = 3
 _LONGEST_REASON = 300
 
 
@@ -141,13 +142,14 @@ class Transport:
 
 
 def attempts(seconds: float) -> Iterator[None]:
-    """One at once, and more after growing pauses until the time is up."""
+    """One at once, and more after growing pauses: a few in any case, and then until the time is up."""
     deadline, pause = time.monotonic() + seconds, 0.02
-    yield
-    while (left := deadline - time.monotonic()) > 0:
-        time.sleep(min(pause * random.uniform(0.5, 1.5), left))
-        pause = min(2 * pause, _LONGEST_PAUSE)
+    for made in itertools.count(1):
         yield
+        if made >= _FEWEST_ATTEMPTS and time.monotonic() >= deadline:
+            return
+        time.sleep(pause * random.uniform(0.5, 1.5))
+        pause = min(2 * pause, _LONGEST_PAUSE)
 
 
 def line(value: Json) -> bytes:
