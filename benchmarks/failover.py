@@ -76,8 +76,7 @@ def search(kb, searcher, stop, answered, faults):
         answered.append(response.ms)
         if response.degraded:
             faults.append(f"degraded search: {[stage.detail for stage in response.stages if stage.detail]}")
-        # A page that is replaced between the steps of a search can lose its pin, but is still found, and only once.
-        elif found.count(f"p{number}") != 1 or (number >= REWRITTEN and found[0] != f"p{number}"):
+        elif found.count(f"p{number}") != 1 or found[0] != f"p{number}":
             faults.append(f"wrong search: p{number} in {found}")
 
 

@@ -2,20 +2,20 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from twofold.errors import ModelError, SearchFailed, StoreError, TwofoldError
 from twofold.ingest.options import Columns, CrawlLimits, SourceOptions, patterns
-from twofold.models.choice import AnyEmbedder, Models, Named, as_embedder, check_name
+from twofold.models.choice import AnyEmbedder, Models, Named, as_embedder, check_device, check_name, on_device
 from twofold.records import Context, IndexReport, Mode, Page, Progress, Rerank, Response, Status
 from twofold.search import pipeline
 from twofold.search.context import build_context, check_budget
 from twofold.search.question_log import QuestionLog
 from twofold.search.request import Groups, Request, visible_groups
 from twofold.settings import Settings
-from twofold.stores.protocol import StaleGeneration, Store, update_record
+from twofold.stores.protocol import Store, update_record
 from twofold.stores.scope import Scope, group_names
 from twofold.text.folding import storable
 
@@ -241,6 +241,7 @@ class KnowledgeBase:
         wanted = Settings().changed(settings)
         check_name(wanted.reranker, "reranker")
         check_name(wanted.writer, "writer")
+        check_device(wanted.device)
         update_record(self._store, _SETTINGS, lambda old: Settings().changed((old or {}) | settings).differences())
         if "question_log_days" in settings:
             self._questions.current(self.settings.question_log_days)
@@ -288,11 +289,7 @@ class KnowledgeBase:
 
     def _search(self, request: Request, preset: str | None, log: bool) -> pipeline.Outcome:
         settings = self.settings
-        run = partial(pipeline.search, self._store, self._models, settings.with_preset(preset), request)
-        try:
-            outcome = run()
-        except StaleGeneration:  # Writes had used up its tries when a rebuild ended.
-            outcome = run()
+        outcome = pipeline.search(self._store, self._models, settings.with_preset(preset), request)
         # Without one of its legs, a search may doubt a question that the pages do answer.
         is_gap = log and outcome.response.low_confidence and not outcome.response.degraded
         self._questions.note(request.query if is_gap else None, settings.question_log_days)
@@ -307,7 +304,7 @@ class KnowledgeBase:
     def _upkeep(self) -> "Upkeep":
         from twofold.upkeep import Upkeep
 
-        return Upkeep(self._store, lambda generation: self._models.embedder_of(generation))
+        return Upkeep(self._store, lambda active: on_device(self._models.embedder_of(active), self.settings.device))
 
     def _finish(self, indexer: "Indexer", wait: bool, embed: bool = True) -> IndexReport:
         return self._upkeep.after_writing(indexer.report, indexer.progress, wait, embed)

@@ -82,13 +82,6 @@ REPAIRABLE = {
     "a lost change": (lose_a_change, [KEYWORD, VECTOR]),
     "a dead generation": (lambda folder: (folder / "indexes" / "dead").mkdir(), [LEFT_OVER]),
     "totals": (sql("UPDATE totals SET total = 7"), [COUNTED]),
-    "a store from before totals": (
-        sql(
-            "".join(f"DROP TRIGGER {a}_{b}counted;" for a in ("page", "chunk") for b in ("", "un"))
-            + "DROP TABLE totals"
-        ),
-        [],
-    ),
 }
 
 

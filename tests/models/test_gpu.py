@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from models.tiny import MODERNBERT, ROBERTA, Tiny
 
+import twofold
 from twofold.errors import ModelError
 from twofold.models import gpu
 from twofold.models.choice import ENGLISH_EMBEDDER, ENGLISH_RERANKER, on_device
@@ -56,3 +57,30 @@ def test_a_silent_fall_back_to_the_cpu_is_refused(tiny_folder, monkeypatch):
     monkeypatch.setattr(gpu, "require_gpu", lambda: None)
     with pytest.raises(ModelError, match="no GPU could be started"):
         on_device(load_embedder(str(tiny_folder)), "cuda")
+
+
+def test_the_setting_moves_passages_and_reranking_but_not_queries(tmp_path, provider, monkeypatch):
+    batches, run = [], gpu._Batches.run
+    monkeypatch.setattr(gpu._Batches, "run", lambda self, some: batches.append(len(some)) or run(self, some))
+    with twofold.open(tmp_path) as kb:
+        kb.configure(device="cuda", rerank_decided=9, rerank_weight=1)
+        kb.add(twofold.Page(str(at), text) for at, text in enumerate(PASSAGES))
+        assert (kb.search("I cannot log in").results[0].page, batches) == ("0", [2])
+        assert kb.search("I cannot log in", rerank="full").results[0].rerank_score is not None
+        assert batches == [2, 2]
+
+
+@pytest.mark.skipif(HAS_CUDA, reason="this machine has the CUDA provider")
+def test_a_store_from_a_gpu_machine_is_searched_without_one_and_says_why_it_cannot_embed(tmp_path, monkeypatch):
+    with twofold.open(tmp_path) as kb:
+        with pytest.raises(ModelError, match="no CUDA provider"):
+            kb.configure(device="cuda")
+        kb.add(twofold.Page("reset", PASSAGES[0]))
+        with monkeypatch.context() as elsewhere:
+            elsewhere.setattr(gpu, "require_gpu", lambda: None)
+            kb.configure(device="cuda")
+        assert kb.search("I cannot log in").degraded == []
+        with pytest.raises(ModelError, match="device=cpu"):
+            kb.add(twofold.Page("exports", PASSAGES[1]))
+        kb.configure(device="cpu")
+        assert kb.add([]).embedded == 1

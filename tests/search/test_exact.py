@@ -111,3 +111,17 @@ def test_a_codes_own_page_beats_a_list_whose_title_starts_with_it(kb):
     listing = Page("list", "# Faults M500 to M599\n\nM500 stops the pump. See M500 when the pump stops.")
     kb.add([listing, Page("own", "# Fault M500\n\nReplace the valve.")])
     assert pins(kb.search("the pump stops with M500"))[0] == "own"
+
+
+def test_a_page_that_is_replaced_after_its_code_was_looked_up_keeps_its_pin(kb, monkeypatch):
+    note = "# Notes\n\n" + "Unrelated remarks fill this page. " * 40 + "QZ-8812: renew it."
+    kb.add([*PROSE, Page("note", note)])
+    retrieve, edits = kb._store.retrieve, [Page("note", f"{note} Soon.")]
+
+    def overtaken(*arguments):
+        if edits:
+            kb.add(edits.pop())
+        return retrieve(*arguments)
+
+    monkeypatch.setattr(kb._store, "retrieve", overtaken)
+    assert pins(kb.search("sync keeps failing after an update, restart sync app " * 5 + "QZ-8812")) == ["note"]

@@ -220,3 +220,38 @@ def test_asearch_is_the_twin_of_search(kb):
 def test_bad_arguments_are_refused(kb, options):
     with pytest.raises(InvalidInput):
         kb.search("pears", **options)
+
+
+def after_the_keyword_leg(monkeypatch, embedder, action=lambda: None):
+    """The query's vector comes only once the keyword leg's passages were read ahead, and `action` has run."""
+    has_read, embed, read_ahead = threading.Event(), embedder.embed_query, pipeline._Search._read_ahead
+
+    def then_act(search, found):
+        read_ahead(search, found)
+        has_read.set()
+        action()
+        may_embed.set()
+
+    may_embed = threading.Event()
+    monkeypatch.setattr(pipeline._Search, "_read_ahead", then_act)
+    monkeypatch.setattr(embedder, "embed_query", lambda query: may_embed.wait(20) and embed(query))
+    return has_read
+
+
+def test_the_keyword_leg_runs_while_the_query_is_embedded_and_ranks_the_same(kb, embedder, monkeypatch):
+    kb.add(FRUIT)
+    kb.configure(leg_timeout_ms=0)
+    with monkeypatch.context() as remote:
+        remote.setattr(kb._store, "is_remote", True)
+        together = kb.search("pears from farm7", 20).results
+    has_read = after_the_keyword_leg(monkeypatch, embedder)
+    assert kb.search("pears from farm7", 20).results == together
+    assert has_read.is_set()
+
+
+def test_a_page_that_is_restricted_between_the_legs_is_not_shown(kb, embedder, monkeypatch):
+    kb.add(FRUIT)
+    kb.configure(leg_timeout_ms=0)
+    after_the_keyword_leg(monkeypatch, embedder, lambda: kb._store.withhold(["p07"], "unreadable"))
+    pages = [hit.page for hit in kb.search("pears from farm7").results]
+    assert len(pages) == 5 and "p07" not in pages

@@ -149,6 +149,46 @@ def test_a_narrow_filter_finds_vectors_far_beyond_any_over_fetch(open_shelf):
     assert shelf.knn("near", where({"$page": "pending"})) == []
 
 
+def test_a_narrow_scope_that_was_listed_follows_every_kind_of_write(open_shelf):
+    writer, reader, narrow = open_shelf(), open_shelf(), where({"team": "x"})
+    writer.put_all([writer.page("crowd", *["apple apple"] * 2000)])
+    for name in "ab":
+        writer.put(name, "apple pie", metadata={"team": "x"})
+
+    def seen():
+        writer.embed()
+        legs = [reader.bm25("apple", narrow), reader.knn("apple apple", narrow), reader.holders("apple", narrow)]
+        [pages] = {"".join(sorted(pages_of(found))) for found in legs}
+        return pages
+
+    assert seen() == seen() == "ab"
+    writer.put("c", "apple tart", metadata={"team": "x"})
+    assert seen() == "abc"
+    writer.store.withhold(["a"], "unreadable")
+    writer.put("b", "apple pie", metadata={"team": "y"})
+    assert seen() == "c"
+    writer.store.delete_pages(["c"])
+    assert seen() == ""
+    writer.put("a", "apple pie", metadata={"team": "x"})
+    assert seen() == "a"
+
+
+@pytest.mark.parametrize("pool", [1, 10, 100])
+def test_a_listed_scope_ranks_by_keyword_as_the_whole_does(open_shelf, pool):
+    shelf = open_shelf()
+    texts = {n: "apple " * (1 + n % 11) + "pad " * (n % 97) for n in range(3000)}
+    shelf.put_all([shelf.page(f"p{n}", text, metadata={"slice": n % 20}) for n, text in texts.items()])
+    expected = [one for one in shelf.bm25("apple", pool=3000) if int(one.page[1:]) % 20 == 3]
+    assert shelf.bm25("apple", where({"slice": 3})) == expected[:100]
+    assert shelf.bm25("apple", where({"slice": 3}), pool) == expected[:pool]
+
+
+def test_a_phrase_is_found_behind_thousands_of_chunks_with_its_words_apart(open_shelf):
+    shelf = open_shelf()
+    shelf.put_all([shelf.page("crowd", *["full disk"] * 5000), shelf.page("wanted", "the disk full of other things")])
+    assert pages_of(shelf.holders("disk full", pages=3)) == ["wanted"]
+
+
 def test_a_reader_follows_the_vectors_as_they_grow_past_the_sketch_and_shrink_again(open_shelf):
     writer, reader = open_shelf(), open_shelf()
     for pages in (range(39), range(39, 42), [42]):

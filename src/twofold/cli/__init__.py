@@ -1,5 +1,6 @@
 """The `twofold` command: a thin skin on the library."""
 
+import gc
 import logging
 import os
 import sys
@@ -49,6 +50,7 @@ def _about(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Imports make many objects that live on, and looking through them slows the start.
     logging.getLogger("twofold").addHandler(Log())
     logging.getLogger("twofold").setLevel(logging.INFO)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")

@@ -10,7 +10,7 @@ from twofold.ingest.pages import checked, page_digest
 from twofold.ingest.preparing import Preparer
 from twofold.ingest.workers import prepare_in_workers
 from twofold.models import Embedder
-from twofold.models.choice import Models
+from twofold.models.choice import Models, on_device
 from twofold.models.cores import usable_cores
 from twofold.models.local import LocalEmbedder
 from twofold.records import Generation, IndexReport, Page, Progress
@@ -67,7 +67,7 @@ class Indexer:
         embedder = embedder or self._models.next_embedder(current, language)
         wanted = recipe(self._settings, language, embedder)
         if replace(wanted, id=current.id) != current:
-            rebuild(self.store, current, wanted, embedder, self.report, self.progress)
+            rebuild(self.store, current, wanted, on_device(embedder, self._settings.device), self.report, self.progress)
 
     def _generation_for_workers(self) -> Generation | None:
         """Another process must be able to load its embedder by name, and have no writer to call."""

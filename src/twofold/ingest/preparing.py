@@ -64,5 +64,6 @@ class Preparer:
             # Not among the forms: a code that a model made up must never be pinned.
             terms = terms._replace(text=terms.text + "".join(f"{t} " for t in self._analyser.phrase(situation.text)))
         fingerprint = int(digest_of(" ".join(cut.text.split()))[:15], 16)
-        to_embed = Unembedded(digest_of(self._generation.embedder, self._generation.revision, embedded), embedded)
+        model = self._generation.embedder, self._generation.revision, str(self._generation.dimension)
+        to_embed = Unembedded(digest_of(*model, embedded), embedded)
         return NewChunk(Chunk(cut.text, cut.places, cut.tokens, terms), fingerprint, to_embed, situation)

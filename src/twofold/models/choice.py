@@ -50,6 +50,13 @@ def as_embedder(embedder: str | Embedder, revision: str | None = None, dimension
     return load_embedder(embedder, revision)
 
 
+def check_device(device: str) -> None:
+    if device != "cpu":
+        from twofold.models.gpu import require_gpu
+
+        require_gpu()
+
+
 def on_device(model: Model, device: str) -> Model:
     """Only a model that runs in this process can move."""
     if device == "cpu":

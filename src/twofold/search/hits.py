@@ -1,5 +1,6 @@
 """Turns a ranked candidate into what a caller sees."""
 
+import math
 from collections.abc import Mapping
 from urllib.parse import quote
 
@@ -48,7 +49,7 @@ def _best_place(chunk: Chunk, weights: Mapping[str, float], analyser: Analyser) 
     ends = [place.offset for place in chunk.places[1:]] + [len(chunk.text)]
 
     def weight(text: str) -> float:
-        return sum(weights.get(term, 0) for term in {term for token in analyser.tokens(text) for term in token.terms})
+        return math.fsum(weights[term] for term in weights.keys() & analyser.term_set(text))
 
     matches = [
         weight(plain(chunk.text[place.offset : end])) + _HEADING_WEIGHT * weight(place.section)

@@ -16,7 +16,7 @@ from twofold.search.query import Query
 from twofold.search.trace import describe
 from twofold.search.view import View
 from twofold.settings import Settings
-from twofold.stores.protocol import KeywordQuery, Leg, StaleGeneration
+from twofold.stores.protocol import Found, KeywordQuery, Leg, StaleGeneration
 
 log = logging.getLogger(__name__)
 _POOL_A_HIT = 5
@@ -48,6 +48,10 @@ class QueryEmbedding:
         except Exception as error:
             self._result.set_exception(error)
 
+    @property
+    def is_done(self) -> bool:
+        return self._result.done()
+
     def wait(self, seconds: float | None) -> tuple[Vector | None, Leg]:
         try:
             left = None if seconds is None else max(self._started + seconds - time.perf_counter(), 0)
@@ -63,11 +67,12 @@ class Legs:
     bm25: Leg | None
     knn: Leg | None
     embedding: Leg | None
+    is_early: bool
 
-    def stages(self, embedding_at_ms: float, now_ms: float) -> list[Stage]:
-        """The legs started together, and the slower has just ended."""
-        at_ms = round(now_ms - max(leg.ms for leg in (self.bm25, self.knn) if leg), 2)
-        legs = [_stage("bm25", self.bm25, at_ms), _stage("knn", self.knn, at_ms)]
+    def stages(self, embedding_at_ms: float, asked_at_ms: float, now_ms: float) -> list[Stage]:
+        """The slower leg has just ended. The keyword leg started with the other, or else as soon as it was asked."""
+        at_ms = round(now_ms - max(leg.ms for leg in (None if self.is_early else self.bm25, self.knn) if leg), 2)
+        legs = [_stage("bm25", self.bm25, asked_at_ms if self.is_early else at_ms), _stage("knn", self.knn, at_ms)]
         return [_stage("embed", self.embedding, embedding_at_ms), *legs]
 
     def check(self) -> None:
@@ -96,17 +101,28 @@ def run_legs(
     embedding: QueryEmbedding | None,
     size: int,
     settings: Settings,
+    meanwhile: Callable[[list[Found]], object],
 ) -> Legs:
-    """`keyword` is an error when the keyword side failed before its leg could start."""
+    """`keyword` is an error when the keyword side failed before its leg could start.
+
+    A remote store gets both legs in one call. Any other answers by keyword while the query is being embedded, and
+    `meanwhile` can use what is left of that time.
+    """
     seconds = settings.leg_timeout_ms / 1000 or None
     pool = min(settings.max_pool, max(settings.min_pool, _POOL_A_HIT * size))
+    asked, early = keyword if isinstance(keyword, KeywordQuery) else None, None
+    if asked and embedding and not embedding.is_done and not view.store.is_remote:
+        early, _ = view.retrieve(asked, None, pool, seconds)
+        if not embedding.is_done:
+            meanwhile(early.found)
     vector, embedded = embedding.wait(seconds) if embedding else (None, None)
-    asked = keyword if isinstance(keyword, KeywordQuery) else None
-    bm25, knn = view.store.retrieve(view.generation, view.scope, asked, vector, pool, seconds)
+    bm25, knn = view.retrieve(None if early else asked, vector, pool, seconds)
+    bm25 = early or bm25
     return Legs(
         bm25=Leg(error=keyword) if isinstance(keyword, Exception) else bm25 if keyword else None,
         knn=Leg(error=embedded.error) if embedded and embedded.error else embedded and knn,
         embedding=embedded,
+        is_early=early is not None,
     )
 
 

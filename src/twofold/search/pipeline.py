@@ -42,7 +42,8 @@ class Outcome:
 
 def search(store: Store, models: Models, settings: Settings, request: Request) -> Outcome:
     """A write that lands mid-search can take its candidates away, and then the search starts again."""
-    for tries_left in reversed(range(_TRIES)):
+    lost = stale = 0
+    while stale < _TRIES:
         generation = store.generation()
         if generation is None:
             kind = read_query(request.query, analyser_for("en"), settings).kind
@@ -51,11 +52,13 @@ def search(store: Store, models: Models, settings: Settings, request: Request) -
         try:
             outcome = run.run()
         except StaleGeneration:
+            stale += 1
             continue
         except SearchFailed:
             telemetry.report(store.kb, run.trace, None)
             raise
-        if not (run.lost_chunks and tries_left):
+        lost += run.lost_chunks
+        if not run.lost_chunks or lost == _TRIES:
             telemetry.report(store.kb, run.trace, outcome.response)
             return outcome
     raise StaleGeneration
@@ -72,6 +75,7 @@ class _Search:
         self.tiers: list[list[Found]] = []
         self.rarity = dict.fromkeys(self.query.terms, 1.0)
         self.passages: dict[int, Passage] = {}
+        self.bonuses: dict[int, float] = {}
         self.baseline: float | None = None
         self.lost_chunks = False
 
@@ -80,10 +84,12 @@ class _Search:
         embedding = self._start_embedding() if request.mode != "keyword" else None
         embedding_at_ms = self.trace.elapsed_ms
         keyword = self._prepare_keywords() if request.mode != "vector" else None
-        legs = run_legs(self.view, keyword, embedding, request.size, settings)
-        self.trace.stages += legs.stages(embedding_at_ms, self.trace.elapsed_ms)
+        asked_at_ms = self.trace.elapsed_ms
+        legs = run_legs(self.view, keyword, embedding, request.size, settings, self._read_ahead)
+        self.trace.stages += legs.stages(embedding_at_ms, asked_at_ms, self.trace.elapsed_ms)
         legs.check()
         bm25, knn = (leg.found if leg else [] for leg in (legs.bm25, legs.knn))
+        self._note_lost_pins(bm25)
         if knn:
             self._read_baseline()
         with self.trace.stage("fusion") as stage:
@@ -116,6 +122,11 @@ class _Search:
             self.tiers = exact.choose_pins(self.query, self.holdings, self.settings)
         return stage.error or keyword_query(self.query, self.settings, [one.key for tier in self.tiers for one in tier])
 
+    def _note_lost_pins(self, bm25: list[Found]) -> None:
+        """A page that was replaced after its literal was looked up would lose its pin."""
+        unscored = {found.key for tier in self.tiers for found in tier} - {found.key for found in bm25}
+        self.lost_chunks |= len(self.view.passages(list(unscored))) < len(unscored)
+
     def _read_baseline(self) -> None:
         generation = self.view.generation
         with self.trace.stage("calibration", may_fail=True):
@@ -128,13 +139,20 @@ class _Search:
             if kind == "off" or (kind == "full" and settings.rerank_alone):
                 stage.status = "skipped"
             else:
-                bonuses = self._bonuses(shortlist) if bm25 else {}
-                shortlist, stage.hits = blend(shortlist, bm25, knn, self.baseline, bonuses, settings), len(shortlist)
+                if bm25:
+                    self._add_bonuses(self._read([one for one in shortlist if one.chunk.key not in self.bonuses]))
+                shortlist = blend(shortlist, bm25, knn, self.baseline, self.bonuses, settings)
+                stage.hits = len(shortlist)
         return self._rerank(shortlist, kind == "full") + below
 
-    def _bonuses(self, shortlist: list[Candidate]) -> dict[int, float]:
+    def _read_ahead(self, bm25: list[Found]) -> None:
+        """About half of the shortlist comes from here. Its passages are not kept, as a write may yet replace them."""
+        if (self.request.rerank or self.settings.rerank) != "off":
+            self._add_bonuses(self.view.passages([found.key for found in bm25[: self.settings.shortlist // 2]]))
+
+    def _add_bonuses(self, passages: dict[int, Passage]) -> None:
         wording = Wording(self.query, self.rarity, self.settings)
-        return {key: wording.bonus(passage.chunk.terms) for key, passage in self._read(shortlist).items()}
+        self.bonuses |= {key: wording.bonus(passage.chunk.terms) for key, passage in passages.items()}
 
     def _rerank(self, blended: list[Candidate], is_asked: bool) -> list[Candidate]:
         settings = self.settings

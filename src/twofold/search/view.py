@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from twofold.records import Generation
-from twofold.stores.protocol import Found, Needle, Passage, Store
+from twofold.records import Generation, Vector
+from twofold.stores.protocol import Found, KeywordQuery, Leg, Needle, Passage, Store
 from twofold.stores.scope import Scope
 from twofold.text.analysis import Analyser, analyser_for
 
@@ -19,6 +19,11 @@ class View:
     @property
     def analyser(self) -> Analyser:
         return analyser_for(self.generation.language)
+
+    def retrieve(
+        self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
+    ) -> tuple[Leg, Leg]:
+        return self.store.retrieve(self.generation, self.scope, keyword, vector, pool, seconds)
 
     def holders(self, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
         return self.store.holders(self.generation, self.scope, needles, pages) if needles else []

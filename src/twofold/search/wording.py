@@ -1,7 +1,7 @@
 """What BM25 cannot see in a chunk: the query's words close together, a title that it names, and its literals."""
 
 from collections.abc import Mapping
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from twofold.records import Terms
 from twofold.search.exact import holds
@@ -34,7 +34,8 @@ class Wording:
 
     def _proximity(self, terms: Terms) -> float:
         """The share of the query's neighbouring words that are near each other here too. Rare ones count for more."""
-        found = [(place, term) for place, term in enumerate(terms.text.split()) if term in self._paired]
+        words = terms.text.split()
+        found = [(place, words[place]) for place in compress(range(len(words)), map(self._paired.__contains__, words))]
         near, side_by_side = set(), set(pairwise(terms.title.split()))
         for index, (place, term) in enumerate(found, 1):
             for later, other in found[index : index + _NEAR]:

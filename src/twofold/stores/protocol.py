@@ -139,6 +139,10 @@ class Store(Protocol):
     @property
     def kb(self) -> str: ...
 
+    @property
+    def is_remote(self) -> bool:
+        """Whether each question costs a round trip."""
+
     def kbs(self) -> list[str]:
         """The names of all the knowledge bases in this store, but for those that start with a dot."""
 

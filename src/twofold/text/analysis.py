@@ -54,6 +54,7 @@ class Analyser:
         self._stem, self._stemming = stemmer(language), threading.Lock()
         self._is_stop_word = stop_word_test(language)
         self._remembered = lru_cache(maxsize=2**17)(self._tokens_of_word)
+        self._remembered_terms = lru_cache(maxsize=2**15)(self._terms_of_word)
 
     def tokens(self, text: str) -> list[Token]:
         return [
@@ -61,6 +62,9 @@ class Analyser:
             for word in text.split()
             for token in (self._remembered(word) if len(word) <= _LONGEST_TERM else self._tokens_of_word(word))
         ]
+
+    def term_set(self, text: str) -> set[str]:
+        return set(chain.from_iterable(map(self._remembered_terms, {*text.split()})))
 
     def is_stop_word(self, word: str) -> bool:
         # Capitals mark an abbreviation: IT, US, CAN.
@@ -86,6 +90,9 @@ class Analyser:
             with self._stemming:  # The stemmer keeps state between calls.
                 folded = self._stem(folded) or folded
         return folded[:_LONGEST_TERM]
+
+    def _terms_of_word(self, word: str) -> tuple[str, ...]:
+        return tuple(term for token in self.tokens(word) for term in token.terms)
 
     def _tokens_of_word(self, word: str) -> tuple[Token, ...]:
         bare = word.strip(_PUNCTUATION)

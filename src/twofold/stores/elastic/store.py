@@ -34,6 +34,8 @@ _WITHHELD_A_BATCH = 200
 
 
 class ElasticStore:
+    is_remote = True
+
     def __init__(self, location: str, kb: str, create_store: bool, create_kb: bool) -> None:
         self.kb = kb
         self._cluster = Cluster(parse_address(location))

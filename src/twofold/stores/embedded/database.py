@@ -6,7 +6,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Literal
@@ -23,12 +23,20 @@ IN_LIST = "IN (SELECT value FROM json_each(?))"
 RESTORE = "Restore it from a backup, or index the sources into a new store."
 _WRITE_WAIT_SECONDS = 600
 _MISTYPED_ADDRESS = re.compile(r"(postgres(ql)?|(open|elastic)search)(\+https)?:|:[^/\\]*@|password=", re.IGNORECASE)
+# The cache holds the narrow rows of about 200,000 chunks. Each connection has its own, so few are kept.
+_PRAGMAS = ("foreign_keys = ON", "synchronous = FULL", "journal_size_limit = 67108864", "cache_size = -32768")
+_MOST_IDLE = 8
 _OWNERS = {"pages": "kb", "chunks": "generation"}
 Counted = Literal["pages", "chunks"]
 
 
 def listed(values: Iterable[object]) -> str:
     return json.dumps(list(values))
+
+
+def last_write(db: Connection) -> int:
+    """A number that every write to the store changes."""
+    return int(db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'changes'").fetchall()[0][0])
 
 
 def count(db: Connection, what: Counted, owner: int | None) -> int:
@@ -59,11 +67,6 @@ class Database:
             raise StoreError(
                 f"The store at {folder} has format {found}, and this twofold reads up to {FORMAT}. Upgrade twofold."
             )
-        with self.read() as db:
-            self._has_totals = bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = 'totals'").fetchall())
-        if not self._has_totals:
-            with suppress(StoreError):  # A store that cannot be written is counted the slow way.
-                self.recount()
 
     @property
     def is_writable(self) -> bool:
@@ -82,21 +85,21 @@ class Database:
         with self._explained(), self._writer() as db:
             db.execute("BEGIN IMMEDIATE")
             # Change numbers follow the clock, so a file restored from a backup repeats none that an index has applied.
-            db.execute("UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = 'changes'", [time.time_ns() // 1000])
+            now = time.time_ns() // 1000
+            db.execute("UPDATE sqlite_sequence SET seq = max(seq + 1, ?) WHERE name = 'changes'", [now])
             yield db
             db.commit()
 
     def total(self, db: Connection, what: Counted, owner: int | None) -> int:
         """`count`, without reading the rows."""
-        if not self._has_totals:
-            return count(db, what, owner)
         rows = db.execute("SELECT total FROM totals WHERE what = ? AND owner = ?", (what, owner)).fetchall()
         return int(rows[0][0]) if rows else 0
 
     def recount(self) -> None:
-        with self._explained(), self._writer() as db:
-            db.executescript(f"BEGIN IMMEDIATE; {_script('totals.sql')}; COMMIT")
-        self._has_totals = True
+        with self.write() as db:
+            db.execute("DELETE FROM totals")
+            for what, owner in _OWNERS.items():
+                db.execute(f"INSERT INTO totals SELECT '{what}', {owner}, count(*) FROM {what} GROUP BY {owner}")
 
     def close(self) -> None:
         self._closed = True
@@ -111,7 +114,7 @@ class Database:
         # Switching to WAL does not wait for other connections, so creators take turns.
         with FileLock(self.folder / "create.lock"), self._pooled(self._take()) as db:
             if db.execute("PRAGMA user_version").fetchone()[0] == 0:
-                schema = _script("schema.sql") + _script("totals.sql")
+                schema = (files(__package__) / "schema.sql").read_text()
                 db.execute("PRAGMA page_size = 16384")
                 db.execute("PRAGMA journal_mode = WAL")
                 db.executescript(f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {FORMAT}; COMMIT")
@@ -169,7 +172,7 @@ class Database:
             yield db
         finally:
             db.rollback()
-            if self._closed:
+            if self._closed or len(self._idle) >= _MOST_IDLE:
                 db.close()
             else:
                 self._idle.append(db)
@@ -177,7 +180,7 @@ class Database:
     def _connect(self) -> Connection:
         db = sqlite3.connect(self._path, _WRITE_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
         try:
-            for pragma in ("foreign_keys = ON", "synchronous = FULL", "journal_size_limit = 67108864"):
+            for pragma in _PRAGMAS:
                 db.execute(f"PRAGMA {pragma}")
         except sqlite3.Error:
             db.close()
@@ -192,7 +195,3 @@ class Database:
             is_damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT
             way_on = RESTORE if is_damaged else "Check the path, its permissions and the free space."
             raise StoreError(f"Cannot use the store at {self.folder}: {error}. {way_on}") from error
-
-
-def _script(name: str) -> str:
-    return (files(__package__) / name).read_text()

@@ -29,6 +29,8 @@ T = TypeVar("T")
 _MARKER = -1
 # Deleted chunks count in BM25's statistics until their segments merge, which cannot be asked for.
 _MOST_CHURN = 0.2
+# A key of an allow-list costs tantivy as much as several hits, so fetching more is often the quicker way.
+_HITS_A_KEY, _OVER_FETCH = 4, 3
 _WRITER_BYTES = 96_000_000
 # tantivy passes on the system's errors as text. These are no damage, so rebuilding would only lose a good index.
 _CANNOT_WRITE = re.compile(
@@ -48,7 +50,7 @@ class KeywordIndex:
         self._copy: TemporaryDirectory[str] | None = None
 
     def rank(self, query: Query, limit: int, allowed: Sequence[int] | None) -> dict[int, float]:
-        return self._ask(partial(_rank, queries.within(query, allowed), limit))
+        return self._ask(partial(_rank, query, limit) if allowed is None else partial(_among, allowed, query, limit))
 
     def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
         def count(searcher: Searcher) -> tuple[int, list[int]]:
@@ -238,6 +240,16 @@ def _rank(query: Query, limit: int, searcher: Searcher) -> dict[int, float]:
     hits = searcher.search(query, limit, count=False).hits
     keys = searcher.fast_field_values("key", [address for _, address in hits])
     return {int(key or 0): score for key, (score, _) in zip(keys, hits, strict=True)}
+
+
+def _among(allowed: Sequence[int], query: Query, limit: int, searcher: Searcher) -> dict[int, float]:
+    depth = _OVER_FETCH * limit * searcher.num_docs // len(allowed) + 1
+    if depth < _HITS_A_KEY * len(allowed):
+        scores, wanted = _rank(query, depth, searcher), set(allowed)
+        kept = [(key, score) for key, score in scores.items() if key in wanted]
+        if len(kept) >= limit or len(scores) < depth:
+            return dict(kept[:limit])
+    return _rank(queries.within(query, allowed), limit, searcher)
 
 
 def _marker(searcher: Searcher) -> tuple[int, int]:

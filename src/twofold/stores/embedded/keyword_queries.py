@@ -19,8 +19,8 @@ SCHEMA = _builder.build()
 def bm25(query: KeywordQuery) -> Query:
     weights: dict[str, float] = {}
     for word in query.words:
-        for term, weight in word.items():
-            weights[term] = weights.get(term, 0) + weight
+        for text, weight in word.items():
+            weights[text] = weights.get(text, 0) + weight
     boosts = {field: boost for field, boost in query.boosts.items() if boost}
     if query.best_field_only:
         scored = Query.disjunction_max_query([_sum(weights, {field: boost}) for field, boost in boosts.items()])
@@ -35,9 +35,9 @@ def bm25(query: KeywordQuery) -> Query:
 def holding(needle: Needle) -> Query:
     """Chunks with all of the needle's terms in one field. Their order is checked in SQLite."""
     if len(needle.terms) == 1:
-        return _any(_term(field, needle.terms[0]) for field in needle.fields)
+        return _any(term(field, needle.terms[0]) for field in needle.fields)
     return _any(
-        Query.boolean_query([(Occur.Must, _term(field, term)) for term in needle.terms]) for field in needle.fields
+        Query.boolean_query([(Occur.Must, term(field, one)) for one in needle.terms]) for field in needle.fields
     )
 
 
@@ -49,12 +49,12 @@ def with_key(keys: Sequence[int]) -> Query:
     return Query.term_set_query(SCHEMA, "key", keys)
 
 
-def within(query: Query, keys: Sequence[int] | None) -> Query:
-    return query if keys is None else _only(query, with_key(keys))
+def within(query: Query, keys: Sequence[int]) -> Query:
+    return _only(query, with_key(keys))
 
 
-def _term(field: str, term: str) -> Query:
-    return Query.term_query(SCHEMA, field, term, index_option="freq")
+def term(field: str, text: str) -> Query:
+    return Query.term_query(SCHEMA, field, text, index_option="freq")
 
 
 def _any(queries: Iterable[Query]) -> Query:
@@ -64,8 +64,8 @@ def _any(queries: Iterable[Query]) -> Query:
 def _sum(weights: Mapping[str, float], boosts: Mapping[str, float]) -> Query:
     """One flat OR, which tantivy runs three times as fast as one nested by word."""
     return _any(
-        Query.boost_query(_term(field, term), boost * weight)
-        for term, weight in weights.items()
+        Query.boost_query(term(field, text), boost * weight)
+        for text, weight in weights.items()
         for field, boost in boosts.items()
     )
 

@@ -10,14 +10,16 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from twofold.records import Vector
 from twofold.stores.embedded import keyword_queries as queries
 from twofold.stores.embedded.database import IN_LIST, Database, listed
 from twofold.stores.embedded.keyword_index import KeywordIndex
-from twofold.stores.embedded.rows import CHUNK_COLUMNS, chunk
-from twofold.stores.embedded.vector_index import EXACT, VectorIndex, read_vectors
-from twofold.stores.embedded.visibility import Visible
+from twofold.stores.embedded.vector_index import VectorIndex, read_vectors
+from twofold.stores.embedded.visibility import Listings, Visible
 from twofold.stores.protocol import Found, KeywordQuery, Leg, Needle, Passage, best_first
+from twofold.stores.rows import CHUNK_COLUMNS, chunk
 from twofold.stores.scope import Scope
 from twofold.text.spelling import within_edits
 
@@ -29,7 +31,7 @@ _TRIES = 5
 
 class Retrieval:
     def __init__(self, database: Database, generation: int, folder: Path) -> None:
-        self._database, self._generation = database, generation
+        self._database, self._listings = database, Listings(database, generation)
         self._keywords = KeywordIndex(database, generation, folder)
         self._vectors = VectorIndex(database, generation, folder)
 
@@ -98,16 +100,21 @@ class Retrieval:
         return found + (visible.among(rank(len(below), below)) if below else [])
 
     def _by_vector(self, visible: Visible, vector: Vector, pool: int) -> list[Found]:
-        rough = visible.best(partial(self._vectors.rank, vector), max(EXACT + 1, 2 * pool), 2 * pool)
+        depth = self._vectors.depth(pool)
+        rough = visible.best(partial(self._vectors.rank, vector), depth, depth - (depth - pool) // 4)
         with self._database.read() as db:
             keys, vectors = read_vectors(db, [one.key for one in rough])
         visible.pass_over({one.key for one in rough}.difference(keys) if len(keys) < len(rough) else ())
-        cosines = dict(zip(keys, (vectors * vector).sum(axis=1).tolist(), strict=True)) if keys else {}
-        return best_first([Found(*one[:4], cosines[one.key]) for one in rough if one.key in cosines])[:pool]
+        cosines = dict(zip(keys, np.einsum("ij,j->i", vectors, vector).tolist(), strict=True)) if keys else {}
+        return best_first([Found._make((*one[:4], cosines[one.key])) for one in rough if one.key in cosines])[:pool]
 
     def holders(self, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
         applied, answers = self._keywords.refresh(), []
+        known = self._one_holder_each(scope, needles) if pages == 1 else {}
         for needle in needles:
+            if needle in known:
+                answers.append([known[needle]])
+                continue
             for _ in range(_TRIES):
                 visible = self._visible(scope, needle if len(needle.terms) > 1 else None)
                 found = self._holders(visible, needle, pages)
@@ -117,8 +124,18 @@ class Retrieval:
             answers.append(found)
         return answers
 
+    def _one_holder_each(self, scope: Scope, needles: Sequence[Needle]) -> dict[Needle, Found]:
+        """Every search asks this of each word. The first chunk that comes is nearly always visible."""
+        firsts = {
+            needle: self._keywords.rank(queries.term(needle.fields[0], needle.terms[0]), 1, None)
+            for needle in needles
+            if len(needle.terms) == 1
+        }
+        seen = {one.key: one for one in self._visible(scope).among({k: 0 for hit in firsts.values() for k in hit})}
+        return {needle: seen[key] for needle, hit in firsts.items() for key in hit if key in seen}
+
     def _holders(self, visible: Visible, needle: Needle, pages: int) -> list[Found]:
-        rank, wanted = partial(self._keywords.rank, queries.holding(needle)), 4 * pages
+        rank, wanted = partial(self._keywords.rank, queries.holding(needle)), 4 * pages - 3
         found = visible.best(rank, wanted, pages)
         while len({one.page for one in found}) < pages <= len(found):  # Long pages may have filled the list.
             wanted *= 8
@@ -164,7 +181,7 @@ class Retrieval:
         }
 
     def _visible(self, scope: Scope, phrase: Needle | None = None) -> Visible:
-        return Visible(self._database, self._generation, scope, phrase)
+        return Visible(self._listings, scope, phrase)
 
 
 @cache

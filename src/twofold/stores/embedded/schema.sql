@@ -36,6 +36,8 @@ CREATE TABLE facets (
     place REAL,
     PRIMARY KEY (page, name, text)
 ) WITHOUT ROWID;
+CREATE INDEX facets_by_text ON facets (name, text);
+CREATE INDEX facets_by_place ON facets (name, axis, place) WHERE axis IS NOT NULL;
 
 -- A floor is the last change that has been dropped from a leg's log.
 CREATE TABLE generations (
@@ -116,4 +118,25 @@ CREATE TRIGGER chunk_removed AFTER DELETE ON chunks
 WHEN EXISTS (SELECT 1 FROM generations WHERE key = old.generation) BEGIN
     INSERT INTO changes (generation, leg, chunk)
     VALUES (old.generation, 'keyword', old.key), (old.generation, 'vector', old.key);
+END;
+
+-- The numbers of a kb's pages and of a generation's chunks, so that no write has to count them.
+-- The pages of each kb and the chunks of each generation, since count(*) reads them all. Derived: this recounts.
+CREATE TABLE totals (
+    what TEXT NOT NULL,
+    owner INTEGER NOT NULL,
+    total INTEGER NOT NULL,
+    PRIMARY KEY (what, owner)
+) WITHOUT ROWID;
+CREATE TRIGGER page_counted AFTER INSERT ON pages BEGIN
+    INSERT INTO totals VALUES ('pages', new.kb, 1) ON CONFLICT (what, owner) DO UPDATE SET total = total + 1;
+END;
+CREATE TRIGGER page_uncounted AFTER DELETE ON pages BEGIN
+    UPDATE totals SET total = total - 1 WHERE what = 'pages' AND owner = old.kb;
+END;
+CREATE TRIGGER chunk_counted AFTER INSERT ON chunks BEGIN
+    INSERT INTO totals VALUES ('chunks', new.generation, 1) ON CONFLICT (what, owner) DO UPDATE SET total = total + 1;
+END;
+CREATE TRIGGER chunk_uncounted AFTER DELETE ON chunks BEGIN
+    UPDATE totals SET total = total - 1 WHERE what = 'chunks' AND owner = old.generation;
 END;

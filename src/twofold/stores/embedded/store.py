@@ -12,8 +12,8 @@ from twofold.records import Generation, Page, Vector
 from twofold.stores.embedded import checking, writing
 from twofold.stores.embedded.database import IN_LIST, Connection, Database, count, listed
 from twofold.stores.embedded.keyword_index import remove
+from twofold.stores.embedded.reading import PAGES, whole_chunks
 from twofold.stores.embedded.retrieval import Retrieval
-from twofold.stores.embedded.rows import PAGES, stored_page, whole_chunks
 from twofold.stores.embedded.visibility import page_test, prefix_range
 from twofold.stores.protocol import (
     Counts,
@@ -28,12 +28,15 @@ from twofold.stores.protocol import (
     StoredPage,
     Unembedded,
 )
+from twofold.stores.rows import stored_page
 from twofold.stores.scope import Scope
 
 _UNCHUNKED = "NOT EXISTS (SELECT 1 FROM chunked WHERE page = p.key AND generation = ?)"
 
 
 class EmbeddedStore:
+    is_remote = False
+
     def __init__(self, folder: Path, kb: str, create_store: bool, create_kb: bool) -> None:
         self.kb = kb
         self._database = Database(folder, create_store)

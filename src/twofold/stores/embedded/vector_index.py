@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 # Up to this many vectors are all scored exactly, and need no sketch.
 EXACT = 400
+_FEWEST_SPARE, _MOST_SPARE, _VECTORS_A_SPARE = 50, 300, 2000
 _SAMPLE = 1024
 # The sketch is calibrated on a sample, and built again once the vectors outgrow it by this factor.
 _OUTGROWN = 3
@@ -50,6 +51,13 @@ class VectorIndex:
         self._applied = -1
         self._calibrated_on = 0
         self._unsaved = 0
+
+    def depth(self, pool: int) -> int:
+        """How many to score exactly. The more vectors there are, the more lie within the sketch's error of the cut."""
+        sketch = self._sketch
+        if sketch is None:
+            return max(EXACT + 1, pool)
+        return pool + min(max(len(sketch) // _VECTORS_A_SPARE, _FEWEST_SPARE), _MOST_SPARE)
 
     def rank(self, vector: Vector, limit: int, allowed: Sequence[int] | None) -> dict[int, float]:
         """Rough scores, to be replaced by exact ones."""
@@ -201,4 +209,5 @@ class VectorIndex:
 
 def _padded(vectors: Vector) -> Vector:
     """turbovec wants a dimension that divides by 8."""
-    return np.pad(vectors.astype(np.float32), ((0, 0), (0, -vectors.shape[1] % 8)))
+    vectors, missing = np.ascontiguousarray(vectors, np.float32), -vectors.shape[1] % 8
+    return np.pad(vectors, ((0, 0), (0, missing))) if missing else vectors

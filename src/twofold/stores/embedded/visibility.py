@@ -1,12 +1,14 @@
 """A scope as SQL. Both legs, and every read of a hit, pass through this one test."""
 
+import json
 import sys
+import threading
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from twofold.records import AllGroups
 from twofold.stores.embedded.changes import ChangeLog
-from twofold.stores.embedded.database import IN_LIST, Database, listed
+from twofold.stores.embedded.database import IN_LIST, Database, last_write, listed
 from twofold.stores.protocol import Found, Needle, best_first
 from twofold.stores.scope import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
 from twofold.text.analysis import spaced
@@ -15,11 +17,19 @@ Sql = tuple[str, list[Any]]
 # Takes a number of candidates and an optional allow-list, and gives chunk keys and scores, best first.
 Ranker = Callable[[int, Sequence[int] | None], dict[int, float]]
 _OVER_FETCH = 10
+# When this many candidates are not enough, the scope's chunks are listed.
+_MOST_FETCHED = 1000
+# Up to this share of the chunks, an allow-list is quicker than fetching more.
+_NARROW = 0.1
+_MOST_LISTINGS = 32
+# The first suits a few pages, and the second finds all through an index.
+_FACET_OF_PAGE = "EXISTS (SELECT 1 FROM facets f WHERE f.page = p.key AND f.name = ? AND {})"
+_PAGE_OF_FACET = "p.key IN (SELECT f.page FROM facets f WHERE f.name = ? AND {})"
 
 
-def page_test(scope: Scope) -> Sql:
+def page_test(scope: Scope, facet: str = _FACET_OF_PAGE) -> Sql:
     """A test on `pages p`."""
-    tests: list[Sql] = [("p.withheld = ''", []), *map(_condition_test, scope.conditions)]
+    tests: list[Sql] = [("p.withheld = ''", []), *(_condition_test(one, facet) for one in scope.conditions)]
     if not isinstance(scope.groups, AllGroups):
         named = f"EXISTS (SELECT 1 FROM json_each(p.groups) WHERE value {IN_LIST})"
         tests.append((f"p.groups = '[]' OR {named}", [listed(scope.groups)]))
@@ -32,47 +42,92 @@ def prefix_range(prefix: str) -> list[str]:
     return [prefix, prefix + chr(sys.maxunicode)]
 
 
+def chunk_test(generation: int, scope: Scope, facet: str = _FACET_OF_PAGE) -> Sql:
+    """A test on `chunks c` and their `pages p`."""
+    tests = [("c.generation = ? AND c.tokens >= ?", [generation, scope.min_tokens]), page_test(scope, facet)]
+    for terms in scope.excluded_phrases:
+        held, values = _phrase_test(Needle(("text",), terms))
+        tests.append((f"NOT {held}", values))
+    return _all(tests)
+
+
+class _Listing(NamedTuple):
+    write: int
+    keys: list[int]
+
+
+class Listings:
+    """Lists a scope's chunks. Those of the latest narrow scopes are kept, and are good until the next write."""
+
+    def __init__(self, database: Database, generation: int) -> None:
+        self.database, self.generation = database, generation
+        self._narrow: dict[Scope, _Listing] = {}
+        self._turn = threading.Lock()
+
+    def is_narrow(self, scope: Scope) -> bool:
+        return scope in self._narrow
+
+    def keys(self, scope: Scope) -> list[int]:
+        with self.database.read() as db:
+            write, listing = last_write(db), self._narrow.get(scope)
+            if listing is None or listing.write != write:
+                test, values = chunk_test(self.generation, scope, _PAGE_OF_FACET)
+                chunks = "pages p CROSS JOIN chunks c ON c.page = p.key"
+                [(keys,)] = db.execute(f"SELECT json_group_array(c.key) FROM {chunks} WHERE {test}", values)
+                listing = _Listing(write, json.loads(keys))
+            is_narrow = len(listing.keys) <= _NARROW * self.database.total(db, "chunks", self.generation)
+        with self._turn:
+            self._narrow.pop(scope, None)
+            if is_narrow:
+                self._narrow[scope] = listing
+            if len(self._narrow) > _MOST_LISTINGS:
+                del self._narrow[next(iter(self._narrow))]
+        return listing.keys
+
+
 class Visible:
     """The chunks of one generation that a scope may see, narrowed to a phrase's holders if one is given."""
 
-    def __init__(self, database: Database, generation: int, scope: Scope, phrase: Needle | None = None) -> None:
-        self._database = database
+    def __init__(self, listings: Listings, scope: Scope, phrase: Needle | None = None) -> None:
+        self._database, self._listings, self._scope, self._phrase = listings.database, listings, scope, phrase
         self._passed_over: set[int] = set()
         self._has_listed = False
-        tests = [("c.generation = ? AND c.tokens >= ?", [generation, scope.min_tokens]), page_test(scope)]
-        for terms in scope.excluded_phrases:
-            held, values = _phrase_test(Needle(("text",), terms))
-            tests.append((f"NOT {held}", values))
-        self.test, self.values = _all(tests + ([_phrase_test(phrase)] if phrase else []))
+        test = chunk_test(listings.generation, scope)
+        self.test, self.values = _all([test, _phrase_test(phrase)]) if phrase else test
 
     def among(self, scores: dict[int, float]) -> list[Found]:
         """The visible ones, best first."""
         if not scores:
             return []
         with self._database.read() as db:
-            rows = db.execute(
-                f"""SELECT c.key, p.id, c.position, c.fingerprint FROM json_each(?) j
+            # As one value, since each row would take Python's lock from the other leg.
+            [(rows,)] = db.execute(
+                f"""SELECT json_group_array(json_array(c.key, p.id, c.position, c.fingerprint)) FROM json_each(?) j
                     CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page WHERE {self.test}""",
                 [listed(scores), *self.values],
-            ).fetchall()
-        if len(rows) < len(scores):
-            self.pass_over(scores.keys() - {row[0] for row in rows})
-        return best_first([Found(key, page, position, mark, scores[key]) for key, page, position, mark in rows])
-
-    def keys(self) -> list[int]:
-        with self._database.read() as db:
-            query = f"SELECT c.key FROM pages p CROSS JOIN chunks c ON c.page = p.key WHERE {self.test}"
-            return [key for (key,) in db.execute(query, self.values)]
+            )
+        found = [Found._make((*row, scores[row[0]])) for row in json.loads(rows)]
+        if len(found) < len(scores):
+            self.pass_over(scores.keys() - {one.key for one in found})
+        return best_first(found)
 
     def best(self, rank: Ranker, wanted: int, enough: int | None = None) -> list[Found]:
         """The best visible chunks. Most scopes hide little, so an allow-list is the last resort."""
-        for limit in (wanted, wanted * _OVER_FETCH):
-            scores = rank(limit, None)
+        limit, allowed = wanted, self._allowed() if self._listings.is_narrow(self._scope) else None
+        while allowed != []:
+            scores = rank(limit, allowed)
             found = self.among(scores)
             if len(found) >= (enough or wanted) or len(scores) < limit:
                 return found[:wanted]
-        allowed, self._has_listed = self.keys(), True
-        return self.among(rank(wanted, allowed)) if allowed else []
+            if allowed is None and limit >= _MOST_FETCHED and not self._phrase:
+                limit, allowed = wanted, self._allowed()
+            else:
+                limit *= _OVER_FETCH
+        return []
+
+    def _allowed(self) -> list[int]:
+        self._has_listed = True
+        return self._listings.keys(self._scope)
 
     def pass_over(self, keys: Iterable[int]) -> None:
         """Note candidates of the index that turned out hidden or gone."""
@@ -80,7 +135,7 @@ class Visible:
 
     def was_overtaken(self, log: ChangeLog, applied: int) -> bool:
         """Whether a write after the index's last change may have replaced a page, leaving neither version found."""
-        if not self._passed_over:
+        if not self._passed_over and not self._has_listed:
             return False
         with self._database.read() as db:
             if log.span(db)[1] == applied:
@@ -99,8 +154,7 @@ def _phrase_test(phrase: Needle) -> Sql:
     return test, [spaced(phrase.terms)] * len(phrase.fields)
 
 
-def _condition_test(condition: Condition) -> Sql:
-    facet = "EXISTS (SELECT 1 FROM facets f WHERE f.page = p.key AND f.name = ? AND {})"
+def _condition_test(condition: Condition, facet: str) -> Sql:
     match condition:
         case PagePrefix(prefixes):
             starts = "EXISTS (SELECT 1 FROM json_each(?) WHERE substr(p.id, 1, length(value)) = value)"

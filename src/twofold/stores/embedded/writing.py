@@ -63,11 +63,8 @@ def _known_vector(db: Connection, generation: int, digest: str) -> bytes | None:
     # Looking through a digest's many waiting copies would make repeated text quadratic.
     if db.execute("SELECT 1 FROM waiting WHERE generation = ? AND digest = ?", (generation, digest)).fetchone():
         return None
-    # One model may be asked for vectors of several lengths.
-    query = """SELECT v.vector FROM generations g CROSS JOIN chunks c CROSS JOIN vectors v ON v.chunk = c.key
-               WHERE g.key = ? AND c.digest = ? AND length(v.vector) = 4 * json_extract(g.recipe, '$.dimension')
-               LIMIT 1"""
-    return next((vector for (vector,) in db.execute(query, (generation, digest)).fetchall()), None)
+    query = "SELECT v.vector FROM chunks c CROSS JOIN vectors v ON v.chunk = c.key WHERE c.digest = ? LIMIT 1"
+    return next((vector for (vector,) in db.execute(query, [digest]).fetchall()), None)
 
 
 def put_vectors(db: Connection, generation: int, vectors: Mapping[str, Vector]) -> int:

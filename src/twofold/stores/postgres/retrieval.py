@@ -4,13 +4,13 @@ import json
 from collections.abc import Sequence
 
 from twofold.records import Vector
-from twofold.stores.embedded.rows import CHUNK_COLUMNS, chunk
 from twofold.stores.postgres import keyword_leg, lookups, tallies, vector_leg
 from twofold.stores.postgres.database import Database, MissingTable
 from twofold.stores.postgres.exchange import Answer
 from twofold.stores.postgres.statements import Binder, Rows, Statement, Tables, key_of
 from twofold.stores.postgres.visibility import Visible
 from twofold.stores.protocol import Found, KeywordQuery, Leg, Needle, Passage, StaleGeneration, best_first
+from twofold.stores.rows import CHUNK_COLUMNS, chunk
 from twofold.stores.scope import Scope
 from twofold.text.spelling import within_edits
 

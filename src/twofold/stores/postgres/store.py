@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from twofold.records import Generation, Page, Vector
-from twofold.stores.embedded.rows import CHUNK_COLUMNS, chunk, stored_page
 from twofold.stores.postgres import checking, settling, tallies, writing
 from twofold.stores.postgres.address import read_address
 from twofold.stores.postgres.catalogue import UNCHUNKED, Catalogue
@@ -31,6 +30,7 @@ from twofold.stores.protocol import (
     StoredPage,
     Unembedded,
 )
+from twofold.stores.rows import CHUNK_COLUMNS, chunk, stored_page
 from twofold.stores.scope import Scope
 
 _PAGE = "p.id, {}, d.title, d.url, d.metadata, to_json(p.groups)::text, p.source, p.digest, p.junk, p.withheld"
@@ -39,6 +39,8 @@ _RECORD = "SELECT value FROM records WHERE key = $1"
 
 
 class PostgresStore:
+    is_remote = True
+
     def __init__(self, location: str, kb: str, create_store: bool, create_kb: bool) -> None:
         self.kb = kb
         self._database = Database(read_address(location), create_store)

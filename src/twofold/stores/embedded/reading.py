@@ -1,26 +1,15 @@
-"""Turns rows of pages and chunks back into records."""
+"""Reads whole pages and chunks."""
 
-import json
 from typing import Any
 
 import numpy as np
 
-from twofold.records import Chunk, Page, Place, Terms
 from twofold.stores.embedded.database import Connection
-from twofold.stores.protocol import NewChunk, Situation, StoredPage, Unembedded
+from twofold.stores.protocol import NewChunk, Situation, Unembedded
+from twofold.stores.rows import CHUNK_COLUMNS, chunk
 
 PAGES = """SELECT p.id, d.text, d.title, d.url, d.metadata, p.groups, p.source, p.digest, p.junk, p.withheld
            FROM pages p JOIN page_texts d ON d.page = p.key WHERE p.kb = ?"""
-# Of `chunks c` and `chunk_texts x`.
-CHUNK_COLUMNS = "x.passage, x.places, c.tokens, " + ", ".join(f"x.{field}" for field in Terms._fields)
-
-
-def stored_page(page_id: str, text: str, title: str, url: str, metadata: str, groups: str, *rest: str) -> StoredPage:
-    return StoredPage(Page(page_id, text, title, url, json.loads(metadata), json.loads(groups)), *rest)
-
-
-def chunk(text: str, places: str, tokens: int, *terms: str) -> Chunk:
-    return Chunk(text, tuple(Place(*place) for place in json.loads(places)), tokens, Terms(*terms))
 
 
 def whole_chunks(db: Connection, kb: int, generation: int, page: str) -> list[NewChunk]:
