@@ -14,7 +14,7 @@ from twofold.stores.embedded.database import FORMAT
 
 @pytest.fixture(params=range(1, FORMAT + 1))
 def store(request, tmp_path):
-    with tarfile.open(Path(__file__).with_name("formats") / f"format-{request.param}.tar.xz") as archive:
+    with tarfile.open(Path(__file__).with_name("formats") / f"format-{request.param}.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
     return tmp_path / "store"
 

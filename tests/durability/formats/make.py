@@ -62,6 +62,6 @@ def anonymous(member):
 
 
 if __name__ == "__main__":
-    target = Path(__file__).with_name(f"format-{FORMAT}.tar.xz")
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(target, "w:xz") as archive:
+    target = Path(__file__).with_name(f"format-{FORMAT}.tar.gz")
+    with tempfile.TemporaryDirectory() as folder, tarfile.open(target, "w:gz") as archive:
         archive.add(make(Path(folder).resolve()), "store", filter=anonymous)
