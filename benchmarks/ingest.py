@@ -5,11 +5,11 @@ uv run python benchmarks/ingest.py DATA/aws-docs
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -21,13 +21,30 @@ def write_files(dataset, folder):
             path.write_text(row["text"], encoding="utf-8")
 
 
+def joined(folder, size):
+    texts = (path.read_text(encoding="utf-8") + "\n\n" for path in sorted(folder.rglob("*.md")))
+    return "".join(texts)[:size]
+
+
+def megabytes(process):
+    """Its own memory and that of its workers."""
+    listing = subprocess.run(
+        ["ps", "-o", "rss=", "-p", str(process.pid), "--ppid", str(process.pid)], capture_output=True
+    )
+    return sum(map(int, listing.stdout.split())) // 1024
+
+
 def measure(label, *arguments):
-    started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "twofold", *map(str, arguments)], stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    seconds, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
-    print(f"{label}: {seconds:.1f} s ({cpu:.1f} s of CPU), {usage.ru_maxrss // 1024} MB at most", flush=True)
+    started, most = time.perf_counter(), 0
+    with subprocess.Popen(
+        [sys.executable, "-m", "twofold", *map(str, arguments)], stderr=subprocess.DEVNULL
+    ) as process:
+        while process.returncode is None:
+            most = max(most, megabytes(process))
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.5)
+    assert process.returncode == 0
+    print(f"{label}: {time.perf_counter() - started:.1f} s, {most} MB at most", flush=True)
 
 
 def main():
@@ -40,7 +57,10 @@ def main():
         write_files(args.dataset, folder)
         for label in ("first run", "nothing changed"):
             measure(label, "index", folder, "--no-embed", "--store", store)
-        measure("a cold keyword search", "search", "rotate access keys", "--mode=keyword", "-n1", "--store", store)
+        for megabytes_of_text in (4, 16):
+            page = Path(scratch, f"huge-{megabytes_of_text}.md")
+            page.write_text(joined(folder, megabytes_of_text * 1_000_000), encoding="utf-8")
+            measure(f"one page of {megabytes_of_text} MB", "index", page, "--no-embed", "--store", page.with_suffix(""))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 Both hold the chunks and vectors that scale.py made. Recall is of the 50 nearest vectors, against an exact scan.
 
-uv run --group peers python benchmarks/retrieval.py DATA --chunks 100000
+LANCEDB_LOG=error uv run --group peers python benchmarks/retrieval.py DATA --chunks 100000
 """
 
 import statistics
@@ -19,24 +19,17 @@ from scale import ONE_PERCENT, arguments, batches, kb_name, questions
 import twofold
 from twofold.models.choice import ENGLISH_EMBEDDER
 from twofold.models.local import load_embedder
+from twofold.search.fusion import fuse
+from twofold.search.legs import keyword_query
+from twofold.search.query import read_query
+from twofold.search.view import View
 from twofold.stores import open_store
+from twofold.stores.scope import Scope, parse_filter
 
 DEPTH = 50
 WANTED_RECALL = 0.99
 # Partitions to probe, and how many times the limit to score exactly.
 EFFORTS = [(probes, refine) for probes in (20, 50, 100, 200, 400) for refine in (1, 2, 5, 20, 80)]
-
-
-class GivenVectors:
-    def __init__(self, texts):
-        self.inner = load_embedder(ENGLISH_EMBEDDER)
-        self.vectors = {text: self.inner.embed_query(text) for text in texts}
-
-    def __getattr__(self, name):
-        return getattr(self.inner, name)
-
-    def embed_query(self, query):
-        return self.vectors[query] if query in self.vectors else self.inner.embed_query(query)
 
 
 def rows(store):
@@ -119,32 +112,45 @@ def at_same_recall(table, vectors, truth):
     return min(good, key=times.get, default=None)
 
 
-def compare(label, peer, kb, truth):
+class Ours:
+    """What the peer does too: read the query, run both legs, fuse, and fetch the text."""
+
+    def __init__(self, store, vectors, only=None):
+        self.view, self.vectors = View(store, store.generation(), Scope(conditions=parse_filter(only))), vectors
+        self.settings = twofold.Settings()
+
+    def neighbours(self, text):
+        _, knn = self.view.retrieve(None, self.vectors[text], self.settings.min_pool, None)
+        return [f"{found.page}#{found.position}" for found in knn.found[:DEPTH]]
+
+    def hybrid(self, size, text):
+        query, settings = read_query(text, self.view.analyser, self.settings), self.settings
+        bm25, knn = self.view.retrieve(keyword_query(query, settings, ()), self.vectors[text], settings.min_pool, None)
+        best = fuse(bm25.found, knn.found, query.kind, settings)[:size]
+        return [passage.chunk.text for passage in self.view.passages([one.chunk.key for one in best]).values()]
+
+
+def compare(label, peer, ours, truth):
     print(f"LanceDB, {label}: recall {recall(map(peer.neighbours, peer.vectors), truth):.3f}")
     for size in (10, DEPTH):
-        ours = partial(lambda size, text: [hit.text for hit in kb.search(text, size, rerank="off").results], size)
-        ms = medians({"LanceDB": partial(peer.hybrid, size), "twofold": ours}, list(peer.vectors))
-        ratio = ms["LanceDB"] / ms["twofold"]
-        print(
-            f"  {size} hits: LanceDB {ms['LanceDB']:.1f} ms, twofold {ms['twofold']:.1f} ms: {ratio:.1f}x", flush=True
-        )
+        theirs, own = medians({one: partial(one.hybrid, size) for one in (peer, ours)}, list(peer.vectors)).values()
+        print(f"  {size} hits: LanceDB {theirs:.1f} ms, twofold {own:.1f} ms: {theirs / own:.1f}x", flush=True)
 
 
 def main():
     args = arguments(__doc__).parse_args()
-    given, table = GivenVectors(questions(args.data)), peer_table(args)
-    truth, sliced = nearest(table, list(given.vectors.values()))
-    with twofold.open(args.store, kb_name(args.chunks), embedder=given) as kb:
-        kb.configure(collapse_identical=False, page_cap_long=0)
-        for label, only, true in (("no filter", None, truth), ("a 1% filter", ONE_PERCENT, sliced)):
-            answers = (kb.search(text, DEPTH, mode="vector", rerank="off", filter=only) for text in given.vectors)
-            print(f"twofold, {label}: recall {recall(([hit.id for hit in a.results] for a in answers), true):.3f}")
-        kb.configure(collapse_identical=None, page_cap_long=None)
-        table.create_index("vector", config=IvfPq(), replace=True)
-        compare("its default index", Peer(table, given.vectors), kb, truth)
-        table.create_index("vector", config=IvfSq(), replace=True)
-        if peer := at_same_recall(table, given.vectors, truth):
-            compare(f"IVF_SQ with probes and refine {peer.effort}", peer, kb, truth)
+    vectors = {text: load_embedder(ENGLISH_EMBEDDER).embed_query(text) for text in questions(args.data)}
+    table, store = peer_table(args), open_store(args.store, kb_name(args.chunks), create=False)
+    truth, sliced = nearest(table, list(vectors.values()))
+    for label, only, true in (("no filter", None, truth), ("a 1% filter", ONE_PERCENT, sliced)):
+        print(f"twofold, {label}: recall {recall(map(Ours(store, vectors, only).neighbours, vectors), true):.3f}")
+    table.create_index("vector", config=IvfPq(), replace=True)
+    compare("its default index", Peer(table, vectors), Ours(store, vectors), truth)
+    table.create_index("vector", config=IvfSq(), replace=True)
+    if peer := at_same_recall(table, vectors, truth):
+        compare(f"IVF_SQ with probes and refine {peer.effort}", peer, Ours(store, vectors), truth)
+    else:
+        print(f"LanceDB does not reach a recall of {WANTED_RECALL}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,6 @@
-"""The default models' tuned graphs beside plain ones, on the same passages and cores, and the rerank deadline.
+"""The default models' tuned graphs beside plain ones, on the same passages and cores.
+
+Also the rerank deadline, and the embedder's share of an indexing run.
 
 uv run python benchmarks/tuning.py DATA
 """
@@ -14,7 +16,8 @@ import numpy as np
 from embedding import passages_of
 from plain_graph import build_plain
 
-from twofold.evaluate.datasets import read_questions
+import twofold
+from twofold.evaluate.datasets import read_corpus, read_questions
 from twofold.models.build import build
 from twofold.models.choice import ENGLISH_EMBEDDER, ENGLISH_RERANKER
 from twofold.models.graph import Graph
@@ -80,6 +83,22 @@ def reranker(passages, questions, folder):
     print(f"  within the deadline: {statistics.median(scored):.0f} of {len(windows)}, and p99 is {slowest:.0f} ms")
 
 
+def indexing(pages, folder):
+    model, inside = copy(load_embedder(ENGLISH_EMBEDDER)), []
+
+    def embed(passages, plain=model.embed):
+        started = time.perf_counter()
+        vectors = plain(passages)
+        inside.append(time.perf_counter() - started)
+        return vectors
+
+    model.embed, started = embed, time.perf_counter()
+    with twofold.open(folder / "store", embedder=model) as kb:
+        chunks = kb.add(pages).embedded
+    taken = time.perf_counter() - started
+    print(f"indexing {chunks} chunks: {taken:.0f} s, of which {1 - sum(inside) / taken:.1%} is not embedding")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of the unpacked data sets")
@@ -88,6 +107,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         embedder(passages, Path(folder))
         reranker(passages, [one.text for one in read_questions(data)], Path(folder))
+        indexing(read_corpus(data)[::100], Path(folder))
 
 
 if __name__ == "__main__":
