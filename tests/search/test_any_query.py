@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 import twofold
 from twofold import Page, Settings
 from twofold.search.query import read_query
-from twofold.text import literals
 from twofold.text.analysis import analyser_for
 
 SYNTAX = ['"', "'", "`", "“", "”", "(", "[", "*", "?", "~2", "^", "\\", "/", ":", "::", "-", "--", "_", ".", ",", "%"]
@@ -78,15 +77,18 @@ def line(kind, chance):
 
 
 @pytest.mark.parametrize("kind", ["log", "numbers", "paths"])
-def test_a_pasted_log_costs_a_bounded_number_of_terms_and_scans(shelf, monkeypatch, kind):
-    chance, asked, scans = random.Random(0), [], []
-    retrieve, judge = shelf._store.retrieve, literals._counts_something
+def test_a_pasted_log_costs_a_bounded_number_of_terms(shelf, monkeypatch, kind):
+    chance, asked, retrieve = random.Random(0), [], shelf._store.retrieve
     monkeypatch.setattr(shelf._store, "retrieve", lambda *given: asked.append(given[2]) or retrieve(*given))
-    monkeypatch.setattr(literals, "_counts_something", lambda *given: scans.append(1) or judge(*given))
     log = "\n".join(line(kind, chance) for _ in range(2500))
     response = shelf.search(f"{log}\nfatal ZK-4410, state 23505")
     assert {hit.page for hit in response.results[:2]} == {"code", "number"} and not response.degraded
-    assert sum(map(len, asked[0].words)) <= 1200 and len(scans) <= 50
+    assert sum(map(len, asked[0].words)) <= 1200
+
+
+def test_a_number_amid_many_is_still_a_literal(shelf):
+    numbers = " ".join(map(str, range(30_001, 30_099)))
+    assert shelf.search(f"{numbers} 23505 {numbers}").results[0].page == "number"
 
 
 def test_a_query_is_cut_by_what_it_says_and_not_by_how_it_is_written():

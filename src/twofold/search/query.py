@@ -13,14 +13,12 @@ from twofold.text.analysis import Analyser, Token, spaced
 from twofold.text.folding import normalise, storable
 from twofold.text.languages import TROUBLE_WORDS
 from twofold.text.literals import Literal, Shape, find_literals, is_quoting
-from twofold.text.tokens import TOKEN
 
 # Of a longer paste, the start and the end are read.
 _LONGEST_QUERY = 100_000
 _MOST_WORDS = 200
 _MOST_TERMS = 1000
 _MOST_LITERALS = 24
-_MOST_NUMBERS = 48
 _SHORT_QUERY = 3
 # An identifier is matched as typed, then joined up, then by its parts.
 _WHOLE_WEIGHT = 0.7
@@ -63,7 +61,7 @@ def read_query(text: str, analyser: Analyser, settings: Settings) -> Query:
         text = _ends(normal)
     tokens = analyser.tokens(text)
     telling = [token for token in tokens if not analyser.is_stop_word(token.text)]
-    literals = [one for one in find_literals(_with_fewer_numbers(text, tokens), analyser) if all(one.terms)]
+    literals = find_literals(text, analyser)
     synonyms = dict(_synonyms(tokens, analyser, settings.synonyms))
     has_synonym = frozenset(literal.text for literal in literals if analyser.phrase(literal.text) in synonyms)
     in_literals = {piece for literal in literals for piece in analyser.phrase(literal.text)}
@@ -106,19 +104,6 @@ def _ends(text: str) -> str:
     return text if len(text) <= _LONGEST_QUERY else f"{text[:half]}\n{text[-half:]}"
 
 
-def _with_fewer_numbers(text: str, tokens: list[Token]) -> str:
-    """Judging a bare number reads the whole query. So of many, only the first and last may be literals."""
-    if sum(_is_long_number(token.text) for token in tokens) <= _MOST_NUMBERS:
-        return text
-    text, half = normalise(text), _MOST_NUMBERS // 2
-    middle = set([found.start() for found in TOKEN.finditer(text) if _is_long_number(found[0])][half:-half])
-    return TOKEN.sub(lambda found: "0" if found.start() in middle else found[0], text)
-
-
-def _is_long_number(token: str) -> bool:
-    return len(token) > 3 and token.isdigit()
-
-
 def _kind(text: str, settings: Settings) -> Kind:
     quotes = '"' in text or is_quoting(text) or (settings.apostrophe_quotes and "'" in text)
     return "lexical" if len(text.split()) <= _SHORT_QUERY or quotes or re.search(r"\d", text) else "descriptive"
@@ -140,10 +125,8 @@ def _words(tokens: list[Token], synonyms: dict[Phrase, list[Phrase]]) -> list[Wo
         terms = {
             term: weight * emphasis for some, weight in (*weighted, (token.pieces, 1.0)) for term in some[:_MOST_WORDS]
         }
-        terms.pop("", None)  # A Latin letter that is too new to have an ASCII form folds to nothing.
-        if terms:
-            stand_ins = tuple(filter(None, (*alike, token.wholes[:1])))
-            words.append(Word(token.text, token.pieces[:_MOST_WORDS], terms, stand_ins))
+        stand_ins = tuple(filter(None, (*alike, token.wholes[:1])))
+        words.append(Word(token.text, token.pieces[:_MOST_WORDS], terms, stand_ins))
     return words
 
 

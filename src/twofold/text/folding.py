@@ -26,8 +26,8 @@ def normalise(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Without case or accents: `Łódź` is `lodz`."""
+    """Without case or accents: `Łódź` is `lodz`. A letter that is too new to have an ASCII form stays."""
     if text.isascii():
         return text.lower()
     bare = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text.casefold())))
-    return _SPECIAL_LATIN.sub(lambda letter: anyascii(letter[0]).lower(), bare)
+    return _SPECIAL_LATIN.sub(lambda letter: anyascii(letter[0]).lower() or letter[0], bare)

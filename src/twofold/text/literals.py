@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 
 import regex
 
@@ -33,6 +34,8 @@ class Literal:
 _QUOTED = regex.compile(
     r"""["“„«]([^"“”„«»]{1,300})["”“»]|(?<![\w'])'(\w(?:[^'\n]|\b'\b){0,300}?)'(?!\w)|`([^`]{1,300})`"""
 )
+_YEAR = regex.compile(r"\b(?:in|of|since|until) (1\d{3})\b")
+_NUMBER_AMID_WORDS = regex.compile(r"(?<!\p{L})(\p{Ll}++) (\d++) (?=(\p{Ll}++))")
 _SHAPES = [
     (shape, regex.compile(pattern))
     for shape, pattern in [
@@ -72,25 +75,25 @@ def _phrases(query: str, analyser: Analyser) -> Iterator[Literal]:
             yield Literal(text, Shape.PHRASE, analyser.phrase(text))
 
 
-def _counts_something(number: str, query: str, analyser: Analyser) -> bool:
+def _quantities(query: str, analyser: Analyser) -> set[str]:
     """As in "up to 5012 seats" or "in 1562", and unlike "error 5012 appears" or "fails with 5012 after a restart"."""
-    if regex.search(rf"\b(?:in|of|since|until) (?=1\d{{3}}\b){number}\b", query):
-        return True
-    around = regex.search(rf"(?<!\p{{L}})(\p{{Ll}}++) {number} (\p{{Ll}}++)", query)
-    return bool(around and TROUBLE_WORDS.isdisjoint(around.groups()) and not analyser.is_stop_word(around[2]))
+    is_quantity: dict[str, bool] = {}
+    for before, number, after in _NUMBER_AMID_WORDS.findall(query):
+        is_quantity.setdefault(number, TROUBLE_WORDS.isdisjoint((before, after)) and not analyser.is_stop_word(after))
+    return {*filter(is_quantity.get, is_quantity), *_YEAR.findall(query)}
 
 
 def _identifiers(query: str, analyser: Analyser) -> Iterator[Literal]:
     shouting = query.isupper() and " " in query.strip()
+    quantities = _quantities(query, analyser)
+    is_path = cache(lambda text: "/" in text and f"/{text}" in query)
     for token in analyser.tokens(query):
         text = token.text.removesuffix("'s")
         if not token.forms or (shouting and text.isalpha()):
             continue
-        is_path = "/" in text and f"/{text}" in query
-        shape = Shape.SYMBOL if is_path else shape_of(text)
-        if shape and text.isdigit() and _counts_something(text, query, analyser):
-            shape = Shape.INCIDENTAL
+        shape = Shape.SYMBOL if is_path(text) else shape_of(text)
         if shape:
+            shape = Shape.INCIDENTAL if text in quantities else shape
             yield Literal(text, shape, (form_of(text),))
         # A code counts even when it is stuck to something else, as in main.cpp:C2064.
         for name in tokens.names(text)[1:] if shape is not Shape.INCIDENTAL else ():
