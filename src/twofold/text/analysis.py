@@ -54,6 +54,7 @@ class Analyser:
         self._stem, self._stemming = stemmer(language), threading.Lock()
         self._is_stop_word = stop_word_test(language)
         self._remembered = lru_cache(maxsize=2**17)(self._tokens_of_word)
+        self._remembered_token = lru_cache(maxsize=2**12)(self._token)
         self._remembered_terms = lru_cache(maxsize=2**15)(self._terms_of_word)
 
     def tokens(self, text: str) -> list[Token]:
@@ -100,10 +101,14 @@ class Analyser:
             return self._remembered(bare) if len(bare) <= _LONGEST_TERM else self._tokens_of_word(bare)
         if _PLAIN_WORD.fullmatch(word):
             return (Token(word, (self._term(word.lower()),), (), (), (word.lower(),)),)
-        return tuple(
-            self._unspaced(found[0]) if found["unspaced"] else self._token(found[0])
-            for found in tokens.TOKEN.finditer(normalise(word))
-        )
+        return tuple(map(self._token_found, tokens.TOKEN.finditer(normalise(word))))
+
+    def _token_found(self, found: regex.Match[str]) -> Token:
+        """Minified code is one word, too long to remember, of a few short tokens many times over."""
+        text = found[0]
+        if found["unspaced"]:
+            return self._unspaced(text)
+        return self._remembered_token(text) if len(text) <= _LONGEST_TERM else self._token(text)
 
     @staticmethod
     def _unspaced(run: str) -> Token:
