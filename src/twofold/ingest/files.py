@@ -6,7 +6,8 @@ from urllib.parse import quote, urljoin
 
 from twofold.errors import InvalidInput
 from twofold.ingest.pages import checked, digest_of, page_digest
-from twofold.ingest.readers import LARGEST_FILE, RECORD_SUFFIXES, SUFFIXES, read_pages
+from twofold.ingest.readers import RECORD_SUFFIXES, SUFFIXES, read_pages
+from twofold.ingest.readers.limits import LARGEST_FILE, check_size
 from twofold.ingest.sources import Source
 from twofold.records import Page
 from twofold.stores.protocol import StoredPage
@@ -27,8 +28,7 @@ class File:
     def read(cls, source: Source, path: Path) -> "File":
         if path.suffix.lower() not in SUFFIXES:
             raise InvalidInput(f"twofold reads {', '.join(SUFFIXES)} files")
-        if path.stat().st_size > LARGEST_FILE:
-            raise InvalidInput(f"it is over {LARGEST_FILE // 10**6} MB. Split it")
+        check_size(path.stat().st_size, LARGEST_FILE)
         if not path.is_file():
             raise InvalidInput("it is not a regular file")
         content = path.read_bytes()

@@ -57,6 +57,8 @@ class SourceOptions:
     limits: CrawlLimits = field(default_factory=CrawlLimits)
 
     def __post_init__(self) -> None:
+        if self.name is not None and (not self.name.strip() or "/" in self.name or self.name in (".", "..")):
+            raise InvalidInput(f"A source's name cannot be {self.name!r}. Use a word without slashes.")
         if self.base_url and not (is_url(self.base_url) or self.base_url.startswith("/")):
             raise InvalidInput(f"A base URL starts with https://, http:// or /, unlike {self.base_url!r}.")
         if re.search(r"\{(?!(?:path|stem|route)\})", self.base_url or ""):

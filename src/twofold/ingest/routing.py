@@ -1,7 +1,6 @@
 """Sends each source to the mirror or the crawler, for real or as a rehearsal."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
@@ -33,6 +32,6 @@ def rehearse(indexer: Indexer, sources: Sequence[str | os.PathLike[str]], option
     indexer.store, report = cast(Store, rehearsal), indexer.report
     index_sources(indexer, sources, options)
     report.verdicts = rehearsal.verdicts(report)
-    unchanged = Counter(one.verdict for one in report.verdicts)["unchanged"]
+    unchanged = sum(one.verdict == "unchanged" for one in report.verdicts)
     report.updated, report.unchanged = report.updated - unchanged, report.unchanged + unchanged
     return report

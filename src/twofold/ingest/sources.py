@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from twofold.errors import InvalidInput, SourceError
+from twofold.errors import SourceError
 from twofold.ingest.options import Columns, SourceOptions
 from twofold.stores.protocol import Store, update_record
 from twofold.text.folding import storable
@@ -53,8 +53,6 @@ def claim(store: Store, target: Path, options: SourceOptions, keep: bool = True)
 
     name, groups = options.name, options.groups
     given = {key: value for key, value in asdict(options).items() if key in _REMEMBERED and value is not None}
-    if name is not None and (not name.strip() or "/" in name or name in (".", "..")):
-        raise InvalidInput(f"A source's name cannot be {name!r}. Use a word without slashes.")
     folder, is_whole = (target, True) if target.is_dir() else (target.parent, False)
     chosen, sites = "", site_places(store)
 

@@ -1,6 +1,5 @@
 """One run over a site. Requests overlap, but answers are taken in order, so a crawl repeats exactly."""
 
-import math
 from collections import Counter, deque
 from concurrent.futures import Future
 from contextlib import closing
@@ -34,16 +33,14 @@ _PRUNE = "Nothing was deleted. Pass --prune to remove its pages."
 
 
 def crawl_site(indexer: Indexer, url: str, options: SourceOptions) -> None:
-    limits, store = options.limits, indexer.store
-    if limits.max_pages < 1 or limits.max_depth < 0 or math.isnan(limits.rate) or limits.rate <= 0:
-        raise InvalidInput("A crawl needs --max-pages of 1 or more, --max-depth of 0 or more, and --rate above 0.")
+    store = indexer.store
     start, credentials = split_start(url)
-    selector(options.include or (), options.exclude or ())  # A bad glob is refused before it is remembered.
+    selector(options.include, options.exclude)  # A bad glob is refused before it is remembered.
     site = claim(store, start, options)
     indexer.report.prefixes.append(f"{site.name}/")
     copies = _follow_groups(indexer, site)
     try:
-        with closing(Fetcher(site.area.origin, credentials, limits.rate)) as fetcher:
+        with closing(Fetcher(site.area.origin, credentials, options.limits.rate)) as fetcher:
             Crawler(indexer, copies, fetcher, options).run()
     except SourceError:
         if not copies.digests and not site.groups:  # A mistyped URL leaves no source behind.

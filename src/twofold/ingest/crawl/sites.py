@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from twofold.errors import InvalidInput, SourceError
+from twofold.errors import SourceError
 from twofold.ingest.crawl.urls import Area, normalise, readable
 from twofold.ingest.options import SourceOptions
 from twofold.stores.protocol import Store, update_record
@@ -55,10 +55,8 @@ def claim(store: Store, start: str, options: SourceOptions) -> Site:
     """Find or register the site that starts at `start`."""
     from twofold.ingest.sources import source_places
 
-    name, area = options.name, Area.around(start)
-    if name is not None and (not name.strip() or "/" in name or name in (".", "..")):
-        raise InvalidInput(f"A source's name cannot be {name!r}. Use a word without slashes.")
-    name = name or next((site.name for site in all_sites(store) if site.area == area), area.default_name)
+    area = Area.around(start)
+    name = options.name or next((site.name for site in all_sites(store) if site.area == area), area.default_name)
     rename = f"Give {start} another name with `twofold index --name`"
     if folder := source_places(store).get(name):
         raise SourceError(f"The source {name!r} is {folder}. {rename}.")

@@ -10,7 +10,7 @@ from twofold.ingest.readers.front_matter import BrokenFrontMatter
 from twofold.ingest.readers.limits import LARGEST_FILE, check_size
 from twofold.records import Page
 
-__all__ = ["LARGEST_FILE", "RECORD_SUFFIXES", "SUFFIXES", "BrokenFrontMatter", "NotPages", "read_pages"]
+__all__ = ["RECORD_SUFFIXES", "SUFFIXES", "BrokenFrontMatter", "NotPages", "read_pages"]
 
 # Readers are named, not imported, so that a format's library loads only when the format is met.
 _DOCUMENTS = {
