@@ -9,14 +9,13 @@ from itertools import accumulate, pairwise
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from twofold.text.marks import PAGE_BREAK, TRAILING_ANCHOR
 from twofold.text.plain import plain_line
 
 # Only blocks matter here, and inline parsing is most of the parser's time.
 _PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
 _NAMED_ANCHOR = re.compile(r"""\{\s?#([^\s{}]++)[^{}]*+\}\s*$|<a\s+(?:name|id)=["']([^"'<>]+)["']""")
-_TRAILING_ANCHOR = re.compile(r"\{\s?#[^{}]*\}\s*$")
 _LONGEST_HEADING = 300
-_PAGE_BREAK = re.compile(r"<!-- page (\d+) -->\s*")
 
 
 @dataclass(frozen=True)
@@ -48,12 +47,12 @@ def outline(markdown: str) -> list[Section]:
     page = ""
     for block, token, source in _blocks(markdown):
         # A paginated document is cited by page. Its mark waits for the text below, as a heading does.
-        if block.kind == "html_block" and (mark := _PAGE_BREAK.fullmatch(block.text)):
+        if block.kind == "html_block" and (mark := PAGE_BREAK.fullmatch(block.text)):
             page = f"page={mark[1]}"
             sections.append(Section(sections[-1].path, page, sections[-1].level, [Block(block.text, "heading")]))
             continue
         # A long paragraph above a rule parses as a heading, but is none.
-        if block.kind == "heading" and len(heading := plain_line(_TRAILING_ANCHOR.sub("", source))) <= _LONGEST_HEADING:
+        if block.kind == "heading" and len(heading := plain_line(TRAILING_ANCHOR.sub("", source))) <= _LONGEST_HEADING:
             level = int(token.tag[1])
             open_sections = [section for section in open_sections if section.level < level]
             above = open_sections[-1].path if open_sections else ()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from twofold.records import Hit, Snippet
 from twofold.search.query import Query
 from twofold.text.analysis import Analyser
+from twofold.text.marks import PAGE_BREAK, TRAILING_ANCHOR
 from twofold.text.plain import plain, plain_line
 from twofold.text.windows import matches
 
@@ -24,8 +25,6 @@ _LONGEST = 600
 _GOOD_START = 0.7
 _AROUND_A_WORD = ".,;:!?()[]{}\"'“”‘’*|"
 _SENTENCE_END = re.compile(r"""(?<!\b\d)(?<!\be\.g)(?<!\bi\.e)[.!?。！？]["'”’)]?\s*\Z|\n""")
-_ANCHOR = re.compile(r"\{\s?#[^{}]*\}\s*$")
-_PAGE_BREAK = re.compile(r"<!-- page (\d+) -->\s*")
 
 Weights = Mapping[str, float]
 Word = tuple[int, int, set[str]]
@@ -72,8 +71,8 @@ def _sections(markdown: str) -> list[_Section]:
     for token in tokens:
         section, lines = sections[-1], []
         if token.type == "heading_open" and not token.level:
-            sections.append(_Section(plain_line(_ANCHOR.sub("", next(tokens).content)), section.page))
-        elif token.type == "html_block" and (page := _PAGE_BREAK.fullmatch(token.content)):
+            sections.append(_Section(plain_line(TRAILING_ANCHOR.sub("", next(tokens).content)), section.page))
+        elif token.type == "html_block" and (page := PAGE_BREAK.fullmatch(token.content)):
             sections.append(_Section(section.heading, f"page={page[1]}"))
         elif token.type == "html_block":
             lines = plain(token.content).split("\n")
