@@ -12,6 +12,8 @@ _STORE_HELP = "A folder, or a postgresql://, opensearch:// or elasticsearch:// U
 Store = Annotated[str, typer.Option("--store", envvar="TWOFOLD_STORE", metavar="STORE", help=_STORE_HELP)]
 Kb = Annotated[str, typer.Option("--kb", metavar="NAME", help="The knowledge base.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Groups = Annotated[list[str] | None, typer.Option("--group", metavar="G", help="Also see this group's pages.")]
+AllGroups = Annotated[bool, typer.Option("--all-groups", help="See every page.")]
 Embedder = Annotated[str | None, typer.Option(metavar="MODEL", help="A hub name or a folder.")]
 
 

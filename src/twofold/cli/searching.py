@@ -10,7 +10,7 @@ import typer
 
 import twofold
 from twofold.cli.indexing import summarise
-from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Embedder, Json, Kb, Store
+from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, AllGroups, Embedder, Groups, Json, Kb, Store
 from twofold.cli.terminal import inert, print_json, progress_shown
 from twofold.errors import InvalidInput
 from twofold.records import ALL, Mode, Rerank
@@ -24,8 +24,6 @@ Filters = Annotated[
     list[str] | None,
     typer.Option("--filter", metavar="K=V", help="Or K>=V, K<=V, K>V, K<V, '$page^=PREFIX'. Repeatable."),
 ]
-Groups = Annotated[list[str] | None, typer.Option("--group", metavar="G", help="Also see this group's pages.")]
-AllGroups = Annotated[bool, typer.Option("--all-groups", help="See every page.")]
 _OPERATORS = {">=": "gte", "<=": "lte", ">": "gt", "<": "lt", "^=": "prefix"}
 
 

@@ -7,15 +7,13 @@ from typing import Annotated
 
 import typer
 
-from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Json, Store
+from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, AllGroups, Groups, Json, Store
 from twofold.cli.terminal import print_json, say
 from twofold.errors import InvalidInput, TwofoldError
 
 keys = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Create, list and revoke API keys.")
 Kbs = Annotated[list[str] | None, typer.Option("--kb", metavar="NAME", help="A knowledge base. Repeatable.")]
 AllKbs = Annotated[bool, typer.Option("--all-kbs", help="Every knowledge base, later ones too.")]
-Groups = Annotated[list[str] | None, typer.Option("--group", metavar="G", help="Also see this group's pages.")]
-AllGroups = Annotated[bool, typer.Option("--all-groups", help="See every page.")]
 Unused = Annotated[str | None, typer.Option("--kb", hidden=True)]
 
 
