@@ -55,7 +55,7 @@ export function answer(reply, page, turnTo) {
 
 function degradation(stages) {
   if (stages.includes("bm25")) return "Keyword search is unavailable, so these results match by meaning only.";
-  if (stages.includes("knn") || stages.includes("embed")) {
+  if (stages.includes("knn")) {
     return "Vector search is not fully available, so these results rely on keywords.";
   }
   return `Part of the search is unavailable (${stages.join(", ")}), so results may be less precise.`;
