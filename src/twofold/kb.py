@@ -210,7 +210,7 @@ class KnowledgeBase:
         return find_gaps([entry for entry in asked if entry[1] in still], embedder, language)
 
     def status(self) -> Status:
-        from twofold.ingest.crawl import site_places
+        from twofold.ingest.crawl.sites import site_places
         from twofold.ingest.sources import source_places
 
         store, settings = self._store, self.settings

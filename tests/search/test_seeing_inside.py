@@ -1,5 +1,6 @@
 """Telemetry, the question log and its gaps."""
 
+import gzip
 import time
 
 from opentelemetry import metrics, trace
@@ -68,3 +69,13 @@ def test_questions_expire_and_go_when_the_log_is_turned_off(kb, monkeypatch):
     kb.configure(question_log_days=0)
     kb.configure(question_log_days=2)
     assert kb.gaps() == []
+
+
+def test_logged_questions_stay_out_of_an_export(kb, tmp_path):
+    kb.add(twofold.Page("cards", "# Cards\n\nThe bank refused the charge."))
+    kb.configure(question_log_days=30)
+    kb.search("whereabouts of zanzibar")
+    assert len(kb.gaps()) == 1
+    kb.export_to(tmp_path / "kb.gz")
+    exported = gzip.decompress((tmp_path / "kb.gz").read_bytes())
+    assert b"refused the charge" in exported and b"zanzibar" not in exported

@@ -20,9 +20,9 @@ def index_sources(indexer: Indexer, sources: Sequence[str | os.PathLike[str]], o
     indexer.follow_settings()
     for source in sources:
         if isinstance(source, str) and is_url(source):
-            from twofold.ingest.crawl import crawl
+            from twofold.ingest.crawl.crawler import crawl_site
 
-            crawl(indexer, source, options)
+            crawl_site(indexer, source, options)
         else:
             mirror(indexer, Path(source), options)
 

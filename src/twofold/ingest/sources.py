@@ -49,7 +49,7 @@ def source_places(store: Store) -> dict[str, str]:
 
 def claim(store: Store, target: Path, options: SourceOptions, keep: bool = True) -> Source:
     """Find the source that `target` belongs to, and register it if `keep`. Options stay until given again."""
-    from twofold.ingest.crawl import site_places
+    from twofold.ingest.crawl.sites import site_places
 
     name, groups = options.name, options.groups
     given = {key: value for key, value in asdict(options).items() if key in _REMEMBERED and value is not None}

@@ -66,9 +66,7 @@ def on_device(model: Model, device: str) -> Model:
     return cast(Model, on_gpu(model))
 
 
-def as_writer(writer: str | Writer) -> Writer:
-    if not isinstance(writer, str):
-        return writer
+def as_writer(writer: str) -> Writer:
     from twofold.models.remote.loading import load_writer
 
     return load_writer(writer)

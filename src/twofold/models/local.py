@@ -140,9 +140,9 @@ class LocalReranker(_LocalModel):
             raise ModelError(f"{files.name} is not a cross-encoder. Pick a model made for reranking.")
 
     def score(self, query: str, passages: Sequence[str], seconds: float | None) -> list[float]:
-        from twofold.models.runtime import run_options
+        from twofold.models.runtime import onnxruntime
 
-        session, options = self._loaded(), run_options()
+        session, options = self._loaded(), onnxruntime.RunOptions()
         runs = [
             self._workers.submit(lambda text: session.run(self._encode(query, text), options), passage)
             for passage in passages

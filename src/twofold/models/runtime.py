@@ -57,10 +57,6 @@ class Session:
         return list(self._session.run(None, feed, options))
 
 
-def run_options() -> onnxruntime.RunOptions:
-    return onnxruntime.RunOptions()
-
-
 def open_session(files: ModelFiles, scorer: bool, samples: list[Encoding]) -> Session:
     """The fastest graph that matches float32 on this CPU, as seen on `samples`."""
     if not files.is_built and files.onnx_file:

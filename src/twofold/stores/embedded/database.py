@@ -43,6 +43,12 @@ def count(db: Connection, what: Counted, owner: int | None) -> int:
     return int(db.execute(f"SELECT count(*) FROM {what} WHERE {_OWNERS[what]} = ?", [owner]).fetchone()[0])
 
 
+def total(db: Connection, what: Counted, owner: int | None) -> int:
+    """`count`, without reading the rows."""
+    rows = db.execute("SELECT total FROM totals WHERE what = ? AND owner = ?", (what, owner)).fetchall()
+    return int(rows[0][0]) if rows else 0
+
+
 class Database:
     def __init__(self, folder: Path, create: bool) -> None:
         self.folder, self._path = folder, folder / FILE_NAME
@@ -89,11 +95,6 @@ class Database:
             db.execute("UPDATE sqlite_sequence SET seq = max(seq + 1, ?) WHERE name = 'changes'", [now])
             yield db
             db.commit()
-
-    def total(self, db: Connection, what: Counted, owner: int | None) -> int:
-        """`count`, without reading the rows."""
-        rows = db.execute("SELECT total FROM totals WHERE what = ? AND owner = ?", (what, owner)).fetchall()
-        return int(rows[0][0]) if rows else 0
 
     def recount(self) -> None:
         with self.write() as db:

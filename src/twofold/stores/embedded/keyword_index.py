@@ -20,7 +20,7 @@ from twofold.records import Terms
 from twofold.stores.embedded import keyword_queries as queries
 from twofold.stores.embedded import segments
 from twofold.stores.embedded.changes import ChangeLog
-from twofold.stores.embedded.database import IN_LIST, Connection, Database, listed
+from twofold.stores.embedded.database import IN_LIST, Connection, Database, listed, total
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -174,7 +174,7 @@ class KeywordIndex:
             index.reload()
         # meta.json has no checksum. An index that was just built whole is right even if the total is not.
         is_new = applied != latest and changed is None
-        if not is_new and index.searcher().num_docs - 1 != self._database.total(db, "chunks", self.log.generation):
+        if not is_new and index.searcher().num_docs - 1 != total(db, "chunks", self.log.generation):
             raise ValueError("it holds more or fewer chunks than the store")
         return index.searcher(), latest
 

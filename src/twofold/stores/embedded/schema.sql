@@ -121,7 +121,6 @@ WHEN EXISTS (SELECT 1 FROM generations WHERE key = old.generation) BEGIN
 END;
 
 -- The numbers of a kb's pages and of a generation's chunks, so that no write has to count them.
--- The pages of each kb and the chunks of each generation, since count(*) reads them all. Derived: this recounts.
 CREATE TABLE totals (
     what TEXT NOT NULL,
     owner INTEGER NOT NULL,

@@ -10,7 +10,7 @@ from typing import Any
 from twofold.errors import NotFound
 from twofold.records import Generation, Page, Vector
 from twofold.stores.embedded import checking, writing
-from twofold.stores.embedded.database import IN_LIST, Connection, Database, count, listed
+from twofold.stores.embedded.database import IN_LIST, Connection, Database, count, listed, total
 from twofold.stores.embedded.keyword_index import remove
 from twofold.stores.embedded.reading import PAGES, whole_chunks
 from twofold.stores.embedded.retrieval import Retrieval
@@ -190,7 +190,7 @@ class EmbeddedStore:
                 [(pages,)] = db.execute(f"SELECT count(*) FROM pages p WHERE kb = ? AND {test}", [kb, *values])
                 [(chunks,)] = db.execute(f"SELECT count(*) FROM chunks c WHERE generation = ? {seen}", own)
             else:
-                pages, chunks = self._database.total(db, "pages", kb), self._database.total(db, "chunks", key)
+                pages, chunks = total(db, "pages", kb), total(db, "chunks", key)
             waiting = db.execute(
                 f"""SELECT count(*) - count(error), count(error), coalesce(max(error), '')
                     FROM waiting w CROSS JOIN chunks c ON c.key = w.chunk WHERE w.generation = ? {seen}""",
@@ -222,7 +222,7 @@ class EmbeddedStore:
             key = _key_of(db, generation) if generation else None
             if generation and key:
                 checking.verify_pages(db, kb, key, generation)
-            kept = self._database.total(db, "pages", kb), self._database.total(db, "chunks", key)
+            kept = total(db, "pages", kb), total(db, "chunks", key)
             is_miscounted = kept != (count(db, "pages", kb), count(db, "chunks", key))
         repaired = []
         if is_miscounted:

@@ -15,7 +15,7 @@ from filelock import FileLock
 from twofold.errors import StoreError
 from twofold.records import Vector
 from twofold.stores.embedded.changes import ChangeLog
-from twofold.stores.embedded.database import IN_LIST, Connection, Database, listed
+from twofold.stores.embedded.database import IN_LIST, Connection, Database, listed, total
 
 if TYPE_CHECKING:
     from turbovec import IdMapIndex
@@ -125,7 +125,7 @@ class VectorIndex:
                 applied, calibrated_on = _HEADER.unpack(file.read(4 + _HEADER.size)[4:])
         except (OSError, struct.error):
             return False
-        size = min(calibrated_on, self._database.total(db, "chunks", self.log.generation))
+        size = min(calibrated_on, total(db, "chunks", self.log.generation))
         return self.log.reaches(db, applied) and self.log.count_since(db, applied) <= _SNAPSHOT_SHARE * size
 
     def _write(self) -> None:

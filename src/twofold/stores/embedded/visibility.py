@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from twofold.records import AllGroups
 from twofold.stores.embedded.changes import ChangeLog
-from twofold.stores.embedded.database import IN_LIST, Database, last_write, listed
+from twofold.stores.embedded.database import IN_LIST, Database, last_write, listed, total
 from twofold.stores.protocol import Found, Needle, best_first
 from twofold.stores.scope import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
 from twofold.text.analysis import spaced
@@ -75,7 +75,7 @@ class Listings:
                 chunks = "pages p CROSS JOIN chunks c ON c.page = p.key"
                 [(keys,)] = db.execute(f"SELECT json_group_array(c.key) FROM {chunks} WHERE {test}", values)
                 listing = _Listing(write, json.loads(keys))
-            is_narrow = len(listing.keys) <= _NARROW * self.database.total(db, "chunks", self.generation)
+            is_narrow = len(listing.keys) <= _NARROW * total(db, "chunks", self.generation)
         with self._turn:
             self._narrow.pop(scope, None)
             if is_narrow:
