@@ -49,7 +49,7 @@ class Catalogue:
 
     @contextmanager
     def write(self, alone: bool = False) -> Iterator[tuple[Connection, Live]]:
-        with self.database.transaction() as db:
+        with self.database.long_transaction() as db:
             self.lock(db, shared=not alone)
             if exists := run(db, _EXISTS, self.kb):
                 yield db, self._live(run(db, _LIVE, self.kb))

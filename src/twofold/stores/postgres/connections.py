@@ -22,6 +22,7 @@ _PROBE_AFTER_SECONDS = 1.0
 _BUSY_SECONDS = 600
 
 _pools: dict[tuple[int, Address], ConnectionPool[Connection]] = {}
+_writers: dict[tuple[int, Address], threading.Semaphore] = {}
 _users: Counter[Address] = Counter()
 _turn = threading.Lock()
 
@@ -51,6 +52,19 @@ def borrow(address: Address, seconds: float | None = None) -> Iterator[Connectio
         yield db
     finally:
         pool.putconn(db)
+
+
+@contextmanager
+def writers_share(address: Address) -> Iterator[None]:
+    """A writer keeps its connection while it waits for a lock, so writers get only half of the pool."""
+    with _turn:
+        share = _writers.setdefault((os.getpid(), address), threading.Semaphore(max(address.pool_size // 2, 1)))
+    if not share.acquire(timeout=_BUSY_SECONDS):
+        raise TimeoutError("no connection came free in time")
+    try:
+        yield
+    finally:
+        share.release()
 
 
 def _pool(address: Address) -> ConnectionPool[Connection]:

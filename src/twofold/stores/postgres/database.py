@@ -17,6 +17,8 @@ from twofold.stores.postgres.statements import Connection, Rows, Statement, run
 # Compiling a query, or starting workers for it, takes longer than a search does.
 _SETTINGS = {"jit": "off", "max_parallel_workers_per_gather": "0", "work_mem": "64MB", "random_page_cost": "1.1"}
 _SET = "SELECT set_config(key, value, true) FROM json_each_text($1::json)"
+# How long a read without a deadline waits for the server, and how long the server keeps a silent writer's locks.
+_ANSWER_SECONDS, _SILENT_WRITER_SECONDS = 120.0, 300.0
 
 
 class Database:
@@ -41,11 +43,18 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
         """Writers rely on each statement seeing the latest commits, whatever the server's default is."""
+        silence = {"idle_in_transaction_session_timeout": f"{_SILENT_WRITER_SECONDS}s"}
         with self.connection() as db:
             db.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
             with db.transaction():
-                run(db, _SET, json.dumps(self._settings))
+                run(db, _SET, json.dumps(self._settings | silence))
                 yield db
+
+    @contextmanager
+    def long_transaction(self) -> Iterator[Connection]:
+        """One that may wait long for a lock. However many do, searches still get connections."""
+        with self._explained(), connections.writers_share(self.address), self.transaction() as db:
+            yield db
 
     def read(self, *statements: Statement) -> list[Rows]:
         """In one round trip."""
@@ -63,7 +72,8 @@ class Database:
         start = Statement(_SET, [json.dumps({**self._settings, **settings, **limit})])
         try:
             with connections.borrow(self.address, seconds) as db:
-                answers = exchange(db, [[start, *statements] for statements in transactions], seconds)
+                wait = _ANSWER_SECONDS if seconds is None else seconds
+                answers = exchange(db, [[start, *statements] for statements in transactions], wait)
         except (psycopg.Error, OSError) as error:
             answers = [Answer(error=error) for _ in transactions]
         return [Answer(one.rows[1:], one.error and self._explain(one.error, seconds), one.ms) for one in answers]

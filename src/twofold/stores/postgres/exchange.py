@@ -24,7 +24,7 @@ class Answer:
     ms: float = 0.0
 
 
-def exchange(db: Connection, transactions: Sequence[Sequence[Statement]], seconds: float | None) -> list[Answer]:
+def exchange(db: Connection, transactions: Sequence[Sequence[Statement]], seconds: float) -> list[Answer]:
     """The server runs them in turn, and each may fail alone. `seconds` is the longest wait for each."""
     answers: list[Answer] = []
     started = time.perf_counter()
@@ -33,7 +33,7 @@ def exchange(db: Connection, transactions: Sequence[Sequence[Statement]], second
         with selectors.DefaultSelector() as selector:
             selector.register(db.pgconn.socket, selectors.EVENT_READ)
             for _ in transactions:
-                answers.append(_receive(db, selector, None if seconds is None else started + seconds + _GRACE_SECONDS))
+                answers.append(_receive(db, selector, started + seconds + _GRACE_SECONDS))
                 answers[-1].ms, started = 1000 * (time.perf_counter() - started), time.perf_counter()
         db.pgconn.exit_pipeline_mode()
     except BaseException as error:
@@ -53,12 +53,12 @@ def _send(db: Connection, transactions: Sequence[Sequence[Statement]]) -> None:
         db.pgconn.pipeline_sync()
 
 
-def _receive(db: Connection, selector: selectors.BaseSelector, deadline: float | None) -> Answer:
+def _receive(db: Connection, selector: selectors.BaseSelector, deadline: float) -> Answer:
     wire, answer = db.pgconn, Answer()
     while True:
         while wire.is_busy():
             selector.modify(wire.socket, selectors.EVENT_READ | (selectors.EVENT_WRITE if wire.flush() else 0))
-            if not selector.select(None if deadline is None else max(deadline - time.perf_counter(), 0)):
+            if not selector.select(max(deadline - time.perf_counter(), 0)):
                 raise TimeoutError("the server did not answer in time")
             wire.consume_input()
         result = wire.get_result()
