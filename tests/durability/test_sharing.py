@@ -2,6 +2,8 @@
 
 import multiprocessing
 
+import pytest
+import store_servers
 from durability import children
 from durability.corpus import contents, fill, open_kb, page_of
 from durability.processes import Child, needs_posix
@@ -30,6 +32,20 @@ def test_writers_readers_and_a_rebuild_at_once_see_no_error_and_no_half_written_
     pages, vectors = contents(folder)
     assert sorted(pages) == [page_of(number).id for number in kept]
     assert len(vectors) == sum(len(chunks) for _, chunks in pages.values())
+
+
+@needs_posix
+@pytest.mark.parametrize("engine", ["postgresql", "opensearch", "elasticsearch"])
+def test_processes_share_a_server(engine):
+    fill(url := store_servers.url(engine), pages=3)
+    with open_kb(url) as kb:
+        try:
+            for writer in [Child(children.write, url, seed) for seed in (1, 2)]:
+                writer.messages()
+            kept = [*range(3), *(100 * seed + turn for seed in (1, 2) for turn in range(0, 10, 2))]
+            assert sorted(contents(url)[0]) == [page_of(number).id for number in kept]
+        finally:
+            kb.drop()
 
 
 def test_two_first_writers_that_detect_different_languages_both_succeed(tmp_path, monkeypatch):

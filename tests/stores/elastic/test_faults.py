@@ -131,12 +131,12 @@ def test_many_writers_leave_one_version_of_each_page(shelf, connect, eager_sweep
 
 
 def test_a_write_whose_answer_is_lost_applies_once(shelf, relay, relayed):
-    sent = set()
+    sent, bulks = set(), itertools.count()
 
     def answer(call):
         answered, is_new = call.passed_on(), call.body not in sent
         sent.add(call.body)
-        return None if is_new and (call.method == "PUT" or "_bulk" in call.path) else answered
+        return None if is_new and (call.method == "PUT" or ("_bulk" in call.path and next(bulks) < 2)) else answered
 
     shelf.put("a", "old")
     relay.answer = answer
@@ -244,3 +244,20 @@ def test_deleted_and_replaced_text_leaves_the_cluster(connect, cluster):
     shelf.put("b", "y")
     shelf.store.close()
     assert documents_in(cluster, shelf) == 2
+
+
+def test_a_write_that_a_frozen_node_applies_late_brings_no_deleted_page_back(shelf, relay, relayed, eager_sweeps):
+    held = []
+
+    def answer(call):
+        if "_bulk" in call.path and not held:
+            return held.append(call)
+        return call.passed_on()
+
+    relay.answer = answer
+    relayed.put("a", "secret plan")
+    assert shelf.texts("a") == ["secret plan"]
+    shelf.store.delete_pages(["a"])
+    shelf.store.settle(shelf.generation)
+    held[0].passed_on()
+    assert (shelf.texts("a"), shelf.bm25("secret"), shelf.store.page("a", OPEN)) == ([], [], None)

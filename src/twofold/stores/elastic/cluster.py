@@ -1,6 +1,6 @@
 """The engine's APIs, with the failures that it reports inside a 200: of single items, and of single shards."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -124,23 +124,25 @@ class Cluster:
                 return
             after = {"search_after": hits[-1]["sort"]}
 
-    def bulk(self, index: str, actions: Iterable[bytes]) -> int:
+    def bulk(self, index: str, actions: Iterable[bytes], on_doubt: Callable[[], None] = lambda: None) -> int:
         """Apply actions, make them searchable, and count those that changed something."""
         changed, size = 0, 0
         some: list[bytes] = []
         for action in actions:
             if some and size + len(action) > _BULK_BYTES:
-                changed += self._bulk(index, some)
+                changed += self._bulk(index, some, on_doubt)
                 some, size = [], 0
             some.append(action)
             size += len(action)
-        return changed + (self._bulk(index, some) if some else 0)
+        return changed + (self._bulk(index, some, on_doubt) if some else 0)
 
-    def _bulk(self, index: str, actions: list[bytes]) -> int:
+    def _bulk(self, index: str, actions: list[bytes], on_doubt: Callable[[], None]) -> int:
         path = f"{index}/_bulk?refresh=true&require_alias=true&filter_path={_BULK_PARTS}"
         changed = 0
         for _ in attempts(WRITE_PATIENCE):
-            items = self.transport.send("POST", path, b"".join(actions), patience=WRITE_PATIENCE)["items"]
+            items = self.transport.send("POST", path, b"".join(actions), patience=WRITE_PATIENCE, on_doubt=on_doubt)[
+                "items"
+            ]
             rejected = []
             for action, item in zip(actions, items, strict=True):
                 [outcome] = item.values()
@@ -149,6 +151,8 @@ class Cluster:
                     refused = Refused(self.address, outcome["status"], outcome["error"])
                     if refused.may_pass:
                         rejected.append((action, refused))
+                        if refused.status != 429:
+                            on_doubt()
                     # An update finds nothing to do when another writer got to its document first.
                     elif refused.kind not in ("document_missing_exception", "version_conflict_engine_exception"):
                         raise refused

@@ -9,7 +9,7 @@ import os
 import random
 import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -72,12 +72,13 @@ class Transport:
         patience: float = READ_PATIENCE,
         seconds: float = _ANSWER_SECONDS,
         may_repeat_if_late: bool = True,
+        on_doubt: Callable[[], None] = lambda: None,
     ) -> Json:
-        """A body of bytes is JSON lines."""
+        """A body of bytes is JSON lines. `on_doubt` is called for each attempt that failed, but may yet be applied."""
         kind = "application/x-ndjson" if isinstance(body, bytes) else "application/json"
         content = line(body) if isinstance(body, dict) else body
         for _ in attempts(patience):
-            response = self._from_any_host(method, path, content, kind, seconds, may_repeat_if_late)
+            response = self._from_any_host(method, path, content, kind, seconds, may_repeat_if_late, on_doubt)
             try:
                 answer = response.json()
             except ValueError:
@@ -91,10 +92,19 @@ class Transport:
             refused = Refused(self.address, response.status_code, error)
             if not refused.may_pass:
                 break
+            if refused.status != 429:
+                on_doubt()
         raise refused
 
     def _from_any_host(
-        self, method: str, path: str, content: bytes | None, kind: str, seconds: float, may_repeat_if_late: bool
+        self,
+        method: str,
+        path: str,
+        content: bytes | None,
+        kind: str,
+        seconds: float,
+        may_repeat_if_late: bool,
+        on_doubt: Callable[[], None],
     ) -> httpx.Response:
         if self._client.is_closed:
             raise StoreError("This knowledge base is closed. Open it again.")
@@ -112,6 +122,8 @@ class Transport:
                 )
             except (httpx.RequestError, httpx.InvalidURL) as error:
                 self._shunned_until[host] = time.monotonic() + _SHUNNED_SECONDS
+                if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+                    on_doubt()
                 if isinstance(error, httpx.ReadTimeout) and not may_repeat_if_late:
                     raise Late(f"{self.address} gave no answer in {seconds:g} s.") from None
                 # A kept connection may have been closed while idle, which says nothing about its host.

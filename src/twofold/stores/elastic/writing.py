@@ -1,5 +1,6 @@
 """Changes to pages and vectors. Pages change by the batches that `head.py` describes."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -18,6 +19,7 @@ from twofold.stores.protocol import PageWrite, StaleGeneration
 
 # Takes the state that a commit is about to change and the new rev of each page, and gives the revs that die by it.
 Verdict = Callable[[Snapshot, Mapping[str, int]], list[int]]
+_TRIES = 5
 
 
 class Writing:
@@ -106,6 +108,13 @@ class Writing:
         return self._bulk(generation, map(update, self._snapshots.read(generation, waiting)))
 
     def _write(self, generation: Generation, writes: Sequence[PageWrite], verdict: Verdict) -> None:
+        if not any(self._write_batch(generation, writes, verdict) for _ in range(_TRIES)):
+            raise StoreError(f"{self._cluster.address} keeps losing requests. Check its health, and run this again.")
+
+    def _write_batch(self, generation: Generation, writes: Sequence[PageWrite], verdict: Verdict) -> bool:
+        """False if a request went unanswered. A frozen node may apply that at any time, even after its pages were
+        deleted and swept, so its batch is given up, and so stays hidden.
+        """
         writes = list({write.stored.page.id: write for write in writes}.values())
         bare = list({new.to_embed.digest for write in writes for new in write.chunks if new.vector is None})
         known = self._snapshots.read(generation, lambda snapshot: listing.known_vectors(snapshot, bare))
@@ -113,16 +122,19 @@ class Writing:
         if size >> PLACE_BITS:
             raise StoreError(f"{size:,} chunks are too many for one batch. Split the largest pages.")
         _, head = self._catalog.change_head(_with_new_batch)
-        batch = head.last_batch
+        batch, doubt, is_closed = head.last_batch, threading.Event(), False
         revs = {write.stored.page.id: (batch << PLACE_BITS) + at for write, at in zip(writes, places, strict=True)}
         try:
             new = (one for write in writes for one in documents.documents(write, revs[write.stored.page.id], known))
-            self._bulk(generation, (action("index", one["key"], one) for one in new))
-            self._close(str(batch), generation, lambda snapshot: verdict(snapshot, revs))
-        except BaseException:
-            with suppress(TwofoldError):  # The batch then stays open, and so unseen, until it expires.
-                self._catalog.change_head(lambda head: head.abandoning([str(batch)], time.time()))
-            raise
+            self._bulk(generation, (action("index", one["key"], one) for one in new), doubt.set)
+            if not doubt.is_set():
+                self._close(str(batch), generation, lambda snapshot: verdict(snapshot, revs))
+                is_closed = True
+        finally:
+            if not is_closed:
+                with suppress(TwofoldError):  # The batch then stays open, and so unseen, until it expires.
+                    self._catalog.change_head(lambda head: head.abandoning([str(batch)], time.time()))
+        return is_closed
 
     def _close(self, batch: str, generation: Generation, dying: Callable[[Snapshot], list[int]]) -> None:
         # Only a commit changes the verdict, so losing the swap to any other change costs no second search.
@@ -142,9 +154,11 @@ class Writing:
 
         self.commit(close)
 
-    def _bulk(self, generation: Generation, actions: Iterator[bytes]) -> int:
+    def _bulk(
+        self, generation: Generation, actions: Iterator[bytes], on_doubt: Callable[[], None] = lambda: None
+    ) -> int:
         try:
-            return self._cluster.bulk(self._catalog.index_of(generation), actions)
+            return self._cluster.bulk(self._catalog.index_of(generation), actions, on_doubt)
         except StoreError:
             with suppress(NotFound):
                 if self._catalog.head().holds(generation):
