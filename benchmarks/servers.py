@@ -1,0 +1,85 @@
+"""A server store beside the folder: scifact's quality, then size, recall and latency on the kb from scale.py.
+
+Both knowledge bases move by export and import. Run quality.py and scale.py first.
+
+TWOFOLD_JAVA_HEAP=4g TWOFOLD_STORE_ENGINES=opensearch scripts/store_servers.sh uv run python benchmarks/servers.py DATA
+"""
+
+import os
+import time
+from pathlib import Path
+from statistics import fmean
+
+import httpx
+import numpy as np
+import psycopg
+from latency import warm
+from scale import ONE_PERCENT, arguments, batches, kb_name, questions
+
+import twofold
+from twofold.evaluate.datasets import read_questions
+from twofold.models.choice import ENGLISH_EMBEDDER
+from twofold.models.local import load_embedder
+from twofold.stores import open_store
+from twofold.stores.elastic.address import parse_address
+
+DEPTH = 50
+
+
+def moved(folder, url, name):
+    archive = Path(folder, f"{name}.jsonl.gz")
+    if not archive.exists():
+        with twofold.open(folder, name, create=False) as kb:
+            kb.export_to(archive)
+    kb, started = twofold.open(url, name), time.perf_counter()
+    print(f"imported {kb.import_from(archive)} pages in {time.perf_counter() - started:.0f} s", flush=True)
+    return kb
+
+
+def settled_bytes(url):
+    if url.startswith("postgresql"):
+        with psycopg.connect(url) as db:
+            return db.execute("SELECT pg_database_size(current_database())").fetchone()[0]
+    address = parse_address(url)
+    with httpx.Client(base_url=f"http://{address.hosts[0]}", auth=address.login, timeout=600, trust_env=False) as http:
+        while http.get("_stats").json()["_all"]["primaries"]["merges"]["current"]:
+            time.sleep(2)
+        for step in ("_refresh", "_flush"):
+            http.post(step).raise_for_status()
+        return http.get("_stats").json()["_all"]["primaries"]["store"]["size_in_bytes"]
+
+
+def recalls(kb, folder, name, texts):
+    ids, slices, vectors = [], [], []
+    for stored, chunks in (write for writes in batches(open_store(folder, name, create=False)) for write in writes):
+        for at, new in enumerate(() if stored.junk else chunks):
+            ids.append(f"{stored.page.id}#{at}")
+            slices.append(stored.page.metadata["slice"])
+            vectors.append(new.vector)
+    cosines = np.array([load_embedder(ENGLISH_EMBEDDER).embed_query(text) for text in texts]) @ np.array(vectors).T
+    kb.configure(collapse_identical=False, page_cap_long=0, min_pool=100, max_pool=100)
+    for only, some in ((None, cosines), (ONE_PERCENT, np.where(np.equal(slices, ONE_PERCENT["slice"]), cosines, -1))):
+        found = (kb.search(text, DEPTH, mode="vector", rerank="off", filter=only).results for text in texts)
+        true = ({ids[row] for row in np.argsort(-row)[:DEPTH]} for row in some)
+        shares = (len({hit.id for hit in hits} & wanted) / DEPTH for hits, wanted in zip(found, true, strict=True))
+        print(f"recall, {'1% filter' if only else 'no filter'}: {fmean(shares):.3f}", flush=True)
+    kb.configure(collapse_identical=None, page_cap_long=None, min_pool=None, max_pool=None)
+
+
+def main():
+    args = arguments(__doc__).parse_args()
+    url = os.environ[f"TWOFOLD_TEST_{os.environ['TWOFOLD_STORE_ENGINES'].upper()}"]
+    labelled, texts, name = read_questions(args.data / "scifact"), questions(args.data), kb_name(args.chunks)
+    with twofold.open(args.store, "eval-scifact") as here, moved(args.store, url, "eval-scifact") as there:
+        scores = (fmean(kb.evaluate(labelled, ["default"]).ndcg("default")) for kb in (there, here))
+        print("scifact nDCG@10: {:.4f}, and {:.4f} in the folder".format(*scores), flush=True)
+    before = settled_bytes(url)
+    with moved(args.store, url, name) as kb:
+        print(f"{(settled_bytes(url) - before) / args.chunks:.0f} bytes a chunk", flush=True)
+        recalls(kb, args.store, name, texts)
+        warm(kb, "light", texts)
+        warm(kb, "light, 1% filter", texts, filter=ONE_PERCENT)
+
+
+if __name__ == "__main__":
+    main()
