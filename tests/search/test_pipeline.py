@@ -255,3 +255,10 @@ def test_a_page_that_is_restricted_between_the_legs_is_not_shown(kb, embedder, m
     after_the_keyword_leg(monkeypatch, embedder, lambda: kb._store.withhold(["p07"], "unreadable"))
     pages = [hit.page for hit in kb.search("pears from farm7").results]
     assert len(pages) == 5 and "p07" not in pages
+
+
+@pytest.mark.parametrize("name", ["Quinces", "Medlars", "Loquats"])
+def test_a_heading_without_a_body_is_cited_as_itself(kb, name):
+    kb.add(Page("fruit", "# Fruit\n\n## Quinces\n\n## Pears\n\nSweet.\n\n## Medlars\n\n## Figs\n\nSoft.\n\n## Loquats"))
+    hit = kb.search(name, mode="keyword", snippets=True).results[0]
+    assert (hit.section, hit.anchor, hit.snippet.text) == (name, name.lower(), name)

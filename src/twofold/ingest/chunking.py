@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, dropwhile
+from itertools import accumulate, dropwhile, zip_longest
 
 from twofold.ingest.cutting import Measure, cut
 from twofold.ingest.outline import Block, Section
@@ -24,6 +24,7 @@ class Cut:
     """A chunk before analysis. `embedded` is `body` with the title and heading path in front."""
 
     text: str
+    section: str
     places: tuple[Place, ...]
     headings: tuple[str, ...]
     body: str
@@ -107,7 +108,8 @@ class Chunker:
         cuts = []
         for run, text, body, full, tokens in zip(runs, texts, bodies, embedded, self._count(embedded), strict=True):
             if tokens <= self._limit:
-                cuts.append(Cut(text.rstrip(), _places(run, title), _headings(run), body, full, tokens))
+                section = " > ".join(_path(_lead(run).section, title))
+                cuts.append(Cut(text.rstrip(), section, _places(run, title), _headings(run), body, full, tokens))
             else:
                 cuts += self._finish(title, self._halves(run), prefixes)
         return cuts
@@ -148,13 +150,14 @@ def _with_prefix(prefix: str, body: str, said: set[str]) -> str:
 
 
 def _places(run: list[_Piece], title: str) -> tuple[Place, ...]:
-    """A place for each section that has text here. Headings without any belong to the section below."""
+    """A place for each section here. A heading that only opens a deeper section belongs to that one."""
     places: list[Place] = []
     offset = start = 0
     last = None
-    for piece in run:
+    for piece, following in zip_longest(run, run[1:]):
         offset += len(piece.text)
-        if piece.kind != "heading" or (piece is run[-1] and not places):
+        opens = following and (following.section is piece.section or following.section.level > piece.section.level)
+        if piece.kind != "heading" or not opens:
             if piece.section is not last:
                 path = _path(piece.section, title)
                 places.append(

@@ -56,7 +56,7 @@ class Preparer:
         return digest_of(self._generation.writer, cut.embedded, *stored.page.groups)
 
     def _chunk(self, stored: StoredPage, cut: Cut, sentences: dict[str, str]) -> NewChunk:
-        terms = self._analyser.terms(stored.page.title, cut.places[0].section, cut.headings, cut.body)
+        terms = self._analyser.terms(stored.page.title, cut.section, cut.headings, cut.body)
         embedded, situation = cut.embedded, None
         if sentences and (basis := self._basis(stored, cut)) in sentences:
             situation = Situation(basis, sentences[basis])

@@ -57,10 +57,13 @@ def snippet(query: Query, hit: Hit, analyser: Analyser) -> Snippet:
 
 def _cited(hit: Hit) -> list[_Section]:
     """A section that began in an earlier chunk has no heading here, and comes first."""
-    sections = [section for section in _sections(hit.text) if section.lines]
+    every = _sections(hit.text)
+    cited = [one for one in every if one.heading and f" > {hit.section}".endswith(f" > {one.heading}")]
+    sections, named = ([one for one in some if one.lines] for some in (every, cited))
+    if cited and not named:
+        return [_Section(lines=[cited[0].heading])]
     if not sections:
         return [_Section(lines=plain(hit.text).split("\n"))]
-    named = [one for one in sections if one.heading and f" > {hit.section}".endswith(f" > {one.heading}")]
     named = named or [one for one in sections if one.heading == sections[0].heading]
     return [one for one in named if one.page == hit.anchor] or [one for one in named if one.page == named[0].page]
 
