@@ -18,7 +18,7 @@ def said(text):
 
 
 def reranker(fake, options=""):
-    return Models(None, None).reranker(f"cohere:m@{fake.url}#{options}", "en")
+    return Models(None, None).reranker(f"cohere:m@{fake.url}#{options}", "en", "cpu")
 
 
 def test_passages_go_in_batches_with_their_prompt_and_come_back_in_order(fake):

@@ -44,7 +44,7 @@ def test_an_input_too_long_for_llama_server_costs_only_itself(llama_embedder, tm
 
 
 def test_llama_server_reranks_in_the_order_of_the_passages(llama_reranker):
-    reranker = Models(None, f"cohere:ms-marco@{llama_reranker.url}/v1#scores=logits&batch=2").reranker("", "en")
+    reranker = Models(None, f"cohere:ms-marco@{llama_reranker.url}/v1#scores=logits&batch=2").reranker("", "en", "cpu")
     passages = ["Reset your password here.", "Invoices are monthly.", "Bananas are yellow."]
     scores = reranker.score("how do I reset my password", passages, None)
     assert len(set(scores)) == 3
