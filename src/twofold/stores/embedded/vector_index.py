@@ -1,4 +1,4 @@
-"""The turbovec index: a 4-bit sketch that picks candidates. It lives in memory, with a snapshot on disk."""
+"""The index that picks the vector leg's candidates: a sketch. It lives in memory, with a snapshot on disk."""
 
 import logging
 import struct
@@ -6,6 +6,7 @@ import threading
 import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,14 +19,13 @@ from twofold.stores.embedded.changes import ChangeLog
 from twofold.stores.embedded.database import IN_LIST, Connection, Database, listed, total
 
 if TYPE_CHECKING:
-    from turbovec import IdMapIndex
+    from twofold.stores.embedded.sketch import Sketch
 
 log = logging.getLogger(__name__)
 
 # Up to this many vectors are all scored exactly, and need no sketch.
 EXACT = 400
-_FEWEST_SPARE, _MOST_SPARE, _VECTORS_A_SPARE = 50, 300, 2000
-_SAMPLE = 1024
+_FEWEST_SPARE, _MOST_SPARE, _VECTORS_A_SPARE = 50, 150, 4000
 # The sketch is calibrated on a sample, and built again once the vectors outgrow it by this factor.
 _OUTGROWN = 3
 # A snapshot costs as much as the whole index, so it waits for this share of it to change.
@@ -46,7 +46,7 @@ class VectorIndex:
         self._database, self._path = database, folder / "vectors"
         self.log = ChangeLog(generation, "vector")
         self._turn = threading.Lock()
-        self._sketch: IdMapIndex | None = None
+        self._sketch: Sketch | None = None
         self._few: list[int] = []
         self._applied = -1
         self._calibrated_on = 0
@@ -64,11 +64,7 @@ class VectorIndex:
         with self._turn:
             if self._sketch is None:
                 return dict.fromkeys(self._few, 0.0)
-            known = None if allowed is None else np.array([key for key in allowed if key in self._sketch], np.uint64)
-            if known is not None and not known.size:
-                return {}
-            scores, keys = self._sketch.search(_padded(vector[None]), limit, allowlist=known)
-        return dict(zip(keys[0].tolist(), scores[0].tolist(), strict=True))
+            return self._sketch.search(vector, limit, allowed)
 
     def refresh(self) -> int:
         """Take in every commit so far, and return the last change."""
@@ -134,12 +130,13 @@ class VectorIndex:
             if self._sketch is None:
                 self._path.unlink(missing_ok=True)
                 return
-            header, body = _HEADER.pack(self._applied, self._calibrated_on), self._sketch.to_bytes()
+            parts = [_HEADER.pack(self._applied, self._calibrated_on), *self._sketch.to_bytes()]
+            checksum = reduce(lambda so_far, part: zlib.crc32(part, so_far), parts, 0)
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self._path.with_suffix(".lock")):
                 try:
                     with partial.open("wb") as file:
-                        file.writelines([zlib.crc32(body, zlib.crc32(header)).to_bytes(4), header, body])
+                        file.writelines([checksum.to_bytes(4), *parts])
                     partial.replace(self._path)
                 finally:
                     partial.unlink(missing_ok=True)
@@ -159,11 +156,11 @@ class VectorIndex:
                 checksum, header, body = file.read(4), file.read(_HEADER.size), file.read()
         except OSError:
             return
-        from turbovec import IdMapIndex
+        from twofold.stores.embedded.sketch import Sketch
 
         if len(header) == _HEADER.size and zlib.crc32(body, zlib.crc32(header)).to_bytes(4) == checksum:
             with suppress(ValueError):  # Another release of turbovec may have written it.
-                self._sketch, self._unsaved = IdMapIndex.from_bytes(body), 0
+                self._sketch, self._unsaved = Sketch.from_bytes(body), 0
                 self._applied, self._calibrated_on = _HEADER.unpack(header)
         if self._sketch is None:
             log.warning("Rebuilding the vector index: %s is damaged", self._path)
@@ -188,13 +185,13 @@ class VectorIndex:
         keys = self._keys(db)
         self._sketch, self._few = None, keys if len(keys) <= EXACT else []
         if len(keys) > EXACT:
-            from turbovec import IdMapIndex
+            from twofold.stores.embedded.sketch import Sketch, sample_size
 
-            chosen = np.random.default_rng(0).choice(keys, min(len(keys), _SAMPLE), replace=False)
-            sample = _padded(read_vectors(db, chosen.tolist())[1])
-            self._sketch, self._calibrated_on = IdMapIndex(sample.shape[1], 4), len(keys)
-            with suppress(ValueError):  # A sample that is nearly all one vector has no spread to fit.
-                self._sketch.calibrate(sample)
+            chosen = np.random.default_rng(0).choice(keys, sample_size(len(keys)), replace=False)
+            self._sketch, self._calibrated_on = (
+                Sketch.fitted(read_vectors(db, chosen.tolist())[1], len(keys)),
+                len(keys),
+            )
             self._add(db, keys)
 
     def _add(self, db: Connection, keys: list[int]) -> None:
@@ -202,12 +199,6 @@ class VectorIndex:
         for start in range(0, len(keys), _BATCH):
             present, vectors = read_vectors(db, keys[start : start + _BATCH])
             if present:
-                self._sketch.add_with_ids(_padded(vectors), np.array(present, np.uint64))
+                self._sketch.add(present, vectors)
         self._sketch.prepare()
         self._unsaved += len(keys)
-
-
-def _padded(vectors: Vector) -> Vector:
-    """turbovec wants a dimension that divides by 8."""
-    vectors, missing = np.ascontiguousarray(vectors, np.float32), -vectors.shape[1] % 8
-    return np.pad(vectors, ((0, 0), (0, missing))) if missing else vectors
