@@ -1,6 +1,6 @@
 """A small builder of ONNX graphs, whose linear layers come in the precision asked for."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal
@@ -28,13 +28,11 @@ def layer_of(weights: Weights, name: str) -> tuple[Array, Array | None]:
 class Graph:
     """Each method adds nodes and returns the name of their output.
 
-    A `padded` graph takes a batch with a mask. Any other takes one sequence. `even` numbers the calls of
-    `linear_by_token` whose tokens are of like size, and so can share one scale.
+    A `padded` graph takes a batch with a mask. Any other takes one sequence.
     """
 
-    def __init__(self, precision: Precision, padded: bool = False, even: Container[int] = ()) -> None:
-        self.precision, self._even = precision, even
-        self.uneven_inputs: list[str] = []
+    def __init__(self, precision: Precision, padded: bool = False) -> None:
+        self.precision = precision
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
@@ -87,9 +85,6 @@ class Graph:
         mask = self.mask and self.op("Cast", self.mask, to=TensorProto.INT32)
         return self.fused("MultiHeadAttention", query, key, value, "", mask, bias, num_heads=heads)
 
-    def token_sizes(self, x: str) -> str:
-        return self.op("ReduceMax", self.op("Abs", x), [-1])
-
     def lookup(self, table: Array, ids: str) -> str:
         if self.precision == "float32":
             return self.op("Gather", table, ids)
@@ -122,19 +117,17 @@ class Graph:
 
     def linear_by_token(self, x: str, weight: Array, bias: Array | None) -> str:
         """A linear layer for inputs in which a few tokens may be huge, and would take all of one shared scale."""
-        is_even = len(self.uneven_inputs) in self._even
-        self.uneven_inputs.append(x)
-        if is_even or self.precision == "float32":
-            return self.linear(x, weight, bias)
-        size = self.op("Add", self.token_sizes(x), np.float32(1e-12))
+        if self.precision == "float32":
+            return self.exact_linear(x, weight, bias)
+        size = self.op("Add", self.op("ReduceMax", self.op("Abs", x), [-1]), np.float32(1e-12))
         product = self.op("Mul", self.linear(self.op("Mul", x, self.op("Reciprocal", size)), weight, None), size)
         return product if bias is None else self.op("Add", product, bias)
 
     def activation(self, x: str, name: str) -> str:
         match name.rpartition(".")[2].lower():
-            case "gelu" if self.precision == "float32":
+            case "gelu":
                 return self.fused("Gelu", x)
-            case "gelu" | "gelu_new" | "gelu_pytorch_tanh":  # It is quicker, and differs less than int8 rounds.
+            case "gelu_new" | "gelu_pytorch_tanh":
                 return self.fused("FastGelu", x)
             case "silu" | "swish":
                 return self.fused("QuickGelu", x, alpha=1.0)
@@ -144,10 +137,10 @@ class Graph:
                 return x
         raise ModelError(f"twofold cannot run the activation {name}. Pick another model.")
 
-    def save(self, path: Path, *outputs: str) -> None:
+    def save(self, path: Path, output: str) -> None:
         """Weights go in a file beside the graph, which ONNX Runtime maps instead of reading."""
-        results = [helper.make_tensor_value_info(output, FLOAT, None) for output in outputs]
-        graph = helper.make_graph(self._nodes, "twofold", self._inputs, results, self._constants)
+        result = helper.make_tensor_value_info(output, FLOAT, None)
+        graph = helper.make_graph(self._nodes, "twofold", self._inputs, [result], self._constants)
         opsets = [helper.make_opsetid("", 18), helper.make_opsetid(_FUSED, 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
         onnx.save(model, path, save_as_external_data=True, location=f"{path.stem}.weights")

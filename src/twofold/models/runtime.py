@@ -24,8 +24,6 @@ onnxruntime.disable_telemetry_events()
 _GRAPH_VERSION = 2
 # The most that a quantised graph's output may stray from float32, as a share of its length: a cosine of 0.99.
 _LARGEST_ERROR = 0.14
-# Tokens share one scale while the largest is at most this many times the median.
-_EVEN_SPREAD = 8
 
 
 class Session:
@@ -39,12 +37,6 @@ class Session:
         self._files = files
 
     def run(self, encoding: Encoding, options: onnxruntime.RunOptions | None = None) -> Vector:
-        output = self.outputs(encoding, options)[0][0]
-        if output.ndim == 2:  # A repository's own graph gives a row for each token.
-            output = output[0] if self._files.pooling == "cls" else output.mean(axis=0)
-        return np.asarray(output).ravel()
-
-    def outputs(self, encoding: Encoding, options: onnxruntime.RunOptions | None = None) -> list[Vector]:
         ids = np.array([encoding.ids], dtype=np.int64)
         feed = {"input_ids": ids}
         if "token_type_ids" in self._inputs:
@@ -54,7 +46,10 @@ class Session:
         if "band_keys" in self._inputs:
             config = self._files.config
             feed |= band_layout(ids.size, config["local_attention"] // 2, config["num_attention_heads"])
-        return list(self._session.run(None, feed, options))
+        output = self._session.run(None, feed, options)[0][0]
+        if output.ndim == 2:  # A repository's own graph gives a row for each token.
+            output = output[0] if self._files.pooling == "cls" else output.mean(axis=0)
+        return np.asarray(output)
 
 
 def open_session(files: ModelFiles, scorer: bool, samples: list[Encoding]) -> Session:
@@ -101,23 +96,15 @@ def _build(files: ModelFiles, scorer: bool, folder: Path, samples: list[Encoding
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
 
-    watched = Graph("float32")
-    output = build(files, scorer, watched)
-    watched.save(folder / "watched.onnx", output, *map(watched.token_sizes, watched.uneven_inputs))
-    results, *sizes = zip(*map(Session(files, folder / "watched.onnx").outputs, samples), strict=True)
-    expected = np.array([result.ravel() for result in results])
-    by_layer = (np.concatenate(layer, axis=None) for layer in sizes)
-    even = {at for at, layer in enumerate(by_layer) if layer.max() <= _EVEN_SPREAD * np.median(layer)}
-
-    def is_right(precision: Precision) -> bool:
-        graph = Graph(precision, even=even)
+    def outputs(precision: Precision) -> Vector:
+        graph = Graph(precision)
         graph.save(folder / f"{precision}.onnx", build(files, scorer, graph))
         session = Session(files, folder / f"{precision}.onnx")
-        return precision == "float32" or is_close(np.array([session.run(sample) for sample in samples]), expected)
+        return np.array([session.run(sample) for sample in samples])
 
+    expected = outputs("float32")
     quantised: tuple[Precision, ...] = ("int7",) if _int8_saturates(folder) else ("int8", "int7")
-    precisions: tuple[Precision, ...] = (*quantised, "float32")
-    chosen = next(filter(is_right, precisions))
+    chosen = next((precision for precision in quantised if is_close(outputs(precision), expected)), "float32")
     for path in folder.iterdir():
         if path.stem != chosen:
             path.unlink()
