@@ -113,13 +113,14 @@ def test_a_codes_own_page_beats_a_list_whose_title_starts_with_it(kb):
     assert pins(kb.search("the pump stops with M500"))[0] == "own"
 
 
-def test_a_page_that_is_replaced_after_its_code_was_looked_up_keeps_its_pin(kb, monkeypatch):
+@pytest.mark.parametrize("times", [1, 8])
+def test_a_page_that_is_replaced_after_its_code_was_looked_up_keeps_its_pin(kb, monkeypatch, times):
     note = "# Notes\n\n" + "Unrelated remarks fill this page. " * 40 + "QZ-8812: renew it."
     kb.add([*PROSE, Page("note", note)])
-    retrieve, edits = kb._store.retrieve, [Page("note", f"{note} Soon.")]
+    retrieve, edits = kb._store.retrieve, [Page("note", f"{note} Edit {n}.") for n in range(times)]
 
     def overtaken(*arguments):
-        if edits:
+        if edits and arguments[2]:  # Not for the calibration, which has no keywords.
             kb.add(edits.pop())
         return retrieve(*arguments)
 

@@ -26,7 +26,8 @@ from twofold.settings import Settings
 from twofold.stores.protocol import Found, KeywordQuery, Passage, StaleGeneration, Store
 from twofold.text.analysis import analyser_for
 
-_TRIES = 3
+# Losing a pin or a hit changes the answer for certain, so that is worth more tries than losing any candidate.
+_TRIES, _TRIES_FOR_A_HIT = 3, 12
 _BEST_FEW = 3
 _EXPLAINED = 10
 
@@ -57,8 +58,8 @@ def search(store: Store, models: Models, settings: Settings, request: Request) -
         except SearchFailed:
             telemetry.report(store.kb, run.trace, None)
             raise
-        lost += run.lost_chunks
-        if not run.lost_chunks or lost == _TRIES:
+        lost += 1
+        if lost >= (_TRIES_FOR_A_HIT if run.lost_hits else _TRIES if run.lost_chunks else 0):
             telemetry.report(store.kb, run.trace, outcome.response)
             return outcome
     raise StaleGeneration
@@ -77,7 +78,7 @@ class _Search:
         self.passages: dict[int, Passage] = {}
         self.bonuses: dict[int, float] = {}
         self.baseline: float | None = None
-        self.lost_chunks = False
+        self.lost_chunks = self.lost_hits = False
 
     def run(self) -> Outcome:
         request, settings = self.request, self.settings
@@ -125,7 +126,7 @@ class _Search:
     def _note_lost_pins(self, bm25: list[Found]) -> None:
         """A page that was replaced after its literal was looked up would lose its pin."""
         unscored = {found.key for tier in self.tiers for found in tier} - {found.key for found in bm25}
-        self.lost_chunks |= len(self.view.passages(list(unscored))) < len(unscored)
+        self.lost_hits |= len(self.view.passages(list(unscored))) < len(unscored)
 
     def _read_baseline(self) -> None:
         generation = self.view.generation
@@ -225,6 +226,7 @@ class _Search:
 
     def _hits(self, shown: list[Candidate], with_snippets: bool) -> list[Hit]:
         read, analyser = self._read(shown), self.view.analyser
+        self.lost_hits |= len(read) < len(shown)
         hits = [
             to_hit(one, read[one.chunk.key], self.query, self.rarity, analyser)
             for one in shown
