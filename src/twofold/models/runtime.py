@@ -46,10 +46,10 @@ class Session:
         if "band_keys" in self._inputs:
             config = self._files.config
             feed |= band_layout(ids.size, config["local_attention"] // 2, config["num_attention_heads"])
-        output = self._session.run(None, feed, options)[0][0]
+        output: Vector = self._session.run(None, feed, options)[0][0]
         if output.ndim == 2:  # A repository's own graph gives a row for each token.
             output = output[0] if self._files.pooling == "cls" else output.mean(axis=0)
-        return np.asarray(output)
+        return output
 
 
 def open_session(files: ModelFiles, scorer: bool, samples: list[Encoding]) -> Session:

@@ -43,7 +43,7 @@ class Outcome:
 
 def search(store: Store, models: Models, settings: Settings, request: Request) -> Outcome:
     """A write that lands mid-search can take its candidates away, and then the search starts again."""
-    lost = stale = 0
+    answered = stale = 0
     while stale < _TRIES:
         generation = store.generation()
         if generation is None:
@@ -58,8 +58,8 @@ def search(store: Store, models: Models, settings: Settings, request: Request) -
         except SearchFailed:
             telemetry.report(store.kb, run.trace, None)
             raise
-        lost += 1
-        if lost >= (_TRIES_FOR_A_HIT if run.lost_hits else _TRIES if run.lost_chunks else 0):
+        answered += 1
+        if answered >= run.tries_deserved:
             telemetry.report(store.kb, run.trace, outcome.response)
             return outcome
     raise StaleGeneration
@@ -79,6 +79,12 @@ class _Search:
         self.bonuses: dict[int, float] = {}
         self.baseline: float | None = None
         self.lost_chunks = self.lost_hits = False
+
+    @property
+    def tries_deserved(self) -> int:
+        if self.lost_hits:
+            return _TRIES_FOR_A_HIT
+        return _TRIES if self.lost_chunks else 1
 
     def run(self) -> Outcome:
         request, settings = self.request, self.settings

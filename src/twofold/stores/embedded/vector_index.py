@@ -188,10 +188,8 @@ class VectorIndex:
             from twofold.stores.embedded.sketch import Sketch, sample_size
 
             chosen = np.random.default_rng(0).choice(keys, sample_size(len(keys)), replace=False)
-            self._sketch, self._calibrated_on = (
-                Sketch.fitted(read_vectors(db, chosen.tolist())[1], len(keys)),
-                len(keys),
-            )
+            _, sample = read_vectors(db, chosen.tolist())
+            self._sketch, self._calibrated_on = Sketch.fitted(sample, len(keys)), len(keys)
             self._add(db, keys)
 
     def _add(self, db: Connection, keys: list[int]) -> None:
