@@ -217,6 +217,8 @@ class IndexReport(_Report):
     hidden: dict[str, str] = field(default_factory=dict)
     prefixes: list[str] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
+    warnings: dict[str, str] = field(default_factory=dict)
+    unread: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

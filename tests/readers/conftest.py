@@ -7,11 +7,16 @@ from twofold.ingest.readers import read_pages
 
 
 @pytest.fixture
-def read():
-    def pages(content, suffix, **columns):
+def reading():
+    def of(content, suffix, **columns):
         return read_pages("f", content.encode() if isinstance(content, str) else content, suffix, Columns(**columns))
 
-    return pages
+    return of
+
+
+@pytest.fixture
+def read(reading):
+    return lambda content, suffix, **columns: reading(content, suffix, **columns).pages
 
 
 @pytest.fixture

@@ -92,7 +92,7 @@ export const meta = {
 def test_rst_keeps_the_text_of_sphinx_roles_and_directives(read):
     (page,) = read(
         """:groups: hr
-:draft: true
+:reviewed: true
 
 .. _fees:
 
@@ -116,7 +116,7 @@ See :ref:`the plans <plans>` and :func:`~pay`.
 """,
         ".rst",
     )
-    assert (page.groups, page.metadata) == (("hr",), {"draft": True})
+    assert (page.groups, page.metadata) == (("hr",), {"reviewed": True})
     assert page.text.startswith("# Fees {#fees}\n\nSee the plans and pay.\n\nCard\n\nPays")
     for kept in ("Added in 2.1", "```python\npay(1)\n```", "Monthly."):
         assert kept in page.text

@@ -51,8 +51,8 @@ def test_a_real_spreadsheet_reads_like_its_csv(read, sample):
 
 
 def test_columns_can_be_named(read):
-    (page,) = read("Nr,Frage,Antwort,Draft\n1,Wann?,Heute.,TRUE", ".csv", id="nr", title="frage", body="antwort")
-    assert (page.id, page.title, page.text, page.metadata) == ("f/1", "Wann?", "Heute.", {"draft": True})
+    (page,) = read("Nr,Frage,Antwort,Draft\n1,Wann?,Heute.,FALSE", ".csv", id="nr", title="frage", body="antwort")
+    assert (page.id, page.title, page.text, page.metadata) == ("f/1", "Wann?", "Heute.", {"draft": False})
     with pytest.raises(InvalidInput, match="no column named number"):
         read(CSV, ".csv", id="number")
 

@@ -11,7 +11,6 @@ from twofold.ingest.readers.limits import LARGEST_FILE, check_size
 from twofold.ingest.sources import Source
 from twofold.records import Page
 from twofold.stores.protocol import StoredPage
-from twofold.stores.scope import canonical
 
 
 @dataclass(frozen=True)
@@ -36,12 +35,14 @@ class File:
         columns = astuple(source.columns) if holds_records(path) else ()
         return cls(source, path, content, groups, digest_of(content, source.base_url, *columns, *groups))
 
-    def pages(self) -> list[StoredPage]:
+    def pages(self) -> tuple[list[StoredPage], dict[str, str]]:
         """A row has a digest of its own, so that one edit in an export rewrites one page."""
         source, has_rows = self.source, holds_records(self.path)
         read = read_pages(source.page_id(self.path), self.content, self.path.suffix.lower(), source.columns)
-        pages = [checked(replace(page, groups=page.groups or self.groups, url=self._url(page))) for page in read]
-        return [StoredPage(page, source.name, page_digest(page) if has_rows else self.digest) for page in pages]
+        pages = [checked(replace(page, groups=page.groups or self.groups, url=self._url(page))) for page in read.pages]
+        return [
+            StoredPage(page, source.name, page_digest(page) if has_rows else self.digest) for page in pages
+        ], read.left_out
 
     def _url(self, page: Page) -> str:
         base = self.source.base_url
@@ -59,7 +60,3 @@ class File:
 
 def holds_records(path: Path) -> bool:
     return path.suffix.lower() in RECORD_SUFFIXES
-
-
-def is_draft(page: Page) -> bool:
-    return any(key.lower() == "draft" and canonical(on).lower() in ("true", "yes") for key, on in page.metadata.items())

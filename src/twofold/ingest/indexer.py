@@ -1,5 +1,6 @@
 """One run of writes. Pages are committed in batches, for keyword search first."""
 
+import logging
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -16,6 +17,9 @@ from twofold.models.local import LocalEmbedder
 from twofold.records import Generation, IndexReport, Page, Progress
 from twofold.settings import Settings
 from twofold.stores.protocol import PageWrite, StaleGeneration, Store, StoredPage
+
+# The command prints the report, and so it leaves this logger out.
+log = logging.getLogger("twofold.report")
 
 _PAGES_A_BATCH = 200
 _CHARACTERS_A_BATCH = 1_000_000
@@ -55,6 +59,11 @@ class Indexer:
             if done >= _CHARACTERS_BEFORE_WORKERS and (generation := self._generation_for_workers()):
                 for writes in prepare_in_workers(generation, (batch for _, batch in batches)):
                     self._commit([stored for stored, _ in writes], (generation, writes), known)
+
+    def warn(self, subject: str, warning: str) -> None:
+        """`subject` is the id of a page, a file or a source."""
+        log.warning("%s: %s", subject, warning)
+        self.report.warnings[subject] = ". ".join(filter(None, (self.report.warnings.get(subject), warning)))
 
     def follow_settings(self, embedder: Embedder | None = None) -> None:
         """Build a new generation if the settings, this version of twofold or `embedder` ask for another."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from twofold.errors import InvalidInput, SourceError
-from twofold.ingest.files import File, holds_records, is_draft
+from twofold.ingest.files import File, holds_records
 from twofold.ingest.folders import Listing, list_files, reason_of
 from twofold.ingest.indexer import Indexer
 from twofold.ingest.options import SourceOptions
@@ -95,14 +95,13 @@ class _Run:
             self.present.update(known)
             self._report.unchanged += len(known)
             return
-        now, pages = {}, file.pages()
-        if known and not pages and not self._prune:
+        now, (pages, left_out) = {}, file.pages()
+        self._report.skipped |= left_out
+        if known and not pages and not left_out and not self._prune:
             raise InvalidInput("it has no rows any more. Pass --prune to remove its pages")
         for stored in pages:
             page = stored.page.id
-            if is_draft(stored.page):
-                self._report.skipped[page] = "it is a draft"
-            elif page in self._stored and self._stored[page].source != stored.source:
+            if page in self._stored and self._stored[page].source != stored.source:
                 self._report.skipped[page] = "a page with this id was added directly. Delete that page first"
             else:
                 now[page] = stored.digest

@@ -52,6 +52,7 @@ class SourceOptions:
     exclude: tuple[str, ...] | None = None
     base_url: str | None = None
     columns: Columns | None = None
+    ignore_noindex: bool | None = None
     prune: bool = False
     moved: bool = False
     limits: CrawlLimits = field(default_factory=CrawlLimits)

@@ -53,7 +53,7 @@ def read_document(reply: Reply, page_id: str, place: str, area: Area) -> Documen
     suffix, rules = _suffix(kind.partition(";")[0].strip().lower(), url, reply.body), _header_rules(reply)
     noindex = bool(rules & {"noindex", "none"})
     if suffix not in (".html", ".htm"):
-        pages = read_pages(page_id, reply.body, suffix, Columns())
+        pages = read_pages(page_id, reply.body, suffix, Columns()).pages
         if not pages:
             raise InvalidInput("it has no text")
         page = pages[0]

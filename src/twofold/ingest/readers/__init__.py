@@ -5,10 +5,11 @@ from typing import Any
 
 from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
+from twofold.ingest.readers.access import not_public
 from twofold.ingest.readers.columns import NotPages
 from twofold.ingest.readers.front_matter import BrokenFrontMatter
 from twofold.ingest.readers.limits import LARGEST_FILE, check_size
-from twofold.records import Page
+from twofold.ingest.readers.reading import Reading
 
 __all__ = ["RECORD_SUFFIXES", "SUFFIXES", "BrokenFrontMatter", "NotPages", "read_pages"]
 
@@ -31,7 +32,7 @@ RECORD_SUFFIXES: tuple[str, ...] = tuple(_RECORDS)
 SUFFIXES: tuple[str, ...] = (*_DOCUMENTS, *_RECORDS)
 
 
-def read_pages(page_id: str, content: bytes, suffix: str, columns: Columns) -> list[Page]:
+def read_pages(page_id: str, content: bytes, suffix: str, columns: Columns) -> Reading:
     """One page for a document, and a page a row for records. Whatever is wrong with the file is an InvalidInput."""
     suffix = suffix.lower()
     if suffix not in SUFFIXES:
@@ -41,7 +42,8 @@ def read_pages(page_id: str, content: bytes, suffix: str, columns: Columns) -> l
         raise NotPages("it is empty. Export it again")
     reader = _reader((_DOCUMENTS | _RECORDS)[suffix])
     try:
-        return list(reader(page_id, content, columns)) if suffix in _RECORDS else [reader(page_id, content)]
+        read = reader(page_id, content, columns) if suffix in _RECORDS else [reader(page_id, content)]
+        reading = read if isinstance(read, Reading) else Reading(list(read))
     except InvalidInput:
         raise
     except RecursionError:
@@ -49,6 +51,9 @@ def read_pages(page_id: str, content: bytes, suffix: str, columns: Columns) -> l
     except Exception as error:  # A parser can raise anything at a damaged file, and that must not stop a run.
         cause = " ".join(str(error).split())[:120].rstrip(".") or type(error).__name__
         raise InvalidInput(f"it is damaged, or is not {suffix[1:].upper()} ({cause}). Save it again") from error
+    reading.left_out |= {page.id: cause for page in reading.pages if (cause := not_public(page))}
+    reading.pages = [page for page in reading.pages if page.id not in reading.left_out]
+    return reading
 
 
 def _reader(name: str) -> Any:

@@ -1,0 +1,20 @@
+"""What a reader makes of one file."""
+
+from dataclasses import dataclass, field
+
+from twofold.records import Page
+
+# Raise this when the same file would give other pages. The next `index` then reads every file again.
+VERSION = 2
+NOINDEX = "it says noindex"
+
+
+@dataclass
+class Reading:
+    pages: list[Page] = field(default_factory=list)
+    # The cause for each page that its source marks as not public, by id. These are not among `pages`.
+    left_out: dict[str, str] = field(default_factory=dict)
+    # The cause for each of `pages` that its author took out of search, by id. These are stored, but hidden.
+    unlisted: dict[str, str] = field(default_factory=dict)
+    # What the report should say about the file, each a sentence without its full stop.
+    warnings: list[str] = field(default_factory=list)
