@@ -110,3 +110,19 @@ def test_a_failed_chunk_is_counted_and_offered_again(shelf):
     assert shelf.embed() == 2
     shelf.store.fail_vectors(shelf.generation, [shelf.digest("bad")], "too late")
     assert shelf.counts() == Counts(1, 2, 0, 0, "")
+
+
+def test_restricted_and_withheld_pages_can_be_read_for_indexing(shelf):
+    pages = [
+        shelf.page("open", "one"),
+        shelf.page("pay", "two", groups=["hr", "it"]),
+        shelf.page("b", "3", groups=["x"]),
+    ]
+    shelf.store.put_pages(shelf.generation, pages)
+    shelf.store.withhold(["b"], "in doubt")
+    assert shelf.store.restricted_pages() == {
+        "pay": ("docs", pages[1].stored.digest, ["hr", "it"]),
+        "b": ("docs", "", ["x"]),
+    }
+    stored = sorted(shelf.store.stored_pages(["b", "missing", "open"]), key=lambda one: one.page.id)
+    assert [(one.page.text, one.withheld) for one in stored] == [("3", "in doubt"), ("one", "")]

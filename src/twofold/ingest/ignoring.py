@@ -6,6 +6,8 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from twofold.text.folding import composed
+
 
 @dataclass(frozen=True)
 class Ignored:
@@ -31,12 +33,12 @@ class Ignored:
         spec = GitIgnoreSpec.from_lines([])
         for line in lines:
             with suppress(ValueError):  # git passes over a pattern that it cannot read.
-                spec += GitIgnoreSpec.from_lines([line])
+                spec += GitIgnoreSpec.from_lines([composed(line)])
         return Ignored((*self.rules, (folder, spec)))
 
     def covers(self, path: Path, is_folder: bool = False) -> bool:
         for folder, spec in reversed(self.rules):
-            verdict = spec.check_file(path.relative_to(folder).as_posix() + "/" * is_folder).include
+            verdict = spec.check_file(composed(path.relative_to(folder).as_posix()) + "/" * is_folder).include
             if verdict is not None:
                 return verdict
         return False

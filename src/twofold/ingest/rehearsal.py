@@ -7,7 +7,7 @@ from typing import Any
 from twofold.records import ChunkPreview, Generation, IndexReport, Verdict
 from twofold.stores.protocol import Counts, PageVersion, PageWrite, Store
 
-_READS = ("kb", "page", "hidden_pages", "situations")
+_READS = ("kb", "page", "hidden_pages", "situations", "restricted_pages", "stored_pages", "holders")
 
 
 class Rehearsal:

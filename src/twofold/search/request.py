@@ -9,6 +9,7 @@ from twofold.records import AllGroups, Mode, Rerank
 from twofold.settings import Settings
 from twofold.stores.scope import Scope, group_names, parse_filter
 from twofold.text.analysis import Analyser
+from twofold.text.folding import spellings
 
 LARGEST_SIZE = 100
 Groups = str | Sequence[str] | AllGroups | None
@@ -43,11 +44,11 @@ class Request:
             conditions=parse_filter(self.filter),
             groups=visible_groups(self.groups),
             hide_junk=settings.hide_junk,
-            kept_pages=settings.keep_pages,
+            kept_pages=spellings(*settings.keep_pages),
             min_tokens=settings.min_tokens,
             excluded_phrases=tuple(filter(None, map(analyser.phrase, settings.exclude_phrases))),
         )
 
 
 def visible_groups(groups: Groups) -> tuple[str, ...] | AllGroups:
-    return groups if isinstance(groups, AllGroups) else group_names(groups)
+    return groups if isinstance(groups, AllGroups) else spellings(*group_names(groups))

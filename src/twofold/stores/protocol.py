@@ -35,6 +35,12 @@ class PageVersion(NamedTuple):
     digest: str
 
 
+class RestrictedPage(NamedTuple):
+    source: str
+    digest: str
+    groups: list[str]
+
+
 class Unembedded(NamedTuple):
     """`digest` covers the text and the model, so equal digests have equal vectors."""
 
@@ -185,6 +191,12 @@ class Store(Protocol):
 
     def page_versions(self, prefixes: Sequence[str]) -> dict[str, PageVersion]:
         """Every page whose id starts with one of the prefixes, visible or not."""
+
+    def restricted_pages(self) -> dict[str, RestrictedPage]:
+        """Every page that has groups, visible or not."""
+
+    def stored_pages(self, ids: Sequence[str]) -> list[StoredPage]:
+        """Those of the pages that exist, visible or not."""
 
     def dump(self, generation: Generation, after: str, limit: int) -> list[PageWrite]:
         """The pages whose ids follow `after`, in order, as `put_pages` would take them back, with their vectors."""

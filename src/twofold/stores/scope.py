@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from twofold.errors import InvalidInput
 from twofold.records import AllGroups
-from twofold.text.folding import storable
+from twofold.text.folding import composed, spellings, storable
 
 Axis = Literal["number", "date"]
 PAGE_KEY = "$page"
@@ -80,7 +80,7 @@ def facets(metadata: Mapping[str, Any], above: str = "") -> Iterator[Facet]:
             if isinstance(value, Mapping):
                 yield from facets(value, f"{above}{name}.")
             elif value is not None:
-                yield Facet(f"{above}{name}", canonical(value), *_placed(canonical(value)))
+                yield Facet(composed(f"{above}{name}"), composed(canonical(value)), *_placed(canonical(value)))
 
 
 def group_names(groups: object) -> tuple[str, ...]:
@@ -98,7 +98,7 @@ def parse_filter(wanted: Mapping[str, Any] | None) -> tuple[Condition, ...]:
     if not isinstance(wanted, Mapping | None):
         raise InvalidInput('A filter maps keys to values, as in {"team": "billing"}.')
     try:
-        return tuple(_condition(str(key), value) for key, value in (wanted or {}).items())
+        return tuple(_condition(composed(str(key)), value) for key, value in (wanted or {}).items())
     except RecursionError:
         raise InvalidInput("The filter is nested too deeply. A key takes a value, a list or a range.") from None
 
@@ -120,7 +120,7 @@ def _texts(key: str, value: Any) -> tuple[str, ...]:
     values = list(_elements(value))
     if any(element is None or isinstance(element, Mapping) for element in values):
         raise InvalidInput(f"The filter on {key} needs a value or a list of values, not {value!r}.")
-    return tuple(storable(str(one) if key == PAGE_KEY else canonical(one)) for one in values)
+    return spellings(*(storable(str(one) if key == PAGE_KEY else canonical(one)) for one in values))
 
 
 def _between(key: str, bounds: Mapping[str, Any]) -> Between:

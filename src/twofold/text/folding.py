@@ -18,6 +18,17 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 
+def composed(name: str) -> str:
+    """With each accent joined to its letter, as people type it. A Mac may store file names with the two apart."""
+    return unicodedata.normalize("NFC", name)
+
+
+def spellings(*names: str) -> tuple[str, ...]:
+    """Each name as it is given, then composed, then decomposed."""
+    forms = (one for name in names for one in (name, composed(name), unicodedata.normalize("NFD", name)))
+    return tuple(dict.fromkeys(forms))
+
+
 def normalise(text: str) -> str:
     """One spelling for widths, ligatures, dashes and apostrophes. Case and accents stay."""
     if text.isascii():

@@ -10,6 +10,7 @@ from twofold.stores.elastic import listing, queries, retrieval, sweeping
 from twofold.stores.elastic.address import parse_address
 from twofold.stores.elastic.catalog import Catalog
 from twofold.stores.elastic.cluster import Cluster
+from twofold.stores.elastic.documents import EVERYONE
 from twofold.stores.elastic.generations import Generations
 from twofold.stores.elastic.queries import PAGES, among
 from twofold.stores.elastic.snapshots import Snapshots, blocks
@@ -23,6 +24,7 @@ from twofold.stores.protocol import (
     PageVersion,
     PageWrite,
     Passage,
+    RestrictedPage,
     StoredPage,
     Unembedded,
 )
@@ -121,6 +123,18 @@ class ElasticStore:
             for hit in hits
         )
         return {page: PageVersion(source, digest) for page, source, digest in rows}
+
+    def restricted_pages(self) -> dict[str, RestrictedPage]:
+        restricted = queries.all_of(but=[among("groups", [EVERYONE])])
+        batches = self._snapshots.pages(PAGES, restricted, sort=["page", "origin", "digest"], _source=["group_names"])
+        return {
+            hit["sort"][0]: RestrictedPage(hit["sort"][1], hit["sort"][2], hit["_source"]["group_names"])
+            for hits in batches
+            for hit in hits
+        }
+
+    def stored_pages(self, ids: Sequence[str]) -> list[StoredPage]:
+        return self._read(None, lambda snapshot: listing.stored_pages(snapshot, among("page", ids)))
 
     def dump(self, generation: Generation, after: str, limit: int) -> list[PageWrite]:
         later = {"range": {"page": {"gt": after}}}

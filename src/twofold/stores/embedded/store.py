@@ -24,6 +24,7 @@ from twofold.stores.protocol import (
     PageVersion,
     PageWrite,
     Passage,
+    RestrictedPage,
     StaleGeneration,
     StoredPage,
     Unembedded,
@@ -158,6 +159,18 @@ class EmbeddedStore:
                 for prefix in prefixes
                 for page, source, digest in db.execute(query, (kb, *prefix_range(prefix)))
             }
+
+    def restricted_pages(self) -> dict[str, RestrictedPage]:
+        with self._database.read() as db:
+            query = "SELECT id, source, digest, groups FROM pages WHERE kb = ? AND groups != '[]'"
+            rows = db.execute(query, [self._key(db)])
+            return {page: RestrictedPage(source, digest, json.loads(groups)) for page, source, digest, groups in rows}
+
+    def stored_pages(self, ids: Sequence[str]) -> list[StoredPage]:
+        with self._database.read() as db:
+            return [
+                stored_page(*row) for row in db.execute(f"{PAGES} AND p.id {IN_LIST}", (self._key(db), listed(ids)))
+            ]
 
     def dump(self, generation: Generation, after: str, limit: int) -> list[PageWrite]:
         with self._database.read() as db:

@@ -25,6 +25,7 @@ from twofold.stores.protocol import (
     PageVersion,
     PageWrite,
     Passage,
+    RestrictedPage,
     Situation,
     StaleGeneration,
     StoredPage,
@@ -127,6 +128,16 @@ class PostgresStore:
         by_index = Statement("SELECT set_config('enable_seqscan', 'off', true)")
         _, rows = self._catalogue.read(by_index, Statement(query, [self.kb, list(prefixes)]))
         return {page: PageVersion(source, digest) for page, source, digest in sorted(rows)}
+
+    def restricted_pages(self) -> dict[str, RestrictedPage]:
+        query = "SELECT id, source, digest, to_json(groups)::text FROM pages WHERE kb = $1 AND groups != '{}'"
+        [rows] = self._catalogue.read(Statement(query, [self.kb]))
+        return {page: RestrictedPage(source, digest, json.loads(groups)) for page, source, digest, groups in rows}
+
+    def stored_pages(self, ids: Sequence[str]) -> list[StoredPage]:
+        keys = [key_of(self.kb, page) for page in ids]
+        [rows] = self._catalogue.read(Statement(f"{_PAGES} p.key = ANY($1::uuid[])", [keys]))
+        return [stored_page(*row) for row in rows]
 
     def dump(self, generation: Generation, after: str, limit: int) -> list[PageWrite]:
         """One statement, so that each page comes with the chunks of the same version. Its text is sent once."""
