@@ -5,7 +5,7 @@ from twofold.ingest.readers.markdown import read_markdown
 
 
 def read(text):
-    return read_markdown("a.md", text.encode())
+    return read_markdown("a.md", text.encode(), None).pages[0]
 
 
 def test_title_url_and_groups_are_fields_and_the_rest_is_metadata():
@@ -60,7 +60,6 @@ def test_groups_are_read_however_they_are_written(top):
         "---\ngroups: hr\ngroups: []\n---",
         "---\ntitle: Pay: 2026\ngroups: hr\n---",
         "+++\ngroups: hr\n+++",
-        "<!-- Copyright\n\nAcme -->\n\n---\ntitle: Pay\ngroups: hr\n---",
         "title: Pay\ngroups: hr\n---",
         "--\ngroups: hr\n--",
         "—\ngroups: hr\n—",

@@ -5,17 +5,29 @@ from typing import Any
 
 from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
-from twofold.ingest.readers.access import not_public
+from twofold.ingest.readers.access import not_public, unlisted
+from twofold.ingest.readers.added import added_page
 from twofold.ingest.readers.columns import NotPages
 from twofold.ingest.readers.front_matter import BrokenFrontMatter
 from twofold.ingest.readers.limits import LARGEST_FILE, check_size
 from twofold.ingest.readers.reading import Reading
+from twofold.ingest.readers.visible import visible_markdown
+from twofold.records import Page
 
-__all__ = ["RECORD_SUFFIXES", "SUFFIXES", "BrokenFrontMatter", "NotPages", "read_pages"]
+__all__ = [
+    "RECORD_SUFFIXES",
+    "SUFFIXES",
+    "BrokenFrontMatter",
+    "NotPages",
+    "added_page",
+    "read_pages",
+    "visible_markdown",
+]
 
 # Readers are named, not imported, so that a format's library loads only when the format is met.
 _DOCUMENTS = {
-    **dict.fromkeys((".md", ".markdown", ".mdown", ".txt", ".text"), "markdown.read_markdown"),
+    **dict.fromkeys((".md", ".markdown", ".mdown"), "markdown.read_markdown"),
+    **dict.fromkeys((".txt", ".text"), "markdown.read_text"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html.read_html_file"),
     ".mdx": "mdx.read_mdx",
     ".rst": "rst.read_rst",
@@ -32,8 +44,11 @@ RECORD_SUFFIXES: tuple[str, ...] = tuple(_RECORDS)
 SUFFIXES: tuple[str, ...] = (*_DOCUMENTS, *_RECORDS)
 
 
-def read_pages(page_id: str, content: bytes, suffix: str, columns: Columns) -> Reading:
-    """One page for a document, and a page a row for records. Whatever is wrong with the file is an InvalidInput."""
+def read_pages(page_id: str, content: bytes, suffix: str, columns: Columns, charset: str | None = None) -> Reading:
+    """One page for a document, and a page a row for records. Whatever is wrong with the file is an InvalidInput.
+
+    `charset` is the one that a web server gave for a document.
+    """
     suffix = suffix.lower()
     if suffix not in SUFFIXES:
         raise InvalidInput(f"its format is not one of {', '.join(SUFFIXES)}")
@@ -42,8 +57,8 @@ def read_pages(page_id: str, content: bytes, suffix: str, columns: Columns) -> R
         raise NotPages("it is empty. Export it again")
     reader = _reader((_DOCUMENTS | _RECORDS)[suffix])
     try:
-        read = reader(page_id, content, columns) if suffix in _RECORDS else [reader(page_id, content)]
-        reading = read if isinstance(read, Reading) else Reading(list(read))
+        read = reader(page_id, content, columns) if suffix in _RECORDS else reader(page_id, content, charset)
+        reading = read if isinstance(read, Reading) else Reading([read] if isinstance(read, Page) else list(read))
     except InvalidInput:
         raise
     except RecursionError:
@@ -53,6 +68,8 @@ def read_pages(page_id: str, content: bytes, suffix: str, columns: Columns) -> R
         raise InvalidInput(f"it is damaged, or is not {suffix[1:].upper()} ({cause}). Save it again") from error
     reading.left_out |= {page.id: cause for page in reading.pages if (cause := not_public(page))}
     reading.pages = [page for page in reading.pages if page.id not in reading.left_out]
+    if suffix in _DOCUMENTS:
+        reading.unlisted |= {page.id: cause for page in reading.pages if (cause := unlisted(page))}
     return reading
 
 

@@ -4,8 +4,10 @@ import io
 
 import mammoth
 
+from twofold.ingest.readers.docx_hidden import without_hidden_text
 from twofold.ingest.readers.html import fragment_markdown
 from twofold.ingest.readers.limits import LARGEST_MARKUP, check_office_file
+from twofold.ingest.readers.stray_groups import refuse_typed_groups
 from twofold.records import Page
 
 _STYLES = """
@@ -19,13 +21,14 @@ p[style-name='Code'] => pre:separator('\\n')
 """
 
 
-def read_docx(page_id: str, content: bytes) -> Page:
+def read_docx(page_id: str, content: bytes, charset: str | None) -> Page:
     check_office_file(content, LARGEST_MARKUP)
     converted = mammoth.convert_to_html(
-        io.BytesIO(content),
+        io.BytesIO(without_hidden_text(content)),
         style_map=_STYLES,
         include_embedded_style_map=False,
         external_file_access=False,
         convert_image=mammoth.images.img_element(lambda image: {}),  # Only its description is kept.
     )
-    return Page(page_id, fragment_markdown(converted.value))
+    refuse_typed_groups(markdown := fragment_markdown(converted.value))
+    return Page(page_id, markdown)

@@ -9,11 +9,15 @@ import yaml
 
 from twofold.errors import InvalidInput
 
-_OPENER = re.compile(r"[\s\ufeff]*(---+|\+\+\+)[ \t]*\n")
+# A licence, a linter's comment or an MDX import may stand above it.
+_OPENER = re.compile(
+    r"""[\s\ufeff\u200b]*+
+    (?P<above>(?:(?:<!--(?s:.*?)-->|\{/\*(?s:.*?)\*/\}|import[ ].*["'];?$)[\s\ufeff]*+)*+)
+    (?P<rule>---++|\+\+\+)[ \t]*\n""",
+    re.VERBOSE | re.M,
+)
 _KEY = re.compile(r"""\s*+(?:#.*+\n\s*+)*+["'{ ]*+[\w.$-]++["' ]*+[:=]""")
-_NAMES_GROUPS = re.compile(r"""^["'{\s-]{0,20}groups["' \t]*+[:=：]""", re.M | re.I)
-# What a page says before its first heading, fence or blank line, leaving comments aside.
-_OPENING = re.compile(r"(?:[\s\ufeff]++|<!--(?s:.*?)-->)*+((?:(?!#|```|~~~).++\n?)*+)")
+NAMES_GROUPS = re.compile(r"""(?:^["'{\s-]{0,20}|[{,] ?["']?)groups["' \t]*+[:=：]""", re.M | re.I)
 _LONGEST = 1_000_000
 # Aliases can make a few lines stand for billions of values.
 _MOST_VALUES = 100_000
@@ -25,39 +29,35 @@ class BrokenFrontMatter(InvalidInput):
     def __init__(self, cause: str, subject: str = "its front matter does not parse") -> None:
         super().__init__(f"{subject}: {cause}")
 
+    @classmethod
+    def in_doubt(cls, cause: str) -> "BrokenFrontMatter":
+        return cls(cause, "its groups are in doubt")
+
 
 def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     """The front matter, and the text below it."""
     opener = _OPENER.match(text)
     if not opener:
-        _refuse_stray_groups(text)
         return {}, text
-    is_toml = opener[1] == "+++"
+    is_toml = opener["rule"] == "+++"
     closer = re.compile(r"^\+\+\+[ \t]*$" if is_toml else r"^(?:---+|\.\.\.)[ \t]*$", re.M).search(text, opener.end())
     block = text[opener.end() : closer.start() if closer else None]
     # A page may also open with a horizontal rule.
-    is_meant = is_toml or bool(_KEY.match(block) or _NAMES_GROUPS.search(block))
+    is_meant = not opener["above"] and bool(is_toml or _KEY.match(block))
+    is_meant = is_meant or bool(NAMES_GROUPS.search(block.partition("```")[0]))
     try:
         if not closer:
-            raise ValueError(f"no closing {opener[1]} line")
+            raise ValueError(f"no closing {opener['rule']} line")
         if len(block) > _LONGEST:
             raise ValueError("it is over 1 MB")
         values = tomllib.loads(block) if is_toml else _load_yaml(block)
         if not isinstance(values, dict):
             raise ValueError("it is not a list of `key: value` lines")
-        return values, text[closer.end() :].lstrip("\n")
+        return values, re.sub(r"(?<=.)\Z", "\n\n", opener["above"].rstrip()) + text[closer.end() :].lstrip("\n")
     except (ValueError, yaml.YAMLError, RecursionError) as error:
         if is_meant:
             raise BrokenFrontMatter(_cause(error)) from error
         return {}, text
-
-
-def _refuse_stray_groups(text: str) -> None:
-    """Front matter that is misplaced, or fenced in another way, must not leave its page open."""
-    opening = _OPENING.match(text)
-    # "Groups:" with a capital is how a title or a sentence starts.
-    if opening and any("groups" in named for named in _NAMES_GROUPS.findall(opening[1])):
-        raise BrokenFrontMatter("groups must stand between two --- lines at the very top")
 
 
 def _cause(error: Exception) -> str:

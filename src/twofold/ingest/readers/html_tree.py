@@ -24,6 +24,10 @@ def parse(html: str) -> Element:
     return root
 
 
+def meta_tags(root: Element) -> list[dict[str, str]]:
+    return [{str(name): str(value) for name, value in tag.items()} for tag in root.iter("meta")]
+
+
 def text_of(element: Element) -> str:
     return " ".join(etree.tostring(element, method="text", encoding="unicode", with_tail=False).split())
 

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from twofold.ingest.readers import writing
-from twofold.ingest.readers.front_matter import split_front_matter
-from twofold.ingest.readers.markdown import page_of
-from twofold.records import Page
-from twofold.text.decoding import decode
+from twofold.ingest.readers.markdown import read_markdown
+from twofold.ingest.readers.reading import Reading
 
 _BRACES = r"\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\}"
 _SYNTAX = re.compile(
@@ -16,7 +15,6 @@ _SYNTAX = re.compile(
         | (?P<ticks>`{{1,2}}+).{{1,500}}?(?P=ticks) | \\.)
     | ^(?:import[ ](?:[{{*"']|\w+(?:,|[ ]from[ ]))|export[ ](?:const|let|default|function|async|[{{*])).*+(?:\n.++)*+
       (?:\n++(?:[ \t]|[}})\]]).*+)*+
-    | \{{/\*(?:[ ]?(?P<anchor>\#[\w-]++)[ ]?|(?:(?!\*/|\{{/\*)(?s:.))*+)\*/\}}
     | </?(?:[A-Z][\w.]*+(?P<attributes>\s(?:[^<>{{"']++|"[^"]*+"|'[^']*+'|{_BRACES})*+|/)?)?>
     """,
     re.VERBOSE | re.M,
@@ -25,14 +23,14 @@ _LABEL = re.compile(r"""\b(?:title|label|summary|question|caption|description)=(
 _ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)]) ")
 
 
-def read_mdx(page_id: str, content: bytes) -> Page:
-    metadata, text = split_front_matter(decode(content))
-    return page_of(page_id, metadata, "\n".join(_dedented(_SYNTAX.sub(_kept, text))).strip() + "\n")
+def read_mdx(page_id: str, content: bytes, charset: str | None) -> Reading:
+    reading = read_markdown(page_id, content, charset, is_mdx=True)
+    (page,) = reading.pages
+    text = "\n".join(_dedented(_SYNTAX.sub(_kept, page.text))).strip() + "\n"
+    return replace(reading, pages=[replace(page, text=text)])
 
 
 def _kept(syntax: re.Match[str]) -> str:
-    if syntax["anchor"]:
-        return f"{{{syntax['anchor']}}}"
     labels = (double or single for double, single in _LABEL.findall(syntax["attributes"] or ""))
     return syntax["code"] or "".join(f"**{writing.escaped(label)}** " for label in labels if label)
 

@@ -30,7 +30,7 @@ _PDFIUM = Lock()  # It is not thread-safe.
 logging.getLogger("pdfminer").addHandler(logging.NullHandler())
 
 
-def read_pdf(page_id: str, content: bytes) -> Page:
+def read_pdf(page_id: str, content: bytes, charset: str | None) -> Page:
     pages = _lines_by_page(content)
     if not any(pages):
         raise InvalidInput("it has no text, and may be a scan. Run OCR on it first")

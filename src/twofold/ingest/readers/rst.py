@@ -9,10 +9,16 @@ from docutils.core import publish_parts
 from docutils.parsers.rst import Parser
 
 from twofold.errors import InvalidInput
+from twofold.ingest.readers.access import take_groups
 from twofold.ingest.readers.front_matter import BrokenFrontMatter, split_front_matter
 from twofold.ingest.readers.html import fragment_markdown
+from twofold.ingest.readers.html_content import drop_unseen
+from twofold.ingest.readers.html_tree import meta_tags, parse, text_of
 from twofold.ingest.readers.limits import LARGEST_RST, check_size
 from twofold.ingest.readers.markdown import page_of
+from twofold.ingest.readers.meta_tags import with_meta_tags
+from twofold.ingest.readers.stray_groups import refuse_commented_groups, refuse_stray_groups
+from twofold.ingest.readers.visible import DATA_STUB, LONG_DATA_URI, Part
 from twofold.records import Page
 from twofold.text.decoding import decode
 
@@ -39,9 +45,9 @@ _NO_TEXT = {"include", "literalinclude", "toctree", "index", "highlight", "curre
 _PREFIXES = {"versionadded": "Added in", "versionchanged": "Changed in", "deprecated": "Deprecated since"}
 
 
-def read_rst(page_id: str, content: bytes) -> Page:
+def read_rst(page_id: str, content: bytes, charset: str | None) -> Page:
     check_size(len(content), LARGEST_RST)
-    metadata, text = split_front_matter(decode(content))
+    metadata, text = split_front_matter(LONG_DATA_URI.sub(DATA_STUB, decode(content, charset)))
     if any(len(line) > _LONGEST_LINE for line in text.expandtabs().split("\n")):
         raise InvalidInput(f"it has a line of over {_LONGEST_LINE:,} characters. Wrap it")
     # To docutils, `class` styles the next element. In a manual it describes a class.
@@ -50,18 +56,28 @@ def read_rst(page_id: str, content: bytes) -> Page:
     html = publish_parts(text, parser=parser, writer="html5", settings_overrides=_SETTINGS)["body"]
     if metadata.keys() & parser.fields.keys():
         raise BrokenFrontMatter("a field repeats one of its keys")
-    return page_of(page_id, metadata | parser.fields, fragment_markdown(html))
+    metadata, markdown = with_meta_tags(metadata | parser.fields, parser.tags), fragment_markdown(html)
+    if not take_groups(dict(metadata)) and re.search("groups", text, re.I):
+        for aside in parser.asides:
+            refuse_commented_groups(aside)
+        # To docutils, a line of dashes below `groups` makes a heading, so the source is looked at too.
+        refuse_stray_groups([Part("prose", re.sub(r"(?m)^[ \t].*", "`code`", text))])
+    return page_of(page_id, metadata, markdown)
 
 
 class _Forgiving(Parser):
     """Repairs the tree after parsing, as registering roles and directives would change them for the whole process."""
 
     fields: dict[str, Any]
+    tags: list[dict[str, Any]]
+    asides: list[str]
 
     def parse(self, inputstring: str, document: nodes.document) -> None:
         super().parse(inputstring, document)
         self.fields = _take_fields(document)
         _repair(document, document)
+        self.tags = [tag.attributes for tag in document.findall(nodes.meta)]
+        self.asides = [comment.astext() for comment in document.findall(nodes.comment)]
         for problem in list(document.findall(nodes.problematic)):
             role = _ROLE.fullmatch(problem.astext())
             problem.parent.replace(problem, nodes.Text(role[1] if role else problem.astext()))
@@ -77,7 +93,7 @@ class _Forgiving(Parser):
 
 def _take_fields(document: nodes.document) -> dict[str, Any]:
     """A field list above the text is the page's front matter."""
-    opening = (nodes.section, nodes.title, nodes.comment, nodes.target, nodes.substitution_definition)
+    opening = (nodes.section, nodes.title, nodes.comment, nodes.meta, nodes.target, nodes.substitution_definition)
     pending: list[nodes.Node] = list(document.children)
     while pending and isinstance(pending[0], (*opening, nodes.system_message)):
         first = pending.pop(0)
@@ -109,7 +125,13 @@ def _directive(found: re.Match[str], document: nodes.document) -> list[nodes.Nod
     if name in _CODE:
         return [nodes.literal_block("", body or argument, classes=[f"highlight-{argument}"] * bool(body))]
     if name == "raw":
-        return [nodes.paragraph("", re.sub(r"(?s)<(script|style)\b.*?(?:</\1>|\Z)|<[^<>]*>", " ", body))]
+        drop_unseen(root := parse(re.sub(r"<(?=[A-Za-z/])", " <", body)))
+        tags = [
+            nodes.meta("", name=tag.get("name", ""), content=tag.get("content", "")) for tag in meta_tags(parse(body))
+        ]
+        return [*tags, nodes.paragraph("", text_of(root))]
+    if name == "groups":
+        return [nodes.meta("", name=name, content=argument or body)]
     body = "\n\n".join([*re.findall(r":(?:synopsis|caption|title): +(.+)", found[3]), body])
     # Parsing into the same document keeps its footnotes and targets within reach.
     count = len(document.children)
