@@ -14,7 +14,8 @@ from twofold.ingest.readers.reading import NOINDEX
 from twofold.records import Page
 from twofold.stores.scope import canonical, group_names
 
-_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+_YES: tuple[str, ...] = ("true", "yes", "on", "1")
+_NO: tuple[str, ...] = ("false", "no", "off", "0")
 # Keys are as `key_of` gives them, with a nested key joined to its parent.
 _DRAFT = dict.fromkeys(("draft", "isdraft"), _YES)
 _UNPUBLISHED = {**dict.fromkeys(("published", "ispublished", "publish"), _NO), "unpublished": _YES}

@@ -17,9 +17,7 @@ def added_page(page: Page) -> Page:
     """Honours the groups in its text and metadata, and drops what a reader does not see. All else stays as given."""
     try:
         # To a program, an empty value is the plain way to say none.
-        given = {
-            key: value for key, value in page.metadata.items() if key_of(key) != "groups" or value not in (None, "")
-        }
+        given = {key: value for key, value in page.metadata.items() if value not in (None, "")}
         places = {"`groups`": tuple(page.groups), "its text": _text_groups(page)}
         if any(key_of(key) == "groups" for key in given) or not any(places.values()):
             places["its metadata"] = take_groups(given)

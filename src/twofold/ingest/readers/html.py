@@ -22,9 +22,7 @@ from twofold.text.decoding import decode
 
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
-_RULED_TEXT = (
-    "//text()[contains(., '---')][not(ancestor::pre | ancestor::code | ancestor::script | ancestor::textarea)]"
-)
+_RULED_TEXT = "//text()[contains(., '---')][not(ancestor::pre|ancestor::code|ancestor::script|ancestor::textarea)]"
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from twofold.ingest.readers import writing
 from twofold.ingest.readers.pdf_layout import Line, lines_of
 from twofold.ingest.readers.pdf_running import without_running_lines
 from twofold.ingest.readers.pdf_streams import bounded_document
+from twofold.ingest.readers.stray_groups import refuse_typed_groups
 from twofold.records import Page
 
 _BULLET = re.compile(r"[•◦▪‣●■\uf0a7\uf0b7]\s*")
@@ -40,7 +41,8 @@ def read_pdf(page_id: str, content: bytes, charset: str | None) -> Page:
     blocks = []
     for number, lines in enumerate(pages, 1):
         blocks += [f"<!-- page {number} -->", *typesetting.blocks(number, lines)]
-    return Page(page_id, "\n\n".join(blocks) + "\n", typesetting.title(pages[0]))
+    refuse_typed_groups(text := "\n\n".join(blocks) + "\n")
+    return Page(page_id, text, typesetting.title(pages[0]))
 
 
 def _lines_by_page(content: bytes) -> list[list[Line]]:

@@ -125,10 +125,9 @@ def _directive(found: re.Match[str], document: nodes.document) -> list[nodes.Nod
     if name in _CODE:
         return [nodes.literal_block("", body or argument, classes=[f"highlight-{argument}"] * bool(body))]
     if name == "raw":
-        drop_unseen(root := parse(re.sub(r"<(?=[A-Za-z/])", " <", body)))
-        tags = [
-            nodes.meta("", name=tag.get("name", ""), content=tag.get("content", "")) for tag in meta_tags(parse(body))
-        ]
+        root = parse(re.sub(r"<(?=[A-Za-z/])", " <", body))
+        tags = [nodes.meta("", name=tag.get("name", ""), content=tag.get("content", "")) for tag in meta_tags(root)]
+        drop_unseen(root)
         return [*tags, nodes.paragraph("", text_of(root))]
     if name == "groups":
         return [nodes.meta("", name=name, content=argument or body)]

@@ -11,7 +11,7 @@ _MAY_HIDE = re.compile(r"<!--|\{\s{0,20}/\*|\{%|\]:|[dD][aA][tT][aA]:")
 _LINE = re.compile(
     r"""(?P<quote>(?:[ \t]*+>[ ]?)*+)(?P<indent>[ \t]*+)(?P<items>(?:(?:[-*+:]|\d{1,9}[.)])[ \t]++)*+)
     (?: (?P<fence>`{3,}+(?![^`\n]*+`)|~{3,}+) | (?P<box>[!?]{3}\+?[ ]|===[+!]?[ ]"|\[\^[^\]\n]{1,99}\]:)
-      | (?P<tag></?[A-Za-z]) | (?P<heading>\#{1,6}[ ]) | (?P<blank>\r?$) )?""",
+      | (?P<component><[A-Z][a-z]++[A-Z\s>]) | (?P<tag></?[A-Za-z]) | (?P<heading>\#{1,6}[ ]) | (?P<blank>\r?$) )?""",
     re.VERBOSE | re.M,
 )
 _INLINE = re.compile(
@@ -41,7 +41,7 @@ DATA_STUB = "data:image/omitted,"
 _EMBEDDED = re.compile(
     rf"""!?\[(?P<alt>(?:[^\[\]]|\[[^\[\]]*+\])*+)\]\(\s*+<?{_DATA}(?:[^()\[]++|\([^()\[]*+\))*+\)
     | ^[ ]{{0,3}}\[[^\]\n]{{1,200}}\]:\s*+<?{_DATA}.*+\n?
-    | (?P<img><img\s(?:[^<>"']++|"[^"]*+"|'[^']*+')*+>)""",
+    | (?P<img><img\s(?:[^<>"']++|"[^"]*+"|'[^']*+'){0, 200}+>)""",
     re.VERBOSE | re.I | re.M,
 )
 _ALT = re.compile(r"""\salt\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""", re.I)
@@ -87,7 +87,7 @@ def without_images(prose: str) -> str:
 def _description(embedded: re.Match[str]) -> str:
     if not (tag := embedded["img"]):
         return embedded["alt"] or ""
-    if not re.search(_DATA, tag, re.I):
+    if not re.search(r"""\ssrc(?:set)?\s*+=["'\s]*+data:""", tag, re.I):
         return tag
     return alt[alt.lastindex or 0] if (alt := _ALT.search(tag)) else ""
 
@@ -120,7 +120,10 @@ class _Scanner:
                 continue
             while indent < margins[-1]:
                 margins.pop()
-            if indent >= margins[-1] + 4 and not (in_paragraph or self._is_mdx or line["fence"]):
+            # Docusaurus reads .md as MDX too.
+            is_indented = indent >= margins[-1] + 4 and not (in_paragraph or self._is_mdx)
+            self._is_mdx = self._is_mdx or bool(line["component"] and not is_indented)
+            if is_indented:
                 self._at = self._line_end(self._at)
                 yield "code", line.start(), self._at
                 continue
@@ -130,7 +133,7 @@ class _Scanner:
                 self._at, in_paragraph = self._fence_end(line, margins[-1]), False
                 yield "code", line.start(), self._at
             else:
-                in_html = in_html or bool(line["tag"])
+                in_html = in_html or bool(line["tag"] or line["component"])
                 in_paragraph = not line["heading"]
                 yield from self._inline(line.end("items"), in_html)
 
