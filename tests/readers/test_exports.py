@@ -8,7 +8,7 @@ from twofold import InvalidInput, Page
 from twofold.ingest.readers import BrokenFrontMatter, NotPages
 
 ROW = {"id": 7, "title": "Café", "body": "<p>Open late.</p>", "html_url": "https://h/7", "team": "food"}
-PAGE = Page("f/7", "Open late.", "Café", "https://h/7", {"team": "food"}, ())
+PAGE = Page("f/7", "Open late.\n\nteam: food", "Café", "https://h/7", {"team": "food"}, ())
 CSV = "id,title,body,html_url,team\n7,Café,<p>Open late.</p>,https://h/7,food\n"
 
 
@@ -85,24 +85,34 @@ def test_a_file_that_ends_inside_a_quote_is_refused(read, end):
         (["01.02.2024"], ["2024-02-01"], False),
         (["May 1, 2024"], ["2024-05-01"], False),
         (["01/02/2024", "03/04/2024"], None, True),
-        (["31/01/2024", "soon"], None, False),
-        (["14.0.2024", "1.2.3"], None, False),
+        (["31/01/2024", "soon", "n/a", "-"], ["2024-01-31", "soon", "n/a", "-"], True),
+        (["2024-03-01", "13 Sept 2024", "2024/3/2"], ["2024-03-01", "2024-09-13", "2024-03-02"], False),
+        (["2/28/23", "3/4/99"], ["2023-02-28", "1999-03-04"], True),
+        (["28/2/2023", "2/28/2023", "3/4/2023"], ["2023-02-28", "2023-02-28", "3/4/2023"], True),
+        (["2024-01-31", "2024-02-31"], None, True),
+        (["3 janvier 2024"], None, True),
     ],
 )
-def test_a_column_of_dates_becomes_iso_unless_it_is_ambiguous(read, caplog, typed, stored, warns):
-    pages = read("body;updated\n" + "".join(f"Text {at};{date}\n" for at, date in enumerate(typed)), ".csv")
-    assert [page.metadata["updated"] for page in pages] == (stored or typed)
-    assert ("column updated" in caplog.text) == warns
+def test_a_column_of_dates_becomes_iso_unless_it_is_ambiguous(reading, typed, stored, warns):
+    made = reading("body;updated\n" + "".join(f"Text {at};{date}\n" for at, date in enumerate(typed)), ".csv")
+    assert [page.metadata["updated"] for page in made.pages] == (stored or typed)
+    assert ("column updated" in str(made.warnings)) == warns
+
+
+def test_versions_are_not_dates(reading):
+    made = reading("body;since;version\nOne;14.0.2024;10.11.12\nTwo;1.2.10;10.11.13", ".csv")
+    assert [list(page.metadata.values()) for page in made.pages] == [["14.0.2024", "10.11.12"], ["1.2.10", "10.11.13"]]
+    assert made.warnings == []
 
 
 @pytest.mark.parametrize(
     ("typed", "warns"),
     [("12,5", True), ("1,200.5", True), ("1.200,5", True), ("1\xa0200", True), ("1200.5", False), ("1.2.3", False)],
 )
-def test_numbers_that_a_range_would_pass_over_get_a_warning(read, caplog, typed, warns):
-    pages = read(f"body;price\nPro;3\nMax;{typed}", ".csv")
-    assert [page.metadata["price"] for page in pages] == ["3", typed]
-    assert (f"column price, values like {typed}" in caplog.text) == warns
+def test_numbers_that_a_range_would_pass_over_get_a_warning(reading, typed, warns):
+    made = reading(f"body;price\nPro;3\nMax;{typed}", ".csv")
+    assert [page.metadata["price"] for page in made.pages] == ["3", typed]
+    assert (f"column price, values like {typed}" in "".join(made.warnings)) == warns
 
 
 def test_nan_is_an_empty_cell(read):

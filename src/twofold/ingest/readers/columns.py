@@ -1,7 +1,9 @@
 """Recognises which columns or keys of an export hold what."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import lru_cache
 
 from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
@@ -10,15 +12,22 @@ from twofold.text.tables import column_named
 # The likeliest name comes first. Case, spaces and punctuation do not count.
 _NAMES = {
     "id": "id, article id, page id, doc id, document id, faq id, uuid, key, slug, article number",
-    "title": "title, article title, page title, title.rendered, question, subject, headline, heading, name",
+    "title": "title, article title, page title, title.rendered, question, subject, headline, heading, name, post title",
     "body": "body, article body, body html, html body, body text, body markdown, body.storage.value, content, "
-    "article content, content html, content.rendered, answer, text, markdown, html, solution, resolution, description",
+    "article content, content html, content.rendered, answer, text, markdown, html, solution, resolution, description, "
+    "html content, post content",
     "url": "html url, public url, article url, page url, url, link, permalink",
 }
 
 
 class NotPages(InvalidInput):
     """A data file that is plainly no export of pages."""
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> tuple[str, ...]:
+    """`authorId`, `author_id` and `Author ID` have the same."""
+    return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID|URL)", " ", name).casefold()))
 
 
 def no_body(columns: Columns) -> InvalidInput:

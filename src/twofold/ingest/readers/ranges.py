@@ -1,45 +1,56 @@
 """Readies an export's dates and numbers for range filters. A spreadsheet saves them in its user's style."""
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime, time
 from typing import Any
 
-log = logging.getLogger(__name__)
+from twofold.ingest.readers.columns import words
 
-_DAYS = "%d/%m/%Y|%m/%d/%Y|%d-%m-%Y|%m-%d-%Y|%d.%m.%Y|%Y/%m/%d|%d %b %Y|%d-%b-%Y|%d %B %Y|%b %d, %Y|%B %d, %Y"
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_MAY_BE_DATE = re.compile(r"(?=.*\d{4})(?!\d{4}-)\w{1,9}[-/. ]\w{1,9},?[-/. ]\d{1,4}\b.{0,12}")
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:end]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, 9)}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d.{0,30})?")
+_DATE = re.compile(
+    r"(?!\d\.\d+\.\d\d$|\d+\.\d\.\d\d$)"  # 1.2.10 is a version.
+    r"(?P<a>\d{4}|\d\d?|[^\W\d]{3,9})(?P<gap>[-/. ]) ?(?P<b>\d\d?|[^\W\d]{3,9}),?(?P=gap) ?(?P<c>\d{4}|\d\d?)"
+    r"(?:,? (?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))? ?(?P<half>[AaPp][Mm])?)?"
+)
+_DATE_NAME = re.compile(r"(?:\w+ )*date(?: \w+ed)?|(?:last )?(?:created|updated|modified|edited)(?: at| on)?")
 _PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _STYLED_NUMBER = re.compile(r"-?(?:\d+|\d{1,3}(?:[,.\s]\d{3})+)(?:[,.]\d+)?")
+_WRITE_ISO = "To filter them by range, write them like 2024-01-31"
 
 
-def ready_for_ranges(file_id: str, given: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    """A column that is all dates becomes ISO dates. One that a range would pass over gets a warning."""
+def ready_for_ranges(given: Sequence[Mapping[str, Any]]) -> tuple[list[dict[str, Any]], list[str]]:
+    """The rows with ISO dates, and a warning for each column with values that a range would pass over."""
     rows = list(map(dict, given))
     columns: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
     for row in rows:
-        for name in row:
-            columns[name].append(row)
+        for name, value in row.items():
+            if isinstance(value, str):
+                columns[name].append(row)
+    warnings = []
     for name, filled in columns.items():
-        if not all(isinstance(row[name], str) for row in filled):
-            continue
         typed = list(dict.fromkeys(row[name] for row in filled))
-        readings = _date_readings(typed)
-        if len(readings) == 1:
-            standard = dict(zip(typed, readings.pop(), strict=True))
+        label = " ".join(words(name))
+        problems = []
+        if "version" not in label and (are_dates(typed) or _DATE_NAME.fullmatch(label)):
+            standard, problems = _standard_dates(typed)
             for row in filled:
-                row[name] = standard[row[name]]
-        elif readings:
-            problem = f"{file_id}: in the column {name}, the day and month of dates like {typed[0]} could be swapped"
-            log.warning("%s. To filter them by range, write them like 2024-01-31.", problem)
+                row[name] = standard.get(row[name], row[name])
         elif styled := _styled_number(typed):
-            problem = f"{file_id}: in the column {name}, values like {styled} are kept as text"
-            log.warning("%s. To filter them by range, write them like 1234.5.", problem)
-    return rows
+            problems = [f"values like {styled} are kept as text. To filter them by range, write them like 1234.5"]
+        warnings += [f"in the column {name}, {problem}" for problem in problems]
+    return rows, warnings
+
+
+def are_dates(typed: Sequence[str]) -> bool:
+    """Whether half of them look like dates. Stand-ins with no digit, such as n/a, count as one."""
+    dates = sum(bool(_ISO.fullmatch(text) or _readings(text)) for text in typed)
+    wordy = sum(len(text) < 12 and not re.search(r"\d", text) for text in typed)
+    return dates > 0 and 2 * dates >= len(typed) - max(wordy - 1, 0)
 
 
 def _styled_number(typed: Sequence[str]) -> str:
@@ -49,25 +60,62 @@ def _styled_number(typed: Sequence[str]) -> str:
     return next((text for text in typed if not _PLAIN_NUMBER.fullmatch(text)), "")
 
 
-def _date_readings(typed: Sequence[str]) -> set[tuple[str, ...]]:
-    if not all(map(_MAY_BE_DATE.fullmatch, typed)):
-        return set()
-    return {reading for day in _DAYS.split("|") if (reading := _reading(typed, day))}
+def _standard_dates(typed: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """A date that can be read in two orders takes the one in which the column's other dates must be."""
+    readings = {text: _readings(text) for text in typed if not _is_placed(text)}
+    orders = {order for found in readings.values() if len(found) == 1 for order in found} & {"dmy", "mdy"}
+    standard, swappable, unread = {}, [], []
+    for text, found in readings.items():
+        dates = {found[order] for order in orders & found.keys()} or set(found.values())
+        if len(dates) == 1:
+            standard[text] = dates.pop()
+        else:
+            (swappable if dates else unread).append(text)
+    problems = []
+    if swappable:
+        problems.append(f"the day and month of dates like {swappable[0]} could be swapped. {_WRITE_ISO}")
+    if unread:
+        problems.append(f"values like {unread[0][:40]} cannot be read as dates. {_WRITE_ISO}")
+    if short := next((text for text in standard if not re.search(r"\d{4}", text)), ""):
+        problems.append(f"years have two digits, and {short} is read as {standard[short]}. If that is wrong, use four")
+    return standard, problems
 
 
-def _reading(typed: Sequence[str], day: str) -> tuple[str, ...]:
-    """All of them, or none."""
-    dates = []
-    for text in typed:
-        if not (date := _iso(text, day)):
-            return ()
-        dates.append(date)
-    return tuple(dates)
+def _is_placed(text: str) -> bool:
+    """Whether a range filter understands it as it is."""
+    with suppress(ValueError):
+        return bool(_PLAIN_NUMBER.fullmatch(text) or (_ISO.fullmatch(text) and datetime.fromisoformat(text)))
+    return False
 
 
-def _iso(text: str, day: str) -> str:
-    for time in _TIMES:
+def _readings(text: str) -> dict[str, str]:
+    """The ISO date for each order of day, month and year in which the text is one."""
+    if not (match := _DATE.fullmatch(text)):
+        return {}
+    a, b, c = match.group("a", "b", "c")
+    if a.isdigit() and len(a) == 4:
+        orders = {"ymd": (a, b, c)}
+    elif not (a + b).isdigit():
+        orders = {"named": (c, b, a) if a.isdigit() else (c, a, b)}
+    else:
+        orders = {"dotted": (c, b, a)} if match["gap"] == "." else {"dmy": (c, b, a), "mdy": (c, a, b)}
+    found = {}
+    for order, (year, month, day) in orders.items():
         with suppress(ValueError):
-            moment = datetime.strptime(text, day + time)
-            return (moment if time else moment.date()).isoformat()
-    return ""
+            found[order] = _iso(date(_year(year), _MONTHS.get(month.lower()) or int(month), int(day)), match)
+    return found
+
+
+def _year(text: str) -> int:
+    if len(text) == 1:
+        raise ValueError(text)
+    return int(text) if len(text) == 4 else int(text) + (2000 if int(text) < 69 else 1900)
+
+
+def _iso(day: date, match: re.Match[str]) -> str:
+    if not match["hour"]:
+        return day.isoformat()
+    hour = int(match["hour"])
+    if match["half"]:
+        hour = hour % 12 + (12 if match["half"].lower() == "pm" else 0)
+    return datetime.combine(day, time(hour, int(match["minute"]), int(match["second"] or 0))).isoformat()

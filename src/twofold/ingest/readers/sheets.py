@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import asdict
 from datetime import datetime, time
 from functools import partial
+from itertools import islice
 from typing import Any
 from warnings import catch_warnings
 from zipfile import ZipFile
@@ -15,9 +16,12 @@ from zipfile import ZipFile
 from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
 from twofold.ingest.readers.columns import find, no_body
+from twofold.ingest.readers.hidden_cells import Hidden, hidden_in
 from twofold.ingest.readers.limits import LARGEST_FILE, MOST_CELLS, check_office_file
-from twofold.ingest.readers.rows import Record, failing_closed, is_groups, pages_of
-from twofold.records import Page
+from twofold.ingest.readers.marks import kind_of
+from twofold.ingest.readers.reading import Reading
+from twofold.ingest.readers.restrictions import failing_closed, gives_groups, groups_in_doubt, is_groups, maybe_groups
+from twofold.ingest.readers.rows import Record, joined, listed, read_rows
 from twofold.text.decoding import decode
 from twofold.text.tables import Row, Table, read_table, table_of
 
@@ -27,39 +31,71 @@ _MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):([A-Z]+)(?!\2")\d+"')
 _UNCOMPUTED = re.compile(rb'<c r="([A-Z]+)\d+"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<>]*</f>(?:<v ?/>|<v></v>|</c>)')
 
 
-def read_delimited(page_id: str, content: bytes, columns: Columns) -> list[Page]:
+def read_delimited(page_id: str, content: bytes, columns: Columns) -> Reading:
     text = decode(content)
     with failing_closed(bool(_GROUPS_CELL.search(text[:20_000]))):
         table = read_table(text, partial(_known_columns, columns)) or read_table(text, partial(_is_lone_body, columns))
         if table is None:
             raise no_body(columns)
-        if table.padded and any(map(is_groups, table.header)):
+        if table.padded and any(map(gives_groups, table.header)):
             raise InvalidInput(f"line {table.padded[0]} has fewer cells than the header. Give it every cell")
-        return pages_of(page_id, _records(table, "line"), columns)
+        return read_rows(page_id, _records(table, "line"), columns)
 
 
-def read_xlsx(page_id: str, content: bytes, columns: Columns) -> list[Page]:
+def read_xlsx(page_id: str, content: bytes, columns: Columns) -> Reading:
     """Each visible sheet with a body column is read. If there are several, ids include the name of the sheet."""
     from openpyxl import load_workbook
 
     check_office_file(content, LARGEST_FILE)
-    tables = {}
+    tables, hidden_sheets, other_sheets = {}, [], []
     # openpyxl warns of each feature that it would lose on saving.
     with catch_warnings(action="ignore"), closing(load_workbook(io.BytesIO(content), True, data_only=True)) as book:
         for sheet in book.worksheets:
-            if sheet.sheet_state == "visible" and (table := _sheet_table(sheet, columns)):
-                tables[sheet.title] = table
-    if not tables:
+            if sheet.sheet_state != "visible":
+                hidden_sheets.append(sheet.title)
+            elif table := _sheet_table(sheet, columns):
+                with sheet._get_source() as xml:
+                    tables[sheet.title] = table, hidden_in(xml)
+            elif any(map(any, islice(sheet.values, 100))):
+                other_sheets.append(sheet.title)
+    if not tables and not hidden_sheets:
         raise no_body(columns)
-    groups = {index + 1 for table in tables.values() for index, name in enumerate(table.header) if is_groups(name)}
-    with failing_closed(bool(groups)):
-        if groups and not groups.isdisjoint(_unreadable_columns(content)):
-            raise InvalidInput("the groups column has merged cells or unsaved formulas. Give each row its own value")
-        return [
-            page
-            for name, table in tables.items()
-            for page in pages_of(f"{page_id}/{name}" if len(tables) > 1 else page_id, _records(table, "row"), columns)
+    warnings = [f"its hidden sheets are left out: {listed(hidden_sheets)}"] if hidden_sheets else []
+    if other_sheets:
+        warnings.append(f"its sheets without a body column are not read: {listed(other_sheets)}")
+    headers = [(number, name) for table, _ in tables.values() for number, name in enumerate(table.header, 1)]
+    guarded = {number: name for number, name in headers if gives_groups(name)}
+    with failing_closed(bool(guarded)):
+        readings = [
+            _read_sheet(f"{page_id}/{name}" if len(tables) > 1 else page_id, table, hidden, columns)
+            for name, (table, hidden) in tables.items()
         ]
+    if any(reading.left_out for reading in readings):
+        guarded |= {number: name for number, name in headers if kind_of(name)}
+    if guarded and (unreadable := guarded.keys() & set(_unreadable_columns(content))):
+        name = guarded[min(unreadable)]
+        raise groups_in_doubt(f"the {name} column has merged cells or unsaved formulas. Give each row its own value")
+    return joined(readings, warnings)
+
+
+def _read_sheet(page_id: str, table: Table, hidden: Hidden, columns: Columns) -> Reading:
+    """A hidden column may give the ids, and say who may see a row. Nothing more of it is read."""
+    header = _header(table)
+    covered = [name for number, name in enumerate(header, 1) if name and number in hidden.columns]
+    id_column = find(header, "id", columns)
+    unread = [name for name in covered if name != id_column]
+    warnings = [f"its hidden columns are left out: {listed(covered)}"] if covered else []
+    visible = [name for name in header if name not in unread]
+    if not find(visible, "body", columns):
+        return Reading(warnings=warnings)
+    records = []
+    for (line, _), record in zip(table.rows, _records(table, "row"), strict=True):
+        values = {name: cell for name in unread if (cell := record.values.pop(name))}
+        if values and (near := maybe_groups(values)):
+            raise groups_in_doubt(f"its hidden column {min(near)} may mean groups. Name it groups, or unhide it")
+        unseen = "its row is hidden" if line in hidden.rows else ""
+        records.append(record._replace(governed_by=(values,) if values else (), unseen=unseen))
+    return joined([read_rows(page_id, records, columns, hidden_id=id_column in covered)], warnings)
 
 
 def _known_columns(columns: Columns, cells: list[str]) -> int:
@@ -73,11 +109,20 @@ def _is_lone_body(columns: Columns, cells: list[str]) -> bool:
     return len(cells) == 1 and bool(find(cells, "body", columns))
 
 
+def _header(table: Table) -> list[str]:
+    """A column without a name gets one if it holds words."""
+    return [
+        name or (f"column {at + 1}" if any(re.search(r"[^\W\d]", cells[at]) for _, cells in table.rows) else "")
+        for at, name in enumerate(table.header)
+    ]
+
+
 def _records(table: Table, unit: str) -> list[Record]:
-    if repeated := [name for name, count in Counter(table.header).items() if name and count > 1]:
+    header = _header(table)
+    if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
         raise InvalidInput(f"two columns are named {repeated[0]}. Rename one")
     return [
-        Record(f"{unit} {line}", {name: cell.strip() for name, cell in zip(table.header, cells, strict=True) if name})
+        Record(f"{unit} {line}", {name: cell.strip() for name, cell in zip(header, cells, strict=True) if name})
         for line, cells in table.rows
     ]
 
