@@ -113,6 +113,8 @@ def test_a_user_segment_is_a_group(export, segments, groups):
         {"locales.nl.body": "walrus", "locales.nl.state": "draft"},
         {"comments": [{"body": "walrus", "public": False}]},
         {"files": [{"name": "walrus.pdf", "private": True}]},
+        {"summary": "Hours <!-- walrus"},
+        {"body": "We open at nine. <!-- walrus -->"},
         {"summary": "<p>Hours<!-- walrus --></p>"},
     ],
 )

@@ -9,6 +9,7 @@ from twofold.ingest.options import Columns
 from twofold.ingest.readers.columns import words
 from twofold.ingest.readers.marks import PUBLISHED, is_flag, is_segment, kind_of, said
 from twofold.ingest.readers.ranges import are_dates
+from twofold.ingest.readers.visible import visible_markdown
 from twofold.stores.scope import canonical
 
 _OPENS_WITH_TAG = re.compile(r"\s*<(?:!doctype|html|body|p|div|h[1-6]|ul|ol|table|section|article|pre|span)\b", re.I)
@@ -40,7 +41,7 @@ def markdown(cell: str) -> str:
         from twofold.ingest.readers.html import fragment_markdown
 
         return fragment_markdown(cell)
-    return cell
+    return visible_markdown(cell).strip()
 
 
 def text_columns(rows: Iterable[Mapping[str, Any]], columns: Columns) -> set[str]:

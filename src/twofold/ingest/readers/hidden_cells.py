@@ -1,6 +1,6 @@
 """Finds the hidden rows and columns of a worksheet, which openpyxl does not tell while it streams one."""
 
-from typing import IO, NamedTuple
+from typing import Any, NamedTuple
 from xml.parsers.expat import ParserCreate
 
 _MOST_COLUMNS = 16_384
@@ -13,7 +13,7 @@ class Hidden(NamedTuple):
     columns: set[int]
 
 
-def hidden_in(sheet_xml: IO[bytes]) -> Hidden:
+def hidden_in(sheet: Any) -> Hidden:
     rows = set()
     columns = bytearray(_MOST_COLUMNS + 1)
     row = 0
@@ -31,7 +31,8 @@ def hidden_in(sheet_xml: IO[bytes]) -> Hidden:
 
     parser = ParserCreate(namespace_separator=" ")
     parser.StartElementHandler = opened
-    parser.ParseFile(sheet_xml)
+    with sheet._get_source() as xml:
+        parser.ParseFile(xml)
     return Hidden(rows, {number for number, hidden in enumerate(columns) if hidden})
 
 

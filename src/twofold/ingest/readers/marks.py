@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
+from twofold.ingest.readers.access import key_of
 from twofold.ingest.readers.columns import words
 from twofold.stores.scope import canonical
 
@@ -65,26 +66,22 @@ _PRIVATE_NAME = re.compile(
 )
 
 
-@lru_cache(maxsize=4096)
-def _key(text: str) -> str:
-    return "".join(words(text))
-
-
 def said(value: Any) -> str:
     """A value as marks are compared. No mark is long."""
     text = "" if value is None or isinstance(value, dict | list) else canonical(value)
-    return _key(text) if len(text) < 60 else ""
+    return key_of(text) if len(text) < 60 else ""
 
 
 @lru_cache(maxsize=4096)
 def kind_of(name: str) -> str:
     """What kind of mark a column may hold, or nothing."""
-    match = _KINDS.fullmatch(_key(name))
+    match = _KINDS.fullmatch(key_of(name))
     return (match.lastgroup or "") if match else ""
 
 
+@lru_cache(maxsize=4096)
 def is_segment(name: str) -> bool:
-    return bool(_SEGMENT.fullmatch(_key(name)))
+    return bool(_SEGMENT.fullmatch(key_of(name)))
 
 
 @lru_cache(maxsize=4096)
@@ -109,7 +106,7 @@ class Marks:
             for name in row:
                 if kind_of(name) == "status":
                     statuses[name].append(said(row[name]))
-        keys = set(map(_key, names))
+        keys = set(map(key_of, names))
         self._vendors = {vendor for vendor, own in _VENDORS.items() if own & keys}
         self._workflows = {name for name, values in statuses.items() if any(map(PUBLISHED.fullmatch, set(values)))}
         # A status column with words of its own, such as NOT_FOUND or Paid, is about something other than the row.

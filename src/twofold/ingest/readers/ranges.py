@@ -35,7 +35,7 @@ def ready_for_ranges(given: Sequence[Mapping[str, Any]]) -> tuple[list[dict[str,
     for name, filled in columns.items():
         typed = list(dict.fromkeys(row[name] for row in filled))
         label = " ".join(words(name))
-        problems = []
+        problems: list[str] = []
         if "version" not in label and (are_dates(typed) or _DATE_NAME.fullmatch(label)):
             standard, problems = _standard_dates(typed)
             for row in filled:
@@ -64,7 +64,7 @@ def _standard_dates(typed: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     """A date that can be read in two orders takes the one in which the column's other dates must be."""
     readings = {text: _readings(text) for text in typed if not _is_placed(text)}
     orders = {order for found in readings.values() if len(found) == 1 for order in found} & {"dmy", "mdy"}
-    standard, swappable, unread = {}, [], []
+    standard, swappable, unread = {}, list[str](), list[str]()
     for text, found in readings.items():
         dates = {found[order] for order in orders & found.keys()} or set(found.values())
         if len(dates) == 1:

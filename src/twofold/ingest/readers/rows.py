@@ -152,7 +152,9 @@ def _value(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     # Hits show metadata, so it too must lose what its markup hides.
-    return markdown(value) if "<" in value else {"true": True, "false": False}.get(value.lower(), value)
+    if "<" in value or "data:" in value:
+        return markdown(value)
+    return {"true": True, "false": False}.get(value.lower(), value)
 
 
 def _name(page: Page) -> str:

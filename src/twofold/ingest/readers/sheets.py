@@ -54,8 +54,7 @@ def read_xlsx(page_id: str, content: bytes, columns: Columns) -> Reading:
             if sheet.sheet_state != "visible":
                 hidden_sheets.append(sheet.title)
             elif table := _sheet_table(sheet, columns):
-                with sheet._get_source() as xml:
-                    tables[sheet.title] = table, hidden_in(xml)
+                tables[sheet.title] = table, hidden_in(sheet)
             elif any(map(any, islice(sheet.values, 100))):
                 other_sheets.append(sheet.title)
     if not tables and not hidden_sheets:
