@@ -24,6 +24,9 @@ _MEANT = {
     "utf-16": "utf-8",
     "utf16": "utf-8",
 }
+# The letters of French, Spanish, Portuguese, Italian and Catalan, German, the Nordic languages, and Icelandic.
+_WESTERN = ("àâæçéèêëîïôœùûüÿ", "áéíñóúü", "áâãàçéêíóôõúü", "àçèéìíïòóùúü", "äöüßé", "åäöæøé", "áðéíóúýþæö")
+_SYMBOL_IN_WORD = re.compile(r"[³¹¾¥£¯][^\W\d]|\w¿\w|[^\W\d]{2}[³¹]|\ufffd")
 
 
 def decode(content: bytes, declared: str | None = None) -> str:
@@ -44,5 +47,12 @@ def _decoded(content: bytes, declared: str | None) -> str:
             strays = text.count("\ufffd") - content.count("\ufffd".encode())
             if strays <= 0 or strays * odds <= len(text) - len(text.encode("ascii", "ignore")) - strays:
                 return text
-    detected = chardetng_py.detect(content)
+    detected = chardetng_py.detect(content, tld=b"uk" if _reads_as_western(content) else None)
     return content.decode(_MEANT.get(detected.lower(), detected), "replace")
+
+
+def _reads_as_western(content: bytes) -> bool:
+    """Without this hint, the detector takes many a short text with « », £ or ñ for Central European."""
+    text = content.decode("cp1252", "replace").lower()
+    letters = {letter for letter in set(text) if letter.isalpha() and not letter.isascii()} - set("µªº")
+    return any(letters <= set(alphabet) for alphabet in _WESTERN) and not _SYMBOL_IN_WORD.search(text)

@@ -106,7 +106,9 @@ def _in_opening(blocks: list[str]) -> bool:
             if re.search(r"# ", key["lead"]) or _RECORDS.match(block, key.end()):
                 continue
             is_header = not headings and (key["key"] == "groups" or (fields > 1 and _FIELD.match(block)))
-            if is_header or (key["lead"].strip() != "-" and _gives_names(block, key)):
+            # A wrapped sentence may start a line with it, and a list of fields may have it as an item.
+            is_text = key["lead"].strip() == "-" or (key.start() > 0 and block[0].isalpha() and not _FIELD.match(block))
+            if is_header or (not is_text and _gives_names(block, key)):
                 return True
         if block and not (fields or _RULE.fullmatch(lines[0]) or re.match(r"import |export |[<{]|\[?!\[", block)):
             break
