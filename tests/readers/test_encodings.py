@@ -10,6 +10,7 @@ from twofold.text.decoding import decode
     [
         ("cp1250", "Zmień hasło w ustawieniach, a następnie zaloguj się."),
         ("cp1250", "Přihlášení se nezdařilo, zkuste to později."),
+        ("cp1250", "Jelszó visszaállítása előtt"),
         ("cp1251", "Счёт придёт на почту"),
         ("gbk", "发票会发送到您的邮箱"),
         ("cp1252", "Café"),

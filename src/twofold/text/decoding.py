@@ -26,7 +26,8 @@ _MEANT = {
 }
 # The letters of French, Spanish, Portuguese, Italian and Catalan, German, the Nordic languages, and Icelandic.
 _WESTERN = ("àâæçéèêëîïôœùûüÿ", "áéíñóúü", "áâãàçéêíóôõúü", "àçèéìíïòóùúü", "äöüßé", "åäöæøé", "áðéíóúýþæö")
-_SYMBOL_IN_WORD = re.compile(r"[³¹¾¥£¯][^\W\d]|\w¿\w|[^\W\d]{2}[³¹]|\ufffd")
+# Read as Windows-1252, a Central European word has a symbol inside, or an õ where Portuguese has none.
+_MISREAD = re.compile(r"õ(?!e)|[³¹¾¥£¯][^\W\d]|\w¿\w|[^\W\d]{2}[³¹]|\ufffd")
 
 
 def decode(content: bytes, declared: str | None = None) -> str:
@@ -55,4 +56,4 @@ def _reads_as_western(content: bytes) -> bool:
     """Without this hint, the detector takes many a short text with « », £ or ñ for Central European."""
     text = content.decode("cp1252", "replace").lower()
     letters = {letter for letter in set(text) if letter.isalpha() and not letter.isascii()} - set("µªº")
-    return any(letters <= set(alphabet) for alphabet in _WESTERN) and not _SYMBOL_IN_WORD.search(text)
+    return any(letters <= set(alphabet) for alphabet in _WESTERN) and not _MISREAD.search(text)
