@@ -79,6 +79,11 @@ def crawl(kb, site):
 
 
 @pytest.fixture
+def found(kb):
+    return lambda query, **options: sorted(hit.page for hit in kb.search(query, 50, mode="keyword", **options).results)
+
+
+@pytest.fixture
 def docs(site):
     site.page("/docs/", "Welcome to the handbook of the invoicing product.", "a", "b")
     site.page("/docs/a", "Invoices are sent on the first day of each month.")

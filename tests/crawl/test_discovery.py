@@ -58,8 +58,30 @@ def test_noindex_is_honoured_in_meta_and_header_and_its_links_are_followed(kb, d
     docs.routes["/docs/b"] = (200, {"X-Robots-Tag": "noindex"}, docs.routes["/docs/b"])
     docs.routes["/docs/c"] = (200, {"X-Robots-Tag": "otherbot: noindex"}, docs.html("C", "Refunds take days."))
     docs.routes["/docs/d"] = (200, {"Content-Type": "text/markdown"}, "# Taxes\n\nVAT is added at checkout.")
-    assert crawl().skipped == {"s/a": "it is marked noindex", "s/b": "it is marked noindex"}
-    assert kb.page_ids() == ["s/", "s/c", "s/d"]
+    assert crawl().hidden == {"s/a": "it says noindex", "s/b": "it says noindex"}
+    assert kb.page_ids() == ["s/", "s/a", "s/b", "s/c", "s/d"]
+
+
+def test_documents_in_other_formats_are_counted_by_suffix(docs, crawl):
+    files = {"one.pptx": "application/octet-stream", "two.PPTX": "", "get?id=3": "application/msword"}
+    files |= {"app.js": "text/javascript", "plan.tiff": "image/tiff", "feed.xml": "text/xml"}
+    docs.page("/docs/b", "Seats are counted daily.", *files)
+    docs.routes |= {f"/docs/{name}": (200, {"Content-Type": kind}, "bytes") for name, kind in files.items()}
+    assert crawl().unread == crawl().unread == {".pptx": 2, ".doc": 1}
+
+
+def test_a_text_file_is_read_in_the_charset_of_its_response(kb, docs, crawl):
+    docs.routes["/docs/a"] = (200, {"Content-Type": "text/plain; charset=iso-8859-15"}, "5 €".encode("iso-8859-15"))
+    crawl()
+    assert kb.page("s/a").text.strip() == "5 €"
+
+
+def test_globs_and_ids_match_an_address_with_decomposed_accents(kb, docs, crawl):
+    docs.page("/docs/b", "Seats are counted daily.", "cafe%CC%81", "the%CC%81")
+    docs.page("/docs/cafe%CC%81", "Coffee is free.")
+    docs.page("/docs/the%CC%81", "Tea is for directors.")
+    assert crawl(exclude=["th\u00e9"]).added == 4
+    assert len(kb.search("coffee", mode="keyword", filter={"$page": "s/caf\u00e9"}).results) == 1
 
 
 def test_copies_are_folded_but_a_false_canonical_is_not_believed(kb, docs, crawl):

@@ -49,12 +49,10 @@ def test_a_site_that_is_suddenly_gone_needs_prune(kb, docs, crawl):
     "answer",
     [
         (500, {}, ""),
-        (403, {}, ""),
-        (302, {"Location": "/login"}, ""),
+        (302, {"Location": "/maintenance.html"}, ""),
         (200, {"Content-Length": 9999}, "<p>Invoices are"),
         (200, {"X-Robots-Tag": "noindex"}, "<p>We are down for scheduled maintenance.</p>"),
         "<p>Acme Cloud is undergoing maintenance until 14:00 UTC while engineers swap a database.</p>",
-        "<title>Sign in</title><form><input type=password></form>",
         "<div id=app></div>",
     ],
 )

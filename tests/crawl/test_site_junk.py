@@ -1,3 +1,6 @@
+import pytest
+
+
 def test_a_soft_404_is_hidden_whatever_it_says(kb, docs, crawl):
     docs.fallback = lambda request: docs.html("Hoppla", f"Unter {request.path} gibt es leider nichts.")
     del docs.routes["/docs/b"]
@@ -33,3 +36,32 @@ def test_a_repeated_footer_is_dropped_and_a_page_of_nothing_else_is_hidden(kb, s
     assert kb.page("s/seats").text.endswith("All there is to know on seats.")
     assert not kb.search("happiness", mode="keyword").results
     assert crawl().unchanged == 8
+
+
+FIX = "Close the valve under the tank, then hold the reset button until the pump stops."
+FURNITURE = [
+    "Did this solve your problem?",
+    "Yes No",
+    "Still stuck? Contact our crew.",
+    "© 2031 Acme. All rights reserved.",
+]
+
+
+def faults(site, *shared, home="Every fault of the pump has a page."):
+    site.page("/docs/", home, *map(str, range(7)))
+    for number in range(7):
+        site.page(f"/docs/{number}", "</p><p>".join([f"Light {number} blinks.", *shared]), title=f"Fault {number}")
+
+
+@pytest.mark.parametrize("fix", [FIX, "Close the valve.", "Is the valve open? Shut it, or contact the plumber."])
+def test_a_fix_that_pages_share_stays_on_them_and_the_furniture_below_it_goes(site, crawl, found, fix):
+    faults(site, fix, *FURNITURE, '<a href="/">Pricing</a> | <a href="/jobs">Careers</a>')
+    assert "Did this solve your problem?" in crawl().warnings["s"]
+    assert len(found("valve")) == 7
+    assert not found("solve stuck crew reserved careers yes")
+
+
+def test_advice_on_every_page_can_still_be_found_once(site, crawl, found):
+    faults(site, FIX, home=f"Every fault of the pump has a page.</p><p>{FIX}")
+    assert FIX in crawl().warnings["s"]
+    assert found("valve") == ["s/"]

@@ -6,17 +6,23 @@ _LONGEST_NOTICE = 600
 # The share of a notice's words that may be its own, such as a site's name.
 _OWN_SHARE = 0.12
 NOT_FOUND = "a not-found notice"
+LOGIN_WALL = "a login wall"
+_SERVER_ERROR, _MAINTENANCE, _RATE_LIMIT = OUTAGES = (
+    "a server error notice",
+    "a maintenance notice",
+    "a rate-limit notice",
+)
 _NOTICES = {
     NOT_FOUND: r"""page\ (?:was\ )?not\ found | 404\W+not\ found | page\ (?:is\ )?no\ longer
         | (?:page|url|article)\b[^.]{0,50}(?:(?:not|n't)\ (?:be\ )?found
             | (?:not|n't)\ (?:seem\ to\ )?exist|been\ (?:re)?moved)
         | (?:not|n't)\ (?:seem\ to\ )?find\ (?:the|that|this|what)""",
-    "a server error notice": r"""internal\ (?:server\ )?error | something\ (?:has\ gone|went)\ wrong | bad\ gateway
+    _SERVER_ERROR: r"""internal\ (?:server\ )?error | something\ (?:has\ gone|went)\ wrong | bad\ gateway
         | service\ (?:is\ )?(?:temporarily\ )?unavailable | gateway\ time-?out | error\ (?:has\ )?occurred""",
-    "a maintenance notice": r"(?:for|under|undergoing|scheduled|performing)\ maintenance | be\ (?:right\ )?back",
-    "a rate-limit notice": r"""too\ many\ requests | rate\ limit(?:ed|\ exceeded)
+    _MAINTENANCE: r"(?:for|under|undergoing|scheduled|performing)\ maintenance | be\ (?:right\ )?back",
+    _RATE_LIMIT: r"""too\ many\ requests | rate\ limit(?:ed|\ exceeded)
         | (?:verify|confirm)\ you\ are\ (?:a\ )?human""",
-    "a login wall": r"""(?:sign|log)(?:ed|ged)?[ -]?in\ to\ (?:continue|view|see|access)
+    LOGIN_WALL: r"""(?:sign|log)(?:ed|ged)?[ -]?in\ to\ (?:continue|view|see|access)
         | access\ denied | \bforbidden\b | (?:not|n't)\ have\ permission""",
     "an empty template": r"enable\ javascript | coming\ soon | under\ construction | ^\W*loading\W*$",
 }
@@ -62,24 +68,28 @@ def junk_reason(title: str, body: str) -> str:
 def web_junk_reason(title: str, markdown: str, has_password_field: bool = False) -> str:
     """`junk_reason` for a crawled page, which may also be a bare form or have no text at all."""
     lines = [line for line in markdown.splitlines() if line.strip()]
-    body = _plain(markdown)
-    heading = _plain(lines[0]) if lines and lines[0].startswith("#") else title
+    body = plain(markdown)
+    heading = plain(lines[0]) if lines and lines[0].startswith("#") else title
     if has_password_field and len(body) <= _LONGEST_LOGIN and (not body or _LOGIN.search(f"{title} {body}")):
-        return "a login wall"
+        return LOGIN_WALL
     if all(line.startswith("#") for line in lines) and len(lines) <= 1:
         return junk_reason("", body) or "an empty template"
     return junk_reason(title, body) or junk_reason(heading, body)
 
 
-def replaced_by_notice(old: str, new: str) -> str:
+def replaced_by_notice(old: str, new: str, has_password_field: bool = False) -> str:
     """The notice that a page's text gave way to, if any. Knowing the old text allows a looser test of the new."""
-    before, said = _plain(old).lower(), _plain(new).lower()
+    before, said = plain(old).lower(), plain(new).lower()
     own = set(re.findall(r"\w+", before)) - _STOCK
-    if len(said) > _LONGEST_NOTICE or _ADVICE.search(said) or 2 * len(own & set(re.findall(r"\w+", said))) > len(own):
+    if len(said) > _LONGEST_NOTICE or 2 * len(own & set(re.findall(r"\w+", said))) > len(own):
+        return ""
+    if has_password_field:
+        return LOGIN_WALL
+    if _ADVICE.search(said):
         return ""
     return next((reason for reason, found in _PATTERNS.items() if found.search(said) and not found.search(before)), "")
 
 
-def _plain(markdown: str) -> str:
+def plain(markdown: str) -> str:
     text = re.sub(r"\]\([^()\s]*\)|\{#[^{}\s]*\}|<a [^<>]*>|</a>|[#*\[\]\\]", "", markdown).replace("’", "'")
     return "\n".join(line.strip() for line in text.splitlines() if line.strip())

@@ -15,13 +15,18 @@ class State(StrEnum):
     WAITING = "waiting"
     LIVE = "live"  # A good page, stored as the site has it now.
     DOUBTFUL = "doubtful"  # Nothing usable came, so a stored copy stays.
+    CLOSED = "closed"  # Refused, or no longer readable, so a stored copy is withheld.
+    UNLISTED = "unlisted"  # Its author took it out of search, so it is stored hidden.
     GONE = "gone"
     MOVED = "moved"  # A stored copy goes once `target` is live.
 
 
 @dataclass
 class Entry:
-    """The validators are those of the content with this `fingerprint`."""
+    """The validators are those of the content with this `fingerprint`.
+
+    `cause` says why the place is closed or unlisted, or why a page that redirects to it is closed.
+    """
 
     depth: int
     hops: int = 0
@@ -30,6 +35,7 @@ class Entry:
     fingerprint: str = ""
     etag: str = ""
     modified: str = ""
+    cause: str = ""
 
 
 class Ledger:
@@ -68,14 +74,21 @@ class Ledger:
         self.queue.append(place)
         return ""
 
-    def leads_to_live(self, place: str | None) -> bool:
-        passed = set()
+    def hurry(self, place: str) -> None:
+        if place in self.queue:
+            self.queue.remove(place)
+            self.queue.appendleft(place)
+
+    def hops_from(self, place: str | None) -> list[str]:
+        """The place, and each one that it leads to in turn."""
+        passed: list[str] = []
         while place is not None and place not in passed and (entry := self.entries.get(place)):
-            if entry.state == State.LIVE:
-                return True
-            passed.add(place)
+            passed.append(place)
             place = entry.target
-        return False
+        return passed
+
+    def leads_to_live(self, place: str | None) -> bool:
+        return any(self.entries[hop].state == State.LIVE for hop in self.hops_from(place))
 
     def save(self) -> None:
         rows = [[place, *vars(entry).values()] for place, entry in self.entries.items()]

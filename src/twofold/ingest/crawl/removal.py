@@ -7,6 +7,10 @@ from twofold.ingest.crawl.ledger import Ledger, State
 _FEW = 5
 
 
+def is_sudden(lost: int, left: int) -> bool:
+    return lost > 0 and (not left or lost > max(_FEW, left))
+
+
 def departed(copies: Copies, ledger: Ledger, prune: bool) -> tuple[list[str], list[str]]:
     """The places to remove, and those that look gone but stay without `prune`."""
     gone = []
@@ -16,5 +20,4 @@ def departed(copies: Copies, ledger: Ledger, prune: bool) -> tuple[list[str], li
             gone.append(place)
     live = {copies.fingerprint(place) for place, entry in ledger.entries.items() if entry.state == State.LIVE}
     lost = sum(copies.is_good(place) and copies.fingerprint(place) not in live for place in gone)
-    is_sudden = lost > 0 and (not live or lost > max(_FEW, len(live)))
-    return ([], gone) if is_sudden and not prune else (gone, [])
+    return ([], gone) if is_sudden(lost, len(live)) and not prune else (gone, [])

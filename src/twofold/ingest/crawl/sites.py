@@ -1,13 +1,15 @@
 """Remembers each site's name and start URL, and the options that stay with it."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from twofold.errors import SourceError
 from twofold.ingest.crawl.urls import Area, normalise, readable
 from twofold.ingest.options import SourceOptions
+from twofold.ingest.readers.reading import VERSION
 from twofold.stores.protocol import Store, update_record
 
 _RECORD = "sites"
@@ -15,12 +17,25 @@ _RECORD = "sites"
 
 @dataclass(frozen=True)
 class Site:
+    """`groups` also cover the roots in `also`, where its pages were or went in a move. `pins` are groups by place.
+
+    `version` is that of the readers under which `boilerplate` was learnt.
+    """
+
     name: str
     start: str
     groups: Sequence[str] = ()
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     boilerplate: Sequence[str] = ()
+    ignore_noindex: bool = False
+    also: Sequence[str] = ()
+    pins: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    version: int = 1
+
+    @property
+    def roots(self) -> list[str]:
+        return [self.area.root, *self.also]
 
     @cached_property
     def area(self) -> Area:
@@ -33,7 +48,7 @@ class Site:
         return (normalise(self.area.root + page_id.partition("/")[2]) or "").removeprefix(self.area.root)
 
     def overlaps(self, other: "Site") -> bool:
-        return self.area.root.startswith(other.area.root) or other.area.root.startswith(self.area.root)
+        return any(one.startswith(two) or two.startswith(one) for one in self.roots for two in other.roots)
 
 
 def all_sites(store: Store) -> list[Site]:
@@ -47,8 +62,12 @@ def site_places(store: Store) -> dict[str, str]:
 
 def groups_of(url: str, site: Site, sites: Sequence[Site]) -> list[str]:
     """The nearest rule counts, whichever site it was given with. So crawling a parent opens nothing up."""
-    ruling = [one for one in (site, *sites) if one.groups and one.area.place_of(url) is not None]
-    return list(max(ruling, key=lambda one: len(one.area.root)).groups) if ruling else []
+    every = (site, *(one for one in sites if one.name != site.name))
+    for one in every:
+        if one.pins and (place := one.area.place_of(url)) is not None and place in one.pins:
+            return list(one.pins[place])
+    rules = [(root, one) for one in every if one.groups for root in one.roots if Area(root).place_of(url) is not None]
+    return list(max(rules, key=lambda rule: len(rule[0]))[1].groups) if rules else []
 
 
 def claim(store: Store, start: str, options: SourceOptions) -> Site:
@@ -61,6 +80,7 @@ def claim(store: Store, start: str, options: SourceOptions) -> Site:
     if folder := source_places(store).get(name):
         raise SourceError(f"The source {name!r} is {folder}. {rename}.")
     given: dict[str, Any] = {"groups": options.groups, "include": options.include, "exclude": options.exclude}
+    given["ignore_noindex"] = options.ignore_noindex
 
     def register(record: Any) -> dict[str, Any]:
         site = _sites(record).get(name, Site(name, start))
@@ -69,17 +89,50 @@ def claim(store: Store, start: str, options: SourceOptions) -> Site:
                 f"The source {name!r} is {site.start}. {rename}, or pass --moved if it is that source in a new place."
             )
         changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-        return _with(record, replace(site, start=start, **changes))
+        if site.version != VERSION:
+            changes |= {"version": VERSION, "boilerplate": ()}
+        sites = _sites(record) | {name: site}
+        if site.area != area:
+            sites = {key: _after_move(one, site, area) for key, one in sites.items()}
+        if is_opened(options):
+            sites = {key: replace(one, also=sorted({*one.also} - {area.root})) for key, one in sites.items()}
+            changes |= {"also": (), "pins": {}}
+        return _with(record, *sites.values(), replace(sites[name], start=start, **changes))
 
     return _sites(update_record(store, _RECORD, register))[name]
 
 
-def add_boilerplate(store: Store, site: Site, blocks: set[str]) -> Site:
-    def add(record: Any) -> dict[str, Any]:
-        known = _sites(record).get(site.name, site)
-        return _with(record, replace(known, boilerplate=sorted({*known.boilerplate, *blocks})))
+def is_opened(options: SourceOptions) -> bool:
+    """Whether the run was given --public."""
+    return options.groups is not None and not options.groups
 
-    return _sites(update_record(store, _RECORD, add))[site.name]
+
+def _after_move(site: Site, moving: Site, to: Area) -> Site:
+    """A rule covers its pages at both addresses, since other sites may hold them under either."""
+    if not site.groups:
+        return site
+    old, also = moving.area.root, set(site.also)
+    if site.name == moving.name:
+        return replace(site, also=sorted({*also, old} - {to.root}))
+    for root in site.roots:
+        if root.startswith(old) and (root != old or not moving.groups):
+            also.add(to.root + root.removeprefix(old))
+        elif old.startswith(root) and not moving.groups:
+            also.add(to.root)
+    return replace(site, also=sorted(also))
+
+
+def add_boilerplate(store: Store, site: Site, blocks: Collection[str]) -> Site:
+    return _update(store, site, lambda known: replace(known, boilerplate=sorted({*known.boilerplate, *blocks})))
+
+
+def pin_groups(store: Store, site: Site, pins: Mapping[str, Sequence[str]]) -> Site:
+    return _update(store, site, lambda known: replace(known, pins={**known.pins, **pins}))
+
+
+def _update(store: Store, site: Site, change: Callable[[Site], Site]) -> Site:
+    record = update_record(store, _RECORD, lambda record: _with(record, change(_sites(record).get(site.name, site))))
+    return _sites(record)[site.name]
 
 
 def forget(store: Store, name: str) -> None:
@@ -90,6 +143,5 @@ def _sites(record: Any) -> dict[str, Site]:
     return {name: Site(**known) for name, known in (record or {}).items()}
 
 
-def _with(record: Any, site: Site) -> dict[str, Any]:
-    known = {key: value if isinstance(value, str) else list(value) for key, value in asdict(site).items()}
-    return {**(record or {}), site.name: known}
+def _with(record: Any, *sites: Site) -> dict[str, Any]:
+    return {**(record or {}), **{site.name: json.loads(json.dumps(asdict(site))) for site in sites}}

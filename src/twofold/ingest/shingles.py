@@ -1,0 +1,81 @@
+"""Tells whether two texts share much of their wording, from a sample of the hashes of their three-word runs."""
+
+import base64
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Hashes = NDArray[np.uint32]
+# Scripts that are written with spaces come early in Unicode. In the others, each character counts as a word.
+_WORD = re.compile(r"[^\W\u0e00-\u1dff\u2e80-\U0010ffff]+|\w")
+_RUN = 3
+_LEAST_SAMPLE, _ONE_IN = 128, 8
+# A run that more sketches than this hold is boilerplate. Looking up all of them would take quadratic time.
+_MOST_HOLDERS = 20
+
+
+class Shingles:
+    def __init__(self, text: str) -> None:
+        self._text, self._words = text, list(_WORD.finditer(text))
+        words = np.array([zlib.crc32(word[0].casefold().encode()) for word in self._words], np.uint32)
+        self._in_order = np.zeros(max(len(words) - _RUN + 1, min(len(words), 1)), np.uint32)
+        for offset in range(min(_RUN, len(words))):
+            mixed = (self._in_order ^ words[offset : offset + len(self._in_order)]) * np.uint32(0x9E3779B1)
+            self._in_order = mixed ^ (mixed >> 15)
+        self.hashes: Hashes = np.unique(self._in_order)
+
+    def sketch(self) -> "Sketch":
+        return Sketch(self.hashes[: max(_LEAST_SAMPLE, len(self.hashes) // _ONE_IN)], len(self.hashes))
+
+    def phrases(self, hashes: Hashes) -> Iterator[str]:
+        """The words behind some of this text's hashes."""
+        for first in np.unique(self._in_order, return_index=True)[1][np.searchsorted(self.hashes, hashes)]:
+            run = self._words[first : first + _RUN]
+            yield self._text[run[0].start() : run[-1].end()]
+
+
+class Overlap(NamedTuple):
+    """`shared` lies among the `old` sampled runs of a sketch, and the `new` runs of a text that could be sampled."""
+
+    shared: Hashes
+    old: int
+    new: int
+
+
+class Sketch(NamedTuple):
+    """The smallest hashes of a text, and how many it has in all."""
+
+    sample: Hashes
+    size: int
+
+    def overlap(self, text: Shingles) -> Overlap:
+        is_whole = len(self.sample) == self.size
+        new = len(text.hashes) if is_whole else int(np.searchsorted(text.hashes, self.sample[-1], "right"))
+        return Overlap(np.intersect1d(self.sample, text.hashes, assume_unique=True), len(self.sample), new)
+
+    def encoded(self) -> tuple[str, int]:
+        return base64.b64encode(self.sample.astype("<u4").tobytes()).decode(), self.size
+
+    @classmethod
+    def decoded(cls, sample: str, size: int) -> "Sketch":
+        return cls(np.frombuffer(base64.b64decode(sample), "<u4"), size)
+
+
+class SketchIndex:
+    def __init__(self, sketches: Sequence[Sketch]) -> None:
+        hashes = np.concatenate([sketch.sample for sketch in sketches])
+        order = np.argsort(hashes, kind="stable")
+        self._hashes = hashes[order]
+        self._holders = np.repeat(np.arange(len(sketches)), [len(sketch.sample) for sketch in sketches])[order]
+
+    def near(self, text: Shingles) -> list[int]:
+        """The positions of the sketches that share a run with the text, those that share most first."""
+        starts, ends = (np.searchsorted(self._hashes, text.hashes, side) for side in ("left", "right"))
+        held = zip(starts[starts < ends], np.minimum(ends, starts + _MOST_HOLDERS)[starts < ends], strict=True)
+        counts = Counter(holder for start, end in held for holder in self._holders[start:end].tolist())
+        return [holder for holder, _ in counts.most_common()]

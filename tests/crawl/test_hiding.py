@@ -1,0 +1,166 @@
+import pytest
+
+from twofold.errors import SourceError
+from twofold.ingest.crawl import copies, crawler, documents, sites
+from twofold.stores.protocol import update_record
+
+NOINDEX = '<meta name="robots" content="noindex">'
+FORM = "<h1>Anmeldung</h1><p>Bitte geben Sie Ihr Kennwort ein.</p><form><input type=password></form>"
+MARKDOWN = {"Content-Type": "text/markdown"}
+
+
+def to(target, status=302):
+    return status, {"Location": target}, ""
+
+
+@pytest.mark.parametrize(
+    ("routes", "cause"),
+    [
+        ({"a": (401, {}, "")}, "401"),
+        ({"a": (403, {}, "")}, "403"),
+        ({"a": to("/login?next=a")}, "login"),
+        ({"a": to("/portal/start", 303)}, "out of the site"),
+        ({"a": to("gate", 307), "gate": to("door"), "door": FORM}, "login"),
+        ({"a": to("new", 301), "new": (403, {}, "")}, "403"),
+        ({"a": to("gate"), "gate": to("/sso/begin")}, "login"),
+        ({"a": to("signin"), "signin": "<p>Pick the company that employs you.</p>"}, "login"),
+        ({"a": '<meta http-equiv="refresh" content="0; url=/login">'}, "login"),
+        ({"a": "<title>Sign in</title><form><input type=password></form>"}, "login wall"),
+        ({"a": FORM}, "login wall"),
+        ({"a": f"{NOINDEX}<div id=app></div>"}, "noindex"),
+        ({"a": (200, {"Content-Type": "application/pdf"}, "%PDF-1.7 and no more")}, "PDF"),
+    ],
+)
+def test_a_page_that_closes_is_withheld_until_it_answers_again(kb, docs, crawl, found, routes, cause):
+    crawl()
+    before = dict(docs.routes)
+    docs.routes |= {f"/docs/{place}": answer for place, answer in routes.items()}
+    assert cause in crawl().hidden["s/a"]
+    assert cause in kb.status().hidden["s/a"]
+    assert (found("month"), kb.page("s/a")) == ([], None)
+    docs.routes = before
+    crawl()
+    assert found("month") == ["s/a"]
+
+
+def test_a_page_that_is_served_from_elsewhere_for_now_stays(docs, crawl, found):
+    crawl()
+    docs.routes |= {"/docs/login": docs.routes["/docs/a"], "/docs/a": to("login")}
+    assert not crawl().hidden
+    assert found("month") == ["s/a"]
+
+
+@pytest.mark.parametrize("answer", [(401, {}, ""), to("/login"), FORM])
+def test_a_site_that_closes_at_once_stays_until_pruned(kb, docs, crawl, found, answer):
+    crawl()
+    docs.routes = dict.fromkeys(docs.routes, answer)
+    with pytest.raises(SourceError, match=r"can still be found.*--prune"):
+        crawl()
+    assert found("month") == ["s/a"]
+    assert len(crawl(prune=True).hidden) == 3
+    assert not found("month")
+
+
+def test_most_of_a_site_closing_is_a_warning(site, crawl, found):
+    site.page("/docs/", "Welcome to the handbook.", *"abcdef")
+    for name in "abcdef":
+        site.page(f"/docs/{name}", f"Invoices of kind {name} are monthly.")
+    crawl()
+    site.routes |= {f"/docs/{name}": (403, {}, "") for name in "abcdef"}
+    assert "--prune" in crawl().warnings["s"]
+    assert len(found("monthly")) == 6
+
+
+def test_an_unfinished_crawl_hides_what_it_saw(kb, docs, crawl):
+    def interrupt(stage, done, total):
+        if (stage, done) == ("Crawling", 1):
+            raise KeyboardInterrupt
+
+    docs.page("/docs/b", "Seats are counted daily.", "c")
+    docs.page("/docs/c", "Refunds take five days.")
+    crawl()
+    docs.routes |= {"/docs/a": (403, {}, ""), "/docs/b": (403, {}, "")}
+    assert list(crawl(max_pages=2).hidden) == ["s/a"]
+    with pytest.raises(KeyboardInterrupt):
+        crawl(progress=interrupt)
+    assert list(kb.status().hidden) == ["s/a", "s/b"]
+
+
+@pytest.mark.parametrize("head", [None, NOINDEX, '<meta name="groups" content="hr">'])
+def test_the_copy_in_an_overlapping_site_is_hidden_too(docs, crawl, found, head):
+    docs.page("/", "The company makes rockets.", "docs/")
+    crawl("/", name="all")
+    crawl()
+    docs.routes["/docs/a"] = docs.html("Guide", "Invoices go out each month.", head=head) if head else (403, {}, "")
+    crawl()
+    assert not found("month")
+
+
+def test_a_crawl_without_the_password_hides_nothing_of_a_crawl_with_it(kb, docs, crawl, found):
+    page = docs.routes["/docs/a"]
+    docs.routes["/docs/a"] = lambda request: page if request.headers["Authorization"] else (401, {}, "")
+    kb.index(docs.url.replace("//", "//me:pw@") + "/docs/", name="inside", rate=5000)
+    crawl()
+    assert found("month") == ["inside/a"]
+
+
+@pytest.mark.parametrize("is_header", [False, True])
+def test_noindex_hides_a_stored_page_and_keep_pages_lets_it_back_in(kb, docs, crawl, found, is_header):
+    crawl()
+    page = docs.routes["/docs/a"]
+    docs.routes["/docs/a"] = (200, {"X-Robots-Tag": "noindex"}, page) if is_header else NOINDEX + page
+    assert crawl().hidden == {"s/a": "it says noindex"}
+    assert docs.log.count(("/docs/a", 304)) == is_header
+    assert not found("month")
+    kb.configure(keep_pages=["s/a"])
+    assert found("month") == ["s/a"]
+    docs.routes["/docs/a"] = (403, {}, "")
+    crawl()
+    assert not found("month")
+
+
+def test_a_site_that_says_noindex_everywhere_names_the_option_which_stays(docs, crawl, found):
+    docs.routes = {path: NOINDEX + page for path, page in docs.routes.items()}
+    assert "--ignore-noindex" in crawl().warnings["s"]
+    assert not found("month")
+    for options in ({"ignore_noindex": True}, {}):
+        assert not crawl(**options).warnings
+        assert found("month") == ["s/a"]
+    crawl(ignore_noindex=False)
+    assert not found("month")
+
+
+def test_a_preview_build_that_is_deployed_by_mistake_blanks_nothing(docs, crawl, found):
+    crawl()
+    docs.routes = {path: NOINDEX + page for path, page in docs.routes.items()}
+    assert "--prune" in crawl().warnings["s"]
+    assert found("month") == ["s/a"]
+    crawl(prune=True)
+    assert not found("month")
+
+
+def test_a_page_that_becomes_a_draft_is_removed_with_the_cause(kb, docs, crawl):
+    docs.routes["/docs/a"] = (200, MARKDOWN, "Pay rises in May.")
+    crawl()
+    docs.routes["/docs/a"] = (200, MARKDOWN, "---\ndraft: true\n---\nPay rises in May.")
+    assert "draft" in crawl().skipped["s/a"]
+    assert kb.page_ids() == ["s/", "s/b"]
+
+
+def test_what_older_readers_stored_is_mended_though_no_page_changed(kb, docs, crawl, found, monkeypatch):
+    docs.routes["/docs/a"] = (200, MARKDOWN, "Pay rises in May.\n\nBonuses are cancelled.")
+    read_pages = documents.read_pages
+    crawl()
+
+    def as_released(record):
+        kept = ("name", "start", "groups", "include", "exclude", "boilerplate")
+        return {name: {key: site[key] for key in kept} for name, site in record.items()}
+
+    update_record(kb._store, "sites", as_released)
+    update_record(kb._store, "site:s", lambda record: record | {"places": [row[:8] for row in record["places"]]})
+    for module in (copies, crawler, documents, sites):
+        monkeypatch.setattr(module, "VERSION", module.VERSION + 1)
+    monkeypatch.setattr(documents, "read_pages", lambda id, body, *rest, **more: read_pages(id, body[:17], *rest))
+    assert crawl().updated == 3
+    assert (found("bonuses"), found("rises")) == ([], ["s/a"])
+    assert crawl().unchanged == 3
