@@ -7,13 +7,12 @@ from itertools import groupby
 
 from twofold.errors import InvalidInput
 from twofold.records import Citation, Context, Hit, Response
-from twofold.search.hits import anchored
+from twofold.search.prompt import notices, render
 from twofold.search.view import View
 from twofold.stores.protocol import Passage
 from twofold.text.windows import best_window
 
 LEAST_TOKENS = 64
-NO_ANSWER = "No passage answers this question with confidence. Any below are only the closest ones."
 # How many chunks after a hit can belong to its section.
 _REACH = 6
 # On the safe side, with room for the heading.
@@ -26,19 +25,19 @@ def check_budget(max_tokens: int) -> None:
 
 
 def build_context(response: Response, view: View | None, count: Callable[[str], int], max_tokens: int) -> Context:
-    notice = NO_ANSWER if response.low_confidence else ""
+    notice = notices(response, count, max_tokens)
     chosen: list[Passage] = []
     citations: list[Citation] = []
     for passage in _by_worth(response.results, view) if view else ():
         trial = _citations([*chosen, passage], response.results)
-        if count(_render(notice, trial)) <= max_tokens:
+        if count(render(notice, trial)) <= max_tokens:
             chosen, citations = [*chosen, passage], trial
         elif view and len(chosen) < 2:  # The best hit, and what follows it, are worth having in part.
             best, *following = [*chosen, passage]
             trial = _citations([_from_match(best, response, view, max_tokens), *following], response.results)
-            citations = _shortened(trial, lambda shorter: count(_render(notice, shorter)) <= max_tokens) or citations
+            citations = _shortened(trial, lambda shorter: count(render(notice, shorter)) <= max_tokens) or citations
             break
-    text = _render(notice, citations)
+    text = render(notice, citations)
     return Context(
         response.query,
         text,
@@ -112,12 +111,3 @@ def _shortened(citations: list[Citation], fits: Callable[[list[Citation]], bool]
 
     length = bisect_right(range(1, len(last.text)), False, key=lambda length: not fits(cut(length)))
     return cut(length) if length and fits(cut(length)) else []
-
-
-def _render(notice: str, citations: Sequence[Citation]) -> str:
-    def one(citation: Citation) -> str:
-        heading = " > ".join(filter(None, (citation.title, citation.section)))
-        source = " ".join((citation.url or anchored(citation.page, citation.anchor)).split())
-        return f"[{citation.number}] {heading} ({source})\n{citation.text}"
-
-    return "\n\n".join(filter(None, (notice, *map(one, citations))))
