@@ -81,6 +81,9 @@ class Shelf:
     def holders(self, phrase, scope=OPEN, pages=100, fields=("text",)):
         return self.store.holders(self.generation, scope, [Needle(fields, tuple(phrase.split()))], pages)[0]
 
+    def frequencies(self, terms, scope=OPEN):
+        return self.store.frequencies(self.generation, scope, terms)
+
     def similar(self, word, scope=OPEN, edits=1):
         return self.store.similar_forms(self.generation, scope, word, edits)
 

@@ -116,9 +116,9 @@ def test_a_long_page_does_not_crowd_out_other_holders(shelf):
     assert set(pages_of(shelf.holders("code", pages=3))) == {"long", "a", "b"}
 
 
-def test_frequencies_count_chunks_by_their_text_whether_visible_or_not(shelf):
+def test_frequencies_count_chunks_by_their_text(shelf):
     shelf.put_all([shelf.page("a", "apple apple", "pear", title="plum"), shelf.page("b", "apple", groups=["hr"])])
-    assert shelf.store.frequencies(shelf.generation, ["apple", "pear", "plum"]) == (3, [2, 1, 0])
+    assert shelf.frequencies(["apple", "pear", "plum"]) == (3, [2, 1, 0])
 
 
 def test_similar_forms_lie_within_the_edits_and_a_swap_is_one(shelf):

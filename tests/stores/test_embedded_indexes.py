@@ -1,4 +1,5 @@
 import json
+import queue
 import shutil
 import threading
 import zlib
@@ -9,6 +10,7 @@ from conformance.shelf import OPEN, pages_of, query, recipe, vector_of, where
 from fakes import WordEmbedder
 
 import twofold
+from twofold.stores.embedded import visibility
 from twofold.stores.embedded.database import FILE_NAME
 from twofold.stores.embedded.keyword_index import KeywordIndex
 from twofold.stores.embedded.vector_index import EXACT, VectorIndex
@@ -209,6 +211,29 @@ def test_a_late_leg_is_given_up_and_the_other_answers(open_shelf, monkeypatch, i
         released.set()
     assert isinstance(legs[late].error, TimeoutError)
     assert len(legs[1 - late].found) == 10
+
+
+@pytest.mark.parametrize("leg", [0, 1])
+def test_a_late_leg_stops_within_a_statement(open_shelf, monkeypatch, leg):
+    shelf, endings = open_shelf(), queue.Queue()
+    fill(shelf, [0])
+    endless = "(WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1e9) SELECT max(i) FROM n)"
+    among = visibility.Visible.among
+
+    def slowly(visible, scores):
+        visible.test += f" AND {endless}"
+        try:
+            return among(visible, scores)
+        except twofold.StoreError as error:
+            endings.put(error)
+            raise
+
+    with monkeypatch.context() as patch:
+        patch.setattr(visibility.Visible, "among", slowly)
+        asked = (None, vector_of("apple")) if leg else (query("apple"), None)
+        assert isinstance(shelf.store.retrieve(shelf.generation, OPEN, *asked, 10, 1.0)[leg].error, TimeoutError)
+        assert "interrupted" in str(endings.get(timeout=30))
+    assert len(shelf.bm25("apple")) == 10
 
 
 @pytest.mark.parametrize("ask", ["bm25", "knn", "holders"])

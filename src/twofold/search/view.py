@@ -32,12 +32,16 @@ class View:
         return self.store.passages(self.generation, self.scope, keys) if keys else {}
 
     def counts(self, terms: Sequence[str]) -> list[int]:
-        return self.store.frequencies(self.generation, terms)[1]
+        return self._frequencies(terms)[1]
 
     def rarities(self, terms: Sequence[str]) -> dict[str, float]:
         """BM25's inverse document frequency, scaled so that a term in no chunk has 1."""
-        chunks, counts = self.store.frequencies(self.generation, terms)
+        chunks, counts = self._frequencies(terms)
         rarest = math.log((chunks + 1) / 0.5)
         return {
             term: math.log((chunks + 1) / (count + 0.5)) / rarest for term, count in zip(terms, counts, strict=True)
         }
+
+    def _frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
+        """A filter or the junk rule keeps no secret, and leaves a word as rare as it is."""
+        return self.store.frequencies(self.generation, Scope(groups=self.scope.groups, hide_junk=False), terms)

@@ -247,8 +247,11 @@ class Store(Protocol):
     def holders(self, generation: Generation, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
         """For each needle, visible chunks that hold it: some of every page, up to at least `pages` pages."""
 
-    def frequencies(self, generation: Generation, terms: Sequence[str]) -> tuple[int, list[int]]:
-        """The number of chunks, and how many have each term in their text, visible or not."""
+    def frequencies(self, generation: Generation, scope: Scope, terms: Sequence[str]) -> tuple[int, list[int]]:
+        """The number of chunks, and how many have each term in their text, visible or not.
+
+        A term that no visible chunk has there counts 0, as does one that no chunk has.
+        """
 
     def similar_forms(self, generation: Generation, scope: Scope, word: str, edits: int) -> list[str]:
         """Forms in visible chunks that lie within `edits` of the word, commonest first. A sample may decide."""

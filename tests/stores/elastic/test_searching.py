@@ -51,7 +51,7 @@ def test_equal_chunks_score_alike_on_every_shard(relay, connect, cluster):
     )
     assert len({one.score for one in shelf.bm25("apple")}) == 1
     assert pages_of(shelf.bm25("apple", pool=2)) == pages_of(shelf.knn("apple", pool=2)) == ["p00", "p01"]
-    assert shelf.store.frequencies(shelf.generation, ["apple"]) == (40, [12])
+    assert shelf.frequencies(["apple"]) == (40, [12])
 
 
 def test_a_chunk_whose_embedding_failed_has_no_vector_field(shelf, cluster):
@@ -74,7 +74,7 @@ def test_long_queries_ids_and_values_stay_within_the_engines_limits(shelf):
     for wanted in ({value: value}, {"$page": {"prefix": page}}, {"n": {"gte": 0, "lte": 0}}):
         assert pages_of(shelf.bm25(query("w1"), where(wanted))) == [page]
     assert list(shelf.store.page_versions([*map(str, range(1500)), page])) == [page]
-    assert shelf.store.frequencies(shelf.generation, [*words, *map(str, range(2000))]) == (1, [1] * 200 + [0] * 2000)
+    assert shelf.frequencies([*words, *map(str, range(2000))]) == (1, [1] * 200 + [0] * 2000)
 
 
 @pytest.mark.parametrize("url", ["opensearch"], indirect=True)

@@ -35,7 +35,7 @@ def test_writers_of_the_same_pages_neither_deadlock_nor_miscount(shelf, url, mon
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))
     pages = len(shelf.store.page_versions([""]))
-    assert shelf.store.frequencies(shelf.generation, ["all"]) == (3 * pages, [3 * pages])
+    assert shelf.frequencies(["all"]) == (3 * pages, [3 * pages])
     assert shelf.store.check() == []
 
 
@@ -44,7 +44,7 @@ def test_a_write_under_way_holds_up_no_writer_of_other_pages(shelf, admin):
     with admin.transaction():
         admin.execute("SELECT FROM pages, tallies FOR UPDATE")
         shelf.put("b", "apple")
-    assert shelf.store.frequencies(shelf.generation, ["apple"]) == (2, [2])
+    assert shelf.frequencies(["apple"]) == (2, [2])
 
 
 def test_searches_beside_rebuilds_answer_or_are_stale(shelf):
@@ -143,4 +143,4 @@ def test_check_names_a_damaged_page_and_deleting_it_is_a_cure(shelf, admin, tabl
         shelf.store.check()
     shelf.store.delete_pages(["broken"])
     shelf.store.check()
-    assert shelf.store.frequencies(shelf.generation, ["apple"]) == (1, [1])
+    assert shelf.frequencies(["apple"]) == (1, [1])

@@ -1,8 +1,11 @@
 """Queries over twofold's own terms, and a scope as a filter. Nothing here parses a user's text."""
 
+import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from os.path import commonprefix
 
 from twofold.records import AllGroups
 from twofold.stores.elastic.documents import EVERYONE, on_axis
@@ -12,8 +15,11 @@ from twofold.stores.protocol import KeywordQuery, Needle
 from twofold.stores.scope import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
 
 PAGES, CHUNKS = {"term": {"kind": "page"}}, {"term": {"kind": "chunk"}}
-# An engine refuses a query of more than 1,024 clauses. The rest are left for the scope.
-_MOST_CLAUSES = 900
+# An engine refuses a query of more than 1,024 clauses. A ranking takes most, or what its scope leaves.
+_MOST_CLAUSES, _MOST_RANKING = 1000, 900
+# The engines' defaults for `index.max_terms_count` and `index.max_regex_length`.
+_MOST_TERMS, _LONGEST_PATTERN = 65_536, 1000
+_MOST_RANGES = 20
 
 
 def all_of(*filters: Json, but: Sequence[Json] = ()) -> Json:
@@ -26,7 +32,10 @@ def any_of(queries: Iterable[Json], at_least: int = 1) -> Json:
 
 
 def among(field: str, values: Iterable[object]) -> Json:
-    return {"terms": {field: list(values)}}
+    terms = list(values)
+    if len(terms) > _MOST_TERMS:
+        return any_of(among(field, terms[at : at + _MOST_TERMS]) for at in range(0, len(terms), _MOST_TERMS))
+    return {"terms": {field: terms}}
 
 
 def scored(query: Json, *filters: Json) -> Json:
@@ -34,7 +43,29 @@ def scored(query: Json, *filters: Json) -> Json:
 
 
 def starting(prefixes: Iterable[str]) -> Json:
-    return any_of({"range": {"page": {"gte": one, "lte": one + chr(sys.maxunicode)}}} for one in prefixes)
+    shortest: list[str] = []
+    for prefix in sorted(prefixes):
+        if not shortest or not prefix.startswith(shortest[-1]):
+            shortest.append(prefix)
+    return any_of(map(_range, shortest) if len(shortest) <= _MOST_RANGES else _patterns(shortest))
+
+
+def _range(prefix: str) -> Json:
+    return {"range": {"page": {"gte": prefix, "lte": prefix + chr(sys.maxunicode)}}}
+
+
+def _patterns(prefixes: Sequence[str]) -> Iterator[Json]:
+    """A range is a clause for each prefix, and a pattern is one for dozens. None may start another."""
+    shared = commonprefix(prefixes)  # noqa: RUF071 - ids are compared by character.
+    pattern = f"{re.escape(shared)}({'|'.join(re.escape(one[len(shared) :]) for one in prefixes)}).*"
+    pattern = pattern.replace('"', r"\"")
+    if len(prefixes) == 1:
+        yield _range(shared)
+    elif len(pattern.encode()) <= _LONGEST_PATTERN:
+        yield {"regexp": {"page": {"value": pattern, "flags": "NONE"}}}
+    else:
+        yield from _patterns(prefixes[: len(prefixes) // 2])
+        yield from _patterns(prefixes[len(prefixes) // 2 :])
 
 
 def page_test(scope: Scope) -> Json:
@@ -49,6 +80,7 @@ def hidden_junk(scope: Scope) -> list[Json]:
     return [all_of(among("hidden", ["junk"]), but=[among("page", scope.kept_pages)])] if scope.hide_junk else []
 
 
+@lru_cache(16)  # A search asks several times.
 def chunk_test(scope: Scope) -> Json:
     long_enough = [{"range": {"tokens": {"gte": scope.min_tokens}}}] if scope.min_tokens else []
     excluded = [holding(Needle(("text",), terms)) for terms in scope.excluded_phrases]
@@ -64,9 +96,10 @@ def near(word: str, edits: int) -> Json:
     return {"fuzzy": {"forms": {"value": word, "fuzziness": edits, "rewrite": "constant_score"}}}
 
 
-def bm25(query: KeywordQuery) -> Json:
+def bm25(query: KeywordQuery, visible: Json) -> Json:
     boosts = {field: boost for field, boost in query.boosts.items() if boost}
-    words = _fitting(query.words, _MOST_CLAUSES // max(len(boosts), 1) // (2 if query.min_words > 1 else 1))
+    room = min(_MOST_RANKING, max(_MOST_CLAUSES - _clauses(visible), _MOST_CLAUSES - _MOST_RANKING))
+    words = _fitting(query.words, room // max(len(boosts), 1) // (2 if query.min_words > 1 else 1))
     weights: dict[str, float] = {}
     for word in words:
         for term, weight in word.items():
@@ -79,6 +112,12 @@ def bm25(query: KeywordQuery) -> Json:
         return ranking
     held = (any_of(among(field, word) for field in boosts) for word in words)
     return scored(ranking, any_of(held, max(query.min_words * len(words) // len(query.words), 1)))
+
+
+def _clauses(query: Json) -> int:
+    if "bool" not in query:
+        return 1
+    return sum(_clauses(one) for kind in ("filter", "should", "must_not") for one in query["bool"].get(kind, ()))
 
 
 def _fitting(words: Sequence[Mapping[str, float]], room: int) -> Sequence[Mapping[str, float]]:

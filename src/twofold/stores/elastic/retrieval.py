@@ -44,7 +44,7 @@ def retrieve(
 
     by_keyword, by_vector, unfit = [], [], Leg()
     if keyword is not None:
-        ranking = queries.bm25(keyword)
+        ranking = queries.bm25(keyword, visible)
         by_keyword.append(search(scored(ranking, visible), pool, True))
         if always := keyword.always:
             by_keyword.append(search(scored(ranking, visible, among("key", always)), len(always), True))
@@ -105,17 +105,20 @@ def holders(snapshot: Snapshot, scope: Scope, needles: Sequence[Needle], pages: 
     return [_found(*(answers[needle] for answers in (best, one_a_page) if needle in answers)) for needle in needles]
 
 
-def frequencies(snapshot: Snapshot, terms: Sequence[str]) -> tuple[int, list[int]]:
+def frequencies(snapshot: Snapshot, scope: Scope, terms: Sequence[str]) -> tuple[int, list[int]]:
     """A search for each term, which the engine's request cache remembers. A pasted log's terms share searches."""
+    seen = {"seen": {"filter": chunk_test(scope)}}
 
     def counting(some: Sequence[str]) -> Search:
-        each = {"filters": {"filters": [{"term": {"text": term}} for term in some]}}
+        each = {"filters": {"filters": [{"term": {"text": term}} for term in some]}, "aggs": seen}
         return Search(snapshot.index, {"query": snapshot.where(among("text", some)), "size": 0, "aggs": {"each": each}})
 
     shares = blocks(terms, min(len(terms) // _COUNTING_SEARCHES + 1, 200))
     chunks, *answers = snapshot.cluster.searches([snapshot.counting(CHUNKS), *map(counting, shares)], may_lack=True)
     return chunks.total, [
-        one["doc_count"] for answer in answers for one in answer.raw["aggregations"]["each"]["buckets"]
+        one["doc_count"] if one["seen"]["doc_count"] else 0
+        for answer in answers
+        for one in answer.raw["aggregations"]["each"]["buckets"]
     ]
 
 

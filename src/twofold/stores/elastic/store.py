@@ -195,8 +195,8 @@ class ElasticStore:
     def holders(self, generation: Generation, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
         return self._read(generation, lambda snapshot: retrieval.holders(snapshot, scope, needles, pages))
 
-    def frequencies(self, generation: Generation, terms: Sequence[str]) -> tuple[int, list[int]]:
-        return self._read(generation, lambda snapshot: retrieval.frequencies(snapshot, terms))
+    def frequencies(self, generation: Generation, scope: Scope, terms: Sequence[str]) -> tuple[int, list[int]]:
+        return self._read(generation, lambda snapshot: retrieval.frequencies(snapshot, scope, terms))
 
     def similar_forms(self, generation: Generation, scope: Scope, word: str, edits: int) -> list[str]:
         return self._read(generation, lambda snapshot: retrieval.similar_forms(snapshot, scope, word, edits))

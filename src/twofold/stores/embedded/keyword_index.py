@@ -52,12 +52,16 @@ class KeywordIndex:
     def rank(self, query: Query, limit: int, allowed: Sequence[int] | None) -> dict[int, float]:
         return self._ask(partial(_rank, query, limit) if allowed is None else partial(_among, allowed, query, limit))
 
-    def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
+    def frequencies(self, terms: Sequence[str], field: str = "text") -> tuple[int, list[int]]:
         def count(searcher: Searcher) -> tuple[int, list[int]]:
             chunks = searcher.num_docs - 1
-            return chunks, [min(searcher.doc_freq("text", term), chunks) for term in terms]
+            return chunks, [min(searcher.doc_freq(field, term), chunks) for term in terms]
 
         return self._ask(count)
+
+    def churn(self) -> int:
+        """At most this many deleted chunks still count in the frequencies."""
+        return self._ask(_marker)[1]
 
     def refresh(self) -> int:
         """Take in every commit so far, and return the last change."""

@@ -2,11 +2,14 @@
 
 import json
 import os
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache, partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +26,8 @@ from twofold.stores.rows import CHUNK_COLUMNS, chunk
 from twofold.stores.scope import Scope
 from twofold.text.spelling import within_edits
 
-# How many chunks spelling candidates are read from: at most, and at least where a scope hides many.
-_SPELLING_SAMPLE = 200, 20
+# How many chunks spelling candidates are read from.
+_SPELLING_SAMPLE = 200
 # A question to an index is asked again when a write overtook it, though not for ever.
 _TRIES = 5
 
@@ -68,7 +71,7 @@ class Retrieval:
         """Start a leg, and return the way to wait for it. Loading an index counts against no deadline."""
 
         def timed() -> tuple[Leg, bool]:
-            visible = self._visible(scope)
+            visible = Visible(self._listings, scope, abandoned=abandoned)
             leg = Leg(search(visible), None, 1000 * (time.perf_counter() - started))
             return leg, tries > 1 and visible.was_overtaken(index.log, applied)
 
@@ -78,6 +81,7 @@ class Retrieval:
                 leg, was_overtaken = running.result(left)
             except Exception as error:
                 running.cancel()
+                abandoned.set()
                 return Leg([], error, 1000 * (time.perf_counter() - started))
             return self._start(index, scope, search, seconds, tries - 1)() if was_overtaken else leg
 
@@ -85,12 +89,16 @@ class Retrieval:
             applied = index.refresh()
         except Exception as error:
             return partial(Leg, [], error)
-        started = time.perf_counter()
+        started, abandoned = time.perf_counter(), threading.Event()
         running = _legs(os.getpid()).submit(timed)
         return finish
 
     def _by_keyword(self, visible: Visible, keyword: KeywordQuery, pool: int) -> list[Found]:
-        rank = partial(self._keywords.rank, queries.bm25(keyword))
+        # Even a term that no visible chunk has would change the order of tantivy's sums, and so a score's last digit.
+        terms = list({term: None for word in keyword.words for term in word})
+        secret = self._unseen(visible.permitted(), list(keyword.boosts), terms)
+        words = [{term: weight for term, weight in word.items() if term not in secret} for word in keyword.words]
+        rank = partial(self._keywords.rank, queries.bm25(replace(keyword, words=words)))
         # A little slack lets ties at the cut break by id, and a few hidden chunks cost no second search.
         wanted, enough = pool + pool // 4 + 1, pool + 1
         while len(found := visible.best(rank, wanted, enough)) >= enough and found[-1].score == found[pool - 1].score:
@@ -102,7 +110,7 @@ class Retrieval:
     def _by_vector(self, visible: Visible, vector: Vector, pool: int) -> list[Found]:
         depth = self._vectors.depth(pool)
         rough = visible.best(partial(self._vectors.rank, vector), depth, depth - (depth - pool) // 4)
-        with self._database.read() as db:
+        with visible.read() as db:
             keys, vectors = read_vectors(db, [one.key for one in rough])
         visible.pass_over({one.key for one in rough}.difference(keys) if len(keys) < len(rough) else ())
         cosines = dict(zip(keys, np.einsum("ij,j->i", vectors, vector).tolist(), strict=True)) if keys else {}
@@ -110,7 +118,7 @@ class Retrieval:
 
     def holders(self, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
         applied, answers = self._keywords.refresh(), []
-        known = self._one_holder_each(scope, needles) if pages == 1 else {}
+        known = self._one_holder_each(self._visible(scope), needles) if pages == 1 else {}
         for needle in needles:
             if needle in known:
                 answers.append([known[needle]])
@@ -124,14 +132,14 @@ class Retrieval:
             answers.append(found)
         return answers
 
-    def _one_holder_each(self, scope: Scope, needles: Sequence[Needle]) -> dict[Needle, Found]:
+    def _one_holder_each(self, visible: Visible, needles: Sequence[Needle]) -> dict[Needle, Found]:
         """Every search asks this of each word. The first chunk that comes is nearly always visible."""
         firsts = {
             needle: self._keywords.rank(queries.term(needle.fields[0], needle.terms[0]), 1, None)
             for needle in needles
             if len(needle.terms) == 1
         }
-        seen = {one.key: one for one in self._visible(scope).among({k: 0 for hit in firsts.values() for k in hit})}
+        seen = {one.key: one for one in visible.among({k: 0 for hit in firsts.values() for k in hit})}
         return {needle: seen[key] for needle, hit in firsts.items() for key in hit if key in seen}
 
     def _holders(self, visible: Visible, needle: Needle, pages: int) -> list[Found]:
@@ -144,14 +152,35 @@ class Retrieval:
                 break
         return found
 
-    def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
+    def frequencies(self, scope: Scope, terms: Sequence[str]) -> tuple[int, list[int]]:
         self._keywords.refresh()
-        return self._keywords.frequencies(terms)
+        chunks, counts = self._keywords.frequencies(terms)
+        unseen = self._unseen(self._visible(scope), ["text"], terms)
+        return chunks, [0 if term in unseen else count for term, count in zip(terms, counts, strict=True)]
+
+    def _unseen(self, visible: Visible, fields: Sequence[str], terms: Sequence[str]) -> set[str]:
+        """The terms that the index has in these fields, but in no visible chunk."""
+        # A term in more chunks than can be hidden or deleted needs no look.
+        if not (doubt := visible.most_hidden() + self._keywords.churn()):
+            return set()
+        counts = zip(terms, *(self._keywords.frequencies(terms, field)[1] for field in fields), strict=True)
+        needles = [
+            Needle(tuple(compress(fields, each)), (term,))
+            for term, *each in counts
+            if 0 < max(each, default=0) <= doubt
+        ]
+        seen = self._one_holder_each(visible, needles)
+        return {one.terms[0] for one in needles if one not in seen and not self._holders(visible, one, 1)}
 
     def similar_forms(self, scope: Scope, word: str, edits: int) -> list[str]:
         """A fuzzy query names chunks and not terms, so the terms are read from those chunks."""
         self._keywords.refresh()
-        found = self._visible(scope).best(partial(self._keywords.rank, queries.near(word, edits)), *_SPELLING_SAMPLE)
+
+        def in_turn(limit: int, allowed: Sequence[int] | None) -> dict[int, float]:
+            """The sample is the first visible chunks, however many hidden ones lie among them."""
+            return {key: -at for at, key in enumerate(self._keywords.rank(queries.near(word, edits), limit, allowed))}
+
+        found = self._visible(scope).best(in_turn, _SPELLING_SAMPLE * 5 // 4, _SPELLING_SAMPLE)[:_SPELLING_SAMPLE]
         with self._database.read() as db:
             rows = db.execute(f"SELECT forms FROM chunk_texts WHERE chunk {IN_LIST}", [listed(f.key for f in found)])
             counts = Counter(" ".join(forms for (forms,) in rows).split())

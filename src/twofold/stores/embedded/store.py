@@ -267,8 +267,8 @@ class EmbeddedStore:
     def holders(self, generation: Generation, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
         return self._retrieval(generation).holders(scope, needles, pages)
 
-    def frequencies(self, generation: Generation, terms: Sequence[str]) -> tuple[int, list[int]]:
-        return self._retrieval(generation).frequencies(terms)
+    def frequencies(self, generation: Generation, scope: Scope, terms: Sequence[str]) -> tuple[int, list[int]]:
+        return self._retrieval(generation).frequencies(scope, terms)
 
     def similar_forms(self, generation: Generation, scope: Scope, word: str, edits: int) -> list[str]:
         return self._retrieval(generation).similar_forms(scope, word, edits)

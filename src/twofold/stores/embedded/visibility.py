@@ -3,12 +3,13 @@
 import json
 import sys
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from twofold.records import AllGroups
 from twofold.stores.embedded.changes import ChangeLog
-from twofold.stores.embedded.database import IN_LIST, Database, last_write, listed, total
+from twofold.stores.embedded.database import IN_LIST, Connection, Database, last_write, listed, total
 from twofold.stores.protocol import Found, Needle, best_first
 from twofold.stores.scope import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
 from twofold.text.analysis import spaced
@@ -22,8 +23,12 @@ _MOST_FETCHED = 1000
 # Up to this share of the chunks, an allow-list is quicker than fetching more.
 _NARROW = 0.1
 _MOST_LISTINGS = 32
-# The first suits a few pages, and the second finds all through an index.
-_FACET_OF_PAGE = "EXISTS (SELECT 1 FROM facets f WHERE f.page = p.key AND f.name = ? AND {})"
+_CHUNKS = "pages p CROSS JOIN chunks c ON c.page = p.key"
+# SQLite asks whether a leg is still wanted after this many steps, which is every few milliseconds.
+_STEPS = 50_000
+# The first suits a few pages, and the second finds all through an index. The plus keeps SQLite from probing a page's
+# facets once for every value of a filter.
+_FACET_OF_PAGE = "EXISTS (SELECT 1 FROM facets f WHERE f.page = p.key AND f.name = ? AND +{})"
 _PAGE_OF_FACET = "p.key IN (SELECT f.page FROM facets f WHERE f.name = ? AND {})"
 
 
@@ -63,19 +68,27 @@ class Listings:
         self.database, self.generation = database, generation
         self._narrow: dict[Scope, _Listing] = {}
         self._turn = threading.Lock()
+        self._restricted = -1, 0
 
     def is_narrow(self, scope: Scope) -> bool:
         return scope in self._narrow
 
-    def keys(self, scope: Scope) -> list[int]:
-        with self.database.read() as db:
-            write, listing = last_write(db), self._narrow.get(scope)
-            if listing is None or listing.write != write:
-                test, values = chunk_test(self.generation, scope, _PAGE_OF_FACET)
-                chunks = "pages p CROSS JOIN chunks c ON c.page = p.key"
-                [(keys,)] = db.execute(f"SELECT json_group_array(c.key) FROM {chunks} WHERE {test}", values)
-                listing = _Listing(write, json.loads(keys))
-            is_narrow = len(listing.keys) <= _NARROW * total(db, "chunks", self.generation)
+    def restricted(self, db: Connection) -> int:
+        """How many chunks have groups or are withheld."""
+        write, (counted_at, count) = last_write(db), self._restricted
+        if counted_at != write:
+            test = "(p.groups != '[]' OR p.withheld != '') AND c.generation = ?"
+            [(count,)] = db.execute(f"SELECT count(*) FROM {_CHUNKS} WHERE {test}", [self.generation])
+            self._restricted = write, count
+        return count
+
+    def keys(self, db: Connection, scope: Scope) -> list[int]:
+        write, listing = last_write(db), self._narrow.get(scope)
+        if listing is None or listing.write != write:
+            test, values = chunk_test(self.generation, scope, _PAGE_OF_FACET)
+            [(keys,)] = db.execute(f"SELECT json_group_array(c.key) FROM {_CHUNKS} WHERE {test}", values)
+            listing = _Listing(write, json.loads(keys))
+        is_narrow = len(listing.keys) <= _NARROW * total(db, "chunks", self.generation)
         with self._turn:
             self._narrow.pop(scope, None)
             if is_narrow:
@@ -88,18 +101,48 @@ class Listings:
 class Visible:
     """The chunks of one generation that a scope may see, narrowed to a phrase's holders if one is given."""
 
-    def __init__(self, listings: Listings, scope: Scope, phrase: Needle | None = None) -> None:
+    def __init__(
+        self, listings: Listings, scope: Scope, phrase: Needle | None = None, abandoned: threading.Event | None = None
+    ) -> None:
+        self._abandoned = abandoned
         self._database, self._listings, self._scope, self._phrase = listings.database, listings, scope, phrase
         self._passed_over: set[int] = set()
         self._has_listed = False
         test = chunk_test(listings.generation, scope)
         self.test, self.values = _all([test, _phrase_test(phrase)]) if phrase else test
 
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A leg that nobody waits for any longer ends here: before its next statement, or within a long one."""
+        if self._abandoned and self._abandoned.is_set():
+            raise TimeoutError
+        with self._database.read() as db:
+            db.set_progress_handler(self._abandoned.is_set if self._abandoned else None, _STEPS)
+            try:
+                yield db
+            finally:
+                db.set_progress_handler(None, 0)
+
+    def permitted(self) -> "Visible":
+        """All that the scope's groups may see."""
+        return Visible(self._listings, self._scope_of_groups, abandoned=self._abandoned)
+
+    def most_hidden(self) -> int:
+        """At most this many chunks are hidden."""
+        with self.read() as db:
+            if self._scope == self._scope_of_groups:
+                return self._listings.restricted(db)
+            return total(db, "chunks", self._listings.generation)
+
+    @property
+    def _scope_of_groups(self) -> Scope:
+        return Scope(groups=self._scope.groups, hide_junk=False)
+
     def among(self, scores: dict[int, float]) -> list[Found]:
         """The visible ones, best first."""
         if not scores:
             return []
-        with self._database.read() as db:
+        with self.read() as db:
             # As one value, since each row would take Python's lock from the other leg.
             [(rows,)] = db.execute(
                 f"""SELECT json_group_array(json_array(c.key, p.id, c.position, c.fingerprint)) FROM json_each(?) j
@@ -127,7 +170,8 @@ class Visible:
 
     def _allowed(self) -> list[int]:
         self._has_listed = True
-        return self._listings.keys(self._scope)
+        with self.read() as db:
+            return self._listings.keys(db, self._scope)
 
     def pass_over(self, keys: Iterable[int]) -> None:
         """Note candidates of the index that turned out hidden or gone."""
@@ -157,8 +201,9 @@ def _phrase_test(phrase: Needle) -> Sql:
 def _condition_test(condition: Condition, facet: str) -> Sql:
     match condition:
         case PagePrefix(prefixes):
-            starts = "EXISTS (SELECT 1 FROM json_each(?) WHERE substr(p.id, 1, length(value)) = value)"
-            return starts, [listed(prefixes)]
+            # One lookup for each length, however many prefixes have it.
+            starts = f"EXISTS (SELECT 1 FROM json_each(?) size WHERE substr(p.id, 1, size.value) {IN_LIST})"
+            return starts, [listed(set(map(len, prefixes))), listed(prefixes)]
         case AnyOf(key, texts) if key == PAGE_KEY:
             return f"p.id {IN_LIST}", [listed(texts)]
         case AnyOf(key, texts):

@@ -32,9 +32,15 @@ def holders(tables: Tables, scope: Scope, needle: Needle, limit: int) -> Stateme
     return Statement(f"WITH {visible.listing} {_seen(visible, chunks)} LIMIT {bind(limit, 'bigint')}", bind.values)
 
 
-def frequencies(tables: Tables, terms: Sequence[str]) -> Statement:
-    count = _frequency(tables, "t.term", f"ARRAY[{FIELDS['text']}]")
-    return Statement(f"SELECT {count} FROM unnest($1::text[]) WITH ORDINALITY t (term, at) ORDER BY at", [list(terms)])
+def frequencies(tables: Tables, scope: Scope, terms: Sequence[str]) -> Statement:
+    bind = Binder()
+    visible, field = Visible(bind, tables, scope), f"ARRAY[{FIELDS['text']}]"
+    text = f"""
+        WITH {visible.listing}
+        SELECT CASE WHEN ({_seen(visible, _holding(tables, "t.term", field), "true")} LIMIT 1)
+                    THEN {_frequency(tables, "t.term", field)} ELSE 0 END
+        FROM unnest({bind(terms, "text[]")}) WITH ORDINALITY t (term, at) ORDER BY at"""
+    return Statement(text, bind.values)
 
 
 def spelt_alike(tables: Tables, word: str, edits: int) -> Statement:
@@ -69,9 +75,9 @@ def _frequency(tables: Tables, term: str, fields: str) -> str:
     return f"(SELECT coalesce(sum(holders), 0) FROM {tables.postings} WHERE term = {term} AND field = ANY({fields}))"
 
 
-def _seen(visible: Visible, chunks: str) -> str:
+def _seen(visible: Visible, chunks: str, columns: str = "v.*") -> str:
     """The visible ones among some chunks, looked up only as far as they are read."""
     return f"""
-        SELECT v.* FROM (SELECT chunk, row_number() OVER () AS turn FROM ({chunks}) held) h,
+        SELECT {columns} FROM (SELECT chunk, row_number() OVER () AS turn FROM ({chunks}) held) h,
             LATERAL {visible.lookup("h.chunk")} v
         WHERE CASE WHEN h.turn <= {_BLIND_LOOKUPS} THEN true ELSE {visible.may_hold("h.chunk")} END"""

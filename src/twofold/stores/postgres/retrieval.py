@@ -48,9 +48,9 @@ class Retrieval:
             limit *= 8
         return [answers[needle] for needle in needles]
 
-    def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
+    def frequencies(self, scope: Scope, terms: Sequence[str]) -> tuple[int, list[int]]:
         tables = self.tables
-        totals, counts = self.read(tallies.totals(tables.kb, tables.key), lookups.frequencies(tables, terms))
+        totals, counts = self.read(tallies.totals(tables.kb, tables.key), lookups.frequencies(tables, scope, terms))
         chunks = dict(totals).get("chunks", 0)
         return chunks, [min(count, chunks) for (count,) in counts]
 
@@ -71,7 +71,7 @@ class Retrieval:
 
     def _passages(self, bind: Binder, scope: Scope, test: str) -> dict[int, Passage]:
         text = f"""SELECT c.key, c.id, c.position, d.title, d.url, d.metadata, {CHUNK_COLUMNS}
-                   FROM (SELECT c.*, p.id FROM {Visible(bind, self.tables, scope).rows} AND {test} OFFSET 0) c,
+                   FROM (SELECT c.*, p.id FROM {Visible(bind, self.tables, scope).few_rows} AND {test} OFFSET 0) c,
                        LATERAL (SELECT title, url, metadata FROM page_texts WHERE page = c.page OFFSET 0) d,
                        LATERAL (SELECT * FROM {self.tables.texts} WHERE chunk = c.key OFFSET 0) x"""
         return {

@@ -27,7 +27,8 @@ class Binder:
         self.values: list[Any] = []
 
     def __call__(self, value: Any, kind: str) -> str:
-        self.values.append(list(value) if kind.endswith("[]") else value)
+        """An array is any iterable, or its literal."""
+        self.values.append(list(value) if kind.endswith("[]") and not isinstance(value, str) else value)
         return f"${len(self.values)}::{kind}"
 
 

@@ -1,6 +1,7 @@
 """A scope as SQL. Both legs, and every read of a hit, pass through this one test."""
 
 import sys
+from functools import lru_cache
 
 from twofold.records import AllGroups
 from twofold.stores.postgres.statements import Binder, Tables, key_of
@@ -12,17 +13,32 @@ from twofold.text.analysis import spaced
 NARROW = 4000
 # As in the index of page ids.
 ID_HEAD = 400
-_MOST_RANGES = 20
+# A longer list of values or prefixes is hashed, as trying each against an index would cost more.
+_SHORT_LIST = 20
+# Further conditions are kept from becoming joins, whose planning takes ever longer.
+_MOST_JOINED = 4
 
 
 def page_test(bind: Binder, kb: str, scope: Scope) -> str:
     """A test on `pages p`."""
-    tests = ["p.withheld = ''", *(_condition_test(bind, kb, condition) for condition in scope.conditions)]
-    if not isinstance(scope.groups, AllGroups):
-        tests.append(f"p.groups = '{{}}' OR p.groups && {bind(scope.groups, 'text[]')}")
+    return _page_tests(bind, kb, scope)[0]
+
+
+def _page_tests(bind: Binder, kb: str, scope: Scope) -> tuple[str, str]:
+    """The same test twice: for finding all such pages, and for checking a few."""
+    tests = ["p.withheld = ''"]
+    if scope.groups == ():
+        tests.append("p.groups = '{}'")
+    elif not isinstance(scope.groups, AllGroups):
+        # PostgreSQL hashes the list of an ANY, where && would walk it for every page.
+        named = f"SELECT FROM unnest(p.groups) g WHERE g = ANY({bind(_texts(scope.groups), 'text[]')})"
+        tests.append(f"p.groups = '{{}}' OR EXISTS ({named})")
     if scope.hide_junk:
-        tests.append(f"p.junk = '' OR p.id = ANY({bind(scope.kept_pages, 'text[]')})")
-    return " AND ".join(f"({test})" for test in tests)
+        tests.append(f"p.junk = '' OR p.id = ANY({bind(_texts(scope.kept_pages), 'text[]')})")
+    conditions = [_condition_tests(bind, kb, one) for one in scope.conditions]
+    tests += [f"coalesce({test}, false)" for _, test in conditions[_MOST_JOINED:]]
+    pairs = [(test, test) for test in tests] + conditions[:_MOST_JOINED]
+    return " AND ".join(f"({test})" for test, _ in pairs), " AND ".join(f"({test})" for _, test in pairs)
 
 
 def starts_with(prefix: str) -> str:
@@ -36,20 +52,23 @@ class Visible:
     """The chunks of one generation that a scope may see, narrowed to a phrase's holders if one is given."""
 
     def __init__(self, bind: Binder, tables: Tables, scope: Scope, phrase: Needle | None = None) -> None:
-        tests = [page_test(bind, tables.kb, scope)]
+        tests = []
         if scope.min_tokens:
             tests.append(f"c.tokens >= {bind(scope.min_tokens, 'bigint')}")
         tests += [f"NOT {_phrase_test(bind, tables, Needle(('text',), terms))}" for terms in scope.excluded_phrases]
         self._bind, self._kb, self._groups = bind, tables.kb, scope.groups
         self.is_filtered = bool(scope.conditions)
-        # What follows a FROM. It names `chunks c` and `pages p`, and ends in a WHERE.
-        self.rows = f"{tables.chunks} c JOIN pages p ON p.key = c.page WHERE {' AND '.join(tests)}"
+        # What follows a FROM. It names `chunks c` and `pages p`, and ends in a WHERE. `few_rows` suits given chunks.
+        self.rows, self.few_rows = (
+            f"{tables.chunks} c JOIN pages p ON p.key = c.page WHERE {' AND '.join([of_page, *tests])}"
+            for of_page in _page_tests(bind, tables.kb, scope)
+        )
         self._phrase = f" AND {_phrase_test(bind, tables, phrase)}" if phrase else ""
 
     def lookup(self, chunk: str) -> str:
         """The chunk as a `Found` without its score, or no row. OFFSET keeps it a probe, made only when it is needed."""
         columns = "c.key, p.id, c.position, c.fingerprint"
-        return f"(SELECT {columns} FROM {self.rows} AND c.key = {chunk}{self._phrase} OFFSET 0)"
+        return f"(SELECT {columns} FROM {self.few_rows} AND c.key = {chunk}{self._phrase} OFFSET 0)"
 
     @property
     def listing(self) -> str:
@@ -78,18 +97,34 @@ def _phrase_test(bind: Binder, tables: Tables, phrase: Needle) -> str:
     return f"(SELECT {held} FROM {tables.texts} t WHERE t.chunk = c.key)"
 
 
-def _condition_test(bind: Binder, kb: str, condition: Condition) -> str:
+def _condition_tests(bind: Binder, kb: str, condition: Condition) -> tuple[str, str]:
     facet = "EXISTS (SELECT FROM facets f WHERE f.page = p.key AND {})"
     match condition:
-        case PagePrefix(prefixes) if 0 < len(prefixes) <= _MOST_RANGES:
+        case PagePrefix(prefixes) if 0 < len(prefixes) <= _SHORT_LIST:
             ranges = " OR ".join(starts_with(bind(prefix, "text")) for prefix in prefixes)
-            return f"p.kb = {bind(kb, 'text')} AND ({ranges})"
-        case PagePrefix(prefixes):
-            return f"p.id ^@ ANY({bind(prefixes, 'text[]')})"
-        case AnyOf(key, texts) if key == PAGE_KEY:
-            return f"p.key = ANY({bind((key_of(kb, text) for text in texts), 'uuid[]')})"
+            test = f"p.kb = {bind(kb, 'text')} AND ({ranges})"
+        case PagePrefix(prefixes):  # One lookup for each length, however many prefixes have it.
+            sizes, wanted = bind(set(map(len, prefixes)), "integer[]"), bind(_texts(prefixes), "text[]")
+            test = f"(SELECT true FROM unnest({sizes}) size WHERE left(p.id, size) = ANY({wanted}) LIMIT 1)"
         case AnyOf(key, texts):
-            return facet.format(f"f.value = ANY({bind((key_of(kb, key, text) for text in texts), 'uuid[]')})")
+            around, column, names = ("{}", "p.key", (kb,)) if key == PAGE_KEY else (facet, "f.value", (kb, key))
+            among = f"{column} = ANY({bind(_keys(names, texts), 'uuid[]')})"
+            # Inside coalesce no index can serve it, so it is hashed.
+            return around.format(among), around.format(
+                among if len(texts) <= _SHORT_LIST else f"coalesce({among}, false)"
+            )
         case Between(key, axis, low, high):
             ends = f"{bind(low, 'float8')} AND {bind(high, 'float8')}"
-            return facet.format(f"f.scale = {bind(key_of(kb, key, axis), 'uuid')} AND f.place BETWEEN {ends}")
+            test = facet.format(f"f.scale = {bind(key_of(kb, key, axis), 'uuid')} AND f.place BETWEEN {ends}")
+    return test, test
+
+
+# Every statement of a search binds the same lists, so their literals are kept.
+@lru_cache(64)
+def _keys(names: tuple[str, ...], texts: tuple[str, ...]) -> str:
+    return "{" + ",".join(key_of(*names, text).hex for text in texts) + "}"
+
+
+@lru_cache(64)
+def _texts(texts: tuple[str, ...]) -> str:
+    return "{" + ",".join('"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"' for text in texts) + "}"
