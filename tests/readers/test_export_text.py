@@ -56,6 +56,11 @@ def test_machinery_is_only_metadata(read):
     assert (page.text, page.metadata) == ("Open the tap.", machinery)
 
 
+def test_a_date_among_words_does_not_take_their_column_out_of_the_text(read):
+    pages = read("id,body,Due\n1,Pumps,Spring\n2,Taps,2025-03-01\nTotal,,7", ".csv")
+    assert [page.text for page in pages] == ["Pumps\n\nDue: Spring", "Taps\n\nDue: 2025-03-01"]
+
+
 def test_a_row_with_an_empty_body_keeps_its_other_columns(read):
     pages = read("code,answer\nE1,Open the tap.\nE2,", ".csv")
     assert [page.text for page in pages] == ["code: E1\n\nOpen the tap.", "code: E2"]

@@ -91,6 +91,7 @@ def test_a_file_that_ends_inside_a_quote_is_refused(read, end):
         (["28/2/2023", "2/28/2023", "3/4/2023"], ["2023-02-28", "2023-02-28", "3/4/2023"], True),
         (["2024-01-31", "2024-02-31"], None, True),
         (["3 janvier 2024"], None, True),
+        (["45322"], None, True),
     ],
 )
 def test_a_column_of_dates_becomes_iso_unless_it_is_ambiguous(reading, typed, stored, warns):

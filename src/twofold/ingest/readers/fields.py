@@ -8,7 +8,7 @@ from typing import Any
 from twofold.ingest.options import Columns
 from twofold.ingest.readers.columns import words
 from twofold.ingest.readers.marks import PUBLISHED, is_flag, is_segment, kind_of, said
-from twofold.ingest.readers.ranges import are_dates
+from twofold.ingest.readers.ranges import is_date
 from twofold.ingest.readers.visible import visible_markdown
 from twofold.stores.scope import canonical
 
@@ -17,7 +17,9 @@ _TAG = re.compile(r"</(?:p|div|h[1-6]|li|td|a|b|i|em|strong|span|code)>|<br ?/?>
 _MARKDOWN = re.compile(r"^(?:#{1,6} |```|[-*] )|`<|\]\(", re.M)
 
 # Words in a column's name.
-_MACHINERY = re.compile(r"\b(?:urls?|href|slug|permalink|[gu]uid|etag|seo|sys|internal|(?:comment|ping) status)\b")
+_MACHINERY = re.compile(
+    r"\b(?:urls?|href|slug|permalink|[gu]uid|etag|seo|sys|internal|(?:comment|ping) status|(?:created|updated) at)\b"
+)
 _PEOPLE = re.compile(r"\b(?:authors?|owner|creator|editor|assignee|reviewer|approver|contributors?|\w+ed by)\b")
 _CODES = re.compile(r"\b(?:codes?|errors?|errno|fault|sku|part|model|http)\b")
 _BOOKKEEPING = re.compile(
@@ -31,7 +33,7 @@ _OPAQUE = re.compile(
     r"true|false|null|none|nan|n/a|\W*|(?=.*\d)(?:[0-9a-f-]{20,}|[a-z0-9]{18,})|https?://\S*?\bapi\b\S*", re.I
 )
 _LOCALE = re.compile(r"[a-z]{2,3}(?:[-_][A-Za-z0-9]{2,4})?")
-_SLUG = re.compile(r"[a-z]+(?:-[a-z]+)*")
+_PLAIN_ID = re.compile(r"[\d.]+|[A-Za-z][a-z]*(?:-[a-z]+)*")
 _RECORD_TYPE = re.compile(r"article\w*|page|post|blogpost|standard|storage|html|markdown")
 
 
@@ -96,17 +98,19 @@ def _is_machinery(name: str, columns: Columns) -> bool:
 
 def _is_read(name: str, values: Iterable[str], columns: Columns) -> bool:
     label = " ".join(words(name))
-    texts = [text for text in values if len(text) > 500 or not _OPAQUE.fullmatch(text)]
-    if not texts or are_dates(texts):
+    texts = [text for text in values if len(text) > 500 or not (_OPAQUE.fullmatch(text) or is_date(text))]
+    if not texts:
         return False
     if _PEOPLE.search(label) and (" " in label or any("@" in text for text in texts)):
         return False
     if kind_of(name):
         return _is_read_beside_marks(name, texts)
-    if all(map(_NUMBER.fullmatch, texts)):
-        return bool(_CODES.search(label)) or not (name == columns.id or _BOOKKEEPING.search(label))
+    if _CODES.search(label):
+        return True
     if name == columns.id:
-        return not all(map(_SLUG.fullmatch, texts))
+        return not all(map(_PLAIN_ID.fullmatch, texts))
+    if all(map(_NUMBER.fullmatch, texts)):
+        return not _BOOKKEEPING.search(label)
     if re.search(r"\b(?:locale|language|lang)\b", label):
         return not all(map(_LOCALE.fullmatch, texts))
     return not all(map(_RECORD_TYPE.fullmatch, texts))

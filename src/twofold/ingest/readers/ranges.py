@@ -36,7 +36,7 @@ def ready_for_ranges(given: Sequence[Mapping[str, Any]]) -> tuple[list[dict[str,
         typed = list(dict.fromkeys(row[name] for row in filled))
         label = " ".join(words(name))
         problems: list[str] = []
-        if "version" not in label and (are_dates(typed) or _DATE_NAME.fullmatch(label)):
+        if "version" not in label and (_are_dates(typed) or _DATE_NAME.fullmatch(label)):
             standard, problems = _standard_dates(typed)
             for row in filled:
                 row[name] = standard.get(row[name], row[name])
@@ -46,9 +46,13 @@ def ready_for_ranges(given: Sequence[Mapping[str, Any]]) -> tuple[list[dict[str,
     return rows, warnings
 
 
-def are_dates(typed: Sequence[str]) -> bool:
+def is_date(text: str) -> bool:
+    return bool(_ISO.fullmatch(text) or _readings(text))
+
+
+def _are_dates(typed: Sequence[str]) -> bool:
     """Whether half of them look like dates. Stand-ins with no digit, such as n/a, count as one."""
-    dates = sum(bool(_ISO.fullmatch(text) or _readings(text)) for text in typed)
+    dates = sum(map(is_date, typed))
     wordy = sum(len(text) < 12 and not re.search(r"\d", text) for text in typed)
     return dates > 0 and 2 * dates >= len(typed) - max(wordy - 1, 0)
 
@@ -83,6 +87,8 @@ def _standard_dates(typed: Sequence[str]) -> tuple[dict[str, str], list[str]]:
 
 def _is_placed(text: str) -> bool:
     """Whether a range filter understands it as it is."""
+    if re.fullmatch(r"\d{5}(?:\.\d+)?", text):  # A spreadsheet's count of days: a date that lost its format.
+        return False
     with suppress(ValueError):
         return bool(_PLAIN_NUMBER.fullmatch(text) or (_ISO.fullmatch(text) and datetime.fromisoformat(text)))
     return False

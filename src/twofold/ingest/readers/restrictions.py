@@ -92,11 +92,11 @@ def unpacked(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def private_names(place: str, values: Mapping[str, Any], marks: Marks) -> set[str]:
     """The values of a public row that are not public: those named so, and the parts that have a mark of their own."""
-    parts = {name: re.split(r"[./](?=[^./]*$)", name) for name in values if "." in name or "/" in name}
+    paths = {name: name[: max(name.rfind("."), name.rfind("/")) + 1] for name in values if "." in name or "/" in name}
     closed = tuple(
-        name[: len(part[0]) + 1]
-        for name, part in parts.items()
-        if not kind_of(name) and _is_closed({part[1]: values[name]}, marks)
+        path
+        for name, path in paths.items()
+        if not kind_of(name) and _is_closed({name.removeprefix(path): values[name]}, marks)
     )
     return {
         name

@@ -94,7 +94,11 @@ def slug(text: str) -> str:
 
 
 def _has_text(row: _Row, shown: set[str]) -> bool:
-    return bool(row.page.text or row.page.title or not shown.isdisjoint(row.page.metadata))
+    return bool(
+        row.page.text
+        or row.page.title
+        or any(re.search(r"[^\W\d]", str(row.page.metadata.get(name, ""))) for name in shown)
+    )
 
 
 def _named(page_id: str, rows: Sequence[_Row], columns: Columns, shown: set[str]) -> Reading:
