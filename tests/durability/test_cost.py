@@ -7,7 +7,7 @@ import pytest
 from durability.corpus import PAGES, open_kb, page_of
 
 from twofold.stores.embedded import segments
-from twofold.stores.embedded.database import Database
+from twofold.stores.embedded.connections import Pool
 from twofold.stores.embedded.vector_index import VectorIndex
 
 CHANGES = {
@@ -30,14 +30,14 @@ def stores(original, tmp_path_factory):
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_one_page_costs_a_new_process_no_more_in_a_larger_kb(stores, tmp_path, monkeypatch, change):
-    work, connect = Counter(), Database._connect
+    work, connect = Counter(), Pool._connect
 
-    def counting(database):
-        db = connect(database)
+    def counting(pool, create):
+        db = connect(pool, create)
         db.set_progress_handler(lambda: work.update(["SQLite steps"]), 1)
         return db
 
-    monkeypatch.setattr(Database, "_connect", counting)
+    monkeypatch.setattr(Pool, "_connect", counting)
     monkeypatch.setattr(segments, "_check", lambda name, content: work.update(["checksums"]))
     monkeypatch.setattr(VectorIndex, "_load", lambda index: work.update(["sketches loaded"]))
     steps = []

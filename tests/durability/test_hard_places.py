@@ -116,7 +116,7 @@ def test_indexing_onto_a_full_disk_says_so_and_resumes_when_there_is_room(tmp_pa
 
     assert index(tmp_path / "clean", 2**40)[1:] == (0, "")
     clean, store, sizes = contents(tmp_path / "clean"), tmp_path / "store", []
-    for size in (0, 100_000, 1_100_000, 1_500_000):
+    for size in (0, 100_000, 650_000, 1_050_000):
         shutil.rmtree(store, ignore_errors=True)
         acknowledged, code, err = index(store, size)
         assert (code, err.count("\n")) == (1, 1) and "free space" in err

@@ -65,7 +65,10 @@ class Keys:
         return Key(**entry["key"]) if entry and hmac.compare_digest(entry["hash"], _hash(secret)) else None
 
     def _entries(self) -> dict[str, Any]:
-        return self._store.record(_RECORD) or {}
+        try:
+            return self._store.record(_RECORD) or {}
+        except NotFound:  # The store was made anew, and has had no key yet.
+            return {}
 
 
 def _id_of(secret: str) -> str:

@@ -8,10 +8,12 @@ import json
 import os
 import random
 import ssl
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import httpx
 
@@ -52,16 +54,23 @@ class Late(StoreError, TimeoutError):
     """No answer in time."""
 
 
+# All the knowledge bases of a process at one address share a client, and so its connections.
+_clients: "WeakKeyDictionary[Transport, httpx.Client]" = WeakKeyDictionary()
+_sharing = threading.Lock()
+
+
 class Transport:
     def __init__(self, address: Address) -> None:
         self.address = address
-        self._tls = _tls(address)
-        self._process, self._client = os.getpid(), self._connect()
+        self._join()
         self._turns = itertools.count(random.randrange(len(address.hosts)))
         self._shunned_until: dict[str, float] = {}
 
     def close(self) -> None:
-        self._client.close()
+        with _sharing:
+            client = _clients.pop(self, None)
+            if client and client not in _clients.values():
+                client.close()
 
     def send(
         self,
@@ -106,10 +115,10 @@ class Transport:
         may_repeat_if_late: bool,
         on_doubt: Callable[[], None],
     ) -> httpx.Response:
-        if self._client.is_closed:
+        if self not in _clients:
             raise StoreError("This knowledge base is closed. Open it again.")
         if self._process != os.getpid():  # A forked process must not share its parent's sockets.
-            self._process, self._client = os.getpid(), self._connect()
+            self._join()
         hosts, failures = self._hosts(), {}
         for host in hosts:
             try:
@@ -143,10 +152,18 @@ class Transport:
         first = next(self._turns) % len(hosts)
         return sorted(hosts[first:] + hosts[:first], key=lambda host: self._shunned_until.get(host, 0) > now)
 
+    def _join(self) -> None:
+        with _sharing:
+            place = (os.getpid(), self.address)
+            shared = (client for other, client in _clients.items() if (other._process, other.address) == place)
+            self._client: httpx.Client = next(shared, None) or self._connect()
+            self._process: int = os.getpid()
+            _clients[self] = self._client
+
     def _connect(self) -> httpx.Client:
         return httpx.Client(
             auth=self.address.login,
-            verify=self._tls,
+            verify=_tls(self.address),
             headers={"accept": "application/json", "accept-encoding": "identity"},
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=64),
             trust_env=False,

@@ -1,5 +1,6 @@
 """Opens the SQLite file, checks its format, and lends out transactions."""
 
+import copy
 import json
 import os
 import re
@@ -14,6 +15,8 @@ from typing import Literal
 from filelock import FileLock
 
 from twofold.errors import NotFound, StoreError
+from twofold.stores.embedded import connections
+from twofold.stores.protocol import StaleGeneration
 
 FORMAT = 1
 FILE_NAME = "twofold.db"
@@ -21,11 +24,7 @@ Connection = sqlite3.Connection
 # Ends a query whose parameter is `listed(values)`. SQLite limits the number of parameters, but not this.
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 RESTORE = "Restore it from a backup, or index the sources into a new store."
-_WRITE_WAIT_SECONDS = 600
 _MISTYPED_ADDRESS = re.compile(r"(postgres(ql)?|(open|elastic)search)(\+https)?:|:[^/\\]*@|password=", re.IGNORECASE)
-# The cache holds the narrow rows of about 200,000 chunks. Each connection has its own, so few are kept.
-_PRAGMAS = ("foreign_keys = ON", "synchronous = FULL", "journal_size_limit = 67108864", "cache_size = -32768")
-_MOST_IDLE = 8
 _OWNERS = {"pages": "kb", "chunks": "generation"}
 Counted = Literal["pages", "chunks"]
 
@@ -49,11 +48,17 @@ def total(db: Connection, what: Counted, owner: int | None) -> int:
     return int(rows[0][0]) if rows else 0
 
 
+class _User:
+    """Stands for a `Database` and its pinned copies among the users of a pool."""
+
+
 class Database:
     def __init__(self, folder: Path, create: bool) -> None:
         self.folder, self._path = folder, folder / FILE_NAME
-        self._idle: list[Connection] = []
-        self._closed = False
+        self._pinned_to: int | None = None
+        self._checked_life = -1
+        self._has_written = False
+        self._user = _User()
         with self._explained():
             if not folder.exists() and _MISTYPED_ADDRESS.search(str(folder)):  # Not echoed: it may hold a password.
                 raise StoreError(
@@ -66,13 +71,26 @@ class Database:
             if not folder.exists():
                 folder.mkdir(parents=True, exist_ok=True)
                 (folder / ".gitignore").write_text("*\n")
-            if not self._path.exists() or self._format() == 0:
-                self._create()
-        if (found := self._format()) > FORMAT:
+            self._pool = connections.join(self._path, self._user)
+        try:
+            with self._explained():
+                if not ((found := self._pool.look()) and found.size) or self._format() == 0:
+                    self._create()
+                self._look()
+        except StoreError:
             self.close()
-            raise StoreError(
-                f"The store at {folder} has format {found}, and this twofold reads up to {FORMAT}. Upgrade twofold."
-            )
+            raise
+
+    def life(self) -> int:
+        """A number that changes when the store is replaced by another."""
+        with self._explained():
+            return self._look()
+
+    def pinned(self, life: int) -> "Database":
+        """For those who keep keys of rows, which mean something else in a store that has replaced this one."""
+        pinned = copy.copy(self)
+        pinned._pinned_to = life
+        return pinned
 
     @property
     def is_writable(self) -> bool:
@@ -81,13 +99,16 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """One snapshot, which no writer blocks."""
-        with self._explained(), self._reader() as db:
-            db.execute("BEGIN")
-            yield db
+        with self._explained():
+            self._look()
+            with self._reader() as db:
+                db.execute("BEGIN")
+                yield db
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """All or nothing. Writers take turns."""
+        life = self.life()
         with self._explained(), self._writer() as db:
             db.execute("BEGIN IMMEDIATE")
             # Change numbers follow the clock, so a file restored from a backup repeats none that an index has applied.
@@ -95,6 +116,10 @@ class Database:
             db.execute("UPDATE sqlite_sequence SET seq = max(seq + 1, ?) WHERE name = 'changes'", [now])
             yield db
             db.commit()
+            self._has_written = True
+            self._pool.note_own_write()
+        if self.life() != life:
+            raise StoreError(f"The store at {self.folder} was replaced during a write, which is lost. Write it again.")
 
     def recount(self) -> None:
         with self.write() as db:
@@ -103,90 +128,73 @@ class Database:
                 db.execute(f"INSERT INTO totals SELECT '{what}', {owner}, count(*) FROM {what} GROUP BY {owner}")
 
     def close(self) -> None:
-        self._closed = True
-        while self._idle:
-            self._idle.pop().close()
+        self._pool.leave(self._user, self._has_written)
+        self._has_written = False
+
+    def _look(self) -> int:
+        """Before every transaction, as the store may have been deleted or replaced since the last."""
+        if self._user not in self._pool.users:
+            raise StoreError("This knowledge base is closed. Open it again.")
+        found, life = self._pool.look(), self._pool.life
+        if not found or not found.size:
+            raise StoreError(f"The store at {self.folder} is gone. {RESTORE}")
+        if self._pinned_to not in (None, life):
+            raise StaleGeneration
+        if life != self._checked_life:
+            if (version := self._format()) > FORMAT:
+                raise StoreError(
+                    f"The store at {self.folder} has format {version}, and this twofold reads up to {FORMAT}. "
+                    "Upgrade twofold."
+                )
+            self._checked_life = life
+        return life
 
     def _format(self) -> int:
-        with self.read() as db:
+        with self._reader() as db:
             return int(db.execute("PRAGMA user_version").fetchone()[0])
 
     def _create(self) -> None:
         # Switching to WAL does not wait for other connections, so creators take turns.
-        with FileLock(self.folder / "create.lock"), self._pooled(self._take()) as db:
-            if db.execute("PRAGMA user_version").fetchone()[0] == 0:
-                schema = (files(__package__) / "schema.sql").read_text()
-                db.execute("PRAGMA page_size = 16384")
-                db.execute("PRAGMA journal_mode = WAL")
-                db.executescript(f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {FORMAT}; COMMIT")
+        with FileLock(self.folder / "create.lock"):
+            if not self._pool.look():
+                self._pool.remove_wal()
+            with closing(self._pool.take(create=True)[0]) as db:
+                if db.execute("PRAGMA user_version").fetchone()[0] == 0:
+                    schema = (files(__package__) / "schema.sql").read_text()
+                    db.execute("PRAGMA page_size = 16384")
+                    db.execute("PRAGMA journal_mode = WAL")
+                    db.executescript(f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {FORMAT}; COMMIT")
 
     def _writer(self) -> AbstractContextManager[Connection]:
-        if not self._closed and self._path.exists() and not self.is_writable:
+        if not self.is_writable:
             raise StoreError(f"The store at {self.folder} is read-only. Check its permissions, or work on a copy.")
-        return self._pooled(self._take())
+        return self._pooled()
 
     def _reader(self) -> AbstractContextManager[Connection]:
         """Even a reader writes files beside a WAL database. Where it cannot, it reads the one file as it lies."""
-        if self._idle or self._closed:
-            return self._pooled(self._take())
-        before = self._stamp()
-        if self._is_at_rest() and not self.is_writable:
+        if self._pool.has_idle:
+            return self._pooled()
+        before = connections.stamp(self._path)
+        if self._pool.is_at_rest and not self.is_writable:
             return self._unlocked(before)
         try:
-            return self._pooled(self._take())
+            return self._pooled()
         except sqlite3.OperationalError:
-            if not self._is_at_rest():
+            if not self._pool.is_at_rest:
                 raise
             return self._unlocked(before)
 
+    def _pooled(self) -> AbstractContextManager[Connection]:
+        return self._pool.lent(*self._pool.take())
+
     @contextmanager
-    def _unlocked(self, before: tuple[int, int]) -> Iterator[Connection]:
+    def _unlocked(self, before: connections.Stamp | None) -> Iterator[Connection]:
         with closing(sqlite3.connect(f"{self._path.as_uri()}?immutable=1", uri=True, isolation_level=None)) as db:
             try:
                 yield db
             finally:
-                if self._stamp() != before:
+                if connections.stamp(self._path) != before:
                     raise StoreError(f"The read-only store at {self.folder} changed while being read. Try again.")
-
-    def _is_at_rest(self) -> bool:
-        """Whether the main file holds every commit."""
-        try:
-            return self._path.with_name(f"{FILE_NAME}-wal").stat().st_size == 0
-        except FileNotFoundError:
-            return True
-
-    def _stamp(self) -> tuple[int, int]:
-        status = self._path.stat()
-        return status.st_mtime_ns, status.st_size
-
-    def _take(self) -> Connection:
-        if self._closed:
-            raise StoreError("This knowledge base is closed. Open it again.")
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return self._connect()
-
-    @contextmanager
-    def _pooled(self, db: Connection) -> Iterator[Connection]:
-        try:
-            yield db
-        finally:
-            db.rollback()
-            if self._closed or len(self._idle) >= _MOST_IDLE:
-                db.close()
-            else:
-                self._idle.append(db)
-
-    def _connect(self) -> Connection:
-        db = sqlite3.connect(self._path, _WRITE_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
-        try:
-            for pragma in _PRAGMAS:
-                db.execute(f"PRAGMA {pragma}")
-        except sqlite3.Error:
-            db.close()
-            raise
-        return db
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -43,6 +43,7 @@ class EmbeddedStore:
         self._database = Database(folder, create_store)
         self._indexes = folder / "indexes"
         self._retrievals: dict[str, Retrieval] = {}
+        self._life = self._database.life()
         self._opening = threading.Lock()
         with self._database.read() as db:
             exists = db.execute("SELECT 1 FROM kbs WHERE name = ?", [kb]).fetchall()
@@ -293,11 +294,15 @@ class EmbeddedStore:
 
     def _retrieval(self, generation: Generation) -> Retrieval:
         with self._opening:
+            if (life := self._database.life()) != self._life:  # The indexes in memory are those of another store.
+                self._retrievals, self._life = {}, life
             if generation.id not in self._retrievals:
                 with self._database.read() as db:
                     key = _key_of(db, generation)
                     self._forget_dead_retrievals(db)
-                self._retrievals[generation.id] = Retrieval(self._database, key, self._indexes / generation.id)
+                self._retrievals[generation.id] = Retrieval(
+                    self._database.pinned(life), key, self._indexes / generation.id
+                )
             return self._retrievals[generation.id]
 
     def _remove_dead_indexes(self) -> bool:

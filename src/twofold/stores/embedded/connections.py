@@ -1,0 +1,151 @@
+"""A process's connections to one SQLite file. All its knowledge bases share them, and they follow the file's path."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+from weakref import WeakSet, WeakValueDictionary
+
+_WRITE_WAIT_SECONDS = 600
+# The cache holds the narrow rows of about 200,000 chunks. Each connection has its own, so few are kept.
+_PRAGMAS = ("foreign_keys = ON", "synchronous = FULL", "journal_size_limit = 67108864", "cache_size = -32768")
+_MOST_IDLE = 8
+
+
+class Stamp(NamedTuple):
+    file: tuple[int, int]  # Device and inode.
+    size: int
+    modified: int
+    changed: int  # A rename counts too.
+
+
+def stamp(path: Path) -> Stamp | None:
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return Stamp((status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+class Pool:
+    """An open connection keeps a deleted or renamed file alive, and would go on reading and writing it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._wal = path, path.with_name(f"{path.name}-wal")
+        self._turn = threading.Lock()
+        self._idle: list[sqlite3.Connection] = []
+        self._seen = stamp(path)
+        self._held: tuple[Stamp | None, Stamp | None] = (None, None)  # The file and log of the latest connection.
+        self.users: WeakSet[object] = WeakSet()
+        self.life = 0  # Goes up whenever the path comes to name another file, or none.
+
+    @property
+    def has_idle(self) -> bool:
+        return bool(self._idle)
+
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether the main file holds every commit."""
+        wal = stamp(self._wal)
+        return wal is None or wal.size == 0
+
+    def look(self) -> Stamp | None:
+        """The file as it is now. Connections that may remember another one are closed."""
+        with self._turn:
+            before, now = self._seen, stamp(self._path)
+            if (before and before.file) != (now and now.file):
+                self.life += 1
+                if now and self._holds_wal_from_before(now):
+                    self.remove_wal()
+            if now != before:  # A copy over the file keeps its inode.
+                self._close_idle()
+            self._seen = now
+            return now
+
+    def note_own_write(self) -> None:
+        """It may have changed the file, which is no reason to give up the connections' caches."""
+        with self._turn:
+            if (now := stamp(self._path)) and self._seen and now.file == self._seen.file:
+                self._seen = now
+
+    def remove_wal(self) -> None:
+        """SQLite would apply the log of a file that is gone to the next file of that name."""
+        for path in (self._wal, self._path.with_name(f"{self._path.name}-shm")):
+            path.unlink(missing_ok=True)
+
+    def take(self, create: bool = False) -> tuple[sqlite3.Connection, int]:
+        """A connection, and the life of the file that it is to."""
+        with self._turn:
+            life = self.life
+            if self._idle:
+                return self._idle.pop(), life
+        return self._connect(create), life
+
+    def _connect(self, create: bool) -> sqlite3.Connection:
+        address = f"{self._path.as_uri()}?mode={'rwc' if create else 'rw'}"
+        db = sqlite3.connect(address, _WRITE_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        try:
+            for pragma in _PRAGMAS:
+                db.execute(f"PRAGMA {pragma}")
+        except sqlite3.Error:
+            db.close()
+            raise
+        self._held = stamp(self._path), stamp(self._wal)
+        return db
+
+    @contextmanager
+    def lent(self, db: sqlite3.Connection, life: int) -> Iterator[sqlite3.Connection]:
+        try:
+            yield db
+        finally:
+            db.rollback()
+            with self._turn:
+                if self.users and life == self.life and len(self._idle) < _MOST_IDLE:
+                    self._idle.append(db)
+                else:
+                    db.close()
+
+    def leave(self, user: object, has_written: bool) -> None:
+        if has_written:
+            self._checkpoint()
+        with self._turn:
+            self.users.discard(user)
+            if not self.users:
+                self._close_idle()
+
+    def _checkpoint(self) -> None:
+        """Leave the one file whole, as SQLite does by itself only when no other process has it open."""
+        with suppress(sqlite3.Error, OSError):
+            if self.look() and not self.is_at_rest:
+                db, _ = self.take()
+                try:
+                    db.execute("PRAGMA busy_timeout = 0")
+                    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                finally:
+                    db.close()
+
+    def _holds_wal_from_before(self, file: Stamp) -> bool:
+        """Whether the file alone was swapped, and nobody has written to it since."""
+        wal, (held, held_wal) = stamp(self._wal), self._held
+        if not (self._idle and wal and held and held_wal):
+            return False
+        return file.file != held.file and wal.file == held_wal.file and wal.modified <= file.changed
+
+    def _close_idle(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+
+_pools: WeakValueDictionary[tuple[int, Path], Pool] = WeakValueDictionary()
+_joining = threading.Lock()
+
+
+def join(path: Path, user: object) -> Pool:
+    """A forked process must not use its parent's connections."""
+    with _joining:
+        pool = _pools.setdefault((os.getpid(), path), Pool(path))
+        pool.users.add(user)
+        return pool
