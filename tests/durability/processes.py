@@ -16,7 +16,7 @@ _PRELOADED += [f"twofold.ingest.{name}" for name in ("routing", "archive", "craw
 _PATIENCE = 300
 
 
-def embedder_named(name, revision=None):
+def embedder_named(name, revision=None, in_a_hurry=False):
     return WordEmbedder(name, dimension=64)
 
 

@@ -29,7 +29,7 @@ def test_a_model_that_another_program_left_partly_downloaded_is_completed_once(t
         huggingface_hub.hf_hub_download(name, file)
     files = locate(name)
     assert (files.window, files.folder.is_relative_to(tmp_path)) == (256, True)
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", None)
+    monkeypatch.setattr(huggingface_hub, "HfApi", None)
     assert locate(name) == locate(name, files.revision) == files
 
 

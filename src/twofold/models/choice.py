@@ -32,7 +32,9 @@ def check_name(name: str, role: Role) -> str:
     return name
 
 
-def as_embedder(embedder: str | Embedder, revision: str | None = None, dimension: int | None = None) -> Embedder:
+def as_embedder(
+    embedder: str | Embedder, revision: str | None = None, dimension: int | None = None, in_a_hurry: bool = False
+) -> Embedder:
     """`revision` and `dimension` are those of vectors that are already stored."""
     if not isinstance(embedder, str):
         return embedder
@@ -47,7 +49,7 @@ def as_embedder(embedder: str | Embedder, revision: str | None = None, dimension
         return loading.load_embedder(embedder, dimension) if dimension else loading.new_embedder(embedder)
     from twofold.models.local import load_embedder
 
-    return load_embedder(embedder, revision)
+    return load_embedder(embedder, revision, in_a_hurry)
 
 
 def check_device(device: str) -> None:
@@ -78,9 +80,13 @@ class Models:
         self.given_reranker = None if reranker is None else _given_reranker(reranker)
 
     def embedder_of(self, generation: Generation) -> Embedder:
-        """The model that made the generation's vectors, at the same revision."""
+        """The model that made the generation's vectors, at the same revision. A silent hub is not waited for."""
+        return self._embedder_of(generation, in_a_hurry=True)
+
+    def _embedder_of(self, generation: Generation, in_a_hurry: bool) -> Embedder:
         self.refuse_another(generation)
-        embedder = as_embedder(self.given_embedder or generation.embedder, generation.revision, generation.dimension)
+        name = self.given_embedder or generation.embedder
+        embedder = as_embedder(name, generation.revision, generation.dimension, in_a_hurry)
         if embedder.revision != generation.revision:
             raise _mismatch(generation, f"another revision of {embedder.name}", embedder.name)
         return embedder
@@ -103,7 +109,7 @@ class Models:
         was_default = self.given_embedder is None and current.embedder == default_embedder(current.language)
         if was_default and default_embedder(language) != current.embedder:
             return as_embedder(default_embedder(language))
-        return self.embedder_of(current)
+        return self._embedder_of(current, in_a_hurry=False)
 
     def token_counter(self, generation: Generation | None) -> Callable[[str], int]:
         """The embedder's count. Without one, a count that errs high, so that a budget still holds."""

@@ -5,13 +5,14 @@ import json
 import os
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
 from twofold.errors import ModelError
+from twofold.models.download import Fetch, download
 
 # Attention is quadratic, and no chunk or query comes near this.
 LONGEST_WINDOW = 8192
@@ -93,16 +94,18 @@ class ModelFiles:
         return prompts.get("query") or "", prompts.get("document") or prompts.get("passage") or ""
 
 
-def locate(name: str, revision: str | None = None) -> ModelFiles:
-    """Find a model by folder or hub name. A cached model is found without opening a connection."""
+def locate(name: str, revision: str | None = None, in_a_hurry: bool = False) -> ModelFiles:
+    """Find a model by folder or hub name. A cached one needs no connection. A search is `in_a_hurry`."""
     folder = Path(name).expanduser()
     if folder.is_dir():
-        files = ModelFiles(str(folder.resolve()), folder, _fingerprint(folder))
-    else:
-        files = _from_hub(name, revision)
+        return _complete(ModelFiles(str(folder.resolve()), folder, _fingerprint(folder)))
+    return _from_hub(name, revision, in_a_hurry)
+
+
+def _complete(files: ModelFiles) -> ModelFiles:
     if not files.is_complete:
         raise ModelError(
-            f"{name} is not a model that twofold can run. It needs tokenizer.json, and either "
+            f"{files.name} is not a model that twofold can run. It needs tokenizer.json, and either "
             "model.safetensors (BERT or ModernBERT) or onnx/model.onnx."
         )
     return files
@@ -126,40 +129,31 @@ def cache_folder() -> Path:
     return Path(os.environ.get("TWOFOLD_CACHE") or platformdirs.user_cache_dir("twofold"))
 
 
-def _from_hub(name: str, revision: str | None) -> ModelFiles:
+def _from_hub(name: str, revision: str | None, in_a_hurry: bool) -> ModelFiles:
     """Other programs leave parts of a model in the hub's cache, so only a download that was noted here counts."""
-    note = cache_folder() / "downloads" / _note_name(name, revision)
+    note = _note(name, revision)
     with suppress(OSError):
         folder = Path(os.fsdecode(note.read_bytes()))
         if (noted := ModelFiles(name, folder, folder.name)).is_complete:
             return noted
-    files = _download(name, revision)
+    folder = download(name, revision, partial(_fetch_and_note, name, revision), in_a_hurry)
+    return ModelFiles(name, folder, folder.name)
+
+
+def _note(name: str, revision: str | None) -> Path:
+    return cache_folder() / "downloads" / hashlib.sha256(f"{name}@{revision}".encode()).hexdigest()
+
+
+def _fetch_and_note(name: str, revision: str | None, fetch: Fetch) -> Path:
+    folder = fetch([*_DESCRIPTIONS, _MODULE_WEIGHTS])
+    files = ModelFiles(name, folder, folder.name)
+    if files.config.get("model_type") in BUILT_TYPES:
+        fetch(["model.safetensors"])
+    if not files.is_built:
+        fetch([f"{file}*" for file in _ONNX_FILES])
+    _complete(files)
     with suppress(OSError):
-        note.parent.mkdir(parents=True, exist_ok=True)
-        for wanted in {revision, files.revision}:
-            note.with_name(_note_name(name, wanted)).write_bytes(bytes(files.folder))
-    return files
-
-
-def _note_name(name: str, revision: str | None) -> str:
-    return hashlib.sha256(f"{name}@{revision}".encode()).hexdigest()
-
-
-def _download(name: str, revision: str | None) -> ModelFiles:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import huggingface_hub as hub
-
-    def fetch(patterns: list[str]) -> ModelFiles:
-        folder = Path(hub.snapshot_download(name, revision=revision, allow_patterns=patterns))
-        return ModelFiles(name, folder, folder.name)
-
-    try:
-        files = fetch([*_DESCRIPTIONS, _MODULE_WEIGHTS])
-        if files.config.get("model_type") in BUILT_TYPES:
-            files = fetch(["model.safetensors"])
-        return files if files.is_built else fetch([f"{file}*" for file in _ONNX_FILES])
-    except Exception as error:
-        raise ModelError(
-            f"Cannot download the model {name} ({type(error).__name__}). Check its name and your connection "
-            "to huggingface.co, or download it elsewhere and give its folder."
-        ) from error
+        for note in {_note(name, revision), _note(name, files.revision)}:
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.write_bytes(bytes(folder))
+    return folder

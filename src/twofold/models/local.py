@@ -168,8 +168,8 @@ def relevance(logits: Vector) -> float:
 
 
 @cache
-def load_embedder(name: str, revision: str | None = None) -> LocalEmbedder:
-    return _embedder(locate(name, revision))
+def load_embedder(name: str, revision: str | None = None, in_a_hurry: bool = False) -> LocalEmbedder:
+    return _embedder(locate(name, revision, in_a_hurry))
 
 
 @cache
@@ -179,4 +179,4 @@ def _embedder(files: ModelFiles) -> LocalEmbedder:
 
 @cache
 def load_reranker(name: str) -> LocalReranker:
-    return LocalReranker(locate(name))
+    return LocalReranker(locate(name, in_a_hurry=True))

@@ -108,7 +108,9 @@ class Client:
             return content
         if status in (401, 403):  # These replies tend to quote a part of the key.
             raise Unavailable(f"{self._who} answered {status}. Check the key in {self._variable}.")
-        cause = f"{self._who} answered {status}: {self._quoted(content.decode(errors='replace'))}"
+        cause = (
+            f"{self._who} answered {status}: {self._quoted(_without_inputs(content.decode(errors='replace'), body))}"
+        )
         if status in _INPUT_AT_FAULT and not (status == 500 and is_first):
             raise ModelError(cause)
         if status in (408, 429) or status >= 500:
@@ -140,6 +142,21 @@ class Client:
 def _connections(process: int, is_local: bool) -> httpx.Client:
     """A forked process must not share sockets, and a proxy cannot reach this machine's loopback."""
     return httpx.Client(trust_env=not is_local)
+
+
+def _without_inputs(reply: str, body: object, is_input: bool = False) -> str:
+    """Some servers quote what they refuse. That may be someone's question, and errors reach logs."""
+    if isinstance(body, dict):
+        for name, value in body.items():
+            reply = _without_inputs(reply, value, name in ("input", "query", "data"))
+    elif isinstance(body, list):
+        for value in body:
+            reply = _without_inputs(reply, value, is_input)
+    elif is_input and isinstance(body, str) and body.strip():
+        for form in (body, json.dumps(body)[1:-1], json.dumps(body, ensure_ascii=False)[1:-1]):
+            if form in reply:
+                reply = re.sub(rf"(?<!\w){re.escape(form)}(?!\w)", "[input]", reply)
+    return reply
 
 
 def _seconds_asked(retry_after: str) -> float:
