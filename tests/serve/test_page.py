@@ -198,3 +198,20 @@ def test_the_page_works_behind_a_path_prefix(tab, served):
     enter(tab, served, "help/?q=rotate")
     expect(top(tab)).to_have_text("API keys")
     tab.unroute_all(behavior="ignoreErrors")
+
+
+def test_signing_out_or_changing_the_key_holds_in_every_tab(tab, served):
+    enter(tab, served, "?q=zeppelin", groups=["hr"])
+    other = tab.context.new_page()
+    other.goto(f"{served.url}/?q=zeppelin")
+    expect(top(other)).to_have_text("Salary bands")
+
+    tab.click("#sign-out")
+    expect(other.locator("#sign-in")).to_be_visible()
+    expect(other.locator("#query")).to_be_hidden()
+    assert "Salary" not in other.content()
+
+    for groups, hits in [(["hr"], 1), ([], 0)]:
+        tab.goto(f"{served.url}/?q=zeppelin#key={served.key(groups=groups)}")
+        expect(other.locator(".hit", has_text="Salary bands")).to_have_count(hits)
+        expect(other.locator("#sign-out")).to_be_visible()

@@ -19,6 +19,18 @@ export function setKey(value) {
   stored((storage) => (key ? storage.setItem(NAME, key) : storage.removeItem(NAME)));
 }
 
+// Calls back when another tab has signed in or out. A page that comes back from the history has missed the event.
+export function watchKey(changed) {
+  function look() {
+    const kept = stored((storage) => storage.getItem(NAME) ?? "");
+    if (kept === null || kept === key) return;
+    key = kept;
+    changed();
+  }
+  addEventListener("storage", look);
+  addEventListener("pageshow", (event) => event.persisted && look());
+}
+
 export function takeKeyFromAddress() {
   const given = new URLSearchParams(location.hash.slice(1)).get("key");
   if (given === null) return false;

@@ -2,7 +2,7 @@
 import { readAddress, writeAddress } from "./address.js";
 import { listKbs, search } from "./api.js";
 import { byId } from "./dom.js";
-import { getKey, setKey, takeKeyFromAddress } from "./key.js";
+import { getKey, setKey, takeKeyFromAddress, watchKey } from "./key.js";
 import { bindKeys } from "./keyboard.js";
 import { watchTyping } from "./typing.js";
 import * as views from "./views.js";
@@ -99,9 +99,14 @@ function arrange(signedIn) {
 }
 
 function signOut(reason = "") {
+  setKey("");
+  showSignedOut(reason);
+}
+
+function showSignedOut(reason = "") {
   begin();
   typing.cancel();
-  setKey("");
+  document.title = "twofold";
   kbs = [];
   arrange(false);
   show(views.blank());
@@ -152,6 +157,10 @@ output.addEventListener("click", (event) => event.target.closest("[data-stop]") 
 addEventListener("online", () => retry?.again());
 addEventListener("hashchange", () => takeKeyFromAddress() && start());
 addEventListener("popstate", () => kbs.length && restore());
+watchKey(() => {
+  showSignedOut(); // Another key may not see what this one did.
+  if (getKey()) start();
+});
 
 takeKeyFromAddress();
 start();
