@@ -26,6 +26,7 @@ def serve(
     rate: Annotated[float, typer.Option(min=0.01, help="Requests a second for each key.")] = 300,
     max_body: Annotated[int, typer.Option(min=1, help="The largest request, in bytes.")] = 2_000_000,
     max_in_flight: Annotated[int, typer.Option(min=1, help="Requests beyond this many at once are shed.")] = 128,
+    max_open_kbs: Annotated[int, typer.Option(min=1, help="Knowledge bases kept open between requests.")] = 64,
     kb: Annotated[str | None, typer.Option(metavar="NAME", help="Limit the first start's key to this one.")] = None,
     store: Store = DEFAULT_STORE,
     json: Json = False,
@@ -36,7 +37,7 @@ def serve(
     from twofold.serve.app import create_app
     from twofold.serve.limits import Limits
 
-    app = create_app(store, Limits(rate, max_body, max_in_flight), cors or ())
+    app = create_app(store, Limits(rate, max_body, max_in_flight, max_open_kbs), cors or ())
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:

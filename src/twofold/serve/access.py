@@ -48,7 +48,7 @@ class Access:
         """Without `groups` a stored page keeps its own, so that an edit cannot open it up by omission."""
         self._check_write()
         self._groups(groups)
-        with self._kb(kb, create=True) as base:
+        with self._kb(kb, create=True, leaves_embedding=not wait) as base:
             stored = base.page(page.id, groups=self._groups(None))
             if not stored and page.id in base.page_ids(page.id):
                 raise Forbidden("This key cannot write a page with this id.")
@@ -77,12 +77,13 @@ class Access:
         return names
 
     @contextmanager
-    def _kb(self, name: str, create: bool = False) -> Iterator[KnowledgeBase]:
+    def _kb(self, name: str, create: bool = False, leaves_embedding: bool = False) -> Iterator[KnowledgeBase]:
         """One that is out of the key's scope looks like one that does not exist."""
         missing = NotFound("There is no such knowledge base, or this key cannot use it.")
         if self.key.kbs is not None and name not in self.key.kbs:
             raise missing
         try:
-            yield self._library.kb(name, create)
+            with self._library.kb(name, create, leaves_embedding) as base:
+                yield base
         except NotFound:  # Its own message names the store's other knowledge bases.
             raise missing from None

@@ -18,6 +18,7 @@ from twofold.serve import mcp, page, routes, schemas
 from twofold.serve.auth import Gate
 from twofold.serve.library import Library
 from twofold.serve.limits import Guard, Limits
+from twofold.serve.privacy import CANNOT_ANSWER, DiscreetApp, Unobserved
 from twofold.serve.routes import Reply
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ _HEADERS = {
 def create_app(store: str, limits: Limits | None = None, origins: Sequence[str] = ()) -> FastAPI:
     """An ASGI app over every knowledge base in the store. CORS is off unless `origins` are named."""
     limits = limits or Limits()
-    library = Library(store)
+    library = Library(store, limits.max_open_kbs)
     gate = Gate(library, limits.rate)
 
     @asynccontextmanager
@@ -48,7 +49,7 @@ def create_app(store: str, limits: Limits | None = None, origins: Sequence[str] 
         library.close()
 
     # The interactive docs pages would load scripts from elsewhere.
-    app = FastAPI(title="twofold", version=version("twofold"), docs_url=None, redoc_url=None, lifespan=lifespan)
+    app = DiscreetApp(title="twofold", version=version("twofold"), docs_url=None, redoc_url=None, lifespan=lifespan)
     app.state.gate = gate
     app.include_router(routes.router)
     running_mcp = mcp.mount(app, gate)
@@ -68,6 +69,7 @@ def create_app(store: str, limits: Limits | None = None, origins: Sequence[str] 
 
     app.add_exception_handler(TwofoldError, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
+    app.add_middleware(Unobserved)
     app.add_middleware(Guard, limits=limits)
     app.add_middleware(_SafeHeaders)
     if origins:
@@ -83,7 +85,7 @@ async def _explain(request: Request, error: Exception) -> Reply:
         if isinstance(error, kind):
             return Reply({"detail": str(error)}, code)
     log.error("%s", error)  # It may name paths and hosts, which are not the caller's to know.
-    return Reply({"detail": "The search service cannot answer now. Its log says why."}, 503, {"Retry-After": "5"})
+    return Reply({"detail": CANNOT_ANSWER}, 503, {"Retry-After": "5"})
 
 
 class _SafeHeaders:

@@ -1,45 +1,119 @@
-"""The knowledge bases of one store, kept open for a server."""
+"""The knowledge bases of one store. A server keeps the most recently used ones open."""
 
+import logging
 import threading
 import time
-from contextlib import suppress
+from collections import OrderedDict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 import twofold
-from twofold.errors import NotFound
+from twofold.errors import NotFound, StoreError
 from twofold.kb import KnowledgeBase
 from twofold.serve.keys import Keys
+from twofold.serve.limits import Limits
+
+log = logging.getLogger(__name__)
 
 _HEALTH_SECONDS = 1.0
 
 
+@dataclass
+class _Open:
+    base: KnowledgeBase
+    users: int = 0
+    may_be_embedding: bool = False
+
+
 class Library:
-    def __init__(self, location: str) -> None:
-        self._location = location
+    def __init__(self, location: str, max_open: int = Limits.max_open_kbs) -> None:
+        self._location, self._max_open = location, max_open
         self.keys = Keys(location, create=False)
-        self._open: dict[str, KnowledgeBase] = {}
-        self._opening, self._probing = threading.Lock(), threading.Lock()
+        self._open: OrderedDict[str, _Open] = OrderedDict()  # The least recently used comes first.
+        self._turn, self._opening, self._probing = threading.Lock(), threading.Lock(), threading.Lock()
+        self._finisher = ThreadPoolExecutor(1, thread_name_prefix="twofold-closing")
         self._health: tuple[float, dict[str, str]] = (0.0, {})
 
     def close(self) -> None:
-        for base in self._open.values():
-            base.close()
+        with self._turn:
+            entries, self._open = self._open.values(), OrderedDict()
+        self._finisher.shutdown(wait=False, cancel_futures=True)
+        for entry in entries:
+            entry.base.close()
         self.keys.close()
 
-    def kb(self, name: str, create: bool = False) -> KnowledgeBase:
+    @contextmanager
+    def kb(self, name: str, create: bool = False, leaves_embedding: bool = False) -> Iterator[KnowledgeBase]:
+        """It stays open while it is in use, and with `leaves_embedding` until its chunks have their vectors."""
         if create and name not in self.keys.kbs():  # It may have been dropped since it was opened here.
-            twofold.open(self._location, name).close()
-        with self._opening:
-            if name not in self._open:
-                self._open[name] = twofold.open(self._location, name, create=False)
-            return self._open[name]
+            with self._opening:
+                twofold.open(self._location, name).close()
+        entry = self._take(name) or self._open_new(name)
+        try:
+            yield entry.base
+        finally:
+            self._release(entry, leaves_embedding)
 
     def health(self) -> dict[str, str]:
-        """Each leg's worst state over all knowledge bases. It needs no key, so probes are spaced out."""
+        """Each leg's worst state. It needs no key, so probes are spaced out, and close no knowledge base."""
         with self._probing:
             if time.monotonic() >= self._health[0]:
-                legs = {"bm25": "ok", "knn": "ok"}
-                for name in self.keys.kbs():
-                    with suppress(NotFound):
-                        legs |= {leg: state for leg, state in self.kb(name).health().items() if state != "ok"}
+                try:
+                    legs = self._probe()
+                except StoreError as error:
+                    log.error("%s", error)
+                    legs = {"bm25": "failed", "knn": "failed"}
                 self._health = (time.monotonic() + _HEALTH_SECONDS, legs)
             return self._health[1]
+
+    def _probe(self) -> dict[str, str]:
+        legs, names = {"bm25": "ok", "knn": "ok"}, self.keys.kbs()
+        with self._turn:
+            in_use = [name for name in self._open if name in names]
+        for name in list(dict.fromkeys(in_use + names))[: self._max_open]:
+            with suppress(NotFound), self.kb(name) as base:
+                legs |= {leg: state for leg, state in base.health().items() if state != "ok"}
+        return legs
+
+    def _take(self, name: str) -> _Open | None:
+        with self._turn:
+            if entry := self._open.get(name):
+                entry.users += 1
+                self._open.move_to_end(name)
+            return entry
+
+    def _open_new(self, name: str) -> _Open:
+        """One at a time, since opening takes a connection beside a server store's pool."""
+        with self._opening:
+            if not (entry := self._take(name)):
+                entry = _Open(twofold.open(self._location, name, create=False), users=1)
+                with self._turn:
+                    self._open[name] = entry
+            return entry
+
+    def _release(self, entry: _Open, leaves_embedding: bool = False) -> None:
+        closing = []
+        with self._turn:
+            entry.users -= 1
+            entry.may_be_embedding |= leaves_embedding
+            for name, old in list(self._open.items())[: -self._max_open]:
+                if old.users:
+                    continue
+                if old.may_be_embedding:
+                    old.users, old.may_be_embedding = 1, False
+                    self._finisher.submit(self._finish_embedding, old)
+                else:
+                    closing.append(self._open.pop(name).base)
+        for base in closing:
+            base.close()
+
+    def _finish_embedding(self, entry: _Open) -> None:
+        """Closing would stop it. A write of nothing waits for every vector that is due."""
+        try:
+            entry.base.add([])
+        except Exception as error:
+            log.warning("Embedding stopped, and resumes with the next write: %s", error)
+        finally:
+            self._release(entry)

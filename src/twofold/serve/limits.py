@@ -16,6 +16,7 @@ class Limits:
     rate: float = 300.0  # Requests a second for each key. Twice as many may come at once.
     max_body: int = 2_000_000
     max_in_flight: int = 128
+    max_open_kbs: int = 64  # Each holds a thread and its indexes' memory. Others are opened when they are asked for.
 
 
 class RateLimiter:

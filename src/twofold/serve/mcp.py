@@ -27,6 +27,7 @@ from twofold.search.request import LARGEST_SIZE
 from twofold.serve.access import Access, Json
 from twofold.serve.auth import Gate
 from twofold.serve.limits import LONGEST_QUERY
+from twofold.serve.privacy import CANNOT_ANSWER, log_crash
 
 log = logging.getLogger(__name__)
 
@@ -169,9 +170,12 @@ def _call(tool: type[_Tool], arguments: Json, access: Access) -> types.CallToolR
         return types.CallToolResult(content=[text], structured_content=found)
     except (InvalidInput, NotFound, Forbidden) as error:
         message = str(error)
-    except Exception as error:  # It may name paths and hosts, which are not the caller's to know.
-        log.error("%s", error, exc_info=not isinstance(error, TwofoldError))
-        message = "The search service cannot answer now. Its log says why."
+    except TwofoldError as error:  # It may name paths and hosts, which are not the caller's to know.
+        log.error("%s", error)
+        message = CANNOT_ANSWER
+    except Exception as error:
+        log_crash(error)
+        message = CANNOT_ANSWER
     return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)
 
 

@@ -1,0 +1,82 @@
+"""A server with more knowledge bases than it keeps open."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from remote.fake_server import FakeServer, embeddings
+
+import twofold
+from twofold import Page, StoreError
+from twofold.serve.access import Access
+from twofold.serve.keys import Key
+from twofold.serve.library import Library
+
+NAMES = [f"tenant{number}" for number in range(6)]
+
+
+@pytest.fixture
+def model():
+    with FakeServer() as server:
+        yield server
+
+
+@pytest.fixture
+def store(tmp_path, model):
+    for name in NAMES:
+        with twofold.open(tmp_path, name, embedder=f"openai:tenants@{model.url}") as base:
+            base.configure(language="en")
+            base.add(Page(name, "Kilns cool overnight."))
+    return str(tmp_path)
+
+
+def visit(library, names):
+    for name in names:
+        with library.kb(name):
+            pass
+
+
+@pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="needs /proc")
+def test_open_files_do_not_grow_with_the_knowledge_bases(store):
+    def open_files():
+        return sum(path.resolve().is_relative_to(store) for path in Path("/proc/self/fd").iterdir())
+
+    with closing(Library(store)) as library:
+        visit(library, NAMES[:1])
+        for_one = open_files()
+        visit(library, NAMES)
+        assert open_files() == for_one > 0
+    assert open_files() == 0
+
+
+def test_the_least_recently_used_is_closed_but_never_under_a_request(store):
+    with closing(Library(store, max_open=2)) as library:
+        with library.kb(NAMES[0]) as held:
+            visit(library, NAMES[1:])
+            assert held.page_ids() == NAMES[:1]
+        with pytest.raises(StoreError, match="closed"):
+            held.page_ids()
+
+        access = Access(library, Key(kbs=None))
+        with ThreadPoolExecutor(6) as clients:
+            answers = clients.map(lambda name: access.search(name, "kilns", mode="keyword"), NAMES * 5)
+            assert [answer["results"][0]["page"] for answer in answers] == NAMES * 5
+
+
+def test_embedding_in_the_background_outlasts_its_knowledge_base_s_turn(store, model):
+    released = threading.Event()
+    model.answer = lambda body: released.wait(60) and embeddings(body)
+    with closing(Library(store, max_open=1)) as library, twofold.open(store, NAMES[0]) as base:
+        for number in range(3):
+            page = Page(f"new{number}", f"Glaze number {number} runs.")
+            Access(library, Key(kbs=None, write=True)).put(NAMES[0], page, None, wait=False)
+        visit(library, NAMES[1:])
+        assert base.counts()["embeddings"]["pending"] == 3
+        released.set()
+        deadline = time.monotonic() + 60
+        while base.counts()["embeddings"]["pending"] and time.monotonic() < deadline:
+            time.sleep(0.05)
+        assert base.counts()["embeddings"]["pending"] == 0
