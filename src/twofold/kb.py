@@ -17,7 +17,7 @@ from twofold.search.request import Groups, Request, visible_groups
 from twofold.settings import Settings
 from twofold.stores.protocol import Store, update_record
 from twofold.stores.scope import Scope, group_names
-from twofold.text.folding import storable
+from twofold.text.folding import spellings, storable
 
 if TYPE_CHECKING:
     from twofold.evaluate.datasets import Question
@@ -117,7 +117,7 @@ class KnowledgeBase:
         wait: bool = True,
         progress: Progress | None = None,
     ) -> IndexReport:
-        """Mirror files, folders and sites. The options from `groups` to `columns` stay until they are given again."""
+        """Mirror files, folders and sites. The options from `groups` to `ignore_noindex` stay until given again."""
         from twofold.ingest.routing import index_sources, rehearse
 
         places = [one for some in sources for one in ([some] if isinstance(some, str | os.PathLike) else some)]
@@ -152,7 +152,10 @@ class KnowledgeBase:
 
     def delete(self, *ids: str | Iterable[str]) -> int:
         """Delete pages, and count those that existed."""
-        wanted = [storable(page) for some in ids for page in ([some] if isinstance(some, str) else some)]
+        from twofold.ingest.vanished import trace_deleted
+
+        wanted = [self._stored_id(page) for some in ids for page in ([some] if isinstance(some, str) else some)]
+        trace_deleted(self._store, wanted)
         removed = self._store.delete_pages(wanted)
         self._upkeep.settle(removed)
         return removed
@@ -179,11 +182,11 @@ class KnowledgeBase:
 
     def page(self, page_id: str, *, groups: Groups = None) -> Page | None:
         """A page as it is stored, if the groups may see it."""
-        return self._store.page(storable(page_id), Scope(groups=visible_groups(groups), hide_junk=False))
+        return self._store.page(self._stored_id(page_id), Scope(groups=visible_groups(groups), hide_junk=False))
 
     def page_ids(self, prefix: str = "") -> list[str]:
         """The ids of all stored pages, restricted and hidden ones too."""
-        return sorted(self._store.page_versions([storable(prefix)]))
+        return sorted(self._store.page_versions(spellings(storable(prefix))))
 
     def counts(self, *, groups: Groups = None) -> dict[str, Any]:
         """The numbers of pages, chunks and embeddings that the groups may see."""
@@ -225,7 +228,7 @@ class KnowledgeBase:
             chunks=counts.chunks,
             embeddings=counts.embeddings,
             error=counts.error,
-            hidden=store.hidden_pages(Scope(hide_junk=settings.hide_junk, kept_pages=settings.keep_pages)),
+            hidden=store.hidden_pages(Scope(hide_junk=settings.hide_junk, kept_pages=spellings(*settings.keep_pages))),
             sources=source_places(store) | site_places(store),
             generation=generation,
         )
@@ -296,6 +299,12 @@ class KnowledgeBase:
         is_gap = log and outcome.response.low_confidence and not outcome.response.degraded
         self._questions.note(request.query if is_gap else None, settings.question_log_days)
         return outcome
+
+    def _stored_id(self, page_id: str) -> str:
+        """An accented id may be stored composed or decomposed."""
+        forms = spellings(storable(page_id))
+        stored = self._store.page_versions(forms) if len(forms) > 1 else ()
+        return next((form for form in forms if form in stored), forms[0])
 
     def _indexer(self, progress: Progress | None) -> "Indexer":
         from twofold.ingest.indexer import Indexer

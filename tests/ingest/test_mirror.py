@@ -201,7 +201,7 @@ def test_groups_reach_the_copies_in_an_overlapping_source(kb, write, restricted,
     assert [kb.page(page, groups="hr").groups for page in ("docs/sub/b.md", "sub/b.md")] == [["hr"], ["hr"]]
 
 
-TEXTS = [None, "", "Plum fruit.", "# Figs\n\nDry fruit.", "---\ngroups: hr\n---\nPlum fruit.", "Bad gateway."]
+TEXTS = [None, "", "Plum fruit.", "# Figs\n\nDry fruit.", "---\ngroups: hr\n---\nRare fruit.", "Bad gateway."]
 edits = st.dictionaries(st.sampled_from(["a.md", "b.md", "sub/a.md"]), st.sampled_from(TEXTS), min_size=1)
 
 

@@ -1,6 +1,7 @@
 """`index` and `reembed`."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
@@ -20,7 +21,7 @@ from twofold.records import IndexReport
 if TYPE_CHECKING:
     from twofold.kb import KnowledgeBase
 
-_MOST_LISTED = 20
+_MOST_LISTED, _MOST_CAUSES = 20, 5
 
 
 def index(
@@ -39,6 +40,9 @@ def index(
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="Turn paths into citation links.")] = None,
     column: Annotated[
         list[str] | None, typer.Option(metavar="ROLE=NAME", help="An export's id, title, body or url.")
+    ] = None,
+    ignore_noindex: Annotated[
+        bool | None, typer.Option("--ignore-noindex/--obey-noindex", help="For a preview or an intranet build.")
     ] = None,
     max_pages: Annotated[int, typer.Option(help="The most pages that a crawl fetches.")] = CrawlLimits.max_pages,
     max_depth: Annotated[int, typer.Option(help="The most links from the start.")] = CrawlLimits.max_depth,
@@ -76,6 +80,7 @@ def index(
                     exclude=exclude,
                     base_url=base_url,
                     columns={role: named or "" for role, named in assignments(column).items()} if column else None,
+                    ignore_noindex=ignore_noindex,
                     max_pages=max_pages,
                     max_depth=max_depth,
                     rate=rate,
@@ -87,6 +92,7 @@ def index(
                 )
             if dry_run and not json:
                 show_verdicts(report.verdicts)
+                _list_warnings(report, stderr=False)
                 return
             _conclude(report, started, json)
             if report.skipped and not report.added + report.updated + report.unchanged + report.removed:
@@ -136,6 +142,7 @@ def summarise(report: IndexReport, seconds: float, stderr: bool) -> None:
     list_reasons("Hidden", report.hidden, stderr)
     if report.hidden:
         say(("Let a hidden page back in with `twofold config keep_pages=ID`.", "dim"), stderr=stderr)
+    _list_warnings(report, stderr)
     counts = {name: getattr(report, name) for name in ("added", "updated", "removed", "unchanged")}
     counts["skipped"] = len(report.skipped)
     pages = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
@@ -144,8 +151,18 @@ def summarise(report: IndexReport, seconds: float, stderr: bool) -> None:
     say(done or "Up to date. ", (f"{seconds:.1f} s", "dim"), stderr=stderr)
 
 
+def _list_warnings(report: IndexReport, stderr: bool) -> None:
+    # What concerns a source or a folder comes first, so that many pages' warnings cannot push it off the list.
+    list_reasons("Warning", dict(sorted(report.warnings.items(), key=lambda pair: pair[0].count("/"))), stderr)
+    if report.unread:
+        files = ", ".join(f"{count:,} {suffix}" for suffix, count in report.unread.items())
+        say(("Not read ", "yellow"), f"{files}: convert them to markdown, HTML, PDF or DOCX.", stderr=stderr)
+
+
 def list_reasons(verb: str, reasons: Mapping[str, str], stderr: bool = False) -> None:
     for page, reason in list(reasons.items())[:_MOST_LISTED]:
         say((f"{verb} ", "yellow"), f"{page}: {reason.removesuffix('.')}.", stderr=stderr)
     if len(reasons) > _MOST_LISTED:
-        say((f"… and {len(reasons) - _MOST_LISTED:,} more. --json lists them all.", "dim"), stderr=stderr)
+        causes = Counter(list(reasons.values())[_MOST_LISTED:]).most_common(_MOST_CAUSES)
+        common = "".join(f" For {count:,} of them, {cause.partition('. ')[0]}." for cause, count in causes if count > 1)
+        say((f"… and {len(reasons) - _MOST_LISTED:,} more.{common} --json lists them all.", "dim"), stderr=stderr)

@@ -98,8 +98,10 @@ def delete(
     json: Json = False,
 ) -> None:
     """Delete pages. One whose file is still there returns with the next index."""
+    from twofold.text.folding import composed
+
     with twofold.open(store, kb, create=False) as base:
-        if missing := [page for page in pages if page not in base.page_ids(page)]:
+        if missing := [page for page in pages if composed(page) not in map(composed, base.page_ids(page))]:
             raise NotFound(f"There is no page {missing[0]!r}, so nothing was deleted. An id looks like docs/setup.md.")
         deleted = base.delete(pages)
     if json:

@@ -110,7 +110,7 @@ def _opened(
             started = time.monotonic()
             with progress_shown() as progress:
                 report = base.index(within, progress=progress)
-            if report.added or report.updated or report.removed or report.embedded or report.skipped:
+            if report.added or report.updated or report.removed or report.embedded or report.skipped or report.unread:
                 summarise(report, time.monotonic() - started, stderr=True)
             wanted = wanted | {"$page": {"prefix": report.prefixes}}
         yield base, wanted

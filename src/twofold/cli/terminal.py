@@ -61,7 +61,8 @@ def counted(number: int, noun: str) -> str:
 
 class Log(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say((record.getMessage(), "yellow" if record.levelno >= logging.WARNING else "dim"), stderr=True)
+        if record.name != "twofold.report":  # The command prints the report itself.
+            say((record.getMessage(), "yellow" if record.levelno >= logging.WARNING else "dim"), stderr=True)
 
 
 @contextmanager

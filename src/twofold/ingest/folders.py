@@ -1,19 +1,19 @@
 """Lists the files of a source."""
 
 import os
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from twofold.ingest.globs import selector
+from twofold.ingest.folder_source import Source
 from twofold.ingest.ignoring import Ignored
 from twofold.ingest.readers import SUFFIXES
-from twofold.ingest.sources import Source
 
 # Documents that a user may expect to be read. Images, scripts and other assets are passed over without a word.
 _UNREAD = """
-    adoc asc asciidoc chm creole dita ditamap djvu doc docbook docm dot dotx eml enex epub fodt gdoc gsheet gslides ipynb
-    latex man markdoc mdoc mediawiki mht mhtml mkd mkdn mobi msg numbers odp ods odt one org pages pod pps ppsx ppt
-    pptm pptx qmd rdoc rest rmd rtf sgml tex texi textile typ wiki wpd xls xlsb xlsm xml xps
+    adoc asc asciidoc chm creole dita ditamap djvu doc docbook docm dot dotx eml enex epub fodt gdoc gsheet gslides
+    ipynb latex man markdoc mdoc mediawiki mht mhtml mkd mkdn mobi msg numbers odp ods odt one org pages pod pps
+    ppsx ppt pptm pptx qmd rdoc rest rmd rtf sgml tex texi textile typ wiki wpd xls xlsb xlsm xml xps
 """
 UNREAD_SUFFIXES = frozenset(f".{suffix}" for suffix in _UNREAD.split())
 _NEVER_DOCS = ("node_modules", "__pycache__")
@@ -28,13 +28,14 @@ class Listing:
     files: list[Path] = field(default_factory=list)
     unreadable: dict[Path, str] = field(default_factory=dict)
     links: list[Path] = field(default_factory=list)
+    unread: Counter[str] = field(default_factory=Counter)
 
 
 def list_files(source: Source) -> Listing:
     top = source.target
     if not top.is_dir():
         return Listing([top])
-    listing, is_selected = Listing(), selector(source.include, source.exclude)
+    listing = Listing()
     waiting = [(top, Ignored.above(top))]
     while waiting:
         folder, ignored = waiting.pop()
@@ -47,15 +48,14 @@ def list_files(source: Source) -> Listing:
             continue
         for entry in entries:
             path, is_folder = folder / entry.name, os.path.isdir(entry)  # noqa: PTH112  It must not raise.
-            is_wanted = entry.name not in _NEVER_DOCS if is_folder else entry.name.lower().endswith(SUFFIXES)
-            if (
-                not is_wanted
-                or ignored.covers(path, is_folder)
-                or not (is_folder or is_selected(source.relative(path)))
-            ):
+            suffix = path.suffix.lower()
+            is_wanted = entry.name not in _NEVER_DOCS if is_folder else suffix in SUFFIXES or suffix in UNREAD_SUFFIXES
+            if not is_wanted or ignored.covers(path, is_folder) or not (is_folder or source.selects(path)):
                 continue
+            if not is_folder and suffix not in SUFFIXES:
+                listing.unread[suffix] += 1
             # A link out of the source could publish any file on the machine.
-            if entry.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(source.root):
+            elif entry.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(source.root):
                 listing.links.append(path)
             elif not is_folder:
                 listing.files.append(path)

@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from twofold.errors import InvalidInput
 from twofold.ingest.generations import language_of, rebuild, recipe
+from twofold.ingest.near_groups import NearGroups
 from twofold.ingest.pages import checked, page_digest
 from twofold.ingest.preparing import Preparer
+from twofold.ingest.readers import added_page
 from twofold.ingest.workers import prepare_in_workers
 from twofold.models import Embedder
 from twofold.models.choice import Models, on_device
@@ -17,6 +19,8 @@ from twofold.models.local import LocalEmbedder
 from twofold.records import Generation, IndexReport, Page, Progress
 from twofold.settings import Settings
 from twofold.stores.protocol import PageWrite, StaleGeneration, Store, StoredPage
+from twofold.stores.scope import Scope
+from twofold.text.folding import composed, spellings
 
 # The command prints the report, and so it leaves this logger out.
 log = logging.getLogger("twofold.report")
@@ -34,11 +38,14 @@ class Indexer:
         self.store, self._models, self._settings = store, models, settings
         self.progress: Progress = progress or (lambda stage, done, total: None)
         self.report = IndexReport()
+        self.scope = Scope(hide_junk=settings.hide_junk, kept_pages=spellings(*settings.keep_pages))
 
     def add(self, pages: Iterable[Page]) -> None:
         """Every page is checked before any is written. Of two with one id, the later wins."""
-        by_id = {page.id: page for page in map(checked, pages)}
-        stored = self.store.page_versions(list(by_id))
+        given = {composed(page.id): added_page(page) for page in map(checked, pages)}
+        stored = self.store.page_versions(spellings(*(page.id for page in given.values())))
+        ids = (next((one for one in spellings(page.id) if one in stored), page.id) for page in given.values())
+        by_id = {page_id: replace(page, id=page_id) for page_id, page in zip(ids, given.values(), strict=True)}
 
         def changed() -> Iterator[StoredPage]:
             for done, page in enumerate(by_id.values(), 1):
@@ -52,7 +59,22 @@ class Indexer:
         self.put(changed(), stored)
 
     def put(self, pages: Iterable[StoredPage], known: Collection[str]) -> None:
-        batches, done = _batches(pages), 0
+        near_groups = NearGroups(self.store, self.warn)
+
+        def screened() -> Iterator[tuple[int, list[StoredPage]]]:
+            for batch in _batches(near_groups.screen(pages)):
+                near_groups.save()
+                yield batch
+
+        try:
+            self._put_batches(screened(), known)
+        finally:
+            for page, reason in near_groups.withhold_earlier().items():
+                self.report.skipped[page] = reason
+                self.report.warnings.pop(page, None)
+
+    def _put_batches(self, batches: Iterator[tuple[int, list[StoredPage]]], known: Collection[str]) -> None:
+        done = 0
         for size, batch in batches:
             self._commit(batch, None, known)
             done += size
@@ -88,11 +110,13 @@ class Indexer:
 
     def _commit(self, batch: list[StoredPage], prepared: Prepared | None, known: Collection[str]) -> None:
         for stored, _ in self._put(batch, prepared):
-            if stored.page.id in known:
+            if stored.withheld:
+                self.report.skipped[stored.page.id] = stored.withheld
+            elif stored.page.id in known:
                 self.report.updated += 1
             else:
                 self.report.added += 1
-            if stored.junk and self._settings.hide_junk and stored.page.id not in self._settings.keep_pages:
+            if stored.junk and self.scope.hide_junk and stored.page.id not in self.scope.kept_pages:
                 self.report.hidden[stored.page.id] = stored.junk
 
     def _put(self, batch: list[StoredPage], prepared: Prepared | None) -> list[PageWrite]:

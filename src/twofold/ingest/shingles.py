@@ -46,6 +46,10 @@ class Overlap(NamedTuple):
     old: int
     new: int
 
+    @property
+    def likeness(self) -> float:
+        return len(self.shared) / max(self.old, self.new)
+
 
 class Sketch(NamedTuple):
     """The smallest hashes of a text, and how many it has in all."""

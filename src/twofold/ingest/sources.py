@@ -1,127 +1,160 @@
-"""Remembers each source's name and place, how it is read, and the groups that cover its files."""
+"""Remembers each folder source's name and place, how it is read, and the groups that were given for its files."""
 
+import copy
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from twofold.errors import SourceError
+from twofold.ingest.folder_source import Source
+from twofold.ingest.group_rules import GroupRules
 from twofold.ingest.options import Columns, SourceOptions
 from twofold.stores.protocol import Store, update_record
-from twofold.text.folding import storable
+from twofold.text.folding import composed, storable
 
 _RECORD = "sources"
-_REMEMBERED = ("include", "exclude", "base_url", "columns")
+_GLOBS = ("include", "exclude")
+_REMEMBERED = ("base_url", "columns", "ignore_noindex")
 
 
-@dataclass(frozen=True)
-class Source:
-    """`target` is what this run mirrors: the root, or one file or folder below it."""
+class Sources:
+    """A working copy of the record. A rule's place is relative to its source's root, or absolute if outside it."""
 
-    name: str
-    root: Path
-    target: Path
-    groups_by_path: dict[str, list[str]]
-    include: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    base_url: str = ""
-    columns: Columns = field(default_factory=Columns)
+    def __init__(self, record: Any) -> None:
+        self.known: dict[str, dict[str, Any]] = copy.deepcopy(record or {})
 
-    def relative(self, path: Path) -> str:
-        return "/".join(path.parts[len(self.root.parts) :])
+    @classmethod
+    def of(cls, store: Store) -> "Sources":
+        return cls(store.record(_RECORD))
 
-    def page_id(self, path: Path) -> str:
-        return storable(f"{self.name}/{self.relative(path)}".removesuffix("/"))
+    def source(self, name: str, target: Path | None = None) -> Source:
+        known, root = self.known[name], self._root(name)
+        subfolders = copy.deepcopy(known.get("subfolders", {}))
+        # A subfolder that was indexed before its parent is a source of its own. What it excludes stays out.
+        for other, inner in self.known.items():
+            if inner.get("exclude") and root in self._root(other).parents:
+                globs = subfolders.setdefault(self._root(other).relative_to(root).as_posix(), {})
+                globs["exclude"] = [*globs.get("exclude", ()), *inner["exclude"]]
+        return Source(
+            name=name,
+            root=root,
+            target=target or root,
+            rules=self._rules(name),
+            include=known.get("include", ()),
+            exclude=known.get("exclude", ()),
+            subfolders=subfolders,
+            base_url=known.get("base_url", ""),
+            columns=Columns(**known.get("columns", {})),
+            ignore_noindex=known.get("ignore_noindex", False),
+            read_at=known.get("read_at", 0),
+        )
 
-    def path_of(self, page_id: str) -> Path:
-        return self.root.joinpath(*page_id.split("/")[1:])
+    def overlapping(self, source: Source) -> Iterator[Source]:
+        """The other sources that may hold some of the same files, each aimed at what the two share."""
+        for name in self.known:
+            outer, inner = sorted((self._root(name), source.target), key=lambda path: len(path.parts))
+            if name != source.name and inner.is_relative_to(outer):
+                yield self.source(name, inner)
 
-    def groups_of(self, path: Path) -> list[str]:
-        """The nearest rule counts, whichever source it was given with. So indexing a parent opens nothing up."""
-        rules = (self.groups_by_path.get(str(place)) for place in (path, *path.parents) if self.groups_by_path)
-        return next(filter(None, rules), [])
+    def find(self, target: Path, name: str | None) -> Source | None:
+        """The source that a path belonged to, though it may be gone."""
+        name = self._owner(target, name) or self._owner(target.parent, name)
+        return self.source(name, target) if name else None
+
+    def register(self, typed: Path, target: Path, options: SourceOptions, sites: Mapping[str, str]) -> str:
+        """Find or add the source that `target` belongs to, and note its options other than groups."""
+        self._follow_links(target)
+        folder = target if target.is_dir() else target.parent
+        name = options.name or self._owner(folder) or storable(composed(folder.name)) or "root"
+        if name in sites:
+            raise SourceError(f"The source {name!r} is {sites[name]}. Give {folder} another name with --name.")
+        known = self.known.setdefault(name, {"root": str(folder), "whole": False, "groups": {}})
+        if not self._covers(name, folder):
+            if not options.moved:
+                raise SourceError(
+                    f"The source {name!r} is {known['root']}. Give {folder} another name with "
+                    "`twofold index --name`, or pass --moved if it is that source in a new place."
+                )
+            self._move(name, self._root(name), folder, moves_root=True)
+        root = self._root(name)
+        given = {key: value for key, value in json.loads(json.dumps(asdict(options))).items() if value is not None}
+        globs = {key: given[key] for key in _GLOBS if key in given}
+        known |= {key: given[key] for key in _REMEMBERED if key in given}
+        if target == root:
+            known |= globs | {"whole": True}
+        elif globs and target == folder:
+            known.setdefault("subfolders", {}).setdefault(target.relative_to(root).as_posix(), {}).update(globs)
+        if typed != target and Path(os.path.realpath(typed)) == target:
+            known.setdefault("links", {})[str(typed)] = str(target)
+        return name
+
+    def set_rule(self, name: str, place: Path, groups: Sequence[str]) -> None:
+        """It replaces the rule for that place, and those for a file's rows. No groups lifts them."""
+        wanted, root, is_file = composed(str(place)), self._root(name), place.is_file()
+        for other, known in self.known.items():
+            # One folder under two names may well have two audiences.
+            if other == name or self._root(other) != root:
+                places = {key: Path(composed(str(self._root(other) / key))) for key in known["groups"]}
+                for key, path in places.items():
+                    if str(path) == wanted or (is_file and path.is_relative_to(wanted)):
+                        del known["groups"][key]
+        if groups:
+            key = place.relative_to(root).as_posix() if place.is_relative_to(root) else str(place)
+            self.known[name]["groups"][key] = list(groups)
+
+    def _follow_links(self, target: Path) -> None:
+        """A deploy may point a link at another folder. What was indexed through that link has then moved."""
+        for name, known in self.known.items():
+            for link, was in [*known.get("links", {}).items(), (known["root"], known["root"])]:
+                old, new = Path(was), Path(os.path.realpath(link))
+                if new != old and new.exists() and (new.is_relative_to(target) or target.is_relative_to(new)):
+                    is_free = all(self._root(other) != new for other in self.known)
+                    self._move(name, old, new, moves_root=is_free and old == self._root(name))
+                    known.setdefault("links", {})[link] = str(new)
+
+    def _move(self, name: str, old: Path, new: Path, moves_root: bool) -> None:
+        """Rules hold in the new place, and still in the old one where that remains."""
+        rules = self._rules(name)
+        carried = [rules.nearest(old)._replace(place=composed(str(old))), *rules.within(old)]
+        for other, known in self.known.items():
+            root = self._root(other)
+            if moves_root and root.is_relative_to(old) and (other == name or not root.exists()):
+                known |= {"root": str(new / root.relative_to(old)), "read_at": 0}
+        for place, groups in carried:
+            below = Path(place).relative_to(composed(str(old)))
+            for path in (new / below, *([old / below] if old.exists() and old.resolve() == old else [])):
+                if groups and self._rules(name).nearest(path).groups != groups:
+                    self.set_rule(name, path, groups)
+
+    def _rules(self, name: str) -> GroupRules:
+        """Where two sources have a rule for one place, each follows its own."""
+        known = (*self.known.values(), self.known[name])
+        return GroupRules(
+            {str(Path(one["root"], key)): groups for one in known for key, groups in one["groups"].items() if groups}
+        )
+
+    def _root(self, name: str) -> Path:
+        return Path(self.known[name]["root"])
+
+    def _covers(self, name: str, folder: Path) -> bool:
+        """A source that was only ever given single files does not own the folders below it."""
+        return folder == self._root(name) or (self.known[name]["whole"] and folder.is_relative_to(self._root(name)))
+
+    def _owner(self, folder: Path, only: str | None = None) -> str | None:
+        owners = [name for name in self.known if only in (None, name) and self._covers(name, folder)]
+        return max(owners, key=lambda name: len(self.known[name]["root"]), default=None)
 
 
 def source_places(store: Store) -> dict[str, str]:
-    return {name: known["root"] for name, known in _sources(store.record(_RECORD)).items()}
+    return {name: known["root"] for name, known in Sources.of(store).known.items()}
 
 
-def claim(store: Store, target: Path, options: SourceOptions, keep: bool = True) -> Source:
-    """Find the source that `target` belongs to, and register it if `keep`. Options stay until given again."""
-    from twofold.ingest.crawl.sites import site_places
+def change_sources(store: Store, change: Callable[[Sources], object]) -> Sources:
+    def changed(record: Any) -> dict[str, Any] | None:
+        change(sources := Sources(record))
+        return sources.known or None
 
-    name, groups = options.name, options.groups
-    given = {key: value for key, value in asdict(options).items() if key in _REMEMBERED and value is not None}
-    folder, is_whole = (target, True) if target.is_dir() else (target.parent, False)
-    chosen, sites = "", site_places(store)
-
-    def register(record: Any) -> dict[str, Any]:
-        nonlocal chosen
-        sources = _sources(record)
-        chosen = name or _owner(sources, folder) or storable(folder.name) or "root"
-        if chosen in sites:
-            raise SourceError(f"The source {chosen!r} is {sites[chosen]}. Give {folder} another name with --name.")
-        known = sources.get(chosen, {"root": str(folder), "whole": False, "groups": {}})
-        if not _covers(known, folder):
-            if not options.moved:
-                raise SourceError(
-                    f"The source {chosen!r} is {known['root']}. Give {folder} another name with "
-                    "`twofold index --name`, or pass --moved if it is that source in a new place."
-                )
-            known = known | {"root": str(folder)}
-        root = Path(known["root"])
-        rules = known["groups"] | ({} if groups is None else {target.relative_to(root).as_posix(): list(groups)})
-        return sources | {
-            chosen: known
-            | json.loads(json.dumps(given))
-            | {"whole": known["whole"] or (is_whole and folder == root), "groups": rules}
-        }
-
-    sources = update_record(store, _RECORD, register) if keep else register(store.record(_RECORD))
-    rules = {
-        str(Path(known["root"], below)): groups
-        for known in (*sources.values(), sources[chosen])
-        for below, groups in known["groups"].items()
-        if groups
-    }
-    return _source(chosen, sources[chosen], target, rules)
-
-
-def _source(name: str, known: dict[str, Any], target: Path, rules: dict[str, list[str]]) -> Source:
-    globs, columns = (known.get("include", ()), known.get("exclude", ())), Columns(**known.get("columns", {}))
-    return Source(name, Path(known["root"]), target, rules, *globs, known.get("base_url", ""), columns)
-
-
-def overlapping(store: Store, source: Source) -> Iterator[Source]:
-    """The other sources that may hold some of the same files, each aimed at what the two share."""
-    for name, known in _sources(store.record(_RECORD)).items():
-        outer, inner = sorted((Path(known["root"]), source.target), key=lambda path: len(path.parts))
-        if name != source.name and inner.is_relative_to(outer):
-            yield _source(name, known, inner, source.groups_by_path)
-
-
-def find_source(store: Store, target: Path, name: str | None) -> Source | None:
-    """The source that a path belonged to, though it may be gone."""
-    sources = {key: known for key, known in _sources(store.record(_RECORD)).items() if name in (None, key)}
-    name = _owner(sources, target) or _owner(sources, target.parent)
-    return Source(name, Path(sources[name]["root"]), target, {}) if name else None
-
-
-def forget(store: Store, name: str) -> None:
-    update_record(store, _RECORD, lambda record: {key: kept for key, kept in _sources(record).items() if key != name})
-
-
-def _sources(record: Any) -> dict[str, Any]:
-    return record or {}
-
-
-def _covers(known: dict[str, Any], folder: Path) -> bool:
-    """A source that was only ever given single files does not own the folders below it."""
-    root = Path(known["root"])
-    return folder == root or (known["whole"] and folder.is_relative_to(root))
-
-
-def _owner(sources: dict[str, Any], folder: Path) -> str | None:
-    owners = [name for name, known in sources.items() if _covers(known, folder)]
-    return max(owners, key=lambda name: len(sources[name]["root"]), default=None)
+    return Sources(update_record(store, _RECORD, changed))

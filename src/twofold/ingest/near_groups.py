@@ -1,0 +1,70 @@
+"""A key such as `group` may be a sidebar's, or a slip for `groups`. It is a slip when it names a group in use."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from twofold.ingest.readers.access import near_groups
+from twofold.records import Page
+from twofold.stores.protocol import Store, StoredPage, update_record
+from twofold.text.folding import fold
+
+# `pages` has the names under near keys of each page that was let in, in case one of them becomes a group.
+# `groups` has the names that pages were withheld for, so that deleting a group's last page publishes none of those.
+_RECORD = "near-groups"
+
+
+class NearGroups:
+    def __init__(self, store: Store, warn: Callable[[str, str], None]) -> None:
+        self._store, self._warn = store, warn
+        self._written: set[str] = set()
+        self._let_in: dict[str, list[str]] = {}
+        self._slips: set[str] = set()
+
+    def screen(self, pages: Iterable[StoredPage]) -> Iterator[StoredPage]:
+        """A withheld page has no digest, so that the next run reads it again."""
+        for stored in pages:
+            self._written.update(map(fold, stored.page.groups))
+            near = near_groups(stored.page)
+            if near and (reason := self._reason(stored.page, self._in_use | self._written)):
+                stored = replace(stored, withheld=reason, digest="")
+            elif near:
+                self._let_in[stored.page.id] = sorted({fold(name) for names in near.values() for name in names})
+                self._warn(stored.page.id, f"its `{min(near)}` restricts nothing. To restrict it, write `groups`")
+            yield stored
+
+    def save(self) -> None:
+        """Before the screened pages are written."""
+
+        def change(record: Any) -> dict[str, Any]:
+            pages, groups = (record or {}).get("pages", {}), (record or {}).get("groups", [])
+            return {"pages": pages | self._let_in, "groups": sorted({*groups, *self._slips})}
+
+        if self._let_in or self._slips:
+            update_record(self._store, _RECORD, change)
+            self._let_in = {}
+
+    def withhold_earlier(self) -> dict[str, str]:
+        """Withholds the stored pages that name a group which the screened pages brought into use, and says why."""
+        let_in = (self._store.record(_RECORD) or {}).get("pages", {}) if self._written else {}
+        suspects = [page for page, names in let_in.items() if self._written.intersection(names)]
+        visible = (one.page for one in (self._store.stored_pages(suspects) if suspects else ()) if not one.withheld)
+        reasons = {page.id: reason for page in visible if (reason := self._reason(page, self._written))}
+        for page, reason in reasons.items():
+            self._store.withhold([page], reason)
+        self.save()
+        return reasons
+
+    @cached_property
+    def _in_use(self) -> set[str]:
+        groups = {fold(group) for page in self._store.restricted_pages().values() for group in page.groups}
+        return groups | set((self._store.record(_RECORD) or {}).get("groups", ()))
+
+    def _reason(self, page: Page, in_use: set[str]) -> str:
+        for key, names in near_groups(page).items():
+            meant = in_use.intersection(map(fold, names))
+            if meant and not (page.groups and meant.issuperset(map(fold, page.groups))):
+                self._slips |= meant
+                return f"its `{key}` names the group {min(meant)}, but only `groups` restricts a page. Rename that key"
+        return ""
