@@ -45,7 +45,7 @@ class Renames(RuleBasedStateMachine):
         super().__init__()
         self.top, self.random = Path(tempfile.mkdtemp()).resolve(), random.Random(0)
         self.kb = twofold.open(self.top / "store", embedder=WordEmbedder())
-        self.kb.configure(language="en", typos="off")
+        self.kb.configure(language="en", typos="off", collapse_identical=False)
         self.documents, self.at, self.away = [], {}, []
 
     def teardown(self):

@@ -141,7 +141,7 @@ def summarise(report: IndexReport, seconds: float, stderr: bool) -> None:
     list_reasons("Skipped", report.skipped, stderr)
     list_reasons("Hidden", report.hidden, stderr)
     if report.hidden:
-        say(("Let a hidden page back in with `twofold config keep_pages=ID`.", "dim"), stderr=stderr)
+        say(("Let a junk or unlisted page back in with `twofold config keep_pages=ID`.", "dim"), stderr=stderr)
     _list_warnings(report, stderr)
     counts = {name: getattr(report, name) for name in ("added", "updated", "removed", "unchanged")}
     counts["skipped"] = len(report.skipped)

@@ -14,6 +14,8 @@ from twofold.text.folding import composed, spellings, storable
 Axis = Literal["number", "date"]
 PAGE_KEY = "$page"
 _DAY = 86_400
+# Engines refuse a query with about a thousand conditions.
+_MOST_KEYS = 300
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _BOUNDS = ("gt", "gte", "lt", "lte")
@@ -97,6 +99,8 @@ def group_names(groups: object) -> tuple[str, ...]:
 def parse_filter(wanted: Mapping[str, Any] | None) -> tuple[Condition, ...]:
     if not isinstance(wanted, Mapping | None):
         raise InvalidInput('A filter maps keys to values, as in {"team": "billing"}.')
+    if len(wanted or ()) > _MOST_KEYS:
+        raise InvalidInput(f"A filter has at most {_MOST_KEYS} keys. One key can take a long list of values.")
     try:
         return tuple(_condition(composed(str(key)), value) for key, value in (wanted or {}).items())
     except RecursionError:

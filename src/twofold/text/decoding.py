@@ -53,7 +53,7 @@ def _decoded(content: bytes, declared: str | None) -> str:
 
 
 def _reads_as_western(content: bytes) -> bool:
-    """Without this hint, the detector takes many a short text with « », £ or ñ for Central European."""
+    """Without this hint, the detector reads £5 as Ł5, even in a long English file, and misreads short French ones."""
     text = content.decode("cp1252", "replace").lower()
     letters = {letter for letter in set(text) if letter.isalpha() and not letter.isascii()} - set("µªº")
     return any(letters <= set(alphabet) for alphabet in _WESTERN) and not _MISREAD.search(text)
