@@ -139,9 +139,7 @@ class Renames(RuleBasedStateMachine):
         for document in self.documents:
             allowed = document.own or document.given
             for reader in {"", "hr", "legal"} - {allowed} if allowed else ():
-                assert self.hits(document, reader.split()) == [], (
-                    f"{reader!r} sees text that is for {allowed}"
-                )
+                assert self.hits(document, reader.split()) == [], f"{reader!r} sees text that is for {allowed}"
         for file, document in within.items():
             self.note_groups(file, document)
 

@@ -11,6 +11,7 @@ from twofold.records import ALL, AllGroups, Page
 from twofold.serve.keys import Key
 from twofold.serve.library import Library
 from twofold.stores.scope import group_names
+from twofold.text.folding import composed
 
 Json = dict[str, Any]
 
@@ -50,7 +51,7 @@ class Access:
         self._groups(groups)
         with self._kb(kb, create=True, leaves_embedding=not wait) as base:
             stored = base.page(page.id, groups=self._groups(None))
-            if not stored and page.id in base.page_ids(page.id):
+            if not stored and composed(page.id) in map(composed, base.page_ids(page.id)):
                 raise Forbidden("This key cannot write a page with this id.")
             kept = stored.groups if stored else []
             report = base.add(replace(page, groups=kept if groups is None else groups), wait=wait)

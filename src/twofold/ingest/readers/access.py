@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from rapidfuzz.distance import OSA
@@ -40,6 +41,7 @@ _NEAR = re.compile(
 _LAYOUT = re.compile(r"sidebar|nav|menu|toc|tabs?group")
 
 
+@lru_cache(maxsize=4096)
 def key_of(name: str) -> str:
     """A key without its case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
