@@ -15,7 +15,7 @@ from twofold.ingest.chunking import Chunker
 from twofold.ingest.outline import outline
 from twofold.ingest.readers.markdown import read_markdown
 from twofold.models.cores import usable_cores
-from twofold.models.local import load_embedder
+from twofold.models.onnx.local import load_embedder
 from twofold.settings import Settings
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"

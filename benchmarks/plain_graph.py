@@ -6,8 +6,8 @@ Attention and rotary positions are standard operators, and local attention is a 
 
 import numpy as np
 
-from twofold.models.build import read_weights
-from twofold.models.graph import Graph
+from twofold.models.onnx.build import read_weights
+from twofold.models.onnx.graph import Graph
 
 
 def build_plain(files, path):

@@ -17,11 +17,11 @@ from lancedb.index import FTS, BTree, IvfPq, IvfSq
 from scale import ONE_PERCENT, arguments, batches, kb_name, questions
 
 import twofold
-from twofold.models.choice import ENGLISH_EMBEDDER
-from twofold.models.local import load_embedder
-from twofold.search.fusion import fuse
-from twofold.search.legs import keyword_query
-from twofold.search.query import read_query
+from twofold.models.onnx.local import load_embedder
+from twofold.models.registry import ENGLISH_EMBEDDER
+from twofold.search.query.parse import read_query
+from twofold.search.ranking.fusion import fuse
+from twofold.search.retrieval import keyword_query
 from twofold.search.view import View
 from twofold.stores import open_store
 from twofold.stores.scope import Scope, parse_filter

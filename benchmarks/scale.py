@@ -18,7 +18,7 @@ import numpy as np
 import twofold
 from twofold.evaluate.datasets import read_corpus, read_questions
 from twofold.ingest.indexer import Indexer
-from twofold.models.choice import Models
+from twofold.models.registry import Models
 from twofold.stores import open_store
 
 ONE_PERCENT = {"slice": 7}

@@ -18,8 +18,8 @@ from scale import ONE_PERCENT, arguments, batches, kb_name, questions
 
 import twofold
 from twofold.evaluate.datasets import read_questions
-from twofold.models.choice import ENGLISH_EMBEDDER
-from twofold.models.local import load_embedder
+from twofold.models.onnx.local import load_embedder
+from twofold.models.registry import ENGLISH_EMBEDDER
 from twofold.stores import open_store
 from twofold.stores.elastic.address import parse_address
 

@@ -18,11 +18,11 @@ from plain_graph import build_plain
 
 import twofold
 from twofold.evaluate.datasets import read_corpus, read_questions
-from twofold.models.build import build
-from twofold.models.choice import ENGLISH_EMBEDDER, ENGLISH_RERANKER
-from twofold.models.graph import Graph
-from twofold.models.local import load_embedder, load_reranker
-from twofold.models.runtime import Session
+from twofold.models.onnx.build import build
+from twofold.models.onnx.graph import Graph
+from twofold.models.onnx.local import load_embedder, load_reranker
+from twofold.models.onnx.runtime import Session
+from twofold.models.registry import ENGLISH_EMBEDDER, ENGLISH_RERANKER
 from twofold.settings import Settings
 
 CANDIDATES = 50

@@ -20,7 +20,7 @@ from twofold.settings import Settings
 if TYPE_CHECKING:
     from twofold.client import Client
     from twofold.kb import KnowledgeBase
-    from twofold.models.choice import AnyEmbedder, AnyReranker
+    from twofold.models.registry import AnyEmbedder, AnyReranker
 
 __all__ = [
     "ALL",
@@ -58,7 +58,7 @@ def open(
 ) -> "KnowledgeBase":
     """Open a knowledge base, and create it unless `create` is false. A model is a hub name, a folder or an object."""
     from twofold.kb import KnowledgeBase
-    from twofold.models.choice import Models
+    from twofold.models.registry import Models
     from twofold.stores import open_store
 
     models = Models(embedder, reranker)  # First, so that a refused model creates nothing.

@@ -6,22 +6,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from twofold.analytics.query_log import QuestionLog
 from twofold.errors import ModelError, SearchFailed, StoreError, TwofoldError
 from twofold.ingest.options import Columns, CrawlLimits, SourceOptions, patterns
-from twofold.models.choice import AnyEmbedder, Models, Named, as_embedder, check_device, check_name, on_device
+from twofold.models.registry import AnyEmbedder, Models, Named, as_embedder, check_device, check_name, on_device
 from twofold.records import Context, IndexReport, Mode, Page, Progress, Rerank, Response, Status
 from twofold.search import pipeline
-from twofold.search.context import build_context, check_budget
-from twofold.search.question_log import QuestionLog
 from twofold.search.request import Groups, Request, visible_groups
+from twofold.search.results.context import build_context, check_budget
 from twofold.settings import Settings
 from twofold.stores.protocol import Store, update_record
 from twofold.stores.scope import Scope, group_names
 from twofold.text.folding import spellings, storable
 
 if TYPE_CHECKING:
+    from twofold.analytics.gaps import Gap
     from twofold.evaluate.datasets import Question
-    from twofold.evaluate.gaps import Gap
     from twofold.evaluate.report import Evaluation
     from twofold.evaluate.tuning import Tuning
     from twofold.ingest.indexer import Indexer
@@ -203,7 +203,7 @@ class KnowledgeBase:
 
     def gaps(self) -> "list[Gap]":
         """The logged questions that still get no confident answer, grouped by meaning, most asked first."""
-        from twofold.evaluate.gaps import find_gaps
+        from twofold.analytics.gaps import find_gaps
 
         asked, generation = self._questions.current(self.settings.question_log_days), self._store.generation()
         texts = {text for _, text in asked}

@@ -49,7 +49,7 @@ def run(tmp_path, write, embedder, monkeypatch, capsys):
     write(FILES)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("os.environ", {})
-    monkeypatch.setattr("twofold.models.local.load_embedder", load)
+    monkeypatch.setattr("twofold.models.onnx.local.load_embedder", load)
     monkeypatch.setattr("twofold.ingest.generations.detect", lambda text: "en")
     level = logging.getLogger("twofold").level
     yield run_command

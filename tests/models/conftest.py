@@ -1,7 +1,7 @@
 import pytest
 from models.tiny import ROBERTA, Tiny
 
-from twofold.models import runtime
+from twofold.models.onnx import runtime
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
-from twofold.models.choice import ENGLISH_EMBEDDER, MULTILINGUAL_EMBEDDER
-from twofold.models.files import locate
-from twofold.models.local import load_embedder
+from twofold.models.onnx.files import locate
+from twofold.models.onnx.local import load_embedder
+from twofold.models.registry import ENGLISH_EMBEDDER, MULTILINGUAL_EMBEDDER
 
 WORDS = ["the", "Error:", "x_y.z()", "12345", "don't", "|", "naïve", "密码", "->", "😀", "...", "{", "/", '"a",']
 LINES = st.lists(st.lists(st.sampled_from(WORDS), min_size=1).map(" ".join), min_size=1).map("\n".join)

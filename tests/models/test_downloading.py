@@ -14,8 +14,8 @@ import huggingface_hub
 import pytest
 
 from twofold.errors import ModelError
-from twofold.models import download
-from twofold.models.files import locate
+from twofold.models.onnx import download
+from twofold.models.onnx.files import locate
 
 COMMIT = "c" * 40
 FILES = {"config.json": b'{"model_type": "bert"}', "tokenizer.json": b"{}", "model.safetensors": bytes(400_000)}

@@ -6,10 +6,10 @@ from models.tiny import MODERNBERT, ROBERTA, Tiny
 
 import twofold
 from twofold.errors import ModelError
-from twofold.models import gpu
-from twofold.models.choice import ENGLISH_EMBEDDER, ENGLISH_RERANKER, on_device
-from twofold.models.local import load_embedder, load_reranker
-from twofold.models.runtime import onnxruntime
+from twofold.models.onnx import gpu
+from twofold.models.onnx.local import load_embedder, load_reranker
+from twofold.models.onnx.runtime import onnxruntime
+from twofold.models.registry import ENGLISH_EMBEDDER, ENGLISH_RERANKER, on_device
 
 HAS_CUDA = "CUDAExecutionProvider" in onnxruntime.get_available_providers()
 TEXTS = ["a", " ".join("abcdefgh"[n * n % 7] for n in range(101)), "b c d e f g h a c e g b"]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from models.tiny import MODERNBERT, ROBERTA, Tiny, gelu, ids_of
 
-from twofold.models.local import load_embedder, load_reranker
+from twofold.models.onnx.local import load_embedder, load_reranker
 
 # Shorter than local attention's reach, longer than it, and long enough to be laid out in bands.
 TEXTS = ["a", "b c d e f g h a c e g b", " ".join("abcdefgh"[n * n % 7] for n in range(101))]

@@ -12,9 +12,9 @@ import pytest
 from models.tiny import ROBERTA, Tiny
 
 from twofold.errors import ModelError
-from twofold.models import build
-from twofold.models.files import locate
-from twofold.models.local import LocalEmbedder, LocalReranker
+from twofold.models.onnx import build
+from twofold.models.onnx.files import locate
+from twofold.models.onnx.local import LocalEmbedder, LocalReranker
 from twofold.models.vectors import unit_rows
 
 
@@ -34,7 +34,7 @@ def test_a_model_that_another_program_left_partly_downloaded_is_completed_once(t
 
 
 def test_a_model_that_cannot_be_downloaded_says_what_to_do(tmp_path):
-    script = "from twofold.models.files import locate; locate('sentence-transformers/all-MiniLM-L6-v2')"
+    script = "from twofold.models.onnx.files import locate; locate('sentence-transformers/all-MiniLM-L6-v2')"
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path), "TWOFOLD_CACHE": str(tmp_path)}
     errors = subprocess.run([sys.executable, "-c", script], env=offline, capture_output=True, text=True).stderr
     assert "ModelError: Cannot download" in errors.splitlines()[-1]
@@ -100,7 +100,7 @@ def test_a_cache_that_cannot_be_written_names_the_setting(tiny_folder, graphs):
 def test_a_forked_worker_can_embed_after_its_parent_has(tiny_folder):
     script = """
 import os, signal, sys
-from twofold.models.local import load_embedder
+from twofold.models.onnx.local import load_embedder
 embedder = load_embedder(sys.argv[1])
 embedder.embed(["a"] * 64)
 if os.fork() == 0:

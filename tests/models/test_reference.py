@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from twofold.errors import ModelError
-from twofold.models import runtime
-from twofold.models.build import build
-from twofold.models.files import ModelFiles, locate
-from twofold.models.graph import Graph
-from twofold.models.local import LocalEmbedder, LocalReranker, load_embedder, load_reranker
+from twofold.models.onnx import runtime
+from twofold.models.onnx.build import build
+from twofold.models.onnx.files import ModelFiles, locate
+from twofold.models.onnx.graph import Graph
+from twofold.models.onnx.local import LocalEmbedder, LocalReranker, load_embedder, load_reranker
 
 REFERENCE = json.loads(Path(__file__).with_name("reference.json").read_bytes())
 TEXTS, VECTORS, RERANK = REFERENCE["texts"], REFERENCE["embeddings"], REFERENCE["rerank"]
@@ -86,7 +86,7 @@ def watch(event, arguments):
         seen.append(arguments)
         raise OSError(event)
 sys.addaudithook(watch)
-from twofold.models.local import load_embedder, load_reranker
+from twofold.models.onnx.local import load_embedder, load_reranker
 load_embedder({MINILM!r}).embed(["a"])
 load_reranker({RERANK["model"]!r}).score("a", ["b"], None)
 print(seen, os.environ["ORT_DISABLE_TELEMETRY"])

@@ -6,7 +6,7 @@ import pytest
 
 import twofold
 from twofold import InvalidInput, ModelError
-from twofold.models.choice import as_embedder, as_writer
+from twofold.models.registry import as_embedder, as_writer
 from twofold.models.remote.breaker import Breaker, Unavailable
 
 KEY = "sk-not/a-real-key-4021"

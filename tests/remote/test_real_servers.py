@@ -5,7 +5,7 @@ import pytest
 
 import twofold
 from twofold import ModelError, Page
-from twofold.models.choice import Models, as_embedder, as_writer
+from twofold.models.registry import Models, as_embedder, as_writer
 
 PROSE = "Set `max_wal_size = 4GB` in postgresql.conf (v16.2), or see ERR-4021 and 9f86d081884c7d65. Größe, 数据库."
 

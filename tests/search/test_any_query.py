@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import twofold
 from twofold import Page, Settings
-from twofold.search.query import read_query
+from twofold.search.query.parse import read_query
 from twofold.text.analysis import analyser_for
 
 SYNTAX = ['"', "'", "`", "“", "”", "(", "[", "*", "?", "~2", "^", "\\", "/", ":", "::", "-", "--", "_", ".", ",", "%"]

@@ -2,7 +2,7 @@ import pytest
 
 from twofold import InvalidInput, Page
 from twofold.records import Citation
-from twofold.search.prompt import NO_ANSWER, render
+from twofold.search.results.prompt import NO_ANSWER, render
 
 GUIDE = (
     "# Printer guide\n\n## Setup\n\n" + "Plug in the cable and wait. " * 9

@@ -4,7 +4,7 @@ import pytest
 
 import twofold
 from twofold import Page
-from twofold.models.choice import MULTILINGUAL_EMBEDDER
+from twofold.models.registry import MULTILINGUAL_EMBEDDER
 
 HELP = {
     "late": "# Delayed deliveries\n\nIf a shipment has not arrived within five days, we trace it with the courier.",

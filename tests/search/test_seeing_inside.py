@@ -12,7 +12,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 import twofold
 from twofold import Page
-from twofold.search import question_log
+from twofold.analytics import query_log
 
 
 def test_each_stage_has_a_span_and_a_metric_and_neither_holds_the_query(kb, embedder):
@@ -62,7 +62,7 @@ def test_questions_expire_and_go_when_the_log_is_turned_off(kb, monkeypatch):
     assert len(kb.gaps()) == 1
     later = time.time() + 3 * 86_400
     with monkeypatch.context() as patch:
-        patch.setattr(question_log.time, "time", lambda: later)
+        patch.setattr(query_log.time, "time", lambda: later)
         assert kb.gaps() == []
     kb.search("parking")
     assert [gap.questions for gap in kb.gaps()] == [["parking"]]

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 import twofold
-from twofold.models.local import LocalEmbedder
+from twofold.models.onnx.local import LocalEmbedder
 from twofold.serve.keys import Keys
 from twofold.serve.limits import Limits
 from twofold.stores.embedded.keyword_index import KeywordIndex

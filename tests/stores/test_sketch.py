@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from twofold.stores.embedded import sketch as sketch_module
-from twofold.stores.embedded.sketch import Sketch
+from twofold.stores.embedded import quantised as sketch_module
+from twofold.stores.embedded.quantised import Sketch
 
 COUNT, DIMENSION, TOPICS = 12_000, 60, 40
 

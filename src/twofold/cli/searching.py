@@ -84,8 +84,8 @@ def context(
     json: Json = False,
 ) -> None:
     """Print numbered passages, ready for a chatbot's prompt."""
-    from twofold.search.context import check_budget
     from twofold.search.request import Request
+    from twofold.search.results.context import check_budget
 
     wanted = parse_filters(filters or [])
     Request(query, filter=wanted)

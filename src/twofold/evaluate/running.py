@@ -6,7 +6,7 @@ from dataclasses import replace
 from twofold.errors import InvalidInput, SearchFailed
 from twofold.evaluate.datasets import Question
 from twofold.evaluate.report import DEFAULT, Answer, Evaluation
-from twofold.models.choice import Models
+from twofold.models.registry import Models
 from twofold.records import ALL, Mode, Progress
 from twofold.search.pipeline import search
 from twofold.search.request import Request

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from twofold.errors import InvalidInput
+from twofold.evaluate.caching import RememberingModels
 from twofold.evaluate.datasets import Question
 from twofold.evaluate.metrics import NDCG, p_value
-from twofold.evaluate.remembering import RememberingModels
 from twofold.evaluate.running import answer_all, check_ready
-from twofold.models.choice import Models
+from twofold.models.registry import Models
 from twofold.records import Progress
 from twofold.settings import Settings
 from twofold.stores.protocol import Store

@@ -13,9 +13,9 @@ from twofold.ingest.preparing import Preparer
 from twofold.ingest.readers import added_page
 from twofold.ingest.workers import prepare_in_workers
 from twofold.models import Embedder
-from twofold.models.choice import Models, on_device
 from twofold.models.cores import usable_cores
-from twofold.models.local import LocalEmbedder
+from twofold.models.onnx.local import LocalEmbedder
+from twofold.models.registry import Models, on_device
 from twofold.records import Generation, IndexReport, Page, Progress
 from twofold.settings import Settings
 from twofold.stores.protocol import PageWrite, StaleGeneration, Store, StoredPage

@@ -11,7 +11,7 @@ from twofold.ingest.junk import junk_reason
 from twofold.ingest.outline import outline, title_of
 from twofold.ingest.pages import digest_of
 from twofold.models import Embedder
-from twofold.models.choice import as_writer
+from twofold.models.registry import as_writer
 from twofold.records import Chunk, Generation
 from twofold.stores.protocol import NewChunk, PageWrite, Situation, StoredPage, Unembedded
 from twofold.text.analysis import analyser_for

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 
 from twofold.ingest.preparing import Preparer
-from twofold.models.choice import as_embedder
 from twofold.models.cores import usable_cores
+from twofold.models.registry import as_embedder
 from twofold.records import Generation
 from twofold.stores.protocol import PageWrite, StoredPage
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from twofold.records import Terms
-from twofold.search.query import Query, Word
+from twofold.search.query.parse import Query, Word
 from twofold.settings import Settings
 
 LOW = 0.5

@@ -6,22 +6,23 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from twofold.errors import SearchFailed
-from twofold.models.choice import Models
+from twofold.models.registry import Models
 from twofold.records import Generation, Hit, Ranked, Response
-from twofold.search import calibration, confidence, exact, rerank, telemetry
-from twofold.search.blend import blend
-from twofold.search.candidates import Candidate
-from twofold.search.diversity import diversify
-from twofold.search.fusion import fuse
-from twofold.search.hits import to_hit
-from twofold.search.legs import Legs, QueryEmbedding, keyword_query, run_legs
-from twofold.search.query import focus, read_query
+from twofold.search import calibration, confidence, telemetry
+from twofold.search.query.parse import focus, read_query
+from twofold.search.query.spelling import correct
+from twofold.search.ranking import cross_encoder, pins
+from twofold.search.ranking.candidate import Candidate
+from twofold.search.ranking.collapse import diversify
+from twofold.search.ranking.features import Wording
+from twofold.search.ranking.fusion import fuse
+from twofold.search.ranking.linear import blend
 from twofold.search.request import Request
-from twofold.search.snippets import snippet
+from twofold.search.results.hits import to_hit
+from twofold.search.results.snippets import snippet
+from twofold.search.retrieval import Legs, QueryEmbedding, keyword_query, run_legs
 from twofold.search.trace import Trace
-from twofold.search.typos import correct
 from twofold.search.view import View
-from twofold.search.wording import Wording
 from twofold.settings import Settings
 from twofold.stores.protocol import Found, KeywordQuery, Passage, StaleGeneration, Store
 from twofold.text.analysis import analyser_for
@@ -72,7 +73,7 @@ class _Search:
         self.view = View(store, generation, request.scope(settings, analyser_for(generation.language)))
         self.query = read_query(request.query, self.view.analyser, settings)
         self.corrections: dict[str, str] = {}
-        self.holdings: list[exact.Holding] = []
+        self.holdings: list[pins.Holding] = []
         self.tiers: list[list[Found]] = []
         self.rarity = dict.fromkeys(self.query.terms, 1.0)
         self.passages: dict[int, Passage] = {}
@@ -104,10 +105,10 @@ class _Search:
             stage.hits = len(fused)
         ranked = self._second_pass(fused, bm25, knn)
         with self.trace.stage("exact") as stage:
-            ranked, pins = exact.pin(ranked, self.tiers, settings.max_pins)
-            stage.hits = pins
+            ranked, pinned = pins.pin(ranked, self.tiers, settings.max_pins)
+            stage.hits = pinned
         with self.trace.stage("diversity") as stage:
-            ranked = diversify(ranked, pins, request.size, settings)
+            ranked = diversify(ranked, pinned, request.size, settings)
             stage.hits = len(ranked)
         sureness = self._confidence(ranked, legs)
         response = self._respond(ranked, sureness)
@@ -125,8 +126,8 @@ class _Search:
         with self.trace.stage("query", may_fail=True) as stage:
             self.query, self.corrections = correct(focus(self.query, self.view.counts), self.view, self.settings)
             self.rarity = self.view.rarities(self.query.terms)
-            self.holdings = exact.look_up(self.query, self.view, self.settings)
-            self.tiers = exact.choose_pins(self.query, self.holdings, self.settings)
+            self.holdings = pins.look_up(self.query, self.view, self.settings)
+            self.tiers = pins.choose_pins(self.query, self.holdings, self.settings)
         return stage.error or keyword_query(self.query, self.settings, [one.key for tier in self.tiers for one in tier])
 
     def _note_lost_pins(self, bm25: list[Found]) -> None:
@@ -169,7 +170,7 @@ class _Search:
                 return blended
             if self.tiers and not self.query.other_words:
                 stage.detail = "the exact rule has decided"
-            elif not (contenders := rerank.contenders(blended, settings)):
+            elif not (contenders := cross_encoder.contenders(blended, settings)):
                 stage.detail = "the best page is far ahead"
             elif not (
                 reranker := self.models.reranker(settings.reranker, self.view.generation.language, settings.device)
@@ -179,11 +180,11 @@ class _Search:
                 reranker.load()
                 started = time.perf_counter()
                 read = self._read(contenders)
-                texts = [rerank.reading(one, self.rarity, self.view.analyser, settings) for one in read.values()]
+                texts = [cross_encoder.reading(one, self.rarity, self.view.analyser, settings) for one in read.values()]
                 left = max(settings.rerank_deadline_ms / 1000 - (time.perf_counter() - started), 0)
                 logits = reranker.score(self.query.text, texts, left if settings.rerank_deadline_ms else None)
                 stage.status, stage.hits = "ok" if len(logits) == len(texts) else "partial", len(logits)
-                return blended if self.lost_chunks else rerank.apply_logits(blended, logits, settings)
+                return blended if self.lost_chunks else cross_encoder.apply_logits(blended, logits, settings)
         return blended
 
     def _confidence(self, ranked: list[Candidate], legs: Legs) -> float:
@@ -193,12 +194,12 @@ class _Search:
             says_nothing = not query.literals and all(
                 self.view.analyser.is_stop_word(word.text) for word in query.words
             )
-            if not ranked or says_nothing or exact.asks_for_the_unknown(query, self.holdings):
+            if not ranked or says_nothing or pins.asks_for_the_unknown(query, self.holdings):
                 return 0.0
             if legs.bm25 and not legs.bm25.error:
                 best = [passage.chunk.terms for passage in self._read(ranked[:_BEST_FEW]).values()]
                 # A chunk that got past min_match, or a pinned code, is evidence enough.
-                is_certain = (settings.min_match and legs.bm25.found) or (self.tiers and exact.has_code(self.holdings))
+                is_certain = (settings.min_match and legs.bm25.found) or (self.tiers and pins.has_code(self.holdings))
                 share = confidence.Coverage(1.0) if is_certain else confidence.coverage(query, best, self.rarity)
                 evidence = replace(evidence, coverage=share)
             if legs.knn and legs.knn.found:
@@ -217,7 +218,7 @@ class _Search:
             kind=self.query.kind,
             low_confidence=sureness < confidence.LOW,
             confidence=sureness,
-            unknown_literals=exact.unknown(self.query, self.holdings),
+            unknown_literals=pins.unknown(self.query, self.holdings),
             corrections=self.corrections,
             degraded=self.trace.degraded,
             has_more=len(ranked) > end,

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from twofold.records import Mode, Rerank
-from twofold.search.context import LEAST_TOKENS
 from twofold.search.request import LARGEST_SIZE
+from twofold.search.results.context import LEAST_TOKENS
 from twofold.serve.limits import LONGEST_QUERY
 
 _FILTER = 'Such as {"team": "x", "year": {"gte": 2024}}.'

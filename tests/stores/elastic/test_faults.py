@@ -10,7 +10,7 @@ from conformance.shelf import OPEN, Shelf, pages_of, query, recipe, vector_of
 import twofold
 from twofold.errors import StoreError
 from twofold.stores.elastic import cluster as cluster_module
-from twofold.stores.elastic import sweeping
+from twofold.stores.elastic import garbage
 from twofold.stores.elastic.head import mark
 from twofold.stores.protocol import PageWrite, StaleGeneration, StoredPage, update_record
 
@@ -19,7 +19,7 @@ BUSY = {"type": "rejected_execution_exception", "reason": "the queue is full"}
 
 @pytest.fixture
 def eager_sweeps(monkeypatch):
-    monkeypatch.setattr(sweeping, "_SECONDS_BETWEEN", 0)
+    monkeypatch.setattr(garbage, "_SECONDS_BETWEEN", 0)
 
 
 def indexes_of(shelf):
@@ -65,14 +65,14 @@ def test_a_writer_may_die_after_any_request(shelf, relay, relayed, cluster, monk
             shelf.store.settle(shelf.generation)
     assert set(outcomes) == {False, True}
     assert documents_in(cluster, shelf) > 3
-    monkeypatch.setattr(sweeping, "LEASE_SECONDS", 0)
+    monkeypatch.setattr(garbage, "LEASE_SECONDS", 0)
     assert "unfinished writes" in shelf.store.check()[0]
     assert (documents_in(cluster, shelf), shelf.texts("a"), shelf.store.check()) == (3, current, [])
 
 
 def test_a_writer_that_was_given_up_cannot_commit(shelf, relay, relayed, monkeypatch):
     shelf.put("a", "old")
-    monkeypatch.setattr(sweeping, "LEASE_SECONDS", 0)
+    monkeypatch.setattr(garbage, "LEASE_SECONDS", 0)
     once_before(relay, "_bulk", shelf.store.check)
     with pytest.raises(StoreError, match="given up"):
         relayed.put("a", "new")
@@ -227,7 +227,7 @@ def test_check_removes_what_is_left_over_and_names_what_is_lost(shelf, cluster, 
     leftover = f"{index}-leftover.0"
     cluster.put(leftover).raise_for_status()
     assert shelf.store.check() == []
-    monkeypatch.setattr(sweeping, "LEASE_SECONDS", -60)
+    monkeypatch.setattr(garbage, "LEASE_SECONDS", -60)
     cluster.delete(f"{index}/_doc/{shelf.bm25('apple')[0].key - 1}?refresh=true").raise_for_status()
     assert len(shelf.store.check()) == 3
     assert (shelf.bm25("apple"), list(cluster.get(indexes_of(shelf)).json())) == ([], [index])

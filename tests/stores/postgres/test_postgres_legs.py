@@ -6,7 +6,7 @@ import pytest
 from conformance.shelf import OPEN, Shelf, pages_of, query, vector_of, where
 
 from twofold.errors import StoreError
-from twofold.stores.postgres import keyword_leg, settling, vector_leg, visibility
+from twofold.stores.postgres import keyword_leg, maintenance, vector_leg, visibility
 from twofold.stores.postgres.exchange import exchange
 from twofold.stores.postgres.statements import Statement
 
@@ -88,7 +88,7 @@ def without_exact_scan(statement):
 
 
 def test_the_pool_is_full_when_the_graph_stops_short(shelf, monkeypatch):
-    monkeypatch.setattr(settling, "GRAPH_FROM", 1)
+    monkeypatch.setattr(maintenance, "GRAPH_FROM", 1)
     monkeypatch.setattr(visibility, "NARROW", 0)
     monkeypatch.setattr(vector_leg, "settings", lambda pool: {"hnsw.ef_search": "5"})
     shelf.put("crowd", *(f"text {n}" for n in range(1000)), groups=["hr"])
@@ -100,7 +100,7 @@ def test_the_pool_is_full_when_the_graph_stops_short(shelf, monkeypatch):
 
 @pytest.mark.parametrize(("dimension", "has_graph"), [(3072, True), (4096, False)])
 def test_long_vectors_and_zero_vectors_get_exact_scores(store, admin, table, monkeypatch, dimension, has_graph):
-    monkeypatch.setattr(settling, "GRAPH_FROM", 1)
+    monkeypatch.setattr(maintenance, "GRAPH_FROM", 1)
     shelf, near = Shelf(store, dimension), vector_of("near", dimension)
     shelf.put_all([with_vectors(shelf.page("a", "x", "y", "z"), [-near, 0 * near, near])])
     store.settle(shelf.generation)

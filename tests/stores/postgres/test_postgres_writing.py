@@ -8,14 +8,14 @@ from conformance.shelf import OPEN, Shelf, pages_of, recipe, where
 
 from twofold.errors import StoreError
 from twofold.stores import open_store
-from twofold.stores.postgres import settling
+from twofold.stores.postgres import maintenance
 from twofold.stores.protocol import PageWrite, StaleGeneration
 
 
 def test_writers_of_the_same_pages_neither_deadlock_nor_miscount(shelf, url, monkeypatch):
-    monkeypatch.setattr(settling, "_LEAST_CHURN", 1)
-    monkeypatch.setattr(settling, "GRAPH_FROM", 20)
-    monkeypatch.setattr(settling, "_vacuum", lambda *_: None)
+    monkeypatch.setattr(maintenance, "_LEAST_CHURN", 1)
+    monkeypatch.setattr(maintenance, "GRAPH_FROM", 20)
+    monkeypatch.setattr(maintenance, "_vacuum", lambda *_: None)
     names = [f"p{n}" for n in range(20)]
 
     def work(seed):

@@ -6,7 +6,7 @@ from typing import Any
 
 from twofold.errors import StoreError, TwofoldError
 from twofold.records import Generation, Page, Vector
-from twofold.stores.elastic import listing, queries, retrieval, sweeping
+from twofold.stores.elastic import garbage, listing, queries, retrieval
 from twofold.stores.elastic.address import parse_address
 from twofold.stores.elastic.catalog import Catalog
 from twofold.stores.elastic.cluster import Cluster
@@ -167,7 +167,7 @@ class ElasticStore:
         self._sweep()
 
     def check(self) -> list[str]:
-        return sweeping.check(self._snapshots)
+        return garbage.check(self._snapshots)
 
     def retrieve(
         self,
@@ -203,8 +203,8 @@ class ElasticStore:
 
     def _sweep(self, at_once: bool = False) -> None:
         self._has_written, head = True, self._catalog.last_seen
-        if (at_once and head.dead) or sweeping.is_due(head):
+        if (at_once and head.dead) or garbage.is_due(head):
             try:
-                sweeping.sweep(self._snapshots)
+                garbage.sweep(self._snapshots)
             except TwofoldError as error:  # What it leaves stays hidden, and the write before it is committed.
                 log.info("Replaced pages wait for the next sweep: %s", error)

@@ -19,7 +19,7 @@ from twofold.stores.embedded.changes import ChangeLog
 from twofold.stores.embedded.database import IN_LIST, Connection, Database, listed, total
 
 if TYPE_CHECKING:
-    from twofold.stores.embedded.sketch import Sketch
+    from twofold.stores.embedded.quantised import Sketch
 
 log = logging.getLogger(__name__)
 
@@ -156,7 +156,7 @@ class VectorIndex:
                 checksum, header, body = file.read(4), file.read(_HEADER.size), file.read()
         except OSError:
             return
-        from twofold.stores.embedded.sketch import Sketch
+        from twofold.stores.embedded.quantised import Sketch
 
         if len(header) == _HEADER.size and zlib.crc32(body, zlib.crc32(header)).to_bytes(4) == checksum:
             with suppress(ValueError):  # Another release of turbovec may have written it.
@@ -185,7 +185,7 @@ class VectorIndex:
         keys = self._keys(db)
         self._sketch, self._few = None, keys if len(keys) <= EXACT else []
         if len(keys) > EXACT:
-            from twofold.stores.embedded.sketch import Sketch, sample_size
+            from twofold.stores.embedded.quantised import Sketch, sample_size
 
             chosen = np.random.default_rng(0).choice(keys, sample_size(len(keys)), replace=False)
             _, sample = read_vectors(db, chosen.tolist())

@@ -3,7 +3,7 @@
 from twofold.errors import StoreError
 from twofold.records import Terms
 from twofold.stores.postgres import postings, tallies
-from twofold.stores.postgres.catalogue import Catalogue
+from twofold.stores.postgres.catalog import Catalogue
 from twofold.stores.postgres.statements import Connection, Tables, run
 
 _MOST_NAMED = 5

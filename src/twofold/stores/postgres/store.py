@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from twofold.records import Generation, Page, Vector
-from twofold.stores.postgres import checking, settling, tallies, writing
+from twofold.stores.postgres import checking, maintenance, tallies, writing
 from twofold.stores.postgres.address import read_address
-from twofold.stores.postgres.catalogue import UNCHUNKED, Catalogue
+from twofold.stores.postgres.catalog import UNCHUNKED, Catalogue
 from twofold.stores.postgres.database import Database
 from twofold.stores.postgres.retrieval import Retrieval
 from twofold.stores.postgres.statements import Binder, Statement, key_of, run
@@ -204,7 +204,7 @@ class PostgresStore:
             writing.fail_vectors(db, live[generation.id], digests, error)
 
     def settle(self, generation: Generation) -> None:
-        settling.settle(self._catalogue, generation, self._retrieval(generation))
+        maintenance.settle(self._catalogue, generation, self._retrieval(generation))
 
     def check(self) -> list[str]:
         return checking.check(self._catalogue)

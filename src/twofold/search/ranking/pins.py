@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from twofold.records import Terms
-from twofold.search.candidates import Candidate
-from twofold.search.query import Query
+from twofold.search.query.parse import Query
+from twofold.search.ranking.candidate import Candidate
 from twofold.search.view import View
 from twofold.settings import Settings
 from twofold.stores.protocol import Found, Needle

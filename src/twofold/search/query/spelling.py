@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from twofold.search.query import Query, Word
+from twofold.search.query.parse import Query, Word
 from twofold.search.view import View
 from twofold.settings import Settings
 from twofold.stores.protocol import Needle

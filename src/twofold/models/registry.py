@@ -47,14 +47,14 @@ def as_embedder(
         from twofold.models.remote import loading
 
         return loading.load_embedder(embedder, dimension) if dimension else loading.new_embedder(embedder)
-    from twofold.models.local import load_embedder
+    from twofold.models.onnx.local import load_embedder
 
     return load_embedder(embedder, revision, in_a_hurry)
 
 
 def check_device(device: str) -> None:
     if device != "cpu":
-        from twofold.models.gpu import require_gpu
+        from twofold.models.onnx.gpu import require_gpu
 
         require_gpu()
 
@@ -63,7 +63,7 @@ def on_device(model: Model, device: str) -> Model:
     """Only a model that runs in this process can move."""
     if device == "cpu":
         return model
-    from twofold.models.gpu import on_gpu
+    from twofold.models.onnx.gpu import on_gpu
 
     return cast(Model, on_gpu(model))
 
@@ -128,7 +128,7 @@ class Models:
             from twofold.models.remote import loading
 
             return loading.load_reranker(chosen)
-        from twofold.models.local import load_reranker
+        from twofold.models.onnx.local import load_reranker
 
         return on_device(load_reranker(chosen), device)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from twofold.search.candidates import Candidate, by_score
+from twofold.search.ranking.candidate import Candidate, by_score
 from twofold.settings import Settings
 from twofold.stores.protocol import Found
 

@@ -11,9 +11,9 @@ from tokenizers import Encoding
 
 from twofold.errors import ModelError
 from twofold.models import Embedder, Reranker
-from twofold.models.files import ModelFiles
-from twofold.models.local import LocalEmbedder, LocalReranker, relevance
-from twofold.models.runtime import Session, is_close, onnxruntime
+from twofold.models.onnx.files import ModelFiles
+from twofold.models.onnx.local import LocalEmbedder, LocalReranker, relevance
+from twofold.models.onnx.runtime import Session, is_close, onnxruntime
 from twofold.records import Vector
 
 _PROVIDER = "CUDAExecutionProvider"
@@ -43,8 +43,8 @@ class _Batches:
             raise ModelError(f"{files.name} gives other results on this GPU than on the CPU. Update CUDA, {_WAY_BACK}")
 
     def _graph(self, scorer: bool, folder: Path) -> Path:
-        from twofold.models.build import build
-        from twofold.models.graph import Graph
+        from twofold.models.onnx.build import build
+        from twofold.models.onnx.graph import Graph
 
         if not self._files.is_built and self._files.onnx_file:
             return self._files.onnx_file

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, cast
 
 from twofold.models import Embedder, Reranker
-from twofold.models.choice import Models
+from twofold.models.registry import Models
 from twofold.records import Generation
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from twofold.records import Kind
-from twofold.search.candidates import Candidate, by_score
+from twofold.search.ranking.candidate import Candidate, by_score
 from twofold.settings import Settings
 from twofold.stores.protocol import Found
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from twofold.records import Citation, Response
-from twofold.search.hits import anchored
+from twofold.search.results.hits import anchored
 from twofold.text.folding import fold, normalise
 
 # A notice opens with one of these, by which an imitation is known.

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from twofold.models.files import ModelFiles
-from twofold.models.graph import BOOL, Graph, Weights, layer_of
+from twofold.models.onnx.files import ModelFiles
+from twofold.models.onnx.graph import BOOL, Graph, Weights, layer_of
 
 
 class _Builder:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from twofold.errors import InvalidInput
 from twofold.records import Citation, Context, Hit, Response
-from twofold.search.prompt import notices, render
+from twofold.search.results.prompt import notices, render
 from twofold.search.view import View
 from twofold.stores.protocol import Passage
 from twofold.text.windows import best_window

@@ -12,7 +12,7 @@ from typing import Any
 import platformdirs
 
 from twofold.errors import ModelError
-from twofold.models.download import Fetch, download
+from twofold.models.onnx.download import Fetch, download
 
 # Attention is quadratic, and no chunk or query comes near this.
 LONGEST_WINDOW = 8192

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from itertools import compress, pairwise
 
 from twofold.records import Terms
-from twofold.search.exact import holds
-from twofold.search.query import Query
+from twofold.search.query.parse import Query
+from twofold.search.ranking.pins import holds
 from twofold.settings import Settings
 
 _NEAR = 5

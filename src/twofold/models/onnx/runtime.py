@@ -13,8 +13,8 @@ from filelock import FileLock
 from tokenizers import Encoding
 
 from twofold.errors import ModelError
-from twofold.models.bands import band_layout
-from twofold.models.files import ModelFiles, cache_folder
+from twofold.models.onnx.files import ModelFiles, cache_folder
+from twofold.models.onnx.sliding_window import band_layout
 from twofold.records import Vector
 
 log = logging.getLogger(__name__)
@@ -89,8 +89,8 @@ def _cached(files: ModelFiles, folder: Path, sample: Encoding) -> Session | None
 
 
 def _build(files: ModelFiles, scorer: bool, folder: Path, samples: list[Encoding]) -> Session:
-    from twofold.models.build import build
-    from twofold.models.graph import Graph, Precision
+    from twofold.models.onnx.build import build
+    from twofold.models.onnx.graph import Graph, Precision
 
     log.info("Tuning %s for this CPU (once)", files.name)
     shutil.rmtree(folder, ignore_errors=True)
@@ -114,7 +114,7 @@ def _build(files: ModelFiles, scorer: bool, folder: Path, samples: list[Encoding
 
 def _int8_saturates(folder: Path) -> bool:
     """Multiply the largest inputs by the largest weights. A model may saturate on texts other than the samples."""
-    from twofold.models.graph import FLOAT, Graph
+    from twofold.models.onnx.graph import FLOAT, Graph
 
     graph, ones = Graph("int8"), np.ones((16, 16), dtype=np.float32)
     graph.save(folder / "probe.onnx", graph.linear(graph.input("x", 2, FLOAT), ones, None))

@@ -14,11 +14,11 @@ from tokenizers import Encoding, Tokenizer
 
 from twofold.errors import ModelError
 from twofold.models.cores import usable_cores
-from twofold.models.files import ModelFiles, locate
+from twofold.models.onnx.files import ModelFiles, locate
 from twofold.records import Vector
 
 if TYPE_CHECKING:
-    from twofold.models.runtime import Session
+    from twofold.models.onnx.runtime import Session
 
 _SAMPLE_QUERY = "why does login fail"
 _SAMPLES = (
@@ -72,7 +72,7 @@ class _LocalModel:
     def _loaded(self) -> "Session":
         with self._loading:
             if self._session is None:
-                from twofold.models.runtime import open_session
+                from twofold.models.onnx.runtime import open_session
 
                 try:
                     self._session = open_session(self.files, self._scorer, self._samples())
@@ -140,7 +140,7 @@ class LocalReranker(_LocalModel):
             raise ModelError(f"{files.name} is not a cross-encoder. Pick a model made for reranking.")
 
     def score(self, query: str, passages: Sequence[str], seconds: float | None) -> list[float]:
-        from twofold.models.runtime import onnxruntime
+        from twofold.models.onnx.runtime import onnxruntime
 
         session, options = self._loaded(), onnxruntime.RunOptions()
         runs = [

@@ -12,7 +12,7 @@ from twofold.errors import EmbedderMismatch, SearchFailed
 from twofold.models import Embedder
 from twofold.models.vectors import unit_rows
 from twofold.records import Stage, Vector
-from twofold.search.query import Query
+from twofold.search.query.parse import Query
 from twofold.search.trace import describe
 from twofold.search.view import View
 from twofold.settings import Settings

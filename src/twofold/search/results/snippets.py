@@ -8,7 +8,7 @@ from itertools import chain, groupby, takewhile
 from typing import TYPE_CHECKING
 
 from twofold.records import Hit, Snippet
-from twofold.search.query import Query
+from twofold.search.query.parse import Query
 from twofold.text.analysis import Analyser
 from twofold.text.marks import PAGE_BREAK, TRAILING_ANCHOR
 from twofold.text.plain import plain, plain_line

@@ -8,9 +8,9 @@ import ml_dtypes  # noqa: F401  Teaches NumPy bfloat16, in which many weights ar
 import numpy as np
 from safetensors.numpy import load_file
 
-from twofold.models import bert, modernbert
-from twofold.models.files import BERT_TYPES, ModelFiles
-from twofold.models.graph import Graph, Weights, layer_of
+from twofold.models.onnx import bert, modernbert
+from twofold.models.onnx.files import BERT_TYPES, ModelFiles
+from twofold.models.onnx.graph import Graph, Weights, layer_of
 
 
 def build(files: ModelFiles, scorer: bool, graph: Graph) -> str:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from twofold.models.files import ModelFiles
-from twofold.models.graph import Graph, Weights, layer_of
+from twofold.models.onnx.files import ModelFiles
+from twofold.models.onnx.graph import Graph, Weights, layer_of
 
 
 def encoder(graph: Graph, files: ModelFiles, weights: Weights, first_token_only: bool) -> str:

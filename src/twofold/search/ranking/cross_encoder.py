@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from twofold.search.candidates import Candidate, by_score
+from twofold.search.ranking.candidate import Candidate, by_score
 from twofold.settings import Settings
 from twofold.stores.protocol import Passage
 from twofold.text.analysis import Analyser

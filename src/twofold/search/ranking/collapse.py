@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from twofold.search.candidates import Candidate
+from twofold.search.ranking.candidate import Candidate
 from twofold.settings import Settings
 
 _SHORT_LIST = 5

@@ -6,7 +6,7 @@ from psycopg import errors
 
 from twofold.records import Generation
 from twofold.stores.postgres import postings, tallies, vector_leg
-from twofold.stores.postgres.catalogue import Catalogue
+from twofold.stores.postgres.catalog import Catalogue
 from twofold.stores.postgres.retrieval import Retrieval
 from twofold.stores.postgres.statements import Statement, Tables, run
 

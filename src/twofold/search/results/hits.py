@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from urllib.parse import quote
 
 from twofold.records import Chunk, Hit, Place
-from twofold.search.candidates import Candidate
-from twofold.search.exact import holds
-from twofold.search.query import Query
+from twofold.search.query.parse import Query
+from twofold.search.ranking.candidate import Candidate
+from twofold.search.ranking.pins import holds
 from twofold.stores.protocol import Passage
 from twofold.text.analysis import Analyser
 from twofold.text.plain import plain

@@ -1,0 +1,1 @@
+"""What people ask, and what the pages do not answer."""

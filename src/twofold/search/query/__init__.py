@@ -1,0 +1,1 @@
+"""Reads a query into weighted terms, corrections and literals."""

@@ -1,0 +1,1 @@
+"""From the legs' candidates to one order."""

@@ -1,0 +1,1 @@
+"""What a caller gets: hits, snippets and a chatbot's context."""
