@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from twofold.cores import usable_cores
 from twofold.evaluate.datasets import read_corpus
 from twofold.ingest.chunking import Chunker
 from twofold.ingest.outline import outline
 from twofold.ingest.readers.markdown import read_markdown
-from twofold.models.cores import usable_cores
 from twofold.models.onnx.local import load_embedder
 from twofold.settings import Settings
 

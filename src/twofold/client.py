@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields
 from datetime import date
-from email.utils import parsedate_to_datetime
-from time import sleep, time
+from time import sleep
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
@@ -30,6 +29,7 @@ from twofold.records import (
     Snippet,
     Stage,
 )
+from twofold.retry_after import retry_after
 
 _T = TypeVar("_T")
 _Json = dict[str, Any]
@@ -192,7 +192,7 @@ class Client:
             else:
                 if reply.is_success:
                     return reply
-                failure, asked = self._refusal(reply), _retry_after(reply)
+                failure, asked = self._refusal(reply), retry_after(reply.headers)
                 if reply.status_code not in _RETRIED:
                     break
                 wait = backoff if asked is None else asked
@@ -208,7 +208,7 @@ class Client:
         with suppress(ValueError, LookupError, TypeError):
             detail = str(reply.json()["detail"])
         message = f"{self.url} answered {code} {reply.reason_phrase}. {detail}".strip()
-        if wait := _retry_after(reply):
+        if wait := retry_after(reply.headers):
             message += f" Retry in {wait:.0f} s."
         if code in _ERRORS:
             return _ERRORS[code](self._clean(detail or message))
@@ -248,14 +248,6 @@ def _encoded(body: Mapping[str, Any]) -> str:
         return json.dumps(body, default=plain, allow_nan=False)
     except (TypeError, ValueError) as error:
         raise InvalidInput(f"The request cannot be sent as JSON: {error}.") from None
-
-
-def _retry_after(reply: httpx.Response) -> float | None:
-    value = reply.headers.get("retry-after", "")
-    try:
-        return max(0.0, float(value) if value.isdigit() else parsedate_to_datetime(value).timestamp() - time())
-    except (ValueError, OverflowError):
-        return None
 
 
 def _record(kind: type[_T], reply: _Json, **nested: Any) -> _T:

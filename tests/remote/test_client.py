@@ -17,7 +17,7 @@ def remote(fake, options=""):
 
 
 def test_retries_wait_as_long_as_the_server_asks(fake, waits, monkeypatch):
-    monkeypatch.setattr("twofold.models.remote.client.time", lambda: 1000)
+    monkeypatch.setattr("twofold.retry_after.time", lambda: 1000)
     fake.queued = [(429, {}, ("Retry-After", "7")), (503, {}, ("Retry-After", formatdate(1020, usegmt=True)))]
     assert remote(fake).embed(["text"]).shape == (1, 64)
     assert waits == [7, 20]

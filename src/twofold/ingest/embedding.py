@@ -4,8 +4,8 @@ import logging
 import threading
 from collections.abc import Sequence
 
+from twofold.cores import usable_cores
 from twofold.models import Embedder
-from twofold.models.cores import usable_cores
 from twofold.models.remote.breaker import Unavailable
 from twofold.models.vectors import unit_rows
 from twofold.records import Generation, IndexReport, Progress, Vector

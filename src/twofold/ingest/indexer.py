@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from twofold.cores import usable_cores
 from twofold.errors import InvalidInput
 from twofold.ingest.generations import language_of, rebuild, recipe
 from twofold.ingest.near_groups import NearGroups
@@ -13,7 +14,6 @@ from twofold.ingest.preparing import Preparer
 from twofold.ingest.readers import added_page
 from twofold.ingest.workers import prepare_in_workers
 from twofold.models import Embedder
-from twofold.models.cores import usable_cores
 from twofold.models.onnx.local import LocalEmbedder
 from twofold.models.registry import Models, on_device
 from twofold.records import Generation, IndexReport, Page, Progress

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 
+from twofold.cores import usable_cores
 from twofold.ingest.preparing import Preparer
-from twofold.models.cores import usable_cores
 from twofold.models.registry import as_embedder
 from twofold.records import Generation
 from twofold.stores.protocol import PageWrite, StoredPage

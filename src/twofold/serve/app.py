@@ -12,8 +12,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from twofold.cores import usable_cores
 from twofold.errors import Forbidden, InvalidInput, NotFound, TwofoldError
-from twofold.models.cores import usable_cores
 from twofold.serve import mcp, page, routes, schemas
 from twofold.serve.auth import Gate
 from twofold.serve.library import Library

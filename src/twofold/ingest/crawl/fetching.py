@@ -7,11 +7,11 @@ import time
 import zlib
 from collections.abc import Mapping
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass, field
-from email.utils import mktime_tz, parsedate_tz
 
 import httpx
+
+from twofold.retry_after import retry_after
 
 AGENT = "twofold"
 LARGEST_BODY = 50_000_000
@@ -43,11 +43,7 @@ class Reply:
 
     @property
     def retry_after(self) -> float:
-        value = self.headers.get("retry-after", "").strip() if self.status in _PASSING else ""
-        with suppress(ValueError, OverflowError):
-            date = parsedate_tz(value)
-            return max(0.0, mktime_tz(date) - time.time() if date else float(value))
-        return 0.0
+        return (retry_after(self.headers) or 0.0) if self.status in _PASSING else 0.0
 
 
 class Fetcher:

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from tokenizers import Encoding, Tokenizer
 
+from twofold.cores import usable_cores
 from twofold.errors import ModelError
-from twofold.models.cores import usable_cores
 from twofold.models.onnx.files import ModelFiles, locate
 from twofold.records import Vector
 

@@ -5,9 +5,8 @@ import os
 import random
 import re
 from collections.abc import Callable
-from email.utils import parsedate_to_datetime
 from functools import cache
-from time import monotonic, sleep, time
+from time import monotonic, sleep
 from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -16,6 +15,7 @@ import httpx
 from twofold.errors import ModelError
 from twofold.models.remote.address import Address, key_variable
 from twofold.models.remote.breaker import Breaker, Unavailable
+from twofold.retry_after import retry_after
 
 T = TypeVar("T")
 
@@ -114,7 +114,7 @@ class Client:
         if status in _INPUT_AT_FAULT and not (status == 500 and is_first):
             raise ModelError(cause)
         if status in (408, 429) or status >= 500:
-            raise _Passing(cause, _seconds_asked(reply.headers.get("retry-after", "")))
+            raise _Passing(cause, retry_after(reply.headers) or 0)
         raise Unavailable(f"{cause} Check the URL and the model's name.")
 
     def _exchange(self, path: str, body: object) -> tuple[httpx.Response, bytes]:
@@ -157,13 +157,3 @@ def _without_inputs(reply: str, body: object, is_input: bool = False) -> str:
             if form in reply:
                 reply = re.sub(rf"(?<!\w){re.escape(form)}(?!\w)", "[input]", reply)
     return reply
-
-
-def _seconds_asked(retry_after: str) -> float:
-    """Retry-After holds seconds or a date."""
-    if re.fullmatch(r"\d+(\.\d+)?", retry_after):
-        return float(retry_after)
-    try:
-        return max(parsedate_to_datetime(retry_after).timestamp() - time(), 0)
-    except (ValueError, OverflowError):
-        return 0
