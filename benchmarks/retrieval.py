@@ -22,9 +22,9 @@ from twofold.models.registry import ENGLISH_EMBEDDER
 from twofold.search.query.parse import read_query
 from twofold.search.ranking.fusion import fuse
 from twofold.search.retrieval import keyword_query
-from twofold.search.view import View
 from twofold.stores import open_store
-from twofold.stores.scope import Scope, parse_filter
+from twofold.stores.filters import Scope, parse_filter
+from twofold.text.analysis import analyser_for
 
 DEPTH = 50
 WANTED_RECALL = 0.99
@@ -116,18 +116,20 @@ class Ours:
     """What the peer does too: read the query, run both legs, fuse, and fetch the text."""
 
     def __init__(self, store, vectors, only=None):
-        self.view, self.vectors = View(store, store.generation(), Scope(conditions=parse_filter(only))), vectors
+        self.reader, self.vectors = store.reader(store.generation(), Scope(conditions=parse_filter(only))), vectors
         self.settings = twofold.Settings()
 
     def neighbours(self, text):
-        _, knn = self.view.retrieve(None, self.vectors[text], self.settings.min_pool, None)
+        _, knn = self.reader.retrieve(None, self.vectors[text], self.settings.min_pool, None)
         return [f"{found.page}#{found.position}" for found in knn.found[:DEPTH]]
 
     def hybrid(self, size, text):
-        query, settings = read_query(text, self.view.analyser, self.settings), self.settings
-        bm25, knn = self.view.retrieve(keyword_query(query, settings, ()), self.vectors[text], settings.min_pool, None)
+        query, settings = read_query(text, analyser_for(self.reader.generation.language), self.settings), self.settings
+        bm25, knn = self.reader.retrieve(
+            keyword_query(query, settings, ()), self.vectors[text], settings.min_pool, None
+        )
         best = fuse(bm25.found, knn.found, query.kind, settings)[:size]
-        return [passage.chunk.text for passage in self.view.passages([one.chunk.key for one in best]).values()]
+        return [passage.chunk.text for passage in self.reader.passages([one.chunk.key for one in best]).values()]
 
 
 def compare(label, peer, ours, truth):

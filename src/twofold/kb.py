@@ -15,8 +15,8 @@ from twofold.search import pipeline
 from twofold.search.request import Groups, Request, visible_groups
 from twofold.search.results.context import build_context, check_budget
 from twofold.settings import Settings
+from twofold.stores.filters import Scope, group_names
 from twofold.stores.protocol import Store, update_record
-from twofold.stores.scope import Scope, group_names
 from twofold.text.folding import spellings, storable
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ class KnowledgeBase:
         """Numbered passages for a prompt, within `max_tokens` as the embedder counts them."""
         check_budget(max_tokens)
         outcome = self._search(Request(query, _CONTEXT_HITS, 1, mode, rerank, filter, groups), None, log=True)
-        count = self._models.token_counter(outcome.view.generation if outcome.view else None)
+        count = self._models.token_counter(outcome.view.reader.generation if outcome.view else None)
         return build_context(outcome.response, outcome.view, count, max_tokens)
 
     def index(

@@ -42,7 +42,7 @@ class Page:
     groups: Sequence[str] = field(default_factory=list)
 
 
-class Place(NamedTuple):
+class SectionStart(NamedTuple):
     """Where a section starts in a chunk's text."""
 
     offset: int
@@ -66,7 +66,7 @@ class Terms(NamedTuple):
 @dataclass(frozen=True)
 class Chunk:
     text: str
-    places: tuple[Place, ...]
+    sections: tuple[SectionStart, ...]
     tokens: int
     terms: Terms
 

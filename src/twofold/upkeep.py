@@ -8,7 +8,8 @@ from twofold.ingest.embedding import embed_waiting
 from twofold.models import Embedder
 from twofold.records import Generation, IndexReport, Progress
 from twofold.search import calibration
-from twofold.stores.protocol import StaleGeneration, Store
+from twofold.stores.errors import StaleGeneration
+from twofold.stores.protocol import Store
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ class Upkeep:
         """None if a rebuild replaced it meanwhile. That took in the writes so far, and settles by itself."""
         try:
             if generation := self._store.generation():
-                self._store.settle(generation)
+                self._store.maintain(generation)
         except StaleGeneration:
             return None
         return generation

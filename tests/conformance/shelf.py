@@ -5,9 +5,9 @@ import zlib
 
 import numpy as np
 
-from twofold.records import Chunk, Generation, Page, Place, Terms
-from twofold.stores.protocol import KeywordQuery, Needle, NewChunk, PageWrite, StoredPage, Unembedded
-from twofold.stores.scope import Scope, parse_filter
+from twofold.records import Chunk, Generation, Page, SectionStart, Terms
+from twofold.stores.filters import Scope, parse_filter
+from twofold.stores.protocol import KeywordQuery, NewChunk, PageWrite, PhraseQuery, StoredPage, Unembedded
 from twofold.text.analysis import spaced
 
 DIMENSION = 16
@@ -52,7 +52,7 @@ class Shelf:
     def chunk(self, text, title="", model="model"):
         fields = ("", text, title, "", text)
         terms = Terms(*(spaced(field.split()) for field in fields))
-        chunk = Chunk(text, (Place(0, "Section", "anchor"),), len(text.split()), terms)
+        chunk = Chunk(text, (SectionStart(0, "Section", "anchor"),), len(text.split()), terms)
         return NewChunk(chunk, zlib.crc32(text.encode()), Unembedded(self.digest(text, model), text))
 
     def page(self, page_id, *texts, junk="", source="docs", **fields):
@@ -78,23 +78,25 @@ class Shelf:
         vector = vector_of(asked, self.generation.dimension) if isinstance(asked, str) else asked
         return self._leg(1, scope, None, vector, pool)
 
-    def holders(self, phrase, scope=OPEN, pages=100, fields=("text",)):
-        return self.store.holders(self.generation, scope, [Needle(fields, tuple(phrase.split()))], pages)[0]
+    def matches(self, phrase, scope=OPEN, pages=100, fields=("text",)):
+        return self.store.reader(self.generation, scope).matches([PhraseQuery(fields, tuple(phrase.split()))], pages)[0]
 
     def frequencies(self, terms, scope=OPEN):
-        return self.store.frequencies(self.generation, scope, terms)
+        return self.store.reader(self.generation, scope).frequencies(terms)
 
     def similar(self, word, scope=OPEN, edits=1):
-        return self.store.similar_forms(self.generation, scope, word, edits)
+        return self.store.reader(self.generation, scope).similar_forms(word, edits)
 
     def texts(self, page_id, scope=OPEN):
-        return [passage.chunk.text for passage in self.store.neighbours(self.generation, scope, page_id, 0, 1000)]
+        return [
+            passage.chunk.text for passage in self.store.reader(self.generation, scope).neighbours(page_id, 0, 1000)
+        ]
 
     def counts(self):
         return self.store.counts(self.generation)
 
     def _leg(self, which, scope, keyword, vector, pool):
-        leg = self.store.retrieve(self.generation, scope, keyword, vector, pool, None)[which]
+        leg = self.store.reader(self.generation, scope).retrieve(keyword, vector, pool, None)[which]
         if leg.error:
             raise leg.error
         return leg.found

@@ -1,7 +1,8 @@
 import pytest
 from conformance.shelf import OPEN, Shelf, pages_of, recipe, vector_of
 
-from twofold.stores.protocol import PageWrite, StaleGeneration
+from twofold.stores.errors import StaleGeneration
+from twofold.stores.protocol import PageWrite
 
 
 def rechunked(shelf, generation):
@@ -90,10 +91,10 @@ def test_a_replaced_generation_is_stale_and_never_looks_empty(shelf, connect):
         lambda: shelf.put("b", "pear"),
         lambda: shelf.bm25("apple"),
         lambda: shelf.knn("apple"),
-        lambda: shelf.holders("apple"),
+        lambda: shelf.matches("apple"),
         lambda: shelf.similar("apply"),
         lambda: shelf.texts("a"),
-        lambda: shelf.store.passages(shelf.generation, OPEN, [found.key]),
+        lambda: shelf.store.reader(shelf.generation, OPEN).passages([found.key]),
         lambda: shelf.store.put_vectors(shelf.generation, {shelf.digest("apple"): vector_of("apple")}),
     ):
         with pytest.raises(StaleGeneration):

@@ -47,7 +47,7 @@ def test_knowledge_bases_in_one_store_share_no_pages_or_records(shelf, connect):
     shelf.store.swap_record("mine", None, 1)
     assert other.store.record("mine") is None
     assert pages_of(shelf.bm25("apple")) == pages_of(shelf.knn("apple")) == ["a"]
-    assert shelf.store.passages(shelf.generation, OPEN, [one.key for one in other.bm25("apple")]) == {}
+    assert shelf.store.reader(shelf.generation, OPEN).passages([one.key for one in other.bm25("apple")]) == {}
     assert other.store.delete_pages(["a"]) == 1
     assert shelf.texts("a") == ["apple pie"]
 
@@ -72,9 +72,9 @@ def test_a_second_handle_sees_each_commit(shelf, connect):
     shelf.embed()
     assert pages_of(reader.knn("apple")) == ["a"]
     shelf.put("a", "pear")
-    shelf.store.settle(shelf.generation)
+    shelf.store.maintain(shelf.generation)
     assert reader.bm25("apple") == reader.knn("apple") == []
-    assert pages_of(reader.holders("pear")) == ["a"]
+    assert pages_of(reader.matches("pear")) == ["a"]
     shelf.store.delete_pages(["a"])
     assert reader.bm25("pear") == []
 

@@ -3,7 +3,7 @@
 import pytest
 from conformance.shelf import pages_of, query, where
 
-from twofold.stores.scope import Scope
+from twofold.stores.filters import Scope
 
 ODD = ['a"b', "a.b", "a|b", "a(b", "a\\d", "a b", "a#b", "a<1-2>", "a~b", "a&b", "a@", "é𝄞", "x" * 1200]
 
@@ -15,7 +15,7 @@ def test_a_thousand_prefixes_match_as_text_beside_a_long_query(shelf):
     shelf.put_all([shelf.page(page, "w1 w2") for page in wanted + others])
     shelf.embed()
     scope = where({"$page": {"prefix": [*ODD, "team/7/pa", *(f"team/{n}/" for n in range(1000))]}})
-    for found in (shelf.bm25(query(words), scope), shelf.knn("w1", scope), shelf.holders("w2", scope)):
+    for found in (shelf.bm25(query(words), scope), shelf.knn("w1", scope), shelf.matches("w2", scope)):
         assert sorted(pages_of(found)) == sorted(wanted)
 
 

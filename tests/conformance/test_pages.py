@@ -13,7 +13,7 @@ def test_a_page_and_its_passages_come_back_as_they_were_put(shelf):
     [found] = shelf.bm25("two")
     assert shelf.store.page(page.id, OPEN) == page
     assert (found.page, found.position, found.fingerprint) == (page.id, 1, write.chunks[1].fingerprint)
-    assert shelf.store.passages(shelf.generation, OPEN, [found.key]) == {
+    assert shelf.store.reader(shelf.generation, OPEN).passages([found.key]) == {
         found.key: Passage(page.id, 1, "Title", page.url, metadata, write.chunks[1].chunk)
     }
 
@@ -21,9 +21,9 @@ def test_a_page_and_its_passages_come_back_as_they_were_put(shelf):
 def test_neighbours_come_in_order_with_both_ends_included(shelf):
     shelf.put("a", *"vwxyz")
     shelf.put("b", *"vwxyz")
-    near = shelf.store.neighbours(shelf.generation, OPEN, "a", 1, 3)
+    near = shelf.store.reader(shelf.generation, OPEN).neighbours("a", 1, 3)
     assert [(one.page, one.chunk.text) for one in near] == [("a", "w"), ("a", "x"), ("a", "y")]
-    assert len(shelf.store.neighbours(shelf.generation, OPEN, "a", -2, 99)) == 5
+    assert len(shelf.store.reader(shelf.generation, OPEN).neighbours("a", -2, 99)) == 5
 
 
 def test_replacing_a_page_leaves_nothing_of_the_old_one(shelf):
@@ -31,8 +31,8 @@ def test_replacing_a_page_leaves_nothing_of_the_old_one(shelf):
     shelf.embed()
     old_keys = [one.key for one in shelf.bm25("old")]
     shelf.put("a", "new")
-    assert shelf.bm25("old") == shelf.knn("old one") == shelf.holders("old") == []
-    assert shelf.store.passages(shelf.generation, OPEN, old_keys) == {}
+    assert shelf.bm25("old") == shelf.knn("old one") == shelf.matches("old") == []
+    assert shelf.store.reader(shelf.generation, OPEN).passages(old_keys) == {}
     assert shelf.counts() == Counts(1, 1, 1, 0, "")
 
 

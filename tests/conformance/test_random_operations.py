@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 import pytest
 from conformance.shelf import Shelf, pages_of, recipe, vector_of
 
+from twofold.stores.filters import Scope, parse_filter
 from twofold.stores.protocol import PageWrite
-from twofold.stores.scope import Scope, parse_filter
 
 WORDS = ["ant", "bee", "cat", "dog", "eel"]
 OPERATIONS = ["put"] * 4 + ["embed", "embed", "edit", "edit", "fail", "delete", "withhold"]
@@ -51,7 +51,7 @@ def test_random_operations_on_two_handles_agree_with_a_dictionary(connect, seed)
                 shelf.store.withhold([name], "broken")
                 pages[name].withheld = True
             case "settle":
-                shelf.store.settle(shelf.generation)
+                shelf.store.maintain(shelf.generation)
             case "check":
                 shelf.store.check()
             case "reopen":
@@ -89,7 +89,7 @@ def compare(reader, pages, chance):
     cosines = {at: vector_of(text) @ vector_of(word) for at, text in visible.items() if text in pages[at[0]].embedded}
     assert sorted(one[1:3] for one in reader.bm25(word, scope)) == holding
     assert {one[1:3]: one.score for one in reader.knn(word, scope)} == pytest.approx(cosines, abs=1e-5)
-    assert set(pages_of(reader.holders(word, scope))) == {name for name, _ in holding}
+    assert set(pages_of(reader.matches(word, scope))) == {name for name, _ in holding}
     name = chance.choice("abcdef")
     assert reader.texts(name, scope) == (allowed[name].texts if name in allowed else [])
     counts, sizes = reader.counts(), [(len(p.texts), len(p.embedded), len(p.failed)) for p in pages.values()]

@@ -51,7 +51,7 @@ def test_a_field_without_a_boost_makes_no_candidate(shelf):
 @pytest.mark.parametrize("term", ["c++", "--force", "a:b", "3.1", "or", "it's", "*", '"', "\\", "重置"])
 def test_a_term_is_matched_whole_and_is_never_syntax(shelf, term):
     shelf.put_all([shelf.page("a", f"x {term}"), shelf.page("b", "x c force a b 3 1 it s 重")])
-    assert pages_of(shelf.bm25(term)) == pages_of(shelf.holders(term)) == ["a"]
+    assert pages_of(shelf.bm25(term)) == pages_of(shelf.matches(term)) == ["a"]
 
 
 def test_a_query_without_words_finds_nothing(shelf):
@@ -95,7 +95,7 @@ def test_ties_break_by_page_then_position_even_at_the_cut(shelf):
 def test_a_leg_fails_alone(shelf):
     shelf.put("a", "apple")
     shelf.embed()
-    bm25, knn = shelf.store.retrieve(shelf.generation, OPEN, query("apple"), vector_of("apple", 5), 10, None)
+    bm25, knn = shelf.store.reader(shelf.generation, OPEN).retrieve(query("apple"), vector_of("apple", 5), 10, None)
     assert (pages_of(bm25.found), bm25.error, knn.found) == (["a"], None, [])
     assert knn.error is not None
 
@@ -107,13 +107,13 @@ def test_a_phrase_is_held_side_by_side_in_order_and_in_one_field(shelf):
     shelf.put("inside", "loveseat counter count seat")
     shelf.put("split", "count", title="seat")
     shelf.put("titled", "other", title="seat count")
-    assert pages_of(shelf.holders("seat count")) == ["in-order"]
-    assert set(pages_of(shelf.holders("seat count", fields=("text", "title")))) == {"in-order", "titled"}
+    assert pages_of(shelf.matches("seat count")) == ["in-order"]
+    assert set(pages_of(shelf.matches("seat count", fields=("text", "title")))) == {"in-order", "titled"}
 
 
 def test_a_long_page_does_not_crowd_out_other_holders(shelf):
     shelf.put_all([shelf.page("long", *["code"] * 150), *(shelf.page(name, "code and more words") for name in "ab")])
-    assert set(pages_of(shelf.holders("code", pages=3))) == {"long", "a", "b"}
+    assert set(pages_of(shelf.matches("code", pages=3))) == {"long", "a", "b"}
 
 
 def test_frequencies_count_chunks_by_their_text(shelf):

@@ -9,7 +9,7 @@ from fakes import WordEmbedder
 
 import twofold
 from twofold import Page
-from twofold.stores.scope import Scope
+from twofold.stores.filters import Scope
 
 WORDS = ["boiler", "valve", "pump", "gauge", "flue", "burner", "pipe", "timer", "sensor", "filter", "tank", "seal"]
 FILLER = " ".join(f"{first}{second}{third}" for first in WORDS for second in WORDS for third in ("ed", "ing"))
@@ -63,7 +63,7 @@ def test_a_term_that_no_visible_chunk_has_in_its_text_counts_nothing(shelf):
     shelf.put_all([shelf.page(f"open{n}", "apple", title="plum") for n in range(20)])
     shelf.put("closed", "apple plum", "fig", groups=["hr"])
     shelf.put("gone", "date", groups=["hr"])
-    shelf.store.settle(shelf.generation)
+    shelf.store.maintain(shelf.generation)
     assert shelf.frequencies(["apple", "plum", "fig", "date"]) == (23, [21, 0, 0, 0])
     shelf.store.delete_pages(["gone"])
     assert shelf.frequencies(["plum", "fig", "date"], Scope(groups=("hr",), hide_junk=False)) == (22, [1, 1, 0])

@@ -4,7 +4,7 @@ import pytest
 from conformance.shelf import OPEN, pages_of, vector_of, where
 
 from twofold import ALL
-from twofold.stores.scope import Scope, parse_filter
+from twofold.stores.filters import Scope, parse_filter
 
 PAGES = {
     "docs/a": {"metadata": {"team": "billing", "n": 2, "day": "2026-01-31", "on": True, "tags": ["x", "y"]}},
@@ -61,10 +61,10 @@ def test_every_way_of_reading_sees_the_same_pages(shelf, name):
     seen = {
         "bm25": pages_of(shelf.bm25("apple", scope)),
         "knn": pages_of(shelf.knn("apple", scope)),
-        "term": pages_of(shelf.holders("apple", scope)),
-        "phrase": pages_of(shelf.holders("red apple", scope)),
+        "term": pages_of(shelf.matches("apple", scope)),
+        "phrase": pages_of(shelf.matches("red apple", scope)),
         "similar_forms": [forms[form] for form in shelf.similar("wordz", scope)],
-        "passages": pages_of(shelf.store.passages(shelf.generation, scope, keys).values()),
+        "passages": pages_of(shelf.store.reader(shelf.generation, scope).passages(keys).values()),
         "neighbours": [page for page in PAGES if shelf.texts(page, scope)],
         "page": [page for page in PAGES if shelf.store.page(page, scope)],
     }
@@ -90,8 +90,8 @@ def test_a_scope_applies_before_the_cut(shelf, crowd, scope):
     for found in (
         shelf.bm25("apple", scope, pool=2),
         shelf.knn(vector_of("red apple bolt"), scope, pool=2),
-        shelf.holders("apple", scope, pages=2),
-        shelf.holders("red apple", scope, pages=2),
+        shelf.matches("apple", scope, pages=2),
+        shelf.matches("red apple", scope, pages=2),
     ):
         assert sorted(pages_of(found)) == ["wanted0", "wanted1"]
     assert shelf.similar("boxt", scope) == ["boot"]

@@ -13,7 +13,7 @@ from durability.processes import embedder_named, run_command
 import twofold
 from twofold.ingest import archive, generations, indexer
 from twofold.stores.embedded.store import EmbeddedStore
-from twofold.stores.protocol import StaleGeneration
+from twofold.stores.errors import StaleGeneration
 
 _NOBODY = 65534
 
@@ -108,7 +108,7 @@ def read(send, folder, stop):
                 seen |= versions
                 assert kb.page(page_of(number).id)
             with suppress(StaleGeneration):
-                whole = kb._store.neighbours(kb._store.generation(), EVERYTHING, page_of(0).id, 0, 100)
+                whole = kb._store.reader(kb._store.generation(), EVERYTHING).neighbours(page_of(0).id, 0, 100)
                 versions = re.findall(r"Every (\w+)", " ".join(passage.chunk.text for passage in whole))
                 assert versions == versions[:1] * SECTIONS and versions
     send(seen)

@@ -8,8 +8,8 @@ from durability.processes import embedder_named
 import twofold
 from twofold.records import ALL
 from twofold.stores import open_store
+from twofold.stores.filters import Scope
 from twofold.stores.protocol import KeywordQuery
-from twofold.stores.scope import Scope
 
 EVERYTHING = Scope(groups=ALL, hide_junk=False)
 SECTIONS = 5
@@ -59,7 +59,7 @@ def contents(folder):
         assert (counts.pages, counts.chunks, counts.embeddings["ok"]) == (len(writes), len(chunks), len(vectors))
         for word in ("old", "new"):
             asked = KeywordQuery([{word: 1.0}], {"text": 1.0}), embedder_named("words").embed_query(word)
-            bm25, knn = store.retrieve(generation, EVERYTHING, *asked, len(chunks) + 1, None)
+            bm25, knn = store.reader(generation, EVERYTHING).retrieve(*asked, len(chunks) + 1, None)
             assert (bm25.error, knn.error) == (None, None)
             assert {one[1:3] for one in bm25.found} == {at for at, new in chunks.items() if word in new.chunk.text}
             assert {one[1:3] for one in knn.found} == set(vectors)

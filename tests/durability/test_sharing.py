@@ -9,6 +9,7 @@ from durability.corpus import contents, fill, open_kb, page_of
 from durability.processes import Child, needs_posix
 
 from twofold.ingest import generations
+from twofold.stores.embedded.reader import EmbeddedReader
 
 
 @needs_posix
@@ -66,7 +67,7 @@ def test_two_first_writers_that_detect_different_languages_both_succeed(tmp_path
 def test_a_rebuild_between_a_commit_and_its_upkeep_is_no_error(tmp_path, monkeypatch):
     fill(folder := tmp_path / "store", pages=1)
     with open_kb(folder) as writer, open_kb(folder) as other:
-        settle = writer._store.settle
+        settle = writer._store.maintain
 
         def overtaken(generation):
             monkeypatch.undo()
@@ -74,7 +75,7 @@ def test_a_rebuild_between_a_commit_and_its_upkeep_is_no_error(tmp_path, monkeyp
             other.reembed()
             settle(generation)
 
-        monkeypatch.setattr(writer._store, "settle", overtaken)
+        monkeypatch.setattr(writer._store, "maintain", overtaken)
         assert writer.add(page_of(1)).added == 1
         assert writer.search("PG-1001").results[0].page == "p00001"
 
@@ -84,14 +85,14 @@ def test_a_search_that_two_writes_and_then_a_rebuild_overtake_still_answers(tmp_
     with open_kb(folder) as reader, open_kb(folder) as other:
         other.configure(chunk_tokens=100)
         events = [other.reembed, lambda: other.add(page_of(0, "new")), lambda: other.add(page_of(0, "newer"))]
-        retrieve = reader._store.retrieve
+        retrieve = EmbeddedReader.retrieve
 
         def overtaken(*arguments):
             legs = retrieve(*arguments)
-            if events:
+            if events and arguments[1]:  # Not for the writer's calibration, which has no keywords.
                 events.pop()()
             return legs
 
-        monkeypatch.setattr(reader._store, "retrieve", overtaken)
+        monkeypatch.setattr(EmbeddedReader, "retrieve", overtaken)
         assert "Every new " in reader.search("PG-1000").results[0].text
         assert not events

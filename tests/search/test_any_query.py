@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import twofold
 from twofold import Page, Settings
 from twofold.search.query.parse import read_query
+from twofold.stores.embedded.reader import EmbeddedReader
 from twofold.text.analysis import analyser_for
 
 SYNTAX = ['"', "'", "`", "“", "”", "(", "[", "*", "?", "~2", "^", "\\", "/", ":", "::", "-", "--", "_", ".", ",", "%"]
@@ -78,8 +79,8 @@ def line(kind, chance):
 
 @pytest.mark.parametrize("kind", ["log", "numbers", "paths"])
 def test_a_pasted_log_costs_a_bounded_number_of_terms(shelf, monkeypatch, kind):
-    chance, asked, retrieve = random.Random(0), [], shelf._store.retrieve
-    monkeypatch.setattr(shelf._store, "retrieve", lambda *given: asked.append(given[2]) or retrieve(*given))
+    chance, asked, retrieve = random.Random(0), [], EmbeddedReader.retrieve
+    monkeypatch.setattr(EmbeddedReader, "retrieve", lambda *given: asked.append(given[1]) or retrieve(*given))
     log = "\n".join(line(kind, chance) for _ in range(2500))
     response = shelf.search(f"{log}\nfatal ZK-4410, state 23505")
     assert {hit.page for hit in response.results[:2]} == {"code", "number"} and not response.degraded

@@ -3,6 +3,7 @@
 import pytest
 
 from twofold import Page
+from twofold.stores.embedded.reader import EmbeddedReader
 
 PROSE = [
     Page(
@@ -117,12 +118,12 @@ def test_a_codes_own_page_beats_a_list_whose_title_starts_with_it(kb):
 def test_a_page_that_is_replaced_after_its_code_was_looked_up_keeps_its_pin(kb, monkeypatch, times):
     note = "# Notes\n\n" + "Unrelated remarks fill this page. " * 40 + "QZ-8812: renew it."
     kb.add([*PROSE, Page("note", note)])
-    retrieve, edits = kb._store.retrieve, [Page("note", f"{note} Edit {n}.") for n in range(times)]
+    retrieve, edits = EmbeddedReader.retrieve, [Page("note", f"{note} Edit {n}.") for n in range(times)]
 
     def overtaken(*arguments):
-        if edits and arguments[2]:  # Not for the calibration, which has no keywords.
+        if edits and arguments[1]:  # Not for the calibration, which has no keywords.
             kb.add(edits.pop())
         return retrieve(*arguments)
 
-    monkeypatch.setattr(kb._store, "retrieve", overtaken)
+    monkeypatch.setattr(EmbeddedReader, "retrieve", overtaken)
     assert pins(kb.search("sync keeps failing after an update, restart sync app " * 5 + "QZ-8812")) == ["note"]

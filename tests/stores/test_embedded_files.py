@@ -88,7 +88,7 @@ def test_a_batch_that_fails_midway_changes_nothing(open_shelf):
 def test_dropping_removes_the_derived_indexes(open_shelf, folder):
     shelf = open_shelf()
     shelf.put("a", "apple")
-    shelf.store.settle(shelf.generation)
+    shelf.store.maintain(shelf.generation)
     assert list((folder / "indexes").iterdir())
     shelf.store.drop()
     assert not list((folder / "indexes").iterdir())
@@ -101,7 +101,7 @@ shelf = Shelf(store)
 for n in range(8):
     shelf.put(f"{sys.argv[2]}{n}", f"apple {sys.argv[2]}{n}")
     shelf.embed()
-    store.settle(shelf.generation)
+    store.maintain(shelf.generation)
     assert pages_of(shelf.bm25(f"{sys.argv[2]}{n}")) == [f"{sys.argv[2]}{n}"]
 """
     writers = [start(script, folder, name) for name in "abc"]
@@ -119,7 +119,8 @@ for _ in range(3):
     shelf.bm25("apple")
 store.close()
 if os.fork() == 0:
-    leg, _ = open_store(sys.argv[1], "default", False).retrieve(shelf.generation, OPEN, query("apple"), None, 5, 10)
+    reader = open_store(sys.argv[1], "default", False).reader(shelf.generation, OPEN)
+    leg, _ = reader.retrieve(query("apple"), None, 5, 10)
     os._exit(0 if leg.found else 1)
 sys.exit(os.wait()[1] != 0)
 """

@@ -22,7 +22,7 @@ def fill(shelf, pages):
     texts = {f"p{n}": [f"apple w{n} c{at}" for at in range(10)] for n in pages}
     shelf.put_all([shelf.page(page, *texts[page], metadata={"n": int(page[1:])}) for page in texts])
     shelf.embed()
-    shelf.store.settle(shelf.generation)
+    shelf.store.maintain(shelf.generation)
     return texts
 
 
@@ -58,7 +58,7 @@ def test_damage_to_any_file_of_a_derived_index_changes_no_answer(open_shelf, fol
         shelf.store.close()
         shutil.rmtree(folder / "indexes")
         shelf = open_shelf()
-        shelf.store.settle(shelf.generation)
+        shelf.store.maintain(shelf.generation)
         shelf.store.close()
 
 
@@ -122,7 +122,7 @@ def test_a_small_index_scores_alike_however_many_commits_built_it(open_shelf, fo
     shelf = open_shelf()
     for n in range(4):
         shelf.put(f"p{n}", f"apple w{n}")
-        shelf.store.settle(shelf.generation)
+        shelf.store.maintain(shelf.generation)
     scores = [one.score for one in shelf.bm25("apple w1")]
     shutil.rmtree(folder / "indexes")
     assert scores == pytest.approx([one.score for one in open_shelf().bm25("apple w1")])
@@ -159,7 +159,7 @@ def test_a_narrow_scope_that_was_listed_follows_every_kind_of_write(open_shelf):
 
     def seen():
         writer.embed()
-        legs = [reader.bm25("apple", narrow), reader.knn("apple apple", narrow), reader.holders("apple", narrow)]
+        legs = [reader.bm25("apple", narrow), reader.knn("apple apple", narrow), reader.matches("apple", narrow)]
         [pages] = {"".join(sorted(pages_of(found))) for found in legs}
         return pages
 
@@ -188,7 +188,7 @@ def test_a_listed_scope_ranks_by_keyword_as_the_whole_does(open_shelf, pool):
 def test_a_phrase_is_found_behind_thousands_of_chunks_with_its_words_apart(open_shelf):
     shelf = open_shelf()
     shelf.put_all([shelf.page("crowd", *["full disk"] * 5000), shelf.page("wanted", "the disk full of other things")])
-    assert pages_of(shelf.holders("disk full", pages=3)) == ["wanted"]
+    assert pages_of(shelf.matches("disk full", pages=3)) == ["wanted"]
 
 
 def test_a_reader_follows_the_vectors_as_they_grow_past_the_sketch_and_shrink_again(open_shelf):
@@ -206,7 +206,7 @@ def test_a_late_leg_is_given_up_and_the_other_answers(open_shelf, monkeypatch, i
     fill(shelf, [0])
     monkeypatch.setattr(index, "rank", lambda *_: released.wait() and {})
     try:
-        legs = shelf.store.retrieve(shelf.generation, OPEN, query("apple"), vector_of("apple"), 10, 1.0)
+        legs = shelf.store.reader(shelf.generation, OPEN).retrieve(query("apple"), vector_of("apple"), 10, 1.0)
     finally:
         released.set()
     assert isinstance(legs[late].error, TimeoutError)
@@ -231,12 +231,12 @@ def test_a_late_leg_stops_within_a_statement(open_shelf, monkeypatch, leg):
     with monkeypatch.context() as patch:
         patch.setattr(visibility.Visible, "among", slowly)
         asked = (None, vector_of("apple")) if leg else (query("apple"), None)
-        assert isinstance(shelf.store.retrieve(shelf.generation, OPEN, *asked, 10, 1.0)[leg].error, TimeoutError)
+        assert isinstance(shelf.store.reader(shelf.generation, OPEN).retrieve(*asked, 10, 1.0)[leg].error, TimeoutError)
         assert "interrupted" in str(endings.get(timeout=30))
     assert len(shelf.bm25("apple")) == 10
 
 
-@pytest.mark.parametrize("ask", ["bm25", "knn", "holders"])
+@pytest.mark.parametrize("ask", ["bm25", "knn", "matches"])
 def test_a_page_that_is_replaced_in_the_middle_of_a_question_is_still_found(open_shelf, monkeypatch, ask):
     reader, writer = open_shelf(), open_shelf()
     writer.put("a", "apple old")

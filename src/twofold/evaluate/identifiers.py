@@ -7,8 +7,8 @@ from twofold.errors import InvalidInput
 from twofold.evaluate.datasets import Question
 from twofold.records import ALL
 from twofold.settings import Settings
+from twofold.stores.filters import Scope
 from twofold.stores.protocol import Store
-from twofold.stores.scope import Scope
 from twofold.text.analysis import analyser_for, form_of
 from twofold.text.literals import Shape, shape_of
 from twofold.text.plain import plain

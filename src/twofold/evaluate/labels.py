@@ -8,8 +8,8 @@ from pathlib import Path
 from twofold.errors import InvalidInput
 from twofold.evaluate.datasets import Question, read_text
 from twofold.records import ALL
+from twofold.stores.filters import Scope
 from twofold.stores.protocol import Store
-from twofold.stores.scope import Scope
 from twofold.text.folding import normalise
 from twofold.text.tables import column_named, read_table
 

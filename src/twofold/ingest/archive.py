@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from twofold.errors import InvalidInput
-from twofold.records import Chunk, Generation, Page, Place, Progress, Terms
-from twofold.stores.protocol import NewChunk, PageWrite, Situation, Store, StoredPage, Unembedded, update_record
+from twofold.records import Chunk, Generation, Page, Progress, SectionStart, Terms
+from twofold.stores.protocol import ChunkContext, NewChunk, PageWrite, Store, StoredPage, Unembedded, update_record
 
 FORMAT = 1
 _PAGES_A_BATCH = 200
@@ -94,7 +94,13 @@ def _lines(path: Path) -> Iterator[str]:
 def _to_json(write: PageWrite) -> dict[str, Any]:
     def chunk(new: NewChunk) -> dict[str, Any]:
         vector = None if new.vector is None else base64.b64encode(new.vector.astype("<f4").tobytes()).decode()
-        return new._asdict() | {"chunk": vars(new.chunk), "vector": vector}
+        own = {
+            "text": new.chunk.text,
+            "places": new.chunk.sections,
+            "tokens": new.chunk.tokens,
+            "terms": new.chunk.terms,
+        }
+        return new._asdict() | {"chunk": own, "vector": vector}
 
     return vars(write.stored) | {"page": vars(write.stored.page), "chunks": list(map(chunk, write.chunks))}
 
@@ -103,10 +109,10 @@ def _from_json(row: dict[str, Any]) -> PageWrite:
     def chunk(new: dict[str, Any]) -> NewChunk:
         text, places, tokens, terms = (new["chunk"][name] for name in ("text", "places", "tokens", "terms"))
         return NewChunk(
-            Chunk(text, tuple(Place(*place) for place in places), tokens, Terms(*terms)),
+            Chunk(text, tuple(SectionStart(*place) for place in places), tokens, Terms(*terms)),
             new["fingerprint"],
             Unembedded(*new["to_embed"]),
-            new["situation"] and Situation(*new["situation"]),
+            new["situation"] and ChunkContext(*new["situation"]),
             np.frombuffer(base64.b64decode(new["vector"]), "<f4") if new["vector"] else None,
         )
 

@@ -7,7 +7,7 @@ from itertools import accumulate, dropwhile, zip_longest
 from twofold.ingest.cutting import Measure, cut
 from twofold.ingest.outline import Block, Section
 from twofold.ingest.packing import pack
-from twofold.records import Place
+from twofold.records import SectionStart
 from twofold.text.plain import plain, plain_line
 
 # Raise this when the same page would get other chunks. Stored pages are then chunked again.
@@ -25,7 +25,7 @@ class Cut:
 
     text: str
     section: str
-    places: tuple[Place, ...]
+    places: tuple[SectionStart, ...]
     headings: tuple[str, ...]
     body: str
     embedded: str
@@ -149,9 +149,9 @@ def _with_prefix(prefix: str, body: str, said: set[str]) -> str:
     return "\n".join(filter(None, (prefix, *lines)))
 
 
-def _places(run: list[_Piece], title: str) -> tuple[Place, ...]:
+def _places(run: list[_Piece], title: str) -> tuple[SectionStart, ...]:
     """A place for each section here. A heading that only opens a deeper section belongs to that one."""
-    places: list[Place] = []
+    places: list[SectionStart] = []
     offset = start = 0
     last = None
     for piece, following in zip_longest(run, run[1:]):
@@ -161,7 +161,9 @@ def _places(run: list[_Piece], title: str) -> tuple[Place, ...]:
             if piece.section is not last:
                 path = _path(piece.section, title)
                 places.append(
-                    Place(start, " > ".join(path), piece.section.anchor if path or "=" in piece.section.anchor else "")
+                    SectionStart(
+                        start, " > ".join(path), piece.section.anchor if path or "=" in piece.section.anchor else ""
+                    )
                 )
             start, last = offset, piece.section
     return tuple(places)

@@ -74,7 +74,7 @@ def rebuild(
                 "The knowledge base is unchanged. Run this again to resume."
             )
         if counts.chunks:
-            store.settle(generation)
+            store.maintain(generation)
         if store.activate(generation, current):
             return generation
     return active or generation  # Another writer got there first.

@@ -18,8 +18,9 @@ from twofold.models.onnx.local import LocalEmbedder
 from twofold.models.registry import Models, on_device
 from twofold.records import Generation, IndexReport, Page, Progress
 from twofold.settings import Settings
-from twofold.stores.protocol import PageWrite, StaleGeneration, Store, StoredPage
-from twofold.stores.scope import Scope
+from twofold.stores.errors import StaleGeneration
+from twofold.stores.filters import Scope
+from twofold.stores.protocol import PageWrite, Store, StoredPage
 from twofold.text.folding import composed, spellings
 
 # The command prints the report, and so it leaves this logger out.

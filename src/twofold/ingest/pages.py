@@ -9,7 +9,7 @@ from typing import Any
 
 from twofold.errors import InvalidInput
 from twofold.records import Page
-from twofold.stores.scope import group_names
+from twofold.stores.filters import group_names
 from twofold.text.folding import storable
 
 LARGEST_PAGE = 50_000_000

@@ -13,7 +13,7 @@ from twofold.ingest.pages import digest_of
 from twofold.models import Embedder
 from twofold.models.registry import as_writer
 from twofold.records import Chunk, Generation
-from twofold.stores.protocol import NewChunk, PageWrite, Situation, StoredPage, Unembedded
+from twofold.stores.protocol import ChunkContext, NewChunk, PageWrite, StoredPage, Unembedded
 from twofold.text.analysis import analyser_for
 
 
@@ -59,7 +59,7 @@ class Preparer:
         terms = self._analyser.terms(stored.page.title, cut.section, cut.headings, cut.body)
         embedded, situation = cut.embedded, None
         if sentences and (basis := self._basis(stored, cut)) in sentences:
-            situation = Situation(basis, sentences[basis])
+            situation = ChunkContext(basis, sentences[basis])
             embedded = f"{situation.text}\n{embedded}".lstrip()
             # Not among the forms: a code that a model made up must never be pinned.
             terms = terms._replace(text=terms.text + "".join(f"{t} " for t in self._analyser.phrase(situation.text)))

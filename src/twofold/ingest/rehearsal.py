@@ -7,7 +7,7 @@ from typing import Any
 from twofold.records import ChunkPreview, Generation, IndexReport, Verdict
 from twofold.stores.protocol import Counts, PageVersion, PageWrite, Store
 
-_READS = ("kb", "page", "hidden_pages", "situations", "restricted_pages", "stored_pages", "holders")
+_READS = ("kb", "page", "hidden_pages", "situations", "restricted_pages", "stored_pages", "reader")
 
 
 class Rehearsal:
@@ -67,7 +67,7 @@ class Rehearsal:
         for stored, chunks in writes:
             page, known = stored.page, self._digests.get(stored.page.id)
             verdict = "added" if known is None else "unchanged" if known == stored.digest else "updated"
-            previews = [ChunkPreview(new.chunk.places[0].section, new.chunk.tokens, new.chunk.text) for new in chunks]
+            previews = [ChunkPreview(new.chunk.sections[0].section, new.chunk.tokens, new.chunk.text) for new in chunks]
             self._verdicts[page.id] = Verdict(page.id, verdict, "", page.title, page.url, list(page.groups), previews)
 
     def delete_pages(self, ids: Sequence[str]) -> int:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from twofold.ingest.shingles import Overlap, Shingles, SketchIndex
 from twofold.ingest.vanished import SAME_PAGE, Trace, shingles_of
 from twofold.records import Page
-from twofold.stores.protocol import Needle, Store
-from twofold.stores.scope import Scope
+from twofold.stores.filters import Scope
+from twofold.stores.protocol import PhraseQuery, Store
 from twofold.text.analysis import analyser_for
 
 # This share of the vanished text, or of the new one, is much. Changing every fourth word at random leaves about that.
@@ -44,9 +44,9 @@ class Predecessors:
         if not (generation := self._store.generation()):
             return 0
         phrases = map(analyser_for(generation.language).phrase, text.phrases(overlap.shared[:_RUNS_CHECKED]))
-        needles = [Needle(("text",), phrase) for phrase in phrases if phrase]
+        needles = [PhraseQuery(("text",), phrase) for phrase in phrases if phrase]
         scope = Scope(groups=tuple(group for group in page.groups if group not in trace.groups))
-        seen = self._store.holders(generation, scope, needles, 1) if needles else []
+        seen = self._store.reader(generation, scope).matches(needles, 1) if needles else []
         return len(overlap.shared) * sum(map(bool, seen)) / max(len(seen), 1)
 
 

@@ -7,8 +7,8 @@ from importlib.resources import files
 from twofold.models import Embedder
 from twofold.models.vectors import unit_rows
 from twofold.records import ALL, Generation, Vector
+from twofold.stores.filters import Scope
 from twofold.stores.protocol import Store, update_record
-from twofold.stores.scope import Scope
 
 _RECORD = "calibration"
 # It is measured again when this share of the chunks has changed.
@@ -43,7 +43,7 @@ def _measure(store: Store, generation: Generation, embedder: Embedder) -> float 
     """The median, because some probes may well be on topic."""
     cosines = []
     for probe in probe_vectors(embedder, generation.language):
-        _, leg = store.retrieve(generation, Scope(groups=ALL), None, probe, 1, None)
+        _, leg = store.reader(generation, Scope(groups=ALL)).retrieve(None, probe, 1, None)
         if leg.error:
             raise leg.error
         cosines += [found.score for found in leg.found]

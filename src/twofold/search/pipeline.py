@@ -24,7 +24,8 @@ from twofold.search.retrieval import Legs, QueryEmbedding, keyword_query, run_le
 from twofold.search.trace import Trace
 from twofold.search.view import View
 from twofold.settings import Settings
-from twofold.stores.protocol import Found, KeywordQuery, Passage, StaleGeneration, Store
+from twofold.stores.errors import Overtaken, retry_after_writes
+from twofold.stores.protocol import Found, KeywordQuery, Passage, Store
 from twofold.text.analysis import analyser_for
 
 # Losing a pin or a hit changes the answer for certain, so that is worth more tries than losing any candidate.
@@ -44,33 +45,33 @@ class Outcome:
 
 def search(store: Store, models: Models, settings: Settings, request: Request) -> Outcome:
     """A write that lands mid-search can take its candidates away, and then the search starts again."""
-    answered = stale = 0
-    while stale < _TRIES:
-        generation = store.generation()
-        if generation is None:
-            kind = read_query(request.query, analyser_for("en"), settings).kind
-            return Outcome(Response(request.query, kind, True, 0.0, [], {}, [], False, [], [], 0.0), [], None)
-        run = _Search(store, generation, models, settings, request)
-        try:
-            outcome = run.run()
-        except StaleGeneration:
-            stale += 1
-            continue
-        except SearchFailed:
-            telemetry.report(store.kb, run.trace, None)
-            raise
-        answered += 1
-        if answered >= run.tries_deserved:
-            telemetry.report(store.kb, run.trace, outcome.response)
-            return outcome
-    raise StaleGeneration
+    outcome, trace = retry_after_writes(lambda: _attempt(store, models, settings, request))
+    if trace:
+        telemetry.report(store.kb, trace, outcome.response)
+    return outcome
+
+
+def _attempt(store: Store, models: Models, settings: Settings, request: Request) -> tuple[Outcome, Trace | None]:
+    generation = store.generation()
+    if generation is None:
+        kind = read_query(request.query, analyser_for("en"), settings).kind
+        return Outcome(Response(request.query, kind, True, 0.0, [], {}, [], False, [], [], 0.0), [], None), None
+    run = _Search(store, generation, models, settings, request)
+    try:
+        answer = run.run(), run.trace
+    except SearchFailed:
+        telemetry.report(store.kb, run.trace, None)
+        raise
+    if run.lost_hits or run.lost_chunks:
+        raise Overtaken(answer, _TRIES_FOR_A_HIT if run.lost_hits else _TRIES)
+    return answer
 
 
 class _Search:
     def __init__(self, store: Store, generation: Generation, models: Models, settings: Settings, request: Request):
-        self.trace = Trace()
+        self.store, self.trace = store, Trace()
         self.models, self.settings, self.request = models, settings, request
-        self.view = View(store, generation, request.scope(settings, analyser_for(generation.language)))
+        self.view = View(store.reader(generation, request.scope(settings, analyser_for(generation.language))))
         self.query = read_query(request.query, self.view.analyser, settings)
         self.corrections: dict[str, str] = {}
         self.holdings: list[pins.Holding] = []
@@ -80,12 +81,6 @@ class _Search:
         self.bonuses: dict[int, float] = {}
         self.baseline: float | None = None
         self.lost_chunks = self.lost_hits = False
-
-    @property
-    def tries_deserved(self) -> int:
-        if self.lost_hits:
-            return _TRIES_FOR_A_HIT
-        return _TRIES if self.lost_chunks else 1
 
     def run(self) -> Outcome:
         request, settings = self.request, self.settings
@@ -119,7 +114,7 @@ class _Search:
         return Outcome(response, list({one.chunk.page: None for one in ranked}), self.view)
 
     def _start_embedding(self) -> QueryEmbedding:
-        generation = self.view.generation
+        generation = self.view.reader.generation
         return QueryEmbedding(lambda: self.models.embedder_of(generation), self.query.text, generation.dimension)
 
     def _prepare_keywords(self) -> KeywordQuery | Exception:
@@ -133,12 +128,12 @@ class _Search:
     def _note_lost_pins(self, bm25: list[Found]) -> None:
         """A page that was replaced after its literal was looked up would lose its pin."""
         unscored = {found.key for tier in self.tiers for found in tier} - {found.key for found in bm25}
-        self.lost_hits |= len(self.view.passages(list(unscored))) < len(unscored)
+        self.lost_hits |= len(self.view.reader.passages(list(unscored))) < len(unscored)
 
     def _read_baseline(self) -> None:
-        generation = self.view.generation
+        generation = self.view.reader.generation
         with self.trace.stage("calibration", may_fail=True):
-            self.baseline = calibration.baseline(self.view.store, generation, self.models.embedder_of(generation))
+            self.baseline = calibration.baseline(self.store, generation, self.models.embedder_of(generation))
 
     def _second_pass(self, fused: list[Candidate], bm25: list[Found], knn: list[Found]) -> list[Candidate]:
         settings, kind = self.settings, self.request.rerank or self.settings.rerank
@@ -156,7 +151,7 @@ class _Search:
     def _read_ahead(self, bm25: list[Found]) -> None:
         """About half of the shortlist comes from here. Its passages are not kept, as a write may yet replace them."""
         if (self.request.rerank or self.settings.rerank) != "off":
-            self._add_bonuses(self.view.passages([found.key for found in bm25[: self.settings.shortlist // 2]]))
+            self._add_bonuses(self.view.reader.passages([found.key for found in bm25[: self.settings.shortlist // 2]]))
 
     def _add_bonuses(self, passages: dict[int, Passage]) -> None:
         wording = Wording(self.query, self.rarity, self.settings)
@@ -173,7 +168,9 @@ class _Search:
             elif not (contenders := cross_encoder.contenders(blended, settings)):
                 stage.detail = "the best page is far ahead"
             elif not (
-                reranker := self.models.reranker(settings.reranker, self.view.generation.language, settings.device)
+                reranker := self.models.reranker(
+                    settings.reranker, self.view.reader.generation.language, settings.device
+                )
             ):
                 stage.detail = "the default reranker reads only English"
             else:
@@ -244,7 +241,7 @@ class _Search:
     def _read(self, candidates: Sequence[Candidate]) -> dict[int, Passage]:
         """The candidates' passages in order, checked against the scope once more."""
         keys = [one.chunk.key for one in candidates]
-        self.passages |= self.view.passages([key for key in keys if key not in self.passages])
+        self.passages |= self.view.reader.passages([key for key in keys if key not in self.passages])
         read = {key: self.passages[key] for key in keys if key in self.passages}
         self.lost_chunks |= len(read) < len(keys)
         return read

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from twofold.errors import InvalidInput
 from twofold.records import AllGroups, Mode, Rerank
 from twofold.settings import Settings
-from twofold.stores.scope import Scope, group_names, parse_filter
+from twofold.stores.filters import Scope, group_names, parse_filter
 from twofold.text.analysis import Analyser
 from twofold.text.folding import spellings
 

@@ -16,7 +16,8 @@ from twofold.search.query.parse import Query
 from twofold.search.trace import describe
 from twofold.search.view import View
 from twofold.settings import Settings
-from twofold.stores.protocol import Found, KeywordQuery, Leg, StaleGeneration
+from twofold.stores.errors import StaleGeneration
+from twofold.stores.protocol import Found, KeywordQuery, Leg
 
 log = logging.getLogger(__name__)
 _POOL_A_HIT = 5
@@ -111,12 +112,12 @@ def run_legs(
     seconds = settings.leg_timeout_ms / 1000 or None
     pool = min(settings.max_pool, max(settings.min_pool, _POOL_A_HIT * size))
     asked, early = keyword if isinstance(keyword, KeywordQuery) else None, None
-    if asked and embedding and not embedding.is_done and not view.store.is_remote:
-        early, _ = view.retrieve(asked, None, pool, seconds)
+    if asked and embedding and not embedding.is_done and not view.reader.is_remote:
+        early, _ = view.reader.retrieve(asked, None, pool, seconds)
         if not embedding.is_done:
             meanwhile(early.found)
     vector, embedded = embedding.wait(seconds) if embedding else (None, None)
-    bm25, knn = view.retrieve(None if early else asked, vector, pool, seconds)
+    bm25, knn = view.reader.retrieve(None if early else asked, vector, pool, seconds)
     bm25 = early or bm25
     return Legs(
         bm25=Leg(error=keyword) if isinstance(keyword, Exception) else bm25 if keyword else None,

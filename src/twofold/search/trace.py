@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from twofold.records import Stage, StageStatus
-from twofold.stores.protocol import StaleGeneration
+from twofold.stores.errors import StaleGeneration
 
 log = logging.getLogger(__name__)
 # These only prepare a leg. When they fail, it is the leg that is named as lost.

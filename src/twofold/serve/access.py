@@ -10,7 +10,7 @@ from twofold.kb import KnowledgeBase
 from twofold.records import ALL, AllGroups, Page
 from twofold.serve.keys import Key
 from twofold.serve.library import Library
-from twofold.stores.scope import group_names
+from twofold.stores.filters import group_names
 from twofold.text.folding import composed
 
 Json = dict[str, Any]

@@ -10,8 +10,8 @@ from typing import Any
 
 from twofold.errors import NotFound
 from twofold.stores import open_shared
+from twofold.stores.filters import group_names
 from twofold.stores.protocol import update_record
-from twofold.stores.scope import group_names
 
 _RECORD = "keys"
 

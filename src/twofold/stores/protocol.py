@@ -7,16 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from twofold.errors import StoreError
 from twofold.records import Chunk, Generation, Page, Vector
-from twofold.stores.scope import Scope
-
-
-class StaleGeneration(StoreError):
-    """The generation was replaced while it was in use. Read the active one, and try again."""
-
-    def __init__(self) -> None:
-        super().__init__("The knowledge base was rebuilt or dropped meanwhile. Run this again.")
+from twofold.stores.filters import Scope
 
 
 @dataclass(frozen=True)
@@ -48,7 +40,7 @@ class Unembedded(NamedTuple):
     text: str
 
 
-class Situation(NamedTuple):
+class ChunkContext(NamedTuple):
     """A writer's sentence on a chunk, and a digest of what it was written from."""
 
     basis: str
@@ -61,7 +53,7 @@ class NewChunk(NamedTuple):
     chunk: Chunk
     fingerprint: int
     to_embed: Unembedded
-    situation: Situation | None = None
+    situation: ChunkContext | None = None
     vector: Vector | None = None
 
 
@@ -92,7 +84,7 @@ class Passage:
     chunk: Chunk
 
 
-class Needle(NamedTuple):
+class PhraseQuery(NamedTuple):
     """Terms that stand side by side, in order, in one of the fields."""
 
     fields: tuple[str, ...]
@@ -139,15 +131,52 @@ class Counts:
         return {"ok": self.chunks - self.pending - self.failed, "pending": self.pending, "failed": self.failed}
 
 
+class IndexReader(Protocol):
+    """All that a search asks of a store. It answers only about the chunks of one generation that one scope may see.
+
+    Each call sees every write that was committed before it, and raises `StaleGeneration` once the generation is gone.
+    """
+
+    @property
+    def generation(self) -> Generation: ...
+
+    @property
+    def scope(self) -> Scope: ...
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether each call costs a network round trip."""
+
+    def retrieve(
+        self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
+    ) -> tuple[Leg, Leg]:
+        """The best `pool` chunks by BM25 and by cosine. Each leg fails alone. Ties break by page, then position."""
+
+    def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
+        """Those of the chunks that are still visible."""
+
+    def neighbours(self, page: str, first: int, last: int) -> list[Passage]:
+        """A page's chunks from one position to another, both included."""
+
+    def matches(self, phrases: Sequence[PhraseQuery], pages: int) -> list[list[Found]]:
+        """For each phrase, chunks that contain it: from at least `pages` pages, or else from every page that does."""
+
+    def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
+        """For IDF: the number of chunks in the generation, and how many of them have each term in their text.
+
+        Of the scope only the groups apply: a term counts 0 unless a chunk that they may see has it, so that restricted
+        pages give no word away. A filter or the junk rule keeps no secret, and leaves a term as rare as it is.
+        """
+
+    def similar_forms(self, word: str, edits: int) -> list[str]:
+        """Unstemmed words within `edits` edits of the word, commonest first. A store may count a sample of chunks."""
+
+
 class Store(Protocol):
     """One knowledge base in a store. Every method is safe to call from any thread, beside any other process."""
 
     @property
     def kb(self) -> str: ...
-
-    @property
-    def is_remote(self) -> bool:
-        """Whether each question costs a round trip."""
 
     def kbs(self) -> list[str]:
         """The names of all the knowledge bases in this store, but for those that start with a dot."""
@@ -218,7 +247,7 @@ class Store(Protocol):
 
     def fail_vectors(self, generation: Generation, digests: Sequence[str], error: str) -> None: ...
 
-    def settle(self, generation: Generation) -> None:
+    def maintain(self, generation: Generation) -> None:
         """Finish now whatever work the writes so far would leave to the next search."""
 
     def check(self) -> list[str]:
@@ -227,34 +256,8 @@ class Store(Protocol):
         Damage that cannot be repaired raises `StoreError`.
         """
 
-    def retrieve(
-        self,
-        generation: Generation,
-        scope: Scope,
-        keyword: KeywordQuery | None,
-        vector: Vector | None,
-        pool: int,
-        seconds: float | None,
-    ) -> tuple[Leg, Leg]:
-        """The best visible chunks by BM25 and by cosine. Each leg fails alone. Ties break by page, then position."""
-
-    def passages(self, generation: Generation, scope: Scope, keys: Sequence[int]) -> dict[int, Passage]:
-        """Those of the chunks that are visible now."""
-
-    def neighbours(self, generation: Generation, scope: Scope, page: str, first: int, last: int) -> list[Passage]:
-        """A page's visible chunks from one position to another, both included."""
-
-    def holders(self, generation: Generation, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
-        """For each needle, visible chunks that hold it: some of every page, up to at least `pages` pages."""
-
-    def frequencies(self, generation: Generation, scope: Scope, terms: Sequence[str]) -> tuple[int, list[int]]:
-        """The number of chunks, and how many have each term in their text, visible or not.
-
-        A term that no visible chunk has there counts 0, as does one that no chunk has.
-        """
-
-    def similar_forms(self, generation: Generation, scope: Scope, word: str, edits: int) -> list[str]:
-        """Forms in visible chunks that lie within `edits` of the word, commonest first. A sample may decide."""
+    def reader(self, generation: Generation, scope: Scope) -> IndexReader:
+        """Cheap to make, and needs no closing."""
 
 
 def best_first(found: Iterable[Found]) -> list[Found]:

@@ -2,7 +2,7 @@
 
 import json
 
-from twofold.records import Chunk, Page, Place, Terms
+from twofold.records import Chunk, Page, SectionStart, Terms
 from twofold.stores.protocol import StoredPage
 
 # Of `chunks c` and `chunk_texts x`.
@@ -14,4 +14,4 @@ def stored_page(page_id: str, text: str, title: str, url: str, metadata: str, gr
 
 
 def chunk(text: str, places: str, tokens: int, *terms: str) -> Chunk:
-    return Chunk(text, tuple(Place(*place) for place in json.loads(places)), tokens, Terms(*terms))
+    return Chunk(text, tuple(SectionStart(*place) for place in json.loads(places)), tokens, Terms(*terms))

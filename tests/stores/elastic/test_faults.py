@@ -12,7 +12,8 @@ from twofold.errors import StoreError
 from twofold.stores.elastic import cluster as cluster_module
 from twofold.stores.elastic import garbage
 from twofold.stores.elastic.head import mark
-from twofold.stores.protocol import PageWrite, StaleGeneration, StoredPage, update_record
+from twofold.stores.errors import StaleGeneration
+from twofold.stores.protocol import PageWrite, StoredPage, update_record
 
 BUSY = {"type": "rejected_execution_exception", "reason": "the queue is full"}
 
@@ -62,7 +63,7 @@ def test_a_writer_may_die_after_any_request(shelf, relay, relayed, cluster, monk
         if next(calls) <= last:
             break
         if outcomes[-1]:
-            shelf.store.settle(shelf.generation)
+            shelf.store.maintain(shelf.generation)
     assert set(outcomes) == {False, True}
     assert documents_in(cluster, shelf) > 3
     monkeypatch.setattr(garbage, "LEASE_SECONDS", 0)
@@ -195,7 +196,7 @@ def test_both_legs_go_in_one_request_and_fail_alone(relay, relayed, fault):
     meddle_with_searches(relay, lambda search, response: response.update(fault if "knn" in search["query"] else {}))
     meddling, bodies = relay.answer, []
     relay.answer = lambda call: bodies.append(call.body) or meddling(call)
-    bm25, knn = relayed.store.retrieve(relayed.generation, OPEN, query("apple"), vector_of("apple"), 10, 60)
+    bm25, knn = relayed.store.reader(relayed.generation, OPEN).retrieve(query("apple"), vector_of("apple"), 10, 60)
     assert len(bodies[0].splitlines()) == 4
     assert (pages_of(bm25.found), bm25.error, knn.found) == (["a"], None, [])
     assert isinstance(knn.error, TimeoutError if "timed_out" in fault else StoreError)
@@ -205,7 +206,7 @@ def test_a_shard_that_fails_once_is_asked_again(relay, relayed):
     relayed.put("a", "apple")
     turns = itertools.count()
     meddle_with_searches(relay, lambda search, response: next(turns) or response["_shards"].update(failed=1))
-    bm25, _ = relayed.store.retrieve(relayed.generation, OPEN, query("apple"), None, 10, None)
+    bm25, _ = relayed.store.reader(relayed.generation, OPEN).retrieve(query("apple"), None, 10, None)
     assert (pages_of(bm25.found), bm25.lacking, next(turns)) == (["a"], "", 2)
 
 
@@ -258,6 +259,6 @@ def test_a_write_that_a_frozen_node_applies_late_brings_no_deleted_page_back(she
     relayed.put("a", "secret plan")
     assert shelf.texts("a") == ["secret plan"]
     shelf.store.delete_pages(["a"])
-    shelf.store.settle(shelf.generation)
+    shelf.store.maintain(shelf.generation)
     held[0].passed_on()
     assert (shelf.texts("a"), shelf.bm25("secret"), shelf.store.page("a", OPEN)) == ([], [], None)

@@ -20,7 +20,7 @@ def with_vectors(write, vectors):
 
 
 def both(shelf, seconds=None):
-    return shelf.store.retrieve(shelf.generation, OPEN, query("apple"), vector_of("apple"), 10, seconds)
+    return shelf.store.reader(shelf.generation, OPEN).retrieve(query("apple"), vector_of("apple"), 10, seconds)
 
 
 @pytest.mark.parametrize(("kind", "late"), [("postings", 0), ("vectors", 1)])
@@ -61,7 +61,7 @@ def test_the_graph_alone_finds_the_nearest_with_and_without_a_filter(store, monk
     vectors, questions = (unit(chance.choice(centres, n) + 0.6 * chance.normal(size=(n, 32))) for n in (6000, 10))
     pages = enumerate(vectors.reshape(600, 10, 32))
     shelf.put_all([with_vectors(shelf.page(str(n), *"x" * 10, metadata={"n": n % 100}), own) for n, own in pages])
-    store.settle(shelf.generation)
+    store.maintain(shelf.generation)
     # With the exact scan taken away, the last assertion shows that the graph is what answers.
     monkeypatch.setattr(visibility, "NARROW", 0)
     statement = vector_leg.knn
@@ -94,7 +94,7 @@ def test_the_pool_is_full_when_the_graph_stops_short(shelf, monkeypatch):
     shelf.put("crowd", *(f"text {n}" for n in range(1000)), groups=["hr"])
     shelf.put("open", *"abcdefghij")
     shelf.embed()
-    shelf.store.settle(shelf.generation)
+    shelf.store.maintain(shelf.generation)
     assert pages_of(shelf.knn("question", pool=10)) == ["open"] * 10
 
 
@@ -103,7 +103,7 @@ def test_long_vectors_and_zero_vectors_get_exact_scores(store, admin, table, mon
     monkeypatch.setattr(maintenance, "GRAPH_FROM", 1)
     shelf, near = Shelf(store, dimension), vector_of("near", dimension)
     shelf.put_all([with_vectors(shelf.page("a", "x", "y", "z"), [-near, 0 * near, near])])
-    store.settle(shelf.generation)
+    store.maintain(shelf.generation)
     assert bool(admin.execute("SELECT to_regclass(%s)", [f"{table('vectors')}_graph"]).fetchone()[0]) == has_graph
     assert [one.score for one in shelf.knn(near, pool=3)] == pytest.approx([1, 0, -1], abs=1e-5)
 
@@ -121,7 +121,7 @@ def test_sparing_long_lists_changes_no_result(shelf, monkeypatch, scope, narrow)
         pages = chance.sample(range(600), count)
         shelf.put_all([shelf.page(f"p{n}", text(25), title=text(3), metadata={"n": n % 3}) for n in pages])
         if turn == 6:
-            shelf.store.settle(shelf.generation)
+            shelf.store.maintain(shelf.generation)
     always = [one.key for one in shelf.bm25("w0", scope, pool=2)]
     asked = [query(f"{text(4)} {chance.choice(terms)}", {"text": 3, "title": 0.5}, always=always) for _ in range(15)]
     spared = [shelf.bm25(one, scope, pool=3) for one in asked]

@@ -8,8 +8,9 @@ from conformance.shelf import OPEN, Shelf, pages_of, recipe, where
 
 from twofold.errors import StoreError
 from twofold.stores import open_store
+from twofold.stores.errors import StaleGeneration
 from twofold.stores.postgres import maintenance
-from twofold.stores.protocol import PageWrite, StaleGeneration
+from twofold.stores.protocol import PageWrite
 
 
 def test_writers_of_the_same_pages_neither_deadlock_nor_miscount(shelf, url, monkeypatch):
@@ -29,7 +30,7 @@ def test_writers_of_the_same_pages_neither_deadlock_nor_miscount(shelf, url, mon
                 own.embed()
                 store.withhold(chance.sample(names, 2), "broken")
                 store.delete_pages(chance.sample(names, 3))
-                store.settle(own.generation)
+                store.maintain(own.generation)
                 own.bm25("all")
 
     with ThreadPoolExecutor(4) as pool:
@@ -87,7 +88,7 @@ def test_tidying_merges_postings_and_changes_no_score(shelf, admin, table):
     for turn in range(12):
         shelf.put(f"p{turn % 8}", *(f"apple t{turn}" + " pad" * (n % 7) for n in range(100)))
     before = shelf.bm25("apple t1 t9", pool=1000)
-    shelf.store.settle(shelf.generation)
+    shelf.store.maintain(shelf.generation)
     query = f"SELECT holders FROM {table('postings')} WHERE term IN ('apple', 't1') AND field = 1 ORDER BY 1"
     assert admin.execute(query).fetchall() == [(200,), (600,)]
     assert shelf.bm25("apple t1 t9", pool=1000) == before

@@ -11,8 +11,8 @@ from twofold.ingest.indexer import Indexer
 from twofold.ingest.pages import digest_of
 from twofold.ingest.readers.reading import NOINDEX, VERSION
 from twofold.records import ALL, Page
+from twofold.stores.filters import Scope
 from twofold.stores.protocol import StoredPage
-from twofold.stores.scope import Scope
 
 # The metadata key that keeps a page's own groups, which count before those of any site.
 OWN_GROUPS = "groups"

@@ -13,7 +13,7 @@ from twofold.errors import InvalidInput
 from twofold.ingest.readers.front_matter import BrokenFrontMatter, split_front_matter
 from twofold.ingest.readers.reading import NOINDEX
 from twofold.records import Page
-from twofold.stores.scope import canonical, group_names
+from twofold.stores.filters import canonical, group_names
 
 _YES: tuple[str, ...] = ("true", "yes", "on", "1")
 _NO: tuple[str, ...] = ("false", "no", "off", "0")

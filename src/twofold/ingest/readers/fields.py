@@ -10,7 +10,7 @@ from twofold.ingest.readers.columns import words
 from twofold.ingest.readers.marks import PUBLISHED, is_flag, is_segment, kind_of, said
 from twofold.ingest.readers.ranges import is_date
 from twofold.ingest.readers.visible import visible_markdown
-from twofold.stores.scope import canonical
+from twofold.stores.filters import canonical
 
 _OPENS_WITH_TAG = re.compile(r"\s*<(?:!doctype|html|body|p|div|h[1-6]|ul|ol|table|section|article|pre|span)\b", re.I)
 _TAG = re.compile(r"</(?:p|div|h[1-6]|li|td|a|b|i|em|strong|span|code)>|<br ?/?>", re.I)

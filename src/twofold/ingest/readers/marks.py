@@ -8,7 +8,7 @@ from typing import Any
 
 from twofold.ingest.readers.access import key_of
 from twofold.ingest.readers.columns import words
-from twofold.stores.scope import canonical
+from twofold.stores.filters import canonical
 
 # Names and values are compared in lower case, without spaces or punctuation.
 _PRIVATE = "private|internal|confidential|restricted|hidden|agents?only|staffonly|internalonly|internaluse(?:only)?"

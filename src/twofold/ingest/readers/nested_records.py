@@ -14,7 +14,7 @@ from twofold.ingest.readers.limits import DEEPEST_JSON
 from twofold.ingest.readers.marks import is_private_name
 from twofold.ingest.readers.restrictions import maybe_groups
 from twofold.ingest.readers.rows import Record, slug
-from twofold.stores.scope import canonical
+from twofold.stores.filters import canonical
 
 TOO_DEEP = f"it is nested more than {DEEPEST_JSON} deep. Flatten it"
 _EARLIER = re.compile(r"history|revisions|versions|(?:previous|old)[_ ]?versions?", re.I)

@@ -15,7 +15,7 @@ from twofold.ingest.readers.columns import NotPages
 from twofold.ingest.readers.front_matter import BrokenFrontMatter
 from twofold.ingest.readers.marks import Marks, is_flag, is_private_name, is_segment, kind_of, said
 from twofold.records import Page
-from twofold.stores.scope import canonical, group_names
+from twofold.stores.filters import canonical, group_names
 from twofold.text.tables import column_named
 
 _NO_SEGMENT = ("", "null", "none", "nan", "na", "everyone")

@@ -17,7 +17,7 @@ from twofold.ingest.readers.ranges import ready_for_ranges
 from twofold.ingest.readers.reading import Reading
 from twofold.ingest.readers.restrictions import groups_of, is_groups, private_names, unpacked
 from twofold.records import Page
-from twofold.stores.scope import canonical
+from twofold.stores.filters import canonical
 
 
 class Record(NamedTuple):

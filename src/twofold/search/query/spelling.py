@@ -5,7 +5,7 @@ from dataclasses import replace
 from twofold.search.query.parse import Query, Word
 from twofold.search.view import View
 from twofold.settings import Settings
-from twofold.stores.protocol import Needle
+from twofold.stores.protocol import PhraseQuery
 from twofold.text.folding import fold
 from twofold.text.spelling import allowed_edits
 
@@ -26,7 +26,7 @@ def correct(query: Query, view: View, settings: Settings) -> tuple[Query, dict[s
         and word.pieces[0] not in quoted
     ]
     if settings.typos == "unknown":
-        holders = view.holders([Needle(("text", "title", "section"), word.pieces) for word in suspects], 1)
+        holders = view.reader.matches([PhraseQuery(("text", "title", "section"), word.pieces) for word in suspects], 1)
         suspects = [word for word, held in zip(suspects, holders, strict=True) if not held][:_MOST_CORRECTED]
     neighbours = {word.text: near for word in suspects if (near := _nearest(word, view))}
     words = [_with_neighbours(word, neighbours.get(word.text, []), view) for word in query.words]
@@ -36,7 +36,7 @@ def correct(query: Query, view: View, settings: Settings) -> tuple[Query, dict[s
 def _nearest(word: Word, view: View) -> list[str]:
     typed = fold(word.text)
     for edits in range(1, allowed_edits(word.text) + 1):
-        similar = view.store.similar_forms(view.generation, view.scope, typed, edits)
+        similar = view.reader.similar_forms(typed, edits)
         # People seldom mistype a first letter, unless they swap it. Without this, "settlers" would mean "letters".
         similar = [form for form in similar if form[0] == typed[0] or form[:2] == typed[1::-1]]
         if near := [form for form in similar if form != typed and not view.analyser.is_stop_word(form)]:

@@ -33,7 +33,7 @@ def reading(passage: Passage, weights: Mapping[str, float], analyser: Analyser, 
     if not settings.rerank_words:
         return text
     start, end = best_window(text, weights, analyser, settings.rerank_words)
-    heading = " > ".join(filter(None, (passage.title, passage.chunk.places[0].section)))
+    heading = " > ".join(filter(None, (passage.title, passage.chunk.sections[0].section)))
     return text[start:end] if text.startswith(heading, start) else f"{heading}\n{text[start:end]}"
 
 

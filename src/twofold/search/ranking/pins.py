@@ -8,7 +8,7 @@ from twofold.search.query.parse import Query
 from twofold.search.ranking.candidate import Candidate
 from twofold.search.view import View
 from twofold.settings import Settings
-from twofold.stores.protocol import Found, Needle
+from twofold.stores.protocol import Found, PhraseQuery
 from twofold.text.analysis import IN_HEADING, IN_TITLE, spaced
 from twofold.text.literals import Literal, Shape, shape_of
 
@@ -30,10 +30,10 @@ class Holding:
     anywhere: list[Found]
 
 
-def needles(literal: Literal) -> list[Needle]:
+def needles(literal: Literal) -> list[PhraseQuery]:
     if literal.shape is Shape.PHRASE:
-        return [Needle(fields, literal.terms) for fields in (("title",), ("search_terms",), ("text", "title"))]
-    return [Needle(("forms",), (mark + literal.terms[0],)) for mark in (IN_TITLE, IN_HEADING, "")]
+        return [PhraseQuery(fields, literal.terms) for fields in (("title",), ("search_terms",), ("text", "title"))]
+    return [PhraseQuery(("forms",), (mark + literal.terms[0],)) for mark in (IN_TITLE, IN_HEADING, "")]
 
 
 def holds(terms: Terms, literals: Sequence[Literal]) -> bool:
@@ -43,7 +43,7 @@ def holds(terms: Terms, literals: Sequence[Literal]) -> bool:
 
 def look_up(query: Query, view: View, settings: Settings) -> list[Holding]:
     enough = max(settings.rare_pages, _COMMON_PAGES) + 1
-    found = iter(view.holders([needle for literal in query.literals for needle in needles(literal)], enough))
+    found = iter(view.reader.matches([needle for literal in query.literals for needle in needles(literal)], enough))
     return [Holding(literal, _narrowest(next(found), view), next(found), next(found)) for literal in query.literals]
 
 
@@ -53,7 +53,7 @@ def _narrowest(in_title: list[Found], view: View) -> list[Found]:
         return in_title
     codes = {
         passage.page: sum(shape_of(token.text) is Shape.CODE for token in view.analyser.tokens(passage.title))
-        for passage in view.passages(list({one.page: one.key for one in in_title}.values())).values()
+        for passage in view.reader.passages(list({one.page: one.key for one in in_title}.values())).values()
     }
     return [one for one in in_title if codes.get(one.page) == min(codes.values(), default=0)]
 

@@ -54,7 +54,7 @@ def _by_worth(hits: Sequence[Hit], view: View) -> list[Passage]:
     first: list[Passage] = []
     later: list[Passage] = []
     for rank, hit in enumerate(hits):
-        near = view.store.neighbours(view.generation, view.scope, hit.page, hit.position - 1, hit.position + _REACH)
+        near = view.reader.neighbours(hit.page, hit.position - 1, hit.position + _REACH)
         own = [passage for passage in near if passage.position == hit.position and passage.chunk.text == hit.text]
         if not own:  # The page changed after the search.
             continue
@@ -68,7 +68,7 @@ def _by_worth(hits: Sequence[Hit], view: View) -> list[Passage]:
 
 def _same_section(after: Sequence[Passage], section: str) -> Iterator[Passage]:
     for passage in after:
-        if section and not f"{passage.chunk.places[0].section} > ".startswith(f"{section} > "):
+        if section and not f"{passage.chunk.sections[0].section} > ".startswith(f"{section} > "):
             return
         yield passage
 
@@ -92,7 +92,7 @@ def _citations(chosen: Sequence[Passage], hits: Sequence[Hit]) -> list[Citation]
 def _from_match(passage: Passage, response: Response, view: View, max_tokens: int) -> Passage:
     """The passage without what stands before its matching section, or before the matching part of a long one."""
     cited = {(hit.section, hit.anchor) for hit in response.results if hit.id == f"{passage.page}#{passage.position}"}
-    start = next((offset for offset, *place in passage.chunk.places if tuple(place) in cited), 0)
+    start = next((offset for offset, *place in passage.chunk.sections if tuple(place) in cited), 0)
     text = passage.chunk.text[start:]
     weights = {term: 1.0 for token in view.analyser.tokens(response.query) for term in token.terms}
     start, _ = best_window(text, weights, view.analyser, max_tokens // _TOKENS_A_WORD)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from twofold.records import Chunk, Hit, Place
+from twofold.records import Chunk, Hit, SectionStart
 from twofold.search.query.parse import Query
 from twofold.search.ranking.candidate import Candidate
 from twofold.search.ranking.pins import holds
@@ -42,17 +42,17 @@ def anchored(url: str, anchor: str) -> str:
     return f"{url.partition('#')[0]}#{quote(anchor, safe='=')}" if url and anchor else url
 
 
-def _best_place(chunk: Chunk, weights: Mapping[str, float], analyser: Analyser) -> Place:
+def _best_place(chunk: Chunk, weights: Mapping[str, float], analyser: Analyser) -> SectionStart:
     """A chunk of several small sections is cited by the one that matches the query best."""
-    if len(chunk.places) == 1:
-        return chunk.places[0]
-    ends = [place.offset for place in chunk.places[1:]] + [len(chunk.text)]
+    if len(chunk.sections) == 1:
+        return chunk.sections[0]
+    ends = [place.offset for place in chunk.sections[1:]] + [len(chunk.text)]
 
     def weight(text: str) -> float:
         return math.fsum(weights[term] for term in weights.keys() & analyser.term_set(text))
 
     matches = [
         weight(plain(chunk.text[place.offset : end])) + _HEADING_WEIGHT * weight(place.section)
-        for place, end in zip(chunk.places, ends, strict=True)
+        for place, end in zip(chunk.sections, ends, strict=True)
     ]
-    return chunk.places[matches.index(max(matches))]
+    return chunk.sections[matches.index(max(matches))]

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from twofold.records import Chunk, Page, Place, Terms, Vector
+from twofold.records import Chunk, Page, SectionStart, Terms, Vector
 from twofold.stores.elastic.head import PLACE_BITS, mark
 from twofold.stores.elastic.transport import Json
-from twofold.stores.protocol import NewChunk, PageWrite, Passage, Situation, StoredPage, Unembedded
-from twofold.stores.scope import Axis, facets
+from twofold.stores.filters import Axis, facets
+from twofold.stores.protocol import ChunkContext, NewChunk, PageWrite, Passage, StoredPage, Unembedded
 
 EVERYONE = "everyone"
 PASSAGE_PARTS = ["key", "page", "position", "shown", "passage", "places", "tokens", *Terms._fields]
@@ -79,7 +79,7 @@ def documents(write: PageWrite, rev: int, known: Mapping[str, Vector]) -> Iterat
             "tokens": chunk.tokens,
             "embeds": digest,
             "passage": chunk.text,
-            "places": chunk.places,
+            "places": chunk.sections,
         }
 
 
@@ -124,11 +124,11 @@ def new_chunk(source: Json) -> NewChunk:
         _chunk(source),
         source["fingerprint"],
         Unembedded(source["embeds"], source.get("input") or ""),
-        Situation(source["basis"], source["situation"]) if "basis" in source else None,
+        ChunkContext(source["basis"], source["situation"]) if "basis" in source else None,
         unpacked(source["packed"]) if "packed" in source else None,
     )
 
 
 def _chunk(source: Json) -> Chunk:
-    places = tuple(Place(*place) for place in source.get("places", ()))
+    places = tuple(SectionStart(*place) for place in source.get("places", ()))
     return Chunk(source["passage"], places, source["tokens"], Terms(*(source[name] for name in Terms._fields)))

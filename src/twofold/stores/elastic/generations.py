@@ -9,7 +9,8 @@ from twofold.stores.elastic.head import Head
 from twofold.stores.elastic.queries import PAGES, among
 from twofold.stores.elastic.snapshots import Snapshot, Snapshots
 from twofold.stores.elastic.writing import Writing
-from twofold.stores.protocol import StaleGeneration, StoredPage
+from twofold.stores.errors import StaleGeneration
+from twofold.stores.protocol import StoredPage
 
 
 class Generations:

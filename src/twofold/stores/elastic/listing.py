@@ -9,8 +9,8 @@ from twofold.stores.elastic.cluster import Search
 from twofold.stores.elastic.queries import CHUNKS, PAGES, among
 from twofold.stores.elastic.snapshots import Snapshot, blocks
 from twofold.stores.elastic.transport import Json
+from twofold.stores.filters import Scope
 from twofold.stores.protocol import Counts, NewChunk, PageWrite, StoredPage, Unembedded
-from twofold.stores.scope import Scope
 
 _MOST_HITS = 10_000
 

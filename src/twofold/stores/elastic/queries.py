@@ -11,8 +11,8 @@ from twofold.records import AllGroups
 from twofold.stores.elastic.documents import EVERYONE, on_axis
 from twofold.stores.elastic.head import mark
 from twofold.stores.elastic.transport import Json
-from twofold.stores.protocol import KeywordQuery, Needle
-from twofold.stores.scope import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
+from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
+from twofold.stores.protocol import KeywordQuery, PhraseQuery
 
 PAGES, CHUNKS = {"term": {"kind": "page"}}, {"term": {"kind": "chunk"}}
 # An engine refuses a query of more than 1,024 clauses. A ranking takes most, or what its scope leaves.
@@ -83,12 +83,12 @@ def hidden_junk(scope: Scope) -> list[Json]:
 @lru_cache(16)  # A search asks several times.
 def chunk_test(scope: Scope) -> Json:
     long_enough = [{"range": {"tokens": {"gte": scope.min_tokens}}}] if scope.min_tokens else []
-    excluded = [holding(Needle(("text",), terms)) for terms in scope.excluded_phrases]
+    excluded = [holding(PhraseQuery(("text",), terms)) for terms in scope.excluded_phrases]
     return all_of(CHUNKS, page_test(scope), *long_enough, but=excluded)
 
 
-def holding(needle: Needle) -> Json:
-    return any_of({"match_phrase": {field: " ".join(needle.terms)}} for field in needle.fields)
+def holding(phrase: PhraseQuery) -> Json:
+    return any_of({"match_phrase": {field: " ".join(phrase.terms)}} for field in phrase.fields)
 
 
 def near(word: str, edits: int) -> Json:

@@ -11,7 +11,7 @@ from twofold.stores.elastic.cluster import BLOCK, NO_INDEX, Cluster, Search
 from twofold.stores.elastic.head import Head
 from twofold.stores.elastic.queries import all_of
 from twofold.stores.elastic.transport import Json, Refused
-from twofold.stores.protocol import StaleGeneration
+from twofold.stores.errors import StaleGeneration
 
 T = TypeVar("T")
 _TRIES = 20

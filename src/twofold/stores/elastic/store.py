@@ -4,31 +4,27 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from twofold.errors import StoreError, TwofoldError
+from twofold.errors import TwofoldError
 from twofold.records import Generation, Page, Vector
-from twofold.stores.elastic import garbage, listing, queries, retrieval
+from twofold.stores.elastic import garbage, listing, queries
 from twofold.stores.elastic.address import parse_address
 from twofold.stores.elastic.catalog import Catalog
 from twofold.stores.elastic.cluster import Cluster
 from twofold.stores.elastic.documents import EVERYONE
 from twofold.stores.elastic.generations import Generations
 from twofold.stores.elastic.queries import PAGES, among
+from twofold.stores.elastic.reader import ElasticReader
 from twofold.stores.elastic.snapshots import Snapshots, blocks
 from twofold.stores.elastic.writing import Writing
+from twofold.stores.filters import Scope
 from twofold.stores.protocol import (
     Counts,
-    Found,
-    KeywordQuery,
-    Leg,
-    Needle,
     PageVersion,
     PageWrite,
-    Passage,
     RestrictedPage,
     StoredPage,
     Unembedded,
 )
-from twofold.stores.scope import Scope
 
 log = logging.getLogger(__name__)
 _PREFIXES_A_QUERY = 500
@@ -36,8 +32,6 @@ _WITHHELD_A_BATCH = 200
 
 
 class ElasticStore:
-    is_remote = True
-
     def __init__(self, location: str, kb: str, create_store: bool, create_kb: bool) -> None:
         self.kb = kb
         self._cluster = Cluster(parse_address(location))
@@ -163,43 +157,14 @@ class ElasticStore:
     def fail_vectors(self, generation: Generation, digests: Sequence[str], error: str) -> None:
         self._writing.fail_vectors(generation, digests, error)
 
-    def settle(self, generation: Generation) -> None:
+    def maintain(self, generation: Generation) -> None:
         self._sweep()
 
     def check(self) -> list[str]:
         return garbage.check(self._snapshots)
 
-    def retrieve(
-        self,
-        generation: Generation,
-        scope: Scope,
-        keyword: KeywordQuery | None,
-        vector: Vector | None,
-        pool: int,
-        seconds: float | None,
-    ) -> tuple[Leg, Leg]:
-        try:
-            return self._read(
-                generation, lambda snapshot: retrieval.retrieve(snapshot, scope, keyword, vector, pool, seconds)
-            )
-        except StoreError as error:
-            return Leg(error=None if keyword is None else error), Leg(error=None if vector is None else error)
-
-    def passages(self, generation: Generation, scope: Scope, keys: Sequence[int]) -> dict[int, Passage]:
-        return self._read(generation, lambda snapshot: retrieval.passages(snapshot, scope, among("key", keys)))
-
-    def neighbours(self, generation: Generation, scope: Scope, page: str, first: int, last: int) -> list[Passage]:
-        near = among("page", [page]), {"range": {"position": {"gte": first, "lte": last}}}
-        return list(self._read(generation, lambda snapshot: retrieval.passages(snapshot, scope, *near)).values())
-
-    def holders(self, generation: Generation, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
-        return self._read(generation, lambda snapshot: retrieval.holders(snapshot, scope, needles, pages))
-
-    def frequencies(self, generation: Generation, scope: Scope, terms: Sequence[str]) -> tuple[int, list[int]]:
-        return self._read(generation, lambda snapshot: retrieval.frequencies(snapshot, scope, terms))
-
-    def similar_forms(self, generation: Generation, scope: Scope, word: str, edits: int) -> list[str]:
-        return self._read(generation, lambda snapshot: retrieval.similar_forms(snapshot, scope, word, edits))
+    def reader(self, generation: Generation, scope: Scope) -> ElasticReader:
+        return ElasticReader(self._snapshots, generation, scope)
 
     def _sweep(self, at_once: bool = False) -> None:
         self._has_written, head = True, self._catalog.last_seen

@@ -15,7 +15,8 @@ from twofold.stores.elastic.head import PLACE_BITS, Head
 from twofold.stores.elastic.queries import among
 from twofold.stores.elastic.snapshots import Snapshot, Snapshots, blocks
 from twofold.stores.elastic.transport import Json
-from twofold.stores.protocol import PageWrite, StaleGeneration
+from twofold.stores.errors import StaleGeneration
+from twofold.stores.protocol import PageWrite
 
 # Takes the state that a commit is about to change and the new rev of each page, and gives the revs that die by it.
 Verdict = Callable[[Snapshot, Mapping[str, int]], list[int]]

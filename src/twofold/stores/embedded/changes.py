@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from twofold.stores.embedded.database import Connection
-from twofold.stores.protocol import StaleGeneration
+from twofold.stores.errors import StaleGeneration
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from twofold.errors import NotFound, StoreError
 from twofold.stores.embedded import connections
-from twofold.stores.protocol import StaleGeneration
+from twofold.stores.errors import StaleGeneration
 
 FORMAT = 1
 FILE_NAME = "twofold.db"

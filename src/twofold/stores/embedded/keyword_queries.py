@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from tantivy import Occur, Query, SchemaBuilder
 
 from twofold.records import Terms
-from twofold.stores.protocol import KeywordQuery, Needle
+from twofold.stores.protocol import KeywordQuery, PhraseQuery
 
 _builder = SchemaBuilder()
 _builder.add_integer_field("key", indexed=True, fast=True)
@@ -32,12 +32,12 @@ def bm25(query: KeywordQuery) -> Query:
     return _only(scored, Query.boolean_query(words, query.min_words))
 
 
-def holding(needle: Needle) -> Query:
-    """Chunks with all of the needle's terms in one field. Their order is checked in SQLite."""
-    if len(needle.terms) == 1:
-        return _any(term(field, needle.terms[0]) for field in needle.fields)
+def holding(phrase: PhraseQuery) -> Query:
+    """Chunks with all of the phrase's terms in one field. Their order is checked in SQLite."""
+    if len(phrase.terms) == 1:
+        return _any(term(field, phrase.terms[0]) for field in phrase.fields)
     return _any(
-        Query.boolean_query([(Occur.Must, term(field, one)) for one in needle.terms]) for field in needle.fields
+        Query.boolean_query([(Occur.Must, term(field, one)) for one in phrase.terms]) for field in phrase.fields
     )
 
 

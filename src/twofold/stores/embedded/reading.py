@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from twofold.stores.embedded.database import Connection
-from twofold.stores.protocol import NewChunk, Situation, Unembedded
+from twofold.stores.protocol import ChunkContext, NewChunk, Unembedded
 from twofold.stores.rows import CHUNK_COLUMNS, chunk
 
 PAGES = """SELECT p.id, d.text, d.title, d.url, d.metadata, p.groups, p.source, p.digest, p.junk, p.withheld
@@ -25,7 +25,7 @@ def whole_chunks(db: Connection, kb: int, generation: int, page: str) -> list[Ne
 
 
 def _whole_chunk(mark: int, digest: str, text: str, basis: str, sentence: str, vector: bytes, *rest: Any) -> NewChunk:
-    situation = Situation(basis, sentence) if basis else None
+    situation = ChunkContext(basis, sentence) if basis else None
     return NewChunk(
         chunk(*rest), mark, Unembedded(digest, text), situation, np.frombuffer(vector, "<f4") if vector else None
     )

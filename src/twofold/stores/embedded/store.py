@@ -12,37 +12,30 @@ from twofold.records import Generation, Page, Vector
 from twofold.stores.embedded import checking, writing
 from twofold.stores.embedded.database import IN_LIST, Connection, Database, count, listed, total
 from twofold.stores.embedded.keyword_index import remove
+from twofold.stores.embedded.reader import EmbeddedReader, Indexes
 from twofold.stores.embedded.reading import PAGES, whole_chunks
-from twofold.stores.embedded.retrieval import Retrieval
 from twofold.stores.embedded.visibility import page_test, prefix_range
+from twofold.stores.errors import StaleGeneration
+from twofold.stores.filters import Scope
 from twofold.stores.protocol import (
     Counts,
-    Found,
-    KeywordQuery,
-    Leg,
-    Needle,
     PageVersion,
     PageWrite,
-    Passage,
     RestrictedPage,
-    StaleGeneration,
     StoredPage,
     Unembedded,
 )
 from twofold.stores.rows import stored_page
-from twofold.stores.scope import Scope
 
 _UNCHUNKED = "NOT EXISTS (SELECT 1 FROM chunked WHERE page = p.key AND generation = ?)"
 
 
 class EmbeddedStore:
-    is_remote = False
-
     def __init__(self, folder: Path, kb: str, create_store: bool, create_kb: bool) -> None:
         self.kb = kb
         self._database = Database(folder, create_store)
-        self._indexes = folder / "indexes"
-        self._retrievals: dict[str, Retrieval] = {}
+        self._index_folder = folder / "indexes"
+        self._indexes: dict[str, Indexes] = {}
         self._life = self._database.life()
         self._opening = threading.Lock()
         with self._database.read() as db:
@@ -69,7 +62,7 @@ class EmbeddedStore:
         self._remove_dead_indexes()
 
     def close(self) -> None:
-        self._retrievals.clear()
+        self._indexes.clear()
         self._database.close()
 
     def record(self, name: str) -> Any:
@@ -226,8 +219,8 @@ class EmbeddedStore:
             values = (error, _key_of(db, generation), listed(digests))
             db.execute(f"UPDATE waiting SET error = ? WHERE generation = ? AND digest {IN_LIST}", values)
 
-    def settle(self, generation: Generation) -> None:
-        self._retrieval(generation).settle()
+    def maintain(self, generation: Generation) -> None:
+        self._indexes_of(generation).maintain()
 
     def check(self) -> list[str]:
         checking.verify_file(self._database)
@@ -244,35 +237,10 @@ class EmbeddedStore:
             repaired.append("Counted the pages and chunks again")
         if self._remove_dead_indexes():
             repaired.append("Removed indexes that were left over")
-        return repaired + (self._retrieval(generation).repair() if generation and kept[0] else [])
+        return repaired + (self._indexes_of(generation).repair() if generation and kept[0] else [])
 
-    def retrieve(
-        self,
-        generation: Generation,
-        scope: Scope,
-        keyword: KeywordQuery | None,
-        vector: Vector | None,
-        pool: int,
-        seconds: float | None,
-    ) -> tuple[Leg, Leg]:
-        return self._retrieval(generation).retrieve(scope, keyword, vector, pool, seconds)
-
-    def passages(self, generation: Generation, scope: Scope, keys: Sequence[int]) -> dict[int, Passage]:
-        return self._retrieval(generation).passages(scope, keys)
-
-    def neighbours(self, generation: Generation, scope: Scope, page: str, first: int, last: int) -> list[Passage]:
-        with self._database.read() as db:
-            kb = self._key(db)
-        return self._retrieval(generation).neighbours(scope, kb, page, first, last)
-
-    def holders(self, generation: Generation, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
-        return self._retrieval(generation).holders(scope, needles, pages)
-
-    def frequencies(self, generation: Generation, scope: Scope, terms: Sequence[str]) -> tuple[int, list[int]]:
-        return self._retrieval(generation).frequencies(scope, terms)
-
-    def similar_forms(self, generation: Generation, scope: Scope, word: str, edits: int) -> list[str]:
-        return self._retrieval(generation).similar_forms(scope, word, edits)
+    def reader(self, generation: Generation, scope: Scope) -> EmbeddedReader:
+        return EmbeddedReader(self._indexes_of(generation), self.kb, generation, scope)
 
     def _key(self, db: Connection) -> int:
         """Looked up every time, as another process may have dropped the knowledge base."""
@@ -292,32 +260,32 @@ class EmbeddedStore:
         ).fetchone()
         return Generation(**json.loads(row[0])) if row else None
 
-    def _retrieval(self, generation: Generation) -> Retrieval:
+    def _indexes_of(self, generation: Generation) -> Indexes:
         with self._opening:
             if (life := self._database.life()) != self._life:  # The indexes in memory are those of another store.
-                self._retrievals, self._life = {}, life
-            if generation.id not in self._retrievals:
+                self._indexes, self._life = {}, life
+            if generation.id not in self._indexes:
                 with self._database.read() as db:
                     key = _key_of(db, generation)
-                    self._forget_dead_retrievals(db)
-                self._retrievals[generation.id] = Retrieval(
-                    self._database.pinned(life), key, self._indexes / generation.id
+                    self._forget_dead_indexes(db)
+                self._indexes[generation.id] = Indexes(
+                    self._database.pinned(life), key, self._index_folder / generation.id
                 )
-            return self._retrievals[generation.id]
+            return self._indexes[generation.id]
 
     def _remove_dead_indexes(self) -> bool:
         """Listed before the generations are read, so that no new one's folder can be among them."""
-        found = [self._indexes] if self._indexes.is_file() else list(self._indexes.glob("*"))
+        found = [self._index_folder] if self._index_folder.is_file() else list(self._index_folder.glob("*"))
         with self._opening, self._database.read() as db:
-            live = self._forget_dead_retrievals(db)
+            live = self._forget_dead_indexes(db)
         dead = [path for path in found if path.name not in live or path.is_file()]
         for path in dead:
             remove(path)
         return not all(path.exists() for path in dead)
 
-    def _forget_dead_retrievals(self, db: Connection) -> set[str]:
+    def _forget_dead_indexes(self, db: Connection) -> set[str]:
         live = {name for (name,) in db.execute("SELECT id FROM generations")}
-        self._retrievals = {name: kept for name, kept in self._retrievals.items() if name in live}
+        self._indexes = {name: kept for name, kept in self._indexes.items() if name in live}
         return live
 
 

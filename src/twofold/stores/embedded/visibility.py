@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from twofold.records import AllGroups
 from twofold.stores.embedded.changes import ChangeLog
 from twofold.stores.embedded.database import IN_LIST, Connection, Database, last_write, listed, total
-from twofold.stores.protocol import Found, Needle, best_first
-from twofold.stores.scope import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
+from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
+from twofold.stores.protocol import Found, PhraseQuery, best_first
 from twofold.text.analysis import spaced
 
 Sql = tuple[str, list[Any]]
@@ -51,7 +51,7 @@ def chunk_test(generation: int, scope: Scope, facet: str = _FACET_OF_PAGE) -> Sq
     """A test on `chunks c` and their `pages p`."""
     tests = [("c.generation = ? AND c.tokens >= ?", [generation, scope.min_tokens]), page_test(scope, facet)]
     for terms in scope.excluded_phrases:
-        held, values = _phrase_test(Needle(("text",), terms))
+        held, values = _phrase_test(PhraseQuery(("text",), terms))
         tests.append((f"NOT {held}", values))
     return _all(tests)
 
@@ -102,7 +102,11 @@ class Visible:
     """The chunks of one generation that a scope may see, narrowed to a phrase's holders if one is given."""
 
     def __init__(
-        self, listings: Listings, scope: Scope, phrase: Needle | None = None, abandoned: threading.Event | None = None
+        self,
+        listings: Listings,
+        scope: Scope,
+        phrase: PhraseQuery | None = None,
+        abandoned: threading.Event | None = None,
     ) -> None:
         self._abandoned = abandoned
         self._database, self._listings, self._scope, self._phrase = listings.database, listings, scope, phrase
@@ -125,18 +129,14 @@ class Visible:
 
     def permitted(self) -> "Visible":
         """All that the scope's groups may see."""
-        return Visible(self._listings, self._scope_of_groups, abandoned=self._abandoned)
+        return Visible(self._listings, self._scope.groups_only, abandoned=self._abandoned)
 
     def most_hidden(self) -> int:
         """At most this many chunks are hidden."""
         with self.read() as db:
-            if self._scope == self._scope_of_groups:
+            if self._scope == self._scope.groups_only:
                 return self._listings.restricted(db)
             return total(db, "chunks", self._listings.generation)
-
-    @property
-    def _scope_of_groups(self) -> Scope:
-        return Scope(groups=self._scope.groups, hide_junk=False)
 
     def among(self, scores: dict[int, float]) -> list[Found]:
         """The visible ones, best first."""
@@ -192,7 +192,7 @@ def _all(tests: Sequence[Sql]) -> Sql:
     return " AND ".join(f"({test})" for test, _ in tests), [value for _, values in tests for value in values]
 
 
-def _phrase_test(phrase: Needle) -> Sql:
+def _phrase_test(phrase: PhraseQuery) -> Sql:
     held = " OR ".join(f"instr(t.{field}, ?)" for field in phrase.fields)
     test = f"EXISTS (SELECT 1 FROM chunk_texts t WHERE t.chunk = c.key AND ({held}))"
     return test, [spaced(phrase.terms)] * len(phrase.fields)

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from twofold.records import Vector
 from twofold.stores.embedded.database import IN_LIST, Connection, listed
+from twofold.stores.filters import facets
 from twofold.stores.protocol import NewChunk, PageWrite, StoredPage
-from twofold.stores.scope import facets
 
 
 def put_pages(db: Connection, kb: int, generation: int, writes: Sequence[PageWrite]) -> None:
@@ -49,7 +49,7 @@ def put_chunks(db: Connection, generation: int, page: int, chunks: Sequence[NewC
         ).lastrowid
         db.execute(
             "INSERT INTO chunk_texts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (key, listed(chunk.places), *chunk.terms, chunk.text),
+            (key, listed(chunk.sections), *chunk.terms, chunk.text),
         )
         if situation:
             db.execute("INSERT INTO situations VALUES (?, ?, ?)", (key, *situation))

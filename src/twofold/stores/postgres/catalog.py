@@ -10,10 +10,10 @@ from dataclasses import asdict, replace
 
 from twofold.errors import NotFound
 from twofold.records import Generation
+from twofold.stores.errors import StaleGeneration
 from twofold.stores.postgres import schema
 from twofold.stores.postgres.database import Database
 from twofold.stores.postgres.statements import Connection, Rows, Statement, Tables, run
-from twofold.stores.protocol import StaleGeneration
 
 UNCHUNKED = "NOT EXISTS (SELECT FROM {} WHERE page = p.key)"
 _EXISTS = "SELECT true FROM kbs WHERE name = $1"

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
+from twofold.stores.filters import Scope
 from twofold.stores.postgres.postings import FIELDS
 from twofold.stores.postgres.statements import Binder, Statement, Tables
 from twofold.stores.postgres.visibility import Visible
 from twofold.stores.protocol import KeywordQuery
-from twofold.stores.scope import Scope
 
 _K1, _B = 1.2, 0.75
 # Sparing lists that could lift a chunk nearly to the bar would leave too many chunks to probe for.

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from twofold.stores.filters import Scope
 from twofold.stores.postgres.postings import FIELDS, letters
 from twofold.stores.postgres.statements import Binder, Statement, Tables
 from twofold.stores.postgres.visibility import Visible
-from twofold.stores.protocol import Needle
-from twofold.stores.scope import Scope
+from twofold.stores.protocol import PhraseQuery
 
 # Listing a narrow scope pays only once this many holders have been looked up.
 _BLIND_LOOKUPS = 150
@@ -14,13 +14,13 @@ _TERMS_CROSSED = 3
 _SPELLING_SAMPLE = 100
 
 
-def holders(tables: Tables, scope: Scope, needle: Needle, limit: int) -> Statement:
+def matches(tables: Tables, scope: Scope, phrase: PhraseQuery, limit: int) -> Statement:
     """A chunk comes once for each of the fields that hold a single term."""
     bind = Binder()
-    visible = Visible(bind, tables, scope, needle if len(needle.terms) != 1 else None)
-    fields, terms = bind((FIELDS[name] for name in needle.fields), "smallint[]"), set(needle.terms)
+    visible = Visible(bind, tables, scope, phrase if len(phrase.terms) != 1 else None)
+    fields, terms = bind((FIELDS[name] for name in phrase.fields), "smallint[]"), set(phrase.terms)
     if len(terms) == 1:
-        chunks = _holding(tables, bind(needle.terms[0], "text"), fields)
+        chunks = _holding(tables, bind(phrase.terms[0], "text"), fields)
     else:  # Those with its rarest terms, whose text is then searched for the phrase.
         chunks = f"""
             SELECT chunk FROM (

@@ -7,7 +7,7 @@ from psycopg import errors
 from twofold.records import Generation
 from twofold.stores.postgres import postings, tallies, vector_leg
 from twofold.stores.postgres.catalog import Catalogue
-from twofold.stores.postgres.retrieval import Retrieval
+from twofold.stores.postgres.reader import Retrieval
 from twofold.stores.postgres.statements import Statement, Tables, run
 
 # Below this many vectors, an exact scan is as quick as the graph.
@@ -17,7 +17,7 @@ _MOST_CHURN, _LEAST_CHURN = 0.1, 200
 _POSTINGS_A_STEP = 1_000_000
 
 
-def settle(catalogue: Catalogue, generation: Generation, retrieval: Retrieval) -> None:
+def maintain(catalogue: Catalogue, generation: Generation, retrieval: Retrieval) -> None:
     tables = retrieval.tables
     rows, [(has_graph,)] = retrieval.read(
         tallies.totals(tables.kb, tables.key), Statement("SELECT to_regclass($1) IS NOT NULL", [tables.graph])

@@ -8,31 +8,26 @@ from typing import Any
 import numpy as np
 
 from twofold.records import Generation, Page, Vector
+from twofold.stores.errors import StaleGeneration
+from twofold.stores.filters import Scope
 from twofold.stores.postgres import checking, maintenance, tallies, writing
 from twofold.stores.postgres.address import read_address
 from twofold.stores.postgres.catalog import UNCHUNKED, Catalogue
 from twofold.stores.postgres.database import Database
-from twofold.stores.postgres.retrieval import Retrieval
+from twofold.stores.postgres.reader import PostgresReader, Retrieval
 from twofold.stores.postgres.statements import Binder, Statement, key_of, run
 from twofold.stores.postgres.visibility import ID_HEAD, page_test, starts_with
 from twofold.stores.protocol import (
+    ChunkContext,
     Counts,
-    Found,
-    KeywordQuery,
-    Leg,
-    Needle,
     NewChunk,
     PageVersion,
     PageWrite,
-    Passage,
     RestrictedPage,
-    Situation,
-    StaleGeneration,
     StoredPage,
     Unembedded,
 )
 from twofold.stores.rows import CHUNK_COLUMNS, chunk, stored_page
-from twofold.stores.scope import Scope
 
 _PAGE = "p.id, {}, d.title, d.url, d.metadata, to_json(p.groups)::text, p.source, p.digest, p.junk, p.withheld"
 _PAGES = f"SELECT {_PAGE.format('d.text')} FROM pages p JOIN page_texts d ON d.page = p.key WHERE"
@@ -40,8 +35,6 @@ _RECORD = "SELECT value FROM records WHERE key = $1"
 
 
 class PostgresStore:
-    is_remote = True
-
     def __init__(self, location: str, kb: str, create_store: bool, create_kb: bool) -> None:
         self.kb = kb
         self._database = Database(read_address(location), create_store)
@@ -203,37 +196,14 @@ class PostgresStore:
         with self._catalogue.write() as (db, live):
             writing.fail_vectors(db, live[generation.id], digests, error)
 
-    def settle(self, generation: Generation) -> None:
-        maintenance.settle(self._catalogue, generation, self._retrieval(generation))
+    def maintain(self, generation: Generation) -> None:
+        maintenance.maintain(self._catalogue, generation, self._retrieval(generation))
 
     def check(self) -> list[str]:
         return checking.check(self._catalogue)
 
-    def retrieve(
-        self,
-        generation: Generation,
-        scope: Scope,
-        keyword: KeywordQuery | None,
-        vector: Vector | None,
-        pool: int,
-        seconds: float | None,
-    ) -> tuple[Leg, Leg]:
-        return self._retrieval(generation).retrieve(scope, keyword, vector, pool, seconds)
-
-    def passages(self, generation: Generation, scope: Scope, keys: Sequence[int]) -> dict[int, Passage]:
-        return self._retrieval(generation).passages(scope, keys)
-
-    def neighbours(self, generation: Generation, scope: Scope, page: str, first: int, last: int) -> list[Passage]:
-        return self._retrieval(generation).neighbours(scope, page, first, last)
-
-    def holders(self, generation: Generation, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
-        return self._retrieval(generation).holders(scope, needles, pages)
-
-    def frequencies(self, generation: Generation, scope: Scope, terms: Sequence[str]) -> tuple[int, list[int]]:
-        return self._retrieval(generation).frequencies(scope, terms)
-
-    def similar_forms(self, generation: Generation, scope: Scope, word: str, edits: int) -> list[str]:
-        return self._retrieval(generation).similar_forms(scope, word, edits)
+    def reader(self, generation: Generation, scope: Scope) -> PostgresReader:
+        return PostgresReader(self._retrieval(generation), generation, scope)
 
     def _retrieval(self, generation: Generation) -> Retrieval:
         if (known := self._retrievals).get(generation.id) is None:
@@ -248,5 +218,5 @@ def _whole_chunk(
     mark: int, digest: str, text: str | None, basis: str, sentence: str, packed: bytes | None, *rest: Any
 ) -> NewChunk:
     vector = np.frombuffer(packed, ">f4", offset=4).astype(np.float32) if packed else None
-    situation = Situation(basis, sentence) if basis else None
+    situation = ChunkContext(basis, sentence) if basis else None
     return NewChunk(chunk(*rest), mark, Unembedded(digest, text or ""), situation, vector)

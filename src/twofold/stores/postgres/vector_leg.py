@@ -1,9 +1,9 @@
 """The nearest vectors as one statement, and the HNSW graph that serves it."""
 
 from twofold.records import Vector
+from twofold.stores.filters import Scope
 from twofold.stores.postgres.statements import Binder, Connection, Statement, Tables, run
 from twofold.stores.postgres.visibility import Visible
-from twofold.stores.scope import Scope
 
 # The graph holds half-precision copies, which are half the size and may have twice the dimensions.
 MOST_DIMENSIONS = 4000

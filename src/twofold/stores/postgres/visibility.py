@@ -4,9 +4,9 @@ import sys
 from functools import lru_cache
 
 from twofold.records import AllGroups
+from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
 from twofold.stores.postgres.statements import Binder, Tables, key_of
-from twofold.stores.protocol import Needle
-from twofold.stores.scope import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
+from twofold.stores.protocol import PhraseQuery
 from twofold.text.analysis import spaced
 
 # A scope of at most this many chunks is cheaper to list than to look for among a leg's candidates.
@@ -51,11 +51,13 @@ def starts_with(prefix: str) -> str:
 class Visible:
     """The chunks of one generation that a scope may see, narrowed to a phrase's holders if one is given."""
 
-    def __init__(self, bind: Binder, tables: Tables, scope: Scope, phrase: Needle | None = None) -> None:
+    def __init__(self, bind: Binder, tables: Tables, scope: Scope, phrase: PhraseQuery | None = None) -> None:
         tests = []
         if scope.min_tokens:
             tests.append(f"c.tokens >= {bind(scope.min_tokens, 'bigint')}")
-        tests += [f"NOT {_phrase_test(bind, tables, Needle(('text',), terms))}" for terms in scope.excluded_phrases]
+        tests += [
+            f"NOT {_phrase_test(bind, tables, PhraseQuery(('text',), terms))}" for terms in scope.excluded_phrases
+        ]
         self._bind, self._kb, self._groups = bind, tables.kb, scope.groups
         self.is_filtered = bool(scope.conditions)
         # What follows a FROM. It names `chunks c` and `pages p`, and ends in a WHERE. `few_rows` suits given chunks.
@@ -91,7 +93,7 @@ class Visible:
         return f"(NOT {self.is_narrow} OR {chunk} IN (TABLE listed))"
 
 
-def _phrase_test(bind: Binder, tables: Tables, phrase: Needle) -> str:
+def _phrase_test(bind: Binder, tables: Tables, phrase: PhraseQuery) -> str:
     wanted = bind(spaced(phrase.terms), "text")
     held = " OR ".join(f"strpos(t.{field}, {wanted}) > 0" for field in phrase.fields)
     return f"(SELECT {held} FROM {tables.texts} t WHERE t.chunk = c.key)"

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from uuid import UUID
 
 from twofold.records import Terms, Vector
+from twofold.stores.filters import facets
 from twofold.stores.postgres import postings, tallies
 from twofold.stores.postgres.statements import Connection, Tables, cleaned, copy, key_of, run
 from twofold.stores.protocol import NewChunk, PageWrite, StoredPage
-from twofold.stores.scope import facets
 
 
 def put_pages(db: Connection, tables: Tables, live: Sequence[Tables], writes: Sequence[PageWrite]) -> None:
@@ -139,7 +139,9 @@ def _add_chunks(
     for key, (page, position, (chunk, mark, (digest, text), situation, vector)) in zip(keys, placed, strict=True):
         terms[key] = Terms(*cleaned(chunk.terms))
         heads.append((key, page, position, chunk.tokens, mark, digest))
-        texts.append((key, json.dumps(chunk.places), *terms[key], *cleaned((chunk.text, *(situation or (None, None))))))
+        texts.append(
+            (key, json.dumps(chunk.sections), *terms[key], *cleaned((chunk.text, *(situation or (None, None)))))
+        )
         if packed := (known.get(digest) if vector is None else _packed(vector)):
             vectors.append((key, digest, packed))
         else:

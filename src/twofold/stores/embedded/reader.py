@@ -15,15 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from twofold.records import Vector
+from twofold.records import Generation, Vector
 from twofold.stores.embedded import keyword_queries as queries
 from twofold.stores.embedded.database import IN_LIST, Database, listed
 from twofold.stores.embedded.keyword_index import KeywordIndex
 from twofold.stores.embedded.vector_index import VectorIndex, read_vectors
 from twofold.stores.embedded.visibility import Listings, Visible
-from twofold.stores.protocol import Found, KeywordQuery, Leg, Needle, Passage, best_first
+from twofold.stores.filters import Scope
+from twofold.stores.protocol import Found, KeywordQuery, Leg, Passage, PhraseQuery, best_first
 from twofold.stores.rows import CHUNK_COLUMNS, chunk
-from twofold.stores.scope import Scope
 from twofold.text.spelling import within_edits
 
 # How many chunks spelling candidates are read from.
@@ -32,38 +32,48 @@ _SPELLING_SAMPLE = 200
 _TRIES = 5
 
 
-class Retrieval:
-    def __init__(self, database: Database, generation: int, folder: Path) -> None:
-        self._database, self._listings = database, Listings(database, generation)
-        self._keywords = KeywordIndex(database, generation, folder)
-        self._vectors = VectorIndex(database, generation, folder)
+class Indexes:
+    """What all readers of a generation share in one process."""
 
-    def settle(self) -> None:
-        applied, saved = self._keywords.save(), self._vectors.save()
-        with self._database.write() as db:
-            self._keywords.log.forget(db, applied)
+    def __init__(self, database: Database, generation: int, folder: Path) -> None:
+        self.database, self.listings = database, Listings(database, generation)
+        self.keywords = KeywordIndex(database, generation, folder)
+        self.vectors = VectorIndex(database, generation, folder)
+
+    def maintain(self) -> None:
+        applied, saved = self.keywords.save(), self.vectors.save()
+        with self.database.write() as db:
+            self.keywords.log.forget(db, applied)
             if saved is not None:
-                self._vectors.log.forget(db, saved)
+                self.vectors.log.forget(db, saved)
 
     def repair(self) -> list[str]:
-        indexes = {"keyword": self._keywords.repair(), "vector": self._vectors.repair()}
+        indexes = {"keyword": self.keywords.repair(), "vector": self.vectors.repair()}
         return [f"Rebuilt the {leg} index" for leg, was_rebuilt in indexes.items() if was_rebuilt]
 
+
+class EmbeddedReader:
+    is_remote = False
+
+    def __init__(self, indexes: Indexes, kb: str, generation: Generation, scope: Scope) -> None:
+        self.generation, self.scope, self._kb = generation, scope, kb
+        self._database, self._listings = indexes.database, indexes.listings
+        self._keywords, self._vectors = indexes.keywords, indexes.vectors
+
     def retrieve(
-        self, scope: Scope, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
+        self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
     ) -> tuple[Leg, Leg]:
         bm25: Callable[[], Leg] = Leg
         knn: Callable[[], Leg] = Leg
         if keyword is not None:
-            bm25 = self._start(self._keywords, scope, lambda seen: self._by_keyword(seen, keyword, pool), seconds)
+            bm25 = self._start(self._keywords, lambda seen: self._by_keyword(seen, keyword, pool), seconds)
         if vector is not None:
-            knn = self._start(self._vectors, scope, lambda seen: self._by_vector(seen, vector, pool), seconds)
+            knn = self._start(self._vectors, lambda seen: self._by_vector(seen, vector, pool), seconds)
         return bm25(), knn()
 
     def _start(
         self,
         index: KeywordIndex | VectorIndex,
-        scope: Scope,
         search: Callable[[Visible], list[Found]],
         seconds: float | None,
         tries: int = _TRIES,
@@ -71,7 +81,7 @@ class Retrieval:
         """Start a leg, and return the way to wait for it. Loading an index counts against no deadline."""
 
         def timed() -> tuple[Leg, bool]:
-            visible = Visible(self._listings, scope, abandoned=abandoned)
+            visible = Visible(self._listings, self.scope, abandoned=abandoned)
             leg = Leg(search(visible), None, 1000 * (time.perf_counter() - started))
             return leg, tries > 1 and visible.was_overtaken(index.log, applied)
 
@@ -83,7 +93,7 @@ class Retrieval:
                 running.cancel()
                 abandoned.set()
                 return Leg([], error, 1000 * (time.perf_counter() - started))
-            return self._start(index, scope, search, seconds, tries - 1)() if was_overtaken else leg
+            return self._start(index, search, seconds, tries - 1)() if was_overtaken else leg
 
         try:
             applied = index.refresh()
@@ -116,34 +126,36 @@ class Retrieval:
         cosines = dict(zip(keys, np.einsum("ij,j->i", vectors, vector).tolist(), strict=True)) if keys else {}
         return best_first([Found._make((*one[:4], cosines[one.key])) for one in rough if one.key in cosines])[:pool]
 
-    def holders(self, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
+    def matches(self, phrases: Sequence[PhraseQuery], pages: int) -> list[list[Found]]:
+        if not phrases:
+            return []
         applied, answers = self._keywords.refresh(), []
-        known = self._one_holder_each(self._visible(scope), needles) if pages == 1 else {}
-        for needle in needles:
-            if needle in known:
-                answers.append([known[needle]])
+        known = self._first_matches(self._visible(), phrases) if pages == 1 else {}
+        for phrase in phrases:
+            if phrase in known:
+                answers.append([known[phrase]])
                 continue
             for _ in range(_TRIES):
-                visible = self._visible(scope, needle if len(needle.terms) > 1 else None)
-                found = self._holders(visible, needle, pages)
+                visible = self._visible(phrase if len(phrase.terms) > 1 else None)
+                found = self._matches(visible, phrase, pages)
                 if not visible.was_overtaken(self._keywords.log, applied):
                     break
                 applied = self._keywords.refresh()
             answers.append(found)
         return answers
 
-    def _one_holder_each(self, visible: Visible, needles: Sequence[Needle]) -> dict[Needle, Found]:
+    def _first_matches(self, visible: Visible, phrases: Sequence[PhraseQuery]) -> dict[PhraseQuery, Found]:
         """Every search asks this of each word. The first chunk that comes is nearly always visible."""
         firsts = {
-            needle: self._keywords.rank(queries.term(needle.fields[0], needle.terms[0]), 1, None)
-            for needle in needles
-            if len(needle.terms) == 1
+            phrase: self._keywords.rank(queries.term(phrase.fields[0], phrase.terms[0]), 1, None)
+            for phrase in phrases
+            if len(phrase.terms) == 1
         }
         seen = {one.key: one for one in visible.among({k: 0 for hit in firsts.values() for k in hit})}
-        return {needle: seen[key] for needle, hit in firsts.items() for key in hit if key in seen}
+        return {phrase: seen[key] for phrase, hit in firsts.items() for key in hit if key in seen}
 
-    def _holders(self, visible: Visible, needle: Needle, pages: int) -> list[Found]:
-        rank, wanted = partial(self._keywords.rank, queries.holding(needle)), 4 * pages - 3
+    def _matches(self, visible: Visible, phrase: PhraseQuery, pages: int) -> list[Found]:
+        rank, wanted = partial(self._keywords.rank, queries.holding(phrase)), 4 * pages - 3
         found = visible.best(rank, wanted, pages)
         while len({one.page for one in found}) < pages <= len(found):  # Long pages may have filled the list.
             wanted *= 8
@@ -152,10 +164,10 @@ class Retrieval:
                 break
         return found
 
-    def frequencies(self, scope: Scope, terms: Sequence[str]) -> tuple[int, list[int]]:
+    def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
         self._keywords.refresh()
         chunks, counts = self._keywords.frequencies(terms)
-        unseen = self._unseen(self._visible(scope), ["text"], terms)
+        unseen = self._unseen(self._visible().permitted(), ["text"], terms)
         return chunks, [0 if term in unseen else count for term, count in zip(terms, counts, strict=True)]
 
     def _unseen(self, visible: Visible, fields: Sequence[str], terms: Sequence[str]) -> set[str]:
@@ -164,15 +176,15 @@ class Retrieval:
         if not (doubt := visible.most_hidden() + self._keywords.churn()):
             return set()
         counts = zip(terms, *(self._keywords.frequencies(terms, field)[1] for field in fields), strict=True)
-        needles = [
-            Needle(tuple(compress(fields, each)), (term,))
+        phrases = [
+            PhraseQuery(tuple(compress(fields, each)), (term,))
             for term, *each in counts
             if 0 < max(each, default=0) <= doubt
         ]
-        seen = self._one_holder_each(visible, needles)
-        return {one.terms[0] for one in needles if one not in seen and not self._holders(visible, one, 1)}
+        seen = self._first_matches(visible, phrases)
+        return {one.terms[0] for one in phrases if one not in seen and not self._matches(visible, one, 1)}
 
-    def similar_forms(self, scope: Scope, word: str, edits: int) -> list[str]:
+    def similar_forms(self, word: str, edits: int) -> list[str]:
         """A fuzzy query names chunks and not terms, so the terms are read from those chunks."""
         self._keywords.refresh()
 
@@ -180,22 +192,23 @@ class Retrieval:
             """The sample is the first visible chunks, however many hidden ones lie among them."""
             return {key: -at for at, key in enumerate(self._keywords.rank(queries.near(word, edits), limit, allowed))}
 
-        found = self._visible(scope).best(in_turn, _SPELLING_SAMPLE * 5 // 4, _SPELLING_SAMPLE)[:_SPELLING_SAMPLE]
+        found = self._visible().best(in_turn, _SPELLING_SAMPLE * 5 // 4, _SPELLING_SAMPLE)[:_SPELLING_SAMPLE]
         with self._database.read() as db:
             rows = db.execute(f"SELECT forms FROM chunk_texts WHERE chunk {IN_LIST}", [listed(f.key for f in found)])
             counts = Counter(" ".join(forms for (forms,) in rows).split())
         return sorted(within_edits(word, list(counts), edits), key=lambda form: (-counts[form], form))
 
-    def passages(self, scope: Scope, keys: Sequence[int]) -> dict[int, Passage]:
+    def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
         start = "json_each(?) j CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page"
-        return self._passages(scope, start, [listed(keys)])
+        return self._passages(start, [listed(keys)]) if keys else {}
 
-    def neighbours(self, scope: Scope, kb: int, page: str, first: int, last: int) -> list[Passage]:
-        start = "pages p CROSS JOIN chunks c ON p.kb = ? AND p.id = ? AND c.page = p.key AND c.position BETWEEN ? AND ?"
-        return sorted(self._passages(scope, start, [kb, page, first, last]).values(), key=lambda one: one.position)
+    def neighbours(self, page: str, first: int, last: int) -> list[Passage]:
+        start = """pages p CROSS JOIN chunks c ON p.kb = (SELECT key FROM kbs WHERE name = ?) AND p.id = ?
+                   AND c.page = p.key AND c.position BETWEEN ? AND ?"""
+        return sorted(self._passages(start, [self._kb, page, first, last]).values(), key=lambda one: one.position)
 
-    def _passages(self, scope: Scope, start: str, values: list[Any]) -> dict[int, Passage]:
-        visible = self._visible(scope)
+    def _passages(self, start: str, values: list[Any]) -> dict[int, Passage]:
+        visible = self._visible()
         with self._database.read() as db:
             self._keywords.log.span(db)  # Raises if the generation is gone, which would look like no hits.
             rows = db.execute(
@@ -209,8 +222,8 @@ class Retrieval:
             for key, page, position, title, url, metadata, *columns in rows
         }
 
-    def _visible(self, scope: Scope, phrase: Needle | None = None) -> Visible:
-        return Visible(self._listings, scope, phrase)
+    def _visible(self, phrase: PhraseQuery | None = None) -> Visible:
+        return Visible(self._listings, self.scope, phrase)
 
 
 @cache

@@ -66,6 +66,11 @@ class Scope:
     min_tokens: int = 0
     excluded_phrases: tuple[tuple[str, ...], ...] = ()
 
+    @property
+    def groups_only(self) -> "Scope":
+        """All that the same groups are permitted to see."""
+        return Scope(groups=self.groups, hide_junk=False)
+
 
 def canonical(value: object) -> str:
     """`2`, `2.0` and `"2"` are one value, and so are `True` and `"true"`."""

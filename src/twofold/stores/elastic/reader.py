@@ -4,19 +4,20 @@ import math
 import time
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from twofold.errors import StoreError
-from twofold.records import Vector
+from twofold.records import Generation, Vector
 from twofold.stores.elastic import documents, queries
 from twofold.stores.elastic.cluster import NO_INDEX, Answer, Search
 from twofold.stores.elastic.dialects import cosine_of
 from twofold.stores.elastic.queries import CHUNKS, among, chunk_test, scored
-from twofold.stores.elastic.snapshots import Snapshot, blocks
+from twofold.stores.elastic.snapshots import Snapshot, Snapshots, blocks
 from twofold.stores.elastic.transport import Json, Late
-from twofold.stores.protocol import Found, KeywordQuery, Leg, Needle, Passage, best_first
-from twofold.stores.scope import Scope
+from twofold.stores.filters import Scope
+from twofold.stores.protocol import Found, KeywordQuery, Leg, Passage, PhraseQuery, best_first
 from twofold.text.spelling import within_edits
 
 # Breaks ties at the cut. A hit's sort values are also all that a `Found` needs, so no document is read.
@@ -28,7 +29,50 @@ _SPELLING_SAMPLE = 200
 _COUNTING_SEARCHES = 50
 
 
-def retrieve(
+class ElasticReader:
+    is_remote = True
+
+    def __init__(self, snapshots: Snapshots, generation: Generation, scope: Scope) -> None:
+        self.generation, self.scope = generation, scope
+        self._read = partial(snapshots.read, generation)
+
+    def retrieve(
+        self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
+    ) -> tuple[Leg, Leg]:
+        try:
+            return self._read(lambda snapshot: _retrieve(snapshot, self.scope, keyword, vector, pool, seconds))
+        except StoreError as error:
+            return Leg(error=None if keyword is None else error), Leg(error=None if vector is None else error)
+
+    def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
+        return self._passages(among("key", keys)) if keys else {}
+
+    def neighbours(self, page: str, first: int, last: int) -> list[Passage]:
+        near = among("page", [page]), {"range": {"position": {"gte": first, "lte": last}}}
+        return list(self._passages(*near).values())
+
+    def matches(self, phrases: Sequence[PhraseQuery], pages: int) -> list[list[Found]]:
+        return self._read(lambda snapshot: _matches(snapshot, self.scope, phrases, pages)) if phrases else []
+
+    def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
+        return self._read(lambda snapshot: _frequencies(snapshot, self.scope.groups_only, terms))
+
+    def similar_forms(self, word: str, edits: int) -> list[str]:
+        """A fuzzy query returns chunks, not terms. Sorting by fingerprint draws an unbiased, repeatable sample."""
+        tests = chunk_test(self.scope), queries.near(word, edits)
+        sample = {"size": _SPELLING_SAMPLE, "sort": ["fingerprint"], "_source": ["forms"]}
+        hits = self._read(lambda snapshot: snapshot.hits(*tests, may_lack=True, **sample))
+        counts = Counter(form for hit in hits for form in hit["_source"]["forms"].split())
+        return sorted(within_edits(word, list(counts), edits), key=lambda form: (-counts[form], form))
+
+    def _passages(self, *filters: Json) -> dict[int, Passage]:
+        """In the order of their keys, which within a page is the order of their positions."""
+        tests = chunk_test(self.scope), *filters
+        hits = self._read(lambda snapshot: snapshot.scan(*tests, may_lack=True, _source=documents.PASSAGE_PARTS))
+        return {hit["sort"][0]: documents.passage(hit["_source"]) for hit in hits}
+
+
+def _retrieve(
     snapshot: Snapshot,
     scope: Scope,
     keyword: KeywordQuery | None,
@@ -64,7 +108,7 @@ def retrieve(
     except Late as late:
         lost = Leg(error=late, ms=1000 * (time.perf_counter() - started))
         if by_keyword and by_vector:  # A round trip waits for its slower leg, and that is seldom BM25.
-            return retrieve(snapshot, scope, keyword, None, pool, seconds)[0], lost
+            return _retrieve(snapshot, scope, keyword, None, pool, seconds)[0], lost
         return lost if by_keyword else Leg(), lost if by_vector else unfit
     bm25, knn = _leg(answers[: len(by_keyword)]), _leg(answers[len(by_keyword) :])
     cosines = [one._replace(score=cosine_of(one.score)) for one in knn.found]
@@ -86,26 +130,26 @@ def _found(*answers: Answer) -> list[Found]:
     return best_first({key: Found(key, page, at, mark, score) for score, page, at, key, mark in rows}.values())
 
 
-def holders(snapshot: Snapshot, scope: Scope, needles: Sequence[Needle], pages: int) -> list[list[Found]]:
+def _matches(snapshot: Snapshot, scope: Scope, phrases: Sequence[PhraseQuery], pages: int) -> list[list[Found]]:
     visible, wanted = snapshot.where(chunk_test(scope)), min(4 * pages, _MOST_HITS)
 
-    def ask(some: Sequence[Needle], **more: Json) -> dict[Needle, Answer]:
+    def ask(some: Sequence[PhraseQuery], **more: Json) -> dict[PhraseQuery, Answer]:
         bodies = ({"query": scored(queries.holding(one), visible), "size": wanted, "sort": _BEST_FIRST} for one in some)
         searches = [Search(snapshot.index, body | more) for body in bodies]
         return dict(zip(some, snapshot.cluster.searches(searches, may_lack=True), strict=True))
 
-    best = ask(needles)
+    best = ask(phrases)
     # Long pages may have filled the list.
     crowded = [
-        needle
-        for needle, answer in best.items()
+        phrase
+        for phrase, answer in best.items()
         if len(found := _found(answer)) == wanted and len({one.page for one in found}) < pages
     ]
     one_a_page = ask(crowded, collapse={"field": "page"})
-    return [_found(*(answers[needle] for answers in (best, one_a_page) if needle in answers)) for needle in needles]
+    return [_found(*(answers[phrase] for answers in (best, one_a_page) if phrase in answers)) for phrase in phrases]
 
 
-def frequencies(snapshot: Snapshot, scope: Scope, terms: Sequence[str]) -> tuple[int, list[int]]:
+def _frequencies(snapshot: Snapshot, scope: Scope, terms: Sequence[str]) -> tuple[int, list[int]]:
     """A search for each term, which the engine's request cache remembers. A pasted log's terms share searches."""
     seen = {"seen": {"filter": chunk_test(scope)}}
 
@@ -120,17 +164,3 @@ def frequencies(snapshot: Snapshot, scope: Scope, terms: Sequence[str]) -> tuple
         for answer in answers
         for one in answer.raw["aggregations"]["each"]["buckets"]
     ]
-
-
-def similar_forms(snapshot: Snapshot, scope: Scope, word: str, edits: int) -> list[str]:
-    """A fuzzy query names chunks and not terms. Their fingerprints draw a fair sample, and the same each time."""
-    tests = chunk_test(scope), queries.near(word, edits)
-    hits = snapshot.hits(*tests, may_lack=True, size=_SPELLING_SAMPLE, sort=["fingerprint"], _source=["forms"])
-    counts = Counter(form for hit in hits for form in hit["_source"]["forms"].split())
-    return sorted(within_edits(word, list(counts), edits), key=lambda form: (-counts[form], form))
-
-
-def passages(snapshot: Snapshot, scope: Scope, *filters: Json) -> dict[int, Passage]:
-    """By key, which within a page is by position."""
-    hits = snapshot.scan(chunk_test(scope), *filters, may_lack=True, _source=documents.PASSAGE_PARTS)
-    return {hit["sort"][0]: documents.passage(hit["_source"]) for hit in hits}
