@@ -1,63 +1,159 @@
-"""Every released store format still opens. `formats/make.py` says what the fixtures hold."""
+"""What a released twofold stored still opens whole, in every kind of store. See `formats/content.py`."""
 
-import tarfile
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-from fakes import WordEmbedder
+from durability.formats import content, website
+from durability.formats.engines import KINDS, Folder, engine_of
+from durability.formats.make import FIXTURES, SOURCES
 
 import twofold
 from twofold.serve.keys import Keys
-from twofold.stores.embedded.database import FORMAT
+
+FORMATS = sorted(folder.name for folder in FIXTURES.glob("[0-9]*"))
+FILES = ["board/minutes.md", "cards.md", "faq.csv/7", "faq.csv/8", "gone.md", "kiln.md", "leave.md", "pay.md"]
+FILES += ["seats.md", "tour.md"]
+PAGES = [*(f"docs/{name}" for name in FILES), "wasps", "wiki/", "wiki/orphan", "wiki/vpn"]
 
 
-@pytest.fixture(params=range(1, FORMAT + 1))
-def store(request, tmp_path):
-    with tarfile.open(Path(__file__).with_name("formats") / f"format-{request.param}.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path / "store"
+@pytest.fixture(scope="module", params=[(number, kind) for number in FORMATS for kind in KINDS], ids="-".join)
+def fixture(request):
+    return request.param
+
+
+def restored(fixture, folder):
+    number, kind = fixture
+    with engine_of(kind, folder) as engine:
+        engine.restore(FIXTURES / number / engine.file)
+        if kind == "export":
+            with twofold.open(engine.location, embedder=content.embedder()) as kb:
+                assert kb.import_from(engine.path) == len(PAGES)
+        yield engine.location
+
+
+@pytest.fixture(scope="module")
+def store(fixture, tmp_path_factory):
+    """For the tests that only read."""
+    yield from restored(fixture, tmp_path_factory.mktemp("format"))
+
+
+@pytest.fixture
+def own_store(fixture, tmp_path):
+    yield from restored(fixture, tmp_path)
 
 
 @pytest.fixture
 def old(store):
-    with twofold.open(store, create=False, embedder=WordEmbedder(dimension=64)) as kb:
+    with open_kb(store) as kb:
         yield kb
 
 
+def open_kb(store, name="default"):
+    return twofold.open(store, name, create=False, embedder=content.embedder())
+
+
 def pages(kb, query, mode="keyword", **options):
-    response = kb.search(query, mode=mode, **options)
+    response = kb.search(query, mode=mode, log=False, **options)
     assert not response.degraded
     return [hit.page for hit in response.results]
 
 
-def test_its_pages_and_settings_are_all_there(old):
+def refuse_to_go_round(stage, done, total):
+    assert done < 100, "a rebuild that does not recognise the stored pages would never end"
+
+
+def test_its_counts_sources_and_settings_are_there(old, fixture):
     status = old.status()
-    assert (status.pages, status.embeddings) == (7, {"ok": 5, "pending": 1, "failed": 1})
-    assert (status.kbs, status.sources) == (["default", "hilfe"], {"docs": "/srv/docs"})
+    # An export does not say why a chunk has no vector.
+    waiting = {"pending": 2, "failed": 0} if fixture[1] == "export" else {"pending": 1, "failed": 1}
+    assert (status.pages, status.chunks, status.embeddings) == (14, 14, {"ok": 12} | waiting)
+    assert status.sources == {"docs": str(SOURCES / "docs"), "wiki": f"{website.URL}/wiki/"}
     assert sorted(status.hidden) == ["docs/gone.md", "docs/leave.md"]
-    assert (old.settings.blend_knn, old.page("wasps").url) == (0.5, "https://example.com/wasps")
+    assert old.settings == twofold.Settings().changed(content.SETTINGS)
+    assert [old.counts(groups=groups)["pages"] for groups in (None, "staff", twofold.ALL)] == [8, 11, 13]
 
 
-def test_it_is_searched_with_its_filters_and_groups(old):
-    assert pages(old, "what is ERR-4021?", "hybrid")[0] == pages(old, "licence")[0] == "docs/seats.md"
+def test_its_pages_are_there(old):
+    assert old.page_ids() == PAGES
+    wasps = twofold.Page("wasps", "Wasps nest under the roof.", "Wasps", "https://example.com/wasps", {"floor": 3})
+    assert old.page("wasps") == wasps
+    row = old.page("docs/faq.csv/7")
+    assert (row.title, row.text, row.url) == ("Parcels", "Parcels ship on Mondays.", "https://example.com/faq/7")
+    assert old.page("docs/pay.md") is None
+    assert list(old.page("docs/pay.md", groups="hr").groups) == ["hr"]
+
+
+def test_it_is_searched_by_words_and_by_meaning(old):
+    hit = old.search("what is ERR-4021?", log=False).results[0]
+    assert (hit.page, hit.title, hit.anchor, hit.exact) == ("docs/seats.md", "Seats", "fix", True)
+    assert hit.url.startswith("https://example.com/help/seats") and "clear the cached seat count" in hit.text
     assert pages(old, "the bank refused the charge", "vector")[0] == "docs/cards.md"
-    assert pages(old, "seat card", filter={"team": "billing", "year": {"lt": 2020}}) == ["docs/cards.md"]
-    assert (pages(old, "salaries"), pages(old, "salaries", groups="hr")) == ([], ["docs/pay.md"])
-    assert pages(old, "holidays found", groups=twofold.ALL) == []
-    assert pages(old, "firing") == ["docs/kiln.md"]
+    assert pages(old, "licence") == ["docs/seats.md"], "a synonym"
+    assert pages(old, "refudns") == ["docs/faq.csv/8"], "a typo"
+    assert pages(old, "pottery") == ["docs/kiln.md"], "the writer's sentence, on a chunk that has no vector yet"
 
 
-def test_it_takes_writes_and_finishes_its_vectors(old):
-    old.add(twofold.Page("clay", "Clay must dry first."))
-    assert old.status().embeddings == {"ok": 8, "pending": 0, "failed": 0}
-    assert pages(old, "wasps nest under the roof", "vector")[0] == "wasps"
-    assert old.check() == []
+@pytest.mark.parametrize("mode", ["keyword", "vector"])
+def test_its_filters_and_groups_hold(old, mode):
+    assert pages(old, "seat card", mode, filter={"team": "billing", "year": {"lt": 2020}}) == ["docs/cards.md"]
+    for word, group, page in [
+        ("salaries", "hr", "docs/pay.md"),
+        ("merger", "board", "docs/board/minutes.md"),
+        ("dashboard", "staff", "wiki/vpn"),
+    ]:
+        assert page in pages(old, word, mode, size=20, groups=group)
+        assert page not in pages(old, word, mode, size=20) + pages(old, word, mode, size=20, groups="other")
+    assert not {"docs/gone.md", "docs/leave.md"} & {*pages(old, "holidays found", mode, size=20, groups=twofold.ALL)}
 
 
-def test_its_other_kb_and_its_key_still_work(store):
-    with twofold.open(store, "hilfe", create=False) as other:
+def test_its_keys_questions_and_other_kb_are_there(old, store, fixture):
+    with closing(Keys(store, False)) as keys:
+        found = [keys.find(secret) for secret in (content.BOT, content.ADMIN, content.BOT[:-1] + "f")]
+    rights = [key and (key.name, key.kbs and [*key.kbs], key.groups and [*key.groups], key.write) for key in found]
+    asked = [gap.questions for gap in old.gaps()]
+    if fixture[1] == "export":
+        assert (rights, asked, old.status().kbs) == ([None] * 3, [], ["default"]), "an export holds none of these"
+        return
+    assert rights == [("bot", ["default"], ["hr"], False), ("admin", None, None, True), None]
+    assert (asked, old.status().kbs) == ([[content.QUESTION]], ["default", "hilfe"])
+    with open_kb(store, "hilfe") as other:
         assert pages(other, "Rechnung") == ["rechnung"]
-    with closing(Keys(str(store), False)) as keys:
-        key = keys.find(f"tf_{'0' * 8}_{'0' * 48}")
-    assert (key.name, list(key.kbs), list(key.groups), key.write) == ("bot", ["default"], ["hr"], False)
+
+
+def test_it_takes_writes_and_its_sources_follow_their_stored_rules(own_store, tmp_path):
+    new = {"board/plan.md": "# Plan\n\nWe open an office in Lisbon.", "drafts/later.md": "# Later\n\nNot yet."}
+    new["faq.csv"] = content.FILES["faq.csv"] + "9,Gifts,Gifts come wrapped.,/faq/9\n"
+    docs = content.write_files(tmp_path / "docs", content.FILES | new)
+    with open_kb(own_store) as kb:
+        assert kb.check() == []
+        with website.serving() as answered:
+            kb.add(twofold.Page("clay", "Clay must dry first."))
+            assert kb.status().embeddings == {"ok": 15, "pending": 0, "failed": 0}
+            kb.configure(chunk_tokens=200)
+            kb.reembed(progress=refuse_to_go_round)
+            assert kb.status().generation.chunk_tokens == 200
+            assert answered == [("/v1/chat/completions", 200)], "only the new chunk needed the writer"
+            kb.index(docs, moved=True)
+            kb.index(f"{website.URL}/wiki/", rate=1000)
+        assert kb.delete("docs/cards.md") == 1
+        assert {*kb.page_ids()} - {*PAGES} == {"clay", "docs/board/plan.md", "docs/faq.csv/9", "wiki/old"}
+        assert {*PAGES} - {*kb.page_ids()} == {"docs/cards.md"}
+        plan, row = kb.page("docs/board/plan.md", groups="board"), kb.page("docs/faq.csv/9")
+        assert (list(plan.groups), plan.url) == (["board"], "https://example.com/help/board/plan")
+        assert (row.title, row.text) == ("Gifts", "Gifts come wrapped.")
+        assert list(kb.page("wiki/vpn", groups="staff").groups) == ["staff"]
+        assert "/wiki/private/doors" not in dict(answered)
+        assert "/wiki/orphan" in dict(answered), "without the sitemap, only the ledger knows it"
+        assert pages(kb, "wasps nest under the roof", "vector")[0] == "wasps"
+        status = kb.status()
+        assert status.embeddings == {"ok": status.chunks, "pending": 0, "failed": 0}
+        assert kb.check() == []
+
+
+def test_the_small_folder_of_format_1_opens(tmp_path):
+    (folder := Folder(tmp_path)).restore(FIXTURES / "1" / "small-folder.tar.gz")
+    with open_kb(folder.location) as kb:
+        assert (kb.status().pages, kb.status().embeddings) == (7, {"ok": 5, "pending": 1, "failed": 1})
+        assert (pages(kb, "salaries"), pages(kb, "salaries", groups="hr")) == ([], ["docs/pay.md"])
+        kb.add(twofold.Page("clay", "Clay must dry first."))
+        assert (kb.status().embeddings["ok"], kb.check()) == (8, [])

@@ -1,0 +1,71 @@
+"""What every fixture holds. It is written through the public API, so a released twofold can write it too."""
+
+from contextlib import closing
+from unittest.mock import patch
+
+from durability.formats import website
+from fakes import WordEmbedder
+
+import twofold
+from twofold import Page
+from twofold.serve.keys import Keys
+
+BONUS = "# Bonus\n\nThe yearly bonus is a tenth of the profit, shared evenly among all who stayed until December."
+FILES = {
+    "seats.md": "---\nteam: billing\nyear: 2025\n---\n# Seats\n\n## Fix\n\nERR-4021: clear the cached seat count.",
+    "cards.md": "---\nteam: billing\nyear: 2019\n---\n# Cards\n\nThe bank refused the charge. Try another card.",
+    "pay.md": "---\ngroups: hr\n---\n# Salaries\n\nSalaries are reviewed each spring.",
+    "gone.md": "Page not found",
+    "leave.md": "---\ngroups: [hr\n---\n# Leave\n\nHolidays carry over.",
+    "tour.md": "---\ngroup: basics\n---\n# Tour\n\nThe sidebar lists every project.",
+    "kiln.md": "# Kiln\n\nFiring takes nine hours.",
+    "faq.csv": "nr,asked,said,at\n7,Parcels,Parcels ship on Mondays.,/faq/7\n8,Refunds,Refunds take a week.,/faq/8\n",
+    "board/minutes.md": "# Minutes\n\nThe merger was postponed.",
+    "drafts/soon.md": "# Soon\n\nLeft out by `exclude`.",
+    "notes.txt": "Left out by `include`.",
+}
+COLUMNS = {"id": "nr", "title": "asked", "body": "said", "url": "at"}
+SETTINGS = {"language": "en", "blend_knn": 0.5, "synonyms": ["licence=seat"], "writer": website.WRITER}
+SETTINGS |= {"question_log_days": 30, "leg_timeout_ms": 0}
+QUESTION = "what is ERR-9999?"
+BOT, ADMIN = (f"tf_{digit * 8}_{digit * 48}" for digit in "01")
+_YEAR_2100 = 4_102_444_800.0
+
+
+def embedder():
+    return WordEmbedder(dimension=64)
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+def fill(store, docs):
+    """`docs` is where the folder source is written."""
+    model = embedder()
+    with website.serving(has_sitemap=True), twofold.open(store, embedder=model) as kb:
+        kb.configure(**SETTINGS)
+        write_files(docs, FILES | {"leave.md": "# Leave\n\nHolidays carry over.", "board/bonus.md": BONUS})
+        (docs / "kiln.md").unlink()
+        options = {"base_url": "https://example.com/help/{stem}", "columns": COLUMNS}
+        kb.index(docs, include=["*.md", "*.csv"], exclude="drafts/**", **options)
+        kb.index(docs / "board", groups="board")
+        kb.index(f"{website.URL}/wiki/", name="wiki", groups="staff", exclude="private/**", rate=1000)
+        model.poison = "Wasps"
+        kb.add(Page("wasps", "Wasps nest under the roof.", "Wasps", "https://example.com/wasps", {"floor": 3}))
+        (docs / "board/bonus.md").unlink()
+        kb.index(write_files(docs, FILES), embed=False)
+        with patch("time.time", lambda: _YEAR_2100):  # So that the question does not expire.
+            kb.search(QUESTION)
+            assert kb.gaps()
+    with twofold.open(store, "hilfe", embedder=model) as kb:
+        kb.configure(language="de")
+        kb.add(Page("rechnung", "# Rechnungen\n\nIhre Rechnungen stehen im Konto."))
+    with closing(Keys(store, False)) as keys:
+        with patch("secrets.token_hex", lambda size: "00" * size):
+            keys.create("bot", ["default"], ["hr"], write=False)
+        with patch("secrets.token_hex", lambda size: "11" * size):
+            keys.create("admin", None, None, write=True)

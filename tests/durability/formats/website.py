@@ -1,0 +1,80 @@
+"""The site that the fixtures crawled, and the chat model that wrote their context sentences."""
+
+import errno
+import json
+import threading
+import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+# The fixtures hold this address, so the port is fixed. It lies below those that the system hands out.
+PORT = 28461
+URL = f"http://127.0.0.1:{PORT}"
+WRITER = f"openai:writer@{URL}/v1"
+_LINKS = "".join(f'<a href="/wiki/{name}">{name}</a> ' for name in ("vpn", "tunnel", "old", "lost", "private/doors"))
+_PAGES = {
+    "/wiki/": ("Wiki", "", f"Everything that a colleague needs on the first day. {_LINKS}"),
+    "/wiki/vpn": ("VPN", "", "Connect the tunnel before you open the dashboard from home or a train."),
+    "/wiki/old": ("Fax", '<meta name="robots" content="noindex">', "The fax machine stands in the cellar."),
+    "/wiki/orphan": ("Canteen", "", "Lunch is served from noon in the courtyard."),
+    "/wiki/private/doors": ("Doors", "", "The porter hands out badges for every door."),
+}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        if self.path == "/wiki/tunnel":
+            self._answer(301, {"Location": "/wiki/vpn"})
+        elif self.path == "/sitemap.xml" and self.server.has_sitemap:
+            sitemap = f"<urlset><url><loc>{URL}/wiki/orphan</loc></url></urlset>"
+            self._answer(200, {"Content-Type": "application/xml"}, sitemap)
+        elif self.path not in _PAGES:
+            self._answer(404)
+        elif self.headers["If-None-Match"] == '"v1"':
+            self._answer(304)
+        else:
+            title, head, text = _PAGES[self.path]
+            headers = {"Content-Type": "text/html", "ETag": '"v1"', "Last-Modified": "Mon, 06 Jan 2025 09:00:00 GMT"}
+            body = f"<body><main><h1>{title}</h1><p>{text}</p></main></body>"
+            self._answer(200, headers, f"<html><head><title>{title}</title>{head}</head>{body}</html>")
+
+    def do_POST(self):
+        prompt = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        sentence = "This is about pottery." if "Firing" in prompt else "This is from the handbook."
+        reply = json.dumps({"choices": [{"message": {"content": sentence}}]})
+        self._answer(200, {"Content-Type": "application/json"}, reply)
+
+    def _answer(self, status, headers=None, body=""):
+        self.server.answered.append((self.path, status))
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **(headers or {})}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def serving(has_sitemap=False):
+    """Gives the list of each path that was asked for, with its answer's status. Only the sitemap names the orphan."""
+    with _bound() as server:
+        server.answered, server.has_sitemap = [], has_sitemap
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield server.answered
+        finally:
+            server.shutdown()
+
+
+def _bound():
+    """Another run of the tests may hold the port for a moment."""
+    deadline = time.monotonic() + 120
+    while True:
+        try:
+            return ThreadingHTTPServer(("127.0.0.1", PORT), _Handler)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
