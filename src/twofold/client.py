@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import fields
 from datetime import date
@@ -14,26 +14,13 @@ from urllib.parse import quote
 import httpx
 
 from twofold.errors import Forbidden, InvalidInput, NotFound, TwofoldError
-from twofold.records import (
-    ALL,
-    AllGroups,
-    Citation,
-    Context,
-    Hit,
-    IndexReport,
-    Mode,
-    Page,
-    Ranked,
-    Rerank,
-    Response,
-    Snippet,
-    Stage,
-)
+from twofold.records import ALL, AllGroups, Citation, Context, Hit, IndexReport, Page, Ranked, Response, Snippet, Stage
 from twofold.retry_after import retry_after
+from twofold.search.options import takes
+from twofold.search.request import ContextRequest, Groups, Question, Request
 
 _T = TypeVar("_T")
 _Json = dict[str, Any]
-_Groups = str | Sequence[str] | AllGroups | None
 
 _BACKOFF = (0.25, 1.0)  # The seconds before each retry, where the server names none.
 _LONGEST_WAIT = 10.0
@@ -77,45 +64,21 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def search(
-        self,
-        query: str,
-        size: int = 5,
-        page: int = 1,
-        *,
-        mode: Mode = "hybrid",
-        rerank: Rerank | None = None,
-        filter: Mapping[str, Any] | None = None,
-        groups: _Groups = ALL,
-        preset: str | None = None,
-        snippets: bool = False,
-        explain: bool = False,
-        log: bool = True,
-    ) -> Response:
+    @takes(Request, groups=ALL)
+    def search(self, request: Request) -> Response:
         """Check `low_confidence` before you trust the hits."""
-        body: _Json = {"q": query, "mode": mode, "rerank": rerank, "filter": filter, "groups": _names(groups)}
-        body |= {"size": size, "page": page, "preset": preset, "snippets": snippets, "explain": explain, "log": log}
-        return self._ask("POST", f"{self._path}/search", _response, body)
+        return self._ask("POST", f"{self._path}/search", _response, _body(request))
 
     async def asearch(self, query: str, size: int = 5, page: int = 1, **options: Any) -> Response:
         """`search`, off the event loop."""
         return await asyncio.to_thread(self.search, query, size, page, **options)
 
-    def context(
-        self,
-        query: str,
-        max_tokens: int = 2000,
-        *,
-        mode: Mode = "hybrid",
-        rerank: Rerank | None = None,
-        filter: Mapping[str, Any] | None = None,
-        groups: _Groups = ALL,
-    ) -> Context:
+    @takes(ContextRequest, groups=ALL)
+    def context(self, request: ContextRequest) -> Context:
         """Numbered passages for a prompt, within `max_tokens` as the embedder counts them."""
-        body: _Json = {"q": query, "mode": mode, "rerank": rerank, "filter": filter, "groups": _names(groups)}
-        return self._ask("POST", f"{self._path}/context", _context, body | {"max_tokens": max_tokens})
+        return self._ask("POST", f"{self._path}/context", _context, _body(request))
 
-    def page(self, page_id: str, *, groups: _Groups = ALL) -> Page | None:
+    def page(self, page_id: str, *, groups: Groups = ALL) -> Page | None:
         """A page as it is stored, if the key and the groups may see it."""
         names = _names(groups)
         try:
@@ -227,7 +190,13 @@ def _segment(name: str) -> str:
     return quote(name, safe="").replace(".", "%2E")
 
 
-def _names(groups: _Groups) -> list[str] | None:
+def _body(request: Question) -> _Json:
+    body = vars(request) | {"q": request.query, "groups": _names(request.groups)}
+    del body["query"]
+    return body
+
+
+def _names(groups: Groups) -> list[str] | None:
     if isinstance(groups, AllGroups):
         return None
     names = [] if groups is None else list(groups) if isinstance(groups, list | tuple | set | frozenset) else [groups]

@@ -10,10 +10,11 @@ from twofold.analytics.query_log import QuestionLog
 from twofold.errors import ModelError, SearchFailed, StoreError, TwofoldError
 from twofold.ingest.options import Columns, CrawlLimits, SourceOptions, patterns
 from twofold.models.registry import AnyEmbedder, Models, Named, as_embedder, check_device, check_name, on_device
-from twofold.records import Context, IndexReport, Mode, Page, Progress, Rerank, Response, Status
+from twofold.records import Context, IndexReport, Page, Progress, Response, Status
 from twofold.search import pipeline
-from twofold.search.request import Groups, Request, visible_groups
-from twofold.search.results.context import build_context, check_budget
+from twofold.search.options import takes
+from twofold.search.request import ContextRequest, Groups, Request, visible_groups
+from twofold.search.results.context import build_context
 from twofold.settings import Settings
 from twofold.stores.filters import Scope, group_names
 from twofold.stores.protocol import Store, update_record
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from twofold.upkeep import Upkeep
 
 _SETTINGS = "settings"
-_CONTEXT_HITS = 10
 
 
 class KnowledgeBase:
@@ -56,24 +56,10 @@ class KnowledgeBase:
         self._questions.close()
         self._store.close()
 
-    def search(
-        self,
-        query: str,
-        size: int = 5,
-        page: int = 1,
-        *,
-        mode: Mode = "hybrid",
-        rerank: Rerank | None = None,
-        filter: Mapping[str, Any] | None = None,
-        groups: Groups = None,
-        preset: str | None = None,
-        snippets: bool = False,
-        explain: bool = False,
-        log: bool = True,
-    ) -> Response:
-        """Without `groups`, only unrestricted pages are seen."""
-        request = Request(query, size, page, mode, rerank, filter, groups, snippets, explain)
-        return self._search(request, preset, log and page == 1).response
+    @takes(Request)
+    def search(self, request: Request) -> Response:
+        """Find the passages that answer a query. Without `groups`, only unrestricted pages are seen."""
+        return self._search(request.checked()).response
 
     async def asearch(self, query: str, size: int = 5, page: int = 1, **options: Any) -> Response:
         """`search`, off the event loop."""
@@ -81,21 +67,12 @@ class KnowledgeBase:
 
         return await asyncio.to_thread(self.search, query, size, page, **options)
 
-    def context(
-        self,
-        query: str,
-        max_tokens: int = 2000,
-        *,
-        mode: Mode = "hybrid",
-        rerank: Rerank | None = None,
-        filter: Mapping[str, Any] | None = None,
-        groups: Groups = None,
-    ) -> Context:
+    @takes(ContextRequest)
+    def context(self, request: ContextRequest) -> Context:
         """Numbered passages for a prompt, within `max_tokens` as the embedder counts them."""
-        check_budget(max_tokens)
-        outcome = self._search(Request(query, _CONTEXT_HITS, 1, mode, rerank, filter, groups), None, log=True)
+        outcome = self._search(request.checked().search())
         count = self._models.token_counter(outcome.view.reader.generation if outcome.view else None)
-        return build_context(outcome.response, outcome.view, count, max_tokens)
+        return build_context(outcome.response, outcome.view, count, request.max_tokens)
 
     def index(
         self,
@@ -292,11 +269,11 @@ class KnowledgeBase:
         self._stop_embedding()
         self._store.drop()
 
-    def _search(self, request: Request, preset: str | None, log: bool) -> pipeline.Outcome:
+    def _search(self, request: Request) -> pipeline.Outcome:
         settings = self.settings
-        outcome = pipeline.search(self._store, self._models, settings.with_preset(preset), request)
+        outcome = pipeline.search(self._store, self._models, settings.with_preset(request.preset), request)
         # Without one of its legs, a search may doubt a question that the pages do answer.
-        is_gap = log and outcome.response.low_confidence and not outcome.response.degraded
+        is_gap = request.log and request.page == 1 and outcome.response.low_confidence and not outcome.response.degraded
         self._questions.note(request.query if is_gap else None, settings.question_log_days)
         return outcome
 

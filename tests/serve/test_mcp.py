@@ -11,9 +11,10 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from twofold.errors import StoreError
+from twofold.search.request import LONGEST_QUERY
 from twofold.serve.access import Access
 from twofold.serve.keys import Keys
-from twofold.serve.limits import LONGEST_QUERY, Limits
+from twofold.serve.limits import Limits
 
 PING = {"json": {"jsonrpc": "2.0", "id": 1, "method": "ping"}, "headers": {"accept": "*/*"}}
 

@@ -1,11 +1,13 @@
 """The options that commands share."""
 
-from collections.abc import Sequence
-from typing import Annotated
+import inspect
+from collections.abc import Callable, Collection, Sequence
+from typing import Annotated, Any
 
 import typer
 
 from twofold.errors import InvalidInput
+from twofold.search.options import options_of
 
 DEFAULT_STORE, DEFAULT_KB = ".twofold", "default"
 _STORE_HELP = "A folder, or a postgresql://, opensearch:// or elasticsearch:// URL."
@@ -15,6 +17,23 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Groups = Annotated[list[str] | None, typer.Option("--group", metavar="G", help="Also see this group's pages.")]
 AllGroups = Annotated[bool, typer.Option("--all-groups", help="See every page.")]
 Embedder = Annotated[str | None, typer.Option(metavar="MODEL", help="A hub name or a folder.")]
+
+
+def with_options(request_type: type, without: Collection[str] = ()) -> Callable[[Callable[..., None]], Any]:
+    """Add the request's options to a command, after its query and --in. They arrive in its `**options`."""
+
+    def decorate(command: Callable[..., None]) -> Any:
+        query, within, *own, _ = inspect.signature(command).parameters.values()
+        added = []
+        for name, option in options_of(request_type).items():
+            if "command" in option.also_in and name not in without:
+                flags = (option.short_flag, f"--{name.replace('_', '-')}") if option.short_flag else ()
+                annotation = Annotated[option.type, typer.Option(*flags, help=option.help)]  # type: ignore[name-defined]
+                added.append(within.replace(name=name, default=option.default, annotation=annotation))
+        vars(command)["__signature__"] = inspect.Signature([query, within, *added, *own])
+        return command
+
+    return decorate
 
 
 def assignments(pairs: Sequence[str]) -> dict[str, str | None]:

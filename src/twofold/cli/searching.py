@@ -10,10 +10,11 @@ import typer
 
 import twofold
 from twofold.cli.indexing import summarise
-from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, AllGroups, Embedder, Groups, Json, Kb, Store
+from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, AllGroups, Embedder, Groups, Json, Kb, Store, with_options
 from twofold.cli.terminal import inert, print_json, progress_shown
 from twofold.errors import InvalidInput
-from twofold.records import ALL, Mode, Rerank
+from twofold.records import ALL
+from twofold.search.request import ContextRequest, Request
 
 if TYPE_CHECKING:
     from twofold.kb import KnowledgeBase
@@ -27,14 +28,10 @@ Filters = Annotated[
 _OPERATORS = {">=": "gte", "<=": "lte", ">": "gt", "<": "lt", "^=": "prefix"}
 
 
+@with_options(Request)
 def search(
     query: Query,
     within: Within = None,
-    size: Annotated[int, typer.Option("-n", "--size", help="Hits to show, up to 100.")] = 5,
-    page: Annotated[int, typer.Option(help="Which page of hits.")] = 1,
-    mode: Annotated[Mode, typer.Option(help="Which legs run.")] = "hybrid",
-    rerank: Annotated[Rerank | None, typer.Option(help="The second pass. Default: the kb's setting.")] = None,
-    preset: Annotated[str | None, typer.Option(help="article-1 or article-2.")] = None,
     filters: Filters = None,
     group: Groups = None,
     all_groups: AllGroups = False,
@@ -43,55 +40,42 @@ def search(
     store: Store = DEFAULT_STORE,
     kb: Kb = DEFAULT_KB,
     json: Json = False,
+    **options: Any,
 ) -> None:
     """Find the passages that answer a query."""
-    from twofold.search.request import Request
-
     wanted = parse_filters(filters or [])
-    Request(query, size, page, filter=wanted)  # Bad arguments are refused before any indexing.
-    twofold.Settings().with_preset(preset)
+    request = Request(query, filter=wanted, **options).checked()  # Bad arguments are refused before any indexing.
+    twofold.Settings().with_preset(request.preset)
     with _opened(store, kb, embedder, within, wanted) as (base, scoped):
         groups = ALL if all_groups else group
         response = base.search(
-            query,
-            size,
-            page,
-            mode=mode,
-            rerank=rerank,
-            filter=scoped,
-            groups=groups,
-            preset=preset,
-            snippets=not json,
-            explain=explain and json,
+            query, filter=scoped, groups=groups, snippets=not json, explain=explain and json, **options
         )
         if json:
             print_json(response.to_dict())
         else:
             from twofold.cli.results import show
 
-            show(response, (page - 1) * size + 1, explain)
+            show(response, (request.page - 1) * request.size + 1, explain)
 
 
+@with_options(ContextRequest, without=("mode", "rerank"))
 def context(
     query: Query,
     within: Within = None,
-    max_tokens: Annotated[int, typer.Option(help="The budget.")] = 2000,
     filters: Filters = None,
     group: Groups = None,
     all_groups: AllGroups = False,
     store: Store = DEFAULT_STORE,
     kb: Kb = DEFAULT_KB,
     json: Json = False,
+    **options: Any,
 ) -> None:
     """Print numbered passages, ready for a chatbot's prompt."""
-    from twofold.search.request import Request
-    from twofold.search.results.context import check_budget
-
     wanted = parse_filters(filters or [])
-    Request(query, filter=wanted)
-    check_budget(max_tokens)
+    ContextRequest(query, filter=wanted, **options).checked()
     with _opened(store, kb, None, within, wanted) as (base, scoped):
-        built = base.context(query, max_tokens, filter=scoped, groups=ALL if all_groups else group)
+        built = base.context(query, filter=scoped, groups=ALL if all_groups else group, **options)
     if json:
         print_json(built.to_dict())
     else:

@@ -68,7 +68,7 @@ def answer_all(
     patient = replace(settings, leg_timeout_ms=0, rerank_deadline_ms=0)
     answers = []
     for question in questions:
-        outcome = search(store, models, patient, Request(question.text, _SIZE, mode=mode, groups=ALL))
+        outcome = search(store, models, patient, Request(question.text, _SIZE, mode=mode, groups=ALL).checked())
         response = outcome.response
         for stage in response.stages:
             if stage.name in response.degraded:

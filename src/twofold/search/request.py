@@ -1,45 +1,72 @@
-"""A search's arguments, checked."""
+"""A search's options, each declared once for the library, the command, HTTP, the client and MCP.
+
+`twofold --help` and the client import this module, so it imports the engine only inside functions.
+"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, get_args
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from twofold.errors import InvalidInput
 from twofold.records import AllGroups, Mode, Rerank
-from twofold.settings import Settings
-from twofold.stores.filters import Scope, group_names, parse_filter
-from twofold.text.analysis import Analyser
-from twofold.text.folding import spellings
+from twofold.search.options import Option, options_of
+from twofold.settings import PRESETS, Settings
 
-LARGEST_SIZE = 100
+if TYPE_CHECKING:
+    from twofold.stores.filters import Scope
+    from twofold.text.analysis import Analyser
+
 Groups = str | Sequence[str] | AllGroups | None
+LONGEST_QUERY = 10_000
+_CONTEXT_HITS = 10
+_FILTER_HELP = 'On pages\' metadata, such as {"team": "x", "year": {"gte": 2024}}.'
 
 
 @dataclass(frozen=True)
-class Request:
-    query: str
-    size: int = 5
-    page: int = 1
-    mode: Mode = "hybrid"
-    rerank: Rerank | None = None
-    filter: Mapping[str, Any] | None = None
-    groups: Groups = None
-    snippets: bool = False
-    explain: bool = False
+class Question:
+    """What `search` and `context` share. The command has a syntax of its own for the filter and the groups."""
 
-    def __post_init__(self) -> None:
+    query: Annotated[str, Option("A question, some words or a code.", ["mcp"], least=1, most_served=LONGEST_QUERY)]
+    _: KW_ONLY
+    mode: Annotated[Mode, Option("Which legs run.", ["command"])] = "hybrid"
+    rerank: Annotated[Rerank | None, Option("The second pass. Default: the kb's setting.", ["command"])] = None
+    filter: Annotated[
+        Mapping[str, Any] | None, Option(_FILTER_HELP, ["mcp"], most_served=50, json_type=dict[str, Any] | None)
+    ] = None
+    groups: Annotated[
+        Groups, Option("Some of the key's. Default: all.", most_served=1000, json_type=list[str] | None)
+    ] = None
+
+    def checked(self) -> Self:
+        """Raises InvalidInput. The client leaves this to the server."""
+        from twofold.stores.filters import parse_filter
+
         if not isinstance(self.query, str) or not self.query.strip():
             raise InvalidInput("The query is empty. Type a question, some words or an error code.")
-        if type(self.size) is not int or not 1 <= self.size <= LARGEST_SIZE:
-            raise InvalidInput(f"size takes a whole number from 1 to {LARGEST_SIZE}, not {self.size!r}.")
-        if type(self.page) is not int or self.page < 1:
-            raise InvalidInput(f"page takes a whole number of at least 1, not {self.page!r}.")
-        for name, value, choices in (("mode", self.mode, Mode), ("rerank", self.rerank or "off", Rerank)):
-            if value not in get_args(choices):
-                raise InvalidInput(f"{name} takes {' or '.join(get_args(choices))}, not {value!r}.")
+        for name, option in options_of(type(self)).items():  # type: ignore[arg-type]
+            option.check(name, getattr(self, name))
         parse_filter(self.filter)
+        return self
 
-    def scope(self, settings: Settings, analyser: Analyser) -> Scope:
+
+@dataclass(frozen=True)
+class Request(Question):
+    size: Annotated[int, Option("How many hits, up to 100.", ["command", "mcp"], 1, 100, short_flag="-n")] = 5
+    page: Annotated[
+        int, Option("Which page of hits. `has_more` says if another follows.", ["command", "mcp"], 1, most_served=1000)
+    ] = 1
+    _: KW_ONLY
+    preset: Annotated[
+        str | None, Option(f"{' or '.join(PRESETS)}.", ["command"], json_type=Literal[*PRESETS] | None)
+    ] = None
+    snippets: Annotated[bool, Option("Add a highlighted `snippet` to each hit.")] = False
+    explain: Annotated[bool, Option("Add each stage's `rankings`.")] = False
+    log: Annotated[bool, Option("False keeps a half-typed question out of the question log.")] = True
+
+    def scope(self, settings: Settings, analyser: "Analyser") -> "Scope":
+        from twofold.stores.filters import Scope, parse_filter
+        from twofold.text.folding import spellings
+
         return Scope(
             conditions=parse_filter(self.filter),
             groups=visible_groups(self.groups),
@@ -50,5 +77,17 @@ class Request:
         )
 
 
+@dataclass(frozen=True)
+class ContextRequest(Question):
+    max_tokens: Annotated[int, Option("The budget.", ["command"], least=64, most_served=100_000)] = 2000
+
+    def search(self) -> Request:
+        """The search whose hits fill the context."""
+        return Request(**{name: getattr(self, name) for name in options_of(Question)}, size=_CONTEXT_HITS)
+
+
 def visible_groups(groups: Groups) -> tuple[str, ...] | AllGroups:
+    from twofold.stores.filters import group_names
+    from twofold.text.folding import spellings
+
     return groups if isinstance(groups, AllGroups) else spellings(*group_names(groups))

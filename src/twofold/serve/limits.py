@@ -8,8 +8,6 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-LONGEST_QUERY = 10_000
-
 
 @dataclass(frozen=True)
 class Limits:

@@ -16,18 +16,18 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from twofold.errors import Forbidden, InvalidInput, NotFound, TwofoldError
-from twofold.search.request import LARGEST_SIZE
+from twofold.search.request import Request
 from twofold.serve.access import Access, Json
 from twofold.serve.auth import Gate
-from twofold.serve.limits import LONGEST_QUERY
 from twofold.serve.privacy import CANNOT_ANSWER, log_crash
+from twofold.serve.schemas import Arguments, with_options
 
 log = logging.getLogger(__name__)
 
@@ -44,16 +44,14 @@ _INSTRUCTIONS = (
 _Kb = Annotated[str | None, Field(description="A name from list_kbs. Leave it out when there is only one.")]
 
 
-class _Tool(BaseModel):
+class _Tool(Arguments):
     """A tool's arguments. A subclass's docstring is what the agent reads."""
-
-    # A mistyped `filter` must not pass as no restriction.
-    model_config = ConfigDict(extra="forbid")
 
     def run(self, access: Access) -> Json:
         raise NotImplementedError
 
 
+@with_options(Request, "mcp")
 class _Search(_Tool):
     """Find the passages that answer a question, best first. Before you use `results`, check three fields.
 
@@ -67,18 +65,10 @@ class _Search(_Tool):
     Cite a hit by its `title` and `url`. Give its `page` to read_page for the text around it.
     """
 
-    query: Annotated[
-        str, Field(min_length=1, max_length=LONGEST_QUERY, description="A question, some words or an exact code.")
-    ]
     kb: _Kb = None
-    size: Annotated[int, Field(ge=1, le=LARGEST_SIZE, description="How many hits.")] = 5
-    page: Annotated[int, Field(ge=1, le=1000, description="Raise it for further hits, while `has_more` is true.")] = 1
-    filter: Annotated[
-        dict[str, Any] | None, Field(max_length=50, description='On hits\' metadata, such as {"team": "billing"}.')
-    ] = None
 
     def run(self, access: Access) -> Json:
-        return access.search(_chosen(access, self.kb), self.query, size=self.size, page=self.page, filter=self.filter)
+        return access.search(_chosen(access, self.kb), **{name: value for name, value in self if name != "kb"})
 
 
 class _ReadPage(_Tool):

@@ -29,7 +29,7 @@ def _admit(request: Request, _: Annotated[str, Security(APIKeyHeader(name="x-api
 Caller = Annotated[Access, Depends(_admit)]
 # Every route declares its URL's parameters as a model, which refuses any other. An ignored `groups` would leak.
 Narrowing = Annotated[schemas.Narrowing, Query()]
-Nothing = Annotated[schemas.NoParameters, Query()]
+Nothing = Annotated[schemas.Arguments, Query()]
 _PROBLEMS = {
     400: "The body cannot be read",
     401: "No valid key",

@@ -1,73 +1,65 @@
 """The shapes of requests, and of the replies that are not the library's own."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, create_model
 
-from twofold.records import Mode, Rerank
-from twofold.search.request import LARGEST_SIZE
-from twofold.search.results.context import LEAST_TOKENS
-from twofold.serve.limits import LONGEST_QUERY
+from twofold.search.options import Option, options_of
+from twofold.search.request import LONGEST_QUERY, ContextRequest, Question, Request
 
-_FILTER = 'Such as {"team": "x", "year": {"gte": 2024}}.'
+_Model = TypeVar("_Model", bound=type[BaseModel])
 
 
-class _Request(BaseModel):
+class Arguments(BaseModel):
     # A mistyped `filter` or `groups` must not pass as no restriction.
     model_config = ConfigDict(extra="forbid")
 
 
-class NoParameters(_Request): ...
+def with_options(request_type: type, via: Literal["url", "body", "mcp"]) -> Callable[[_Model], _Model]:
+    """Add a field to a model for each of the request's options that is offered there."""
+    options = options_of(request_type)
+    fields = {name: _field(one) for name, one in options.items() if via != "mcp" or "mcp" in one.also_in}
+    if via != "mcp":
+        fields = {"q": _field(options["query"], validation_alias=AliasChoices("q", "query"))} | fields
+        del fields["query"]
+    if via == "url":
+        about = f"JSON. {options['filter'].help}"
+        fields["filter"] = str | None, Field(None, max_length=LONGEST_QUERY, description=about)
+    return lambda model: create_model(model.__name__, __base__=model, **fields)  # type: ignore[return-value]
 
 
-class Waiting(_Request):
+def _field(option: Option, **more: Any) -> Any:
+    limits = ("ge", "le") if int in (option.type, *get_args(option.type)) else ("min_length", "max_length")
+    more |= zip(limits, (option.least, option.most_served or option.most), strict=True)
+    return option.json_type or option.type, Field(option.default, description=option.help, **more)
+
+
+@with_options(Request, "body")
+class SearchBody(Arguments): ...
+
+
+@with_options(Request, "url")
+class SearchParameters(Arguments): ...
+
+
+@with_options(ContextRequest, "body")
+class ContextBody(Arguments): ...
+
+
+@with_options(ContextRequest, "url")
+class ContextParameters(Arguments): ...
+
+
+class Waiting(Arguments):
     wait: bool = True
 
 
-class Narrowing(_Request):
-    groups: Annotated[list[str] | None, Field(max_length=1000, description="Some of the key's. Default: all.")] = None
+class Narrowing(Arguments):
+    groups: Annotated[list[str] | None, _field(options_of(Question)["groups"])[1]] = None
 
 
-class _Question(Narrowing):
-    q: Annotated[str, Field(min_length=1, max_length=LONGEST_QUERY, validation_alias=AliasChoices("q", "query"))]
-    mode: Mode = "hybrid"
-    rerank: Rerank | None = None
-
-
-class _Search(_Question):
-    size: Annotated[int, Field(ge=1, le=LARGEST_SIZE)] = 5
-    page: Annotated[int, Field(ge=1, le=1000)] = 1
-    preset: Literal["article-1", "article-2"] | None = None
-    snippets: Annotated[bool, Field(description="Add a highlighted `snippet` to each hit.")] = False
-    explain: Annotated[bool, Field(description="Add each stage's `rankings`.")] = False
-    log: Annotated[bool, Field(description="False keeps a half-typed question out of the question log.")] = True
-
-
-class _Context(_Question):
-    max_tokens: Annotated[int, Field(ge=LEAST_TOKENS, le=100_000)] = 2000
-
-
-class _FilterInBody(_Request):
-    filter: Annotated[dict[str, Any] | None, Field(max_length=50, description=_FILTER)] = None
-
-
-class _FilterInUrl(_Request):
-    filter: Annotated[str | None, Field(max_length=LONGEST_QUERY, description=f"JSON. {_FILTER}")] = None
-
-
-class SearchBody(_Search, _FilterInBody): ...
-
-
-class SearchParameters(_Search, _FilterInUrl): ...
-
-
-class ContextBody(_Context, _FilterInBody): ...
-
-
-class ContextParameters(_Context, _FilterInUrl): ...
-
-
-class PageBody(_Request):
+class PageBody(Arguments):
     text: Annotated[str, Field(description="Markdown.")]
     title: str = ""
     url: Annotated[str, Field(description="For citations. It is never fetched.")] = ""

@@ -5,23 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from twofold.errors import InvalidInput
 from twofold.records import Citation, Context, Hit, Response
 from twofold.search.results.prompt import notices, render
 from twofold.search.view import View
 from twofold.stores.protocol import Passage
 from twofold.text.windows import best_window
 
-LEAST_TOKENS = 64
 # How many chunks after a hit can belong to its section.
 _REACH = 6
 # On the safe side, with room for the heading.
 _TOKENS_A_WORD = 3
-
-
-def check_budget(max_tokens: int) -> None:
-    if type(max_tokens) is not int or max_tokens < LEAST_TOKENS:
-        raise InvalidInput(f"max_tokens takes a whole number of at least {LEAST_TOKENS}, not {max_tokens!r}.")
 
 
 def build_context(response: Response, view: View | None, count: Callable[[str], int], max_tokens: int) -> Context:
