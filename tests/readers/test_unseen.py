@@ -112,3 +112,34 @@ def test_hidden_and_deleted_text_of_a_word_document_is_dropped(read):
         archive.writestr("word/styles.xml", f"<w:styles {namespace}>{styles}</w:styles>")
         archive.writestr("word/document.xml", f"<w:document {namespace}><w:body>{body}</w:body></w:document>")
     assert read(packed.getvalue(), ".docx")[0].text == "AB\n\nC\n\nD"
+
+
+@pytest.mark.parametrize(
+    ("text", "seen"),
+    [
+        ("A\n\n<div hidden>\n\n<div>x</div>\n\n# x\n</div>\nB", "A\n\nB"),
+        ('A <span style="display: none">x</span>B <i class="hidden">x</i>C', "A B C"),
+        ("<div style={{display: 'none'}}>x</div>\nB", "B"),
+        ("<script setup>\nlet x = '<script>'\n\nx < 2\n</script>\n<STYLE>x {}</STYLE>\nB", "B"),
+        ("<p hidden>x\n\nB", "\nB"),
+        ('<a title="b" <!-- x -->>B</a>', '<a title="b" >B</a>'),
+    ],
+)
+def test_hidden_elements_are_dropped(text, seen, read):
+    assert visible_markdown(text) == seen
+    assert "x" not in read(text, ".md")[0].text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Add a <script> tag.\n\nLike this:\n\n```\n<script>a</script>\n```",
+        "`<div hidden>a</div>`\n\n    <script>a</script>\n",
+        '<input type="hidden"> A\n<img hidden src="a.png"> B <i aria-hidden="true" /> C',
+        '<div title="hidden fees" style="overflow: hidden; border: none">A</div>',
+        '<b aria-controls="a">Why?</b>\n<div id="a" hidden>A</div>\n<div role="tabpanel" hidden>B</div>',
+        "<Tab hidden>A</Tab>",
+    ],
+)
+def test_elements_that_a_reader_can_see_stay(text):
+    assert visible_markdown(text) == text

@@ -29,7 +29,7 @@ def drop_unseen(root: Element) -> None:
     for element in list(root.iterdescendants()):
         if (
             element.tag in _UNSEEN
-            or (_is_hidden(element) and element.get("id", "").lower() not in openable)
+            or (is_hidden(element) and element.get("id", "").lower() not in openable)
             or (element.tag == "button" and not _is_question(element))
         ):
             empty(element)
@@ -63,7 +63,7 @@ def _article(around: Element) -> Element:
     return titled[0] if len(titled) == 1 and _sizes(titled[0])[0] * 2 > _sizes(around)[0] else around
 
 
-def _is_hidden(element: Element) -> bool:
+def is_hidden(element: Element) -> bool:
     if not element.attrib or element.tag == "body" or element.get("role") == "tabpanel":
         return False
     classes = words_of(element, "class")

@@ -39,7 +39,7 @@ def body_metadata(metadata: dict[str, Any], text: str) -> dict[str, Any]:
 
 
 def _with_body(metadata: dict[str, Any], parts: list[Part]) -> dict[str, Any]:
-    if tags := [tag for kind, text in parts if kind == "prose" for tag in _META_TAG.findall(text)]:
+    if tags := [tag for kind, text in parts if kind in ("prose", "hidden") for tag in _META_TAG.findall(text)]:
         from twofold.ingest.readers.html_tree import meta_tags, parse
 
         metadata = with_meta_tags(metadata, meta_tags(parse("".join(tags))))

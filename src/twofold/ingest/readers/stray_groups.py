@@ -35,7 +35,7 @@ def refuse_stray_groups(parts: Iterable[Part]) -> None:
         if kind in ("comment", "unclosed"):
             refuse_commented_groups(text)
         else:
-            prose.append(text if kind == "prose" else "\n\n`code`\n\n" if text.endswith("\n") else "`code`")
+            prose.append(text if kind != "code" else "\n\n`code`\n\n" if text.endswith("\n") else "`code`")
     # A reader of another format has escaped its text.
     text = re.sub(r"\r|\\(?=[-+\[_])", "", "".join(prose))
     blocks = [block for block in re.split(r"\n(?:[ \t]*+\n)++", text.strip()) if block]

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from twofold.ingest.readers.hidden_elements import MAY_BE_HIDDEN, OPENING_TAG, HiddenElements
 from twofold.text.marks import PAGE_BREAK
 
-_MAY_HIDE = re.compile(r"<!--|\{\s{0,20}/\*|\{%|\]:|[dD][aA][tT][aA]:")
+_MAY_HIDE = re.compile(r"<!--|\{\s{0,20}/\*|\{%|\]:|[dD][aA][tT][aA]:|" + MAY_BE_HIDDEN)
 # Beside lists, MkDocs indents the text of a note (!!!), a tab (===), a definition and a footnote.
 _LINE = re.compile(
     r"""(?P<quote>(?:[ \t]*+>[ ]?)*+)(?P<indent>[ \t]*+)(?P<items>(?:(?:[-*+:]|\d{1,9}[.)])[ \t]++)*+)
@@ -17,7 +18,8 @@ _LINE = re.compile(
 _INLINE = re.compile(
     r"""\\. | (?P<end>\n) | (?P<ticks>`++) | (?P<html><!--) | (?P<mdx>\{\{?\s{0,20}+/\*)
     | (?P<liquid>\{%-?[ ]*+comment[ ]*+-?%\})
-    | (?P<link>^[ ]{0,3}\[[^\]\n^]{1,99}\]:[ \t]*+(?:\#|<>)[ \t]++[("'].*+)""",
+    | (?P<link>^[ ]{0,3}\[[^\]\n^]{1,99}\]:[ \t]*+(?:\#|<>)[ \t]++[("'].*+)"""
+    rf"| (?P<element>{OPENING_TAG})",
     re.VERBOSE | re.M,
 )
 _CLOSERS = {
@@ -48,12 +50,12 @@ _ALT = re.compile(r"""\salt\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""", re.I)
 
 
 class Part(NamedTuple):
-    kind: Literal["prose", "code", "comment", "unclosed"]
+    kind: Literal["prose", "code", "comment", "unclosed", "hidden"]
     text: str
 
 
 def visible_markdown(text: str, is_mdx: bool = False) -> str:
-    """Without comments and embedded images. Code stays as it is, and so does an image's description."""
+    """Without comments, hidden elements and embedded images. Code stays, and so does an image's description."""
     return visible_text(parts_of(text, is_mdx)) if _MAY_HIDE.search(text) else text
 
 
@@ -101,7 +103,7 @@ def parts_of(text: str, is_mdx: bool = False) -> list[Part]:
     return [*parts, Part("prose", text[done:])]
 
 
-_Span = tuple[Literal["code", "comment", "unclosed"], int, int]
+_Span = tuple[Literal["code", "comment", "unclosed", "hidden"], int, int]
 
 
 class _Scanner:
@@ -110,6 +112,7 @@ class _Scanner:
     def __init__(self, text: str, is_mdx: bool) -> None:
         self._text, self._is_mdx, self._at = text, is_mdx, 0
         self._found: dict[re.Pattern[str], re.Match[str] | None] = {}
+        self._elements = HiddenElements(text)
 
     def spans(self) -> Iterator[_Span]:
         margins, in_paragraph, in_html = [0], False, False
@@ -172,6 +175,9 @@ class _Scanner:
                 span = self._code(mark)
             elif mark["link"]:
                 span = ("comment", mark.start(), mark.end())
+            elif mark["element"]:
+                self._at = mark.start() + 1
+                span = self._element(mark, in_html or mark.start() == first)
             elif mark.lastgroup:
                 span = self._comment(mark, _CLOSERS[mark.lastgroup], in_html or mark.start() == first)
             if span:
@@ -183,6 +189,13 @@ class _Scanner:
         limit = min(self._block_end(opener.end()), opener.end() + _LONGEST_SPAN)
         closer = next((run for run in _TICKS.finditer(self._text, opener.end(), limit) if run[0] == opener[0]), None)
         return ("code", opener.start(), closer.end()) if closer else None
+
+    def _element(self, opener: re.Match[str], is_block: bool) -> _Span | None:
+        """A tag that a sentence opens and does not close is only mentioned."""
+        if not self._elements.hides(opener[0]):
+            return None
+        end, limit = self._elements.end_of(opener.start()), self._block_end(opener.end())
+        return ("hidden", opener.start(), end or limit) if is_block or (end and end <= limit) else None
 
     def _comment(self, opener: re.Match[str], closing: re.Pattern[str], is_block: bool) -> _Span | None:
         # `<!-->` is a whole comment.
