@@ -275,3 +275,39 @@ def test_a_file_that_changed_before_it_became_unreadable_is_hidden(kb, docs, wri
     monkeypatch.setattr(type(docs), "read_bytes", lambda path: real(docs if path.stem == "open" else path))
     kb.index(docs)
     assert found(kb, "kettle") == []
+
+
+def test_a_copy_in_another_source_goes_when_its_file_becomes_a_draft(kb, write):
+    rows = "id,body,state\n1,A walrus.,{}\n2,A kettle.,published\n"
+    docs = write({"sub/pay.md": SECRET, "sub/a.csv": rows.format("published")})
+    kb.index(docs / "sub", docs)
+    kb.index(write({"sub/pay.md": f"---\npublished: false\n---\n{SECRET}", "sub/a.csv": rows.format("draft")}))
+    assert kb.page_ids() == ["docs/sub/a.csv/2", "sub/a.csv/2"]
+
+
+@pytest.mark.parametrize("left", ["nothing", "a link", "an empty folder"])
+def test_a_folder_that_is_renamed_amid_other_changes_stays_restricted(kb, docs, write, left):
+    kb.index(write({"hr/leave.md": prose(3)}))
+    (docs / "hr").rename(docs / "people")
+    if left == "a link":
+        (docs / "hr").symlink_to("people")
+    elif left == "an empty folder":
+        write({"hr/.DS_Store": ""})
+    kb.index(write({"people/leave.md": "A rewritten walrus.", "people/new.md": "A new walrus."}))
+    assert (found(kb), len(found(kb, groups="hr"))) == ([], 3)
+
+
+def test_a_new_folder_that_takes_in_one_restricted_page_stays_public(kb, docs, write):
+    shutil.rmtree(docs / "hr")
+    kb.index(write({"guides/pay.md": SECRET, "guides/a.md": "A heron.", "guides/b.md": "One more heron."}))
+    assert (found(kb), len(found(kb, "heron"))) == ([], 2)
+
+
+def test_a_vanished_stub_holds_up_no_page_that_uses_its_phrase(kb, write):
+    kb.index(
+        docs := write({"open.md": OPEN, "a.md": f"{HR}# Pay\n\nWork in progress.", "b.md": f"{HR}Walrus pin is 81"})
+    )
+    for name in ("a.md", "b.md"):
+        (docs / name).unlink()
+    kb.index(write({"c.md": f"{prose(3)} Save work in progress, heron.", "d.md": f"{prose(4)} walrus pin is 81"}))
+    assert (found(kb), found(kb, "heron")) == ([], ["docs/c.md"])

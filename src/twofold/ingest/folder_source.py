@@ -33,6 +33,8 @@ class Source:
     ignore_noindex: bool = False
     # When the last run that went through every file started, in nanoseconds.
     read_at: int = 0
+    # The names on disk in each folder that was looked into, by their composed form.
+    _listed: dict[Path, dict[str, str]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def relative(self, path: Path) -> str:
         return "/".join(path.parts[len(self.root.parts) :])
@@ -44,22 +46,19 @@ class Source:
         """An id has its accents composed, and the name on disk may not."""
         path = self.root
         for part in page_id.split("/")[1:]:
-            name = part
-            if not part.isascii() and not os.path.lexists(path / part):
-                with suppress(OSError):
-                    name = next((one.name for one in path.iterdir() if composed(one.name) == composed(part)), part)
-            path /= name
+            is_as_given = part.isascii() or os.path.lexists(path / part)
+            path /= part if is_as_given else self._names_in(path).get(composed(part), part)
         return path
 
     def file_of(self, page_id: str) -> str:
         """A row's id goes on after its file's. A folder may be named like such a file."""
-        parts = page_id.split("/")
+        parts = [self.name, *composed(page_id).split("/")[1:]]
         for count in range(2, len(parts)):
             if parts[count - 1].lower().endswith(RECORD_SUFFIXES):
                 file = "/".join(parts[:count])
                 if not self.path_of(file).is_dir():
                     return file
-        return page_id
+        return "/".join(parts)
 
     def is_untouched(self, path: Path) -> bool:
         """Whether the file is surely the one that the last run read. Renaming a folder touches only that folder."""
@@ -75,6 +74,13 @@ class Source:
     def selects(self, path: Path) -> bool:
         relative = composed(self.relative(path))
         return all(test(relative) for test in self._selectors)
+
+    def _names_in(self, folder: Path) -> dict[str, str]:
+        if folder not in self._listed:
+            self._listed[folder] = {}
+            with suppress(OSError):
+                self._listed[folder] = {composed(one.name): one.name for one in folder.iterdir()}
+        return self._listed[folder]
 
     @cached_property
     def _selectors(self) -> list[Callable[[str], bool]]:

@@ -1,5 +1,6 @@
 """A restriction follows its content: text that left a restricted page gives its groups to the file that now has it."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -50,9 +51,9 @@ def inherit(
     store: Store, source: Source, files: Sequence[Path], stored: Stored, traces: Sequence[Trace], is_told: bool
 ) -> Inheritance:
     """`is_told` says that the run was given groups, or `--public`, for its target. That outranks what it inherits."""
-    pages_within: Counter[Path] = Counter()
-    matches = list(_matches(store, source, files, stored, traces, pages_within))
-    renamed = _renamed_folders(source, stored, matches, pages_within)
+    changed: set[Path] = set()
+    matches = list(_matches(store, source, files, stored, traces, changed))
+    renamed = _renamed_folders(source, stored, matches, traces, changed)
     told = Path(composed(str(source.target))) if is_told else None
     needs: dict[tuple[Path, Path], list[Bequest]] = defaultdict(list)
     for file, path, has_own_groups, trace, _ in matches:
@@ -81,9 +82,9 @@ def inherit(
 
 
 def _matches(
-    store: Store, source: Source, files: Sequence[Path], stored: Stored, traces: Sequence[Trace], within: Counter[Path]
+    store: Store, source: Source, files: Sequence[Path], stored: Stored, traces: Sequence[Trace], changed: set[Path]
 ) -> Iterator[_Match]:
-    """Also counts the new and changed pages `within` each folder."""
+    """Also gathers the place of each new or `changed` page."""
     predecessors = Predecessors(store, traces)
     for path in files:
         known = stored.get(source.page_id(path), {})
@@ -94,19 +95,32 @@ def _matches(
             for new in [] if file.is_stored(store, known) else file.pages().pages:
                 if known.get(new.page.id) != new.digest:
                     place = Path(composed(str(source.path_of(new.page.id))))
-                    within.update(place.parents)
+                    changed.add(place)
                     has_own_groups = tuple(new.page.groups) != source.rules.of_file(place).groups
                     for trace, is_whole in predecessors.of(new.page, new.page.id not in known):
                         yield _Match(path, place, has_own_groups, trace, is_whole)
 
 
-def _renamed_folders(source: Source, stored: Stored, matches: list[_Match], within: Counter[Path]) -> set[Path]:
-    """New folders, or files of rows, that mostly hold the pages of a restricted one that is gone."""
+def _renamed_folders(
+    source: Source, stored: Stored, matches: list[_Match], traces: Sequence[Trace], changed: set[Path]
+) -> set[Path]:
+    """New folders, or files of rows, that mostly hold the pages of a restricted one that is gone.
+
+    Once one page has gone there with its text, the others count by their names, as they may have been rewritten.
+    """
     in_use = {composed(str(place)) for file in stored for place in (file, *Path(file).parents)}
-    places = {(match.path, _moved_place(match.path, match.trace)) for match in matches}
+    olds: dict[Path, set[Path]] = defaultdict(set)
+    for match in matches:
+        if folder := _moved_place(match.path, match.trace):
+            olds[folder].add(Path(match.trace.rule.place))
+    vacated, within, kept = {Path(trace.path) for trace in traces}, Counter[Path](), Counter[Path]()
+    for page in changed:
+        for folder in filter(olds.__contains__, page.parents):
+            within[folder] += 1
+            kept[folder] += any(old / page.relative_to(folder) in vacated for old in olds[folder])
     return {
         folder
-        for folder, count in Counter(folder for _, folder in places if folder).items()
+        for folder, count in kept.items()
         if folder.is_relative_to(composed(str(source.target)))
         and composed(source.page_id(folder)) not in in_use
         and 2 * count >= within[folder]
@@ -117,4 +131,13 @@ def _moved_place(path: Path, trace: Trace) -> Path | None:
     """Where the trace's restricted folder now is, if the page went with it."""
     old, was = Path(trace.rule.place), Path(trace.path)
     below = was.relative_to(old).parts if trace.rule.groups and was.is_relative_to(old) else ()
-    return path.parents[len(below) - 1] if below and path.parts[-len(below) :] == below and not old.exists() else None
+    return path.parents[len(below) - 1] if below and path.parts[-len(below) :] == below and _is_gone(old) else None
+
+
+def _is_gone(place: Path) -> bool:
+    """A move may leave a link to the new place behind, or a folder with only hidden files."""
+    try:
+        with os.scandir(place) as entries:
+            return place.is_symlink() or all(entry.name.startswith(".") for entry in entries)
+    except OSError:
+        return not os.path.lexists(place)

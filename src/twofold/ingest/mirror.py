@@ -25,7 +25,7 @@ _TWIN = "another file has this name, with its accents stored in another way. Ren
 _PRUNE = "Nothing was deleted. Pass --prune to remove its pages."
 # A build that says noindex throughout also has files that cannot say it, such as PDFs and page sources.
 _NOINDEX_SHARE = 1 / 3
-# File times lag the clock by up to this, so a change just after a shorter run would look older than the run.
+# File times lag the clock by up to this, so a run lasts this long, or the next change could look older than it.
 _CLOCK_TICK_NS = 10_000_000
 
 
@@ -46,7 +46,7 @@ def mirror(indexer: Indexer, path: Path, options: SourceOptions) -> None:
     def register(sources: Sources) -> None:
         sources.register(typed, target, options, sites)
         if options.groups is not None:
-            sources.set_rule(name, target, options.groups)
+            sources.set_rules(name, {target: options.groups})
 
     # Traces come first, while the rules still say what restricted each vanished page.
     listed = set(map(before.source(name).page_id, listing.files))
@@ -63,14 +63,15 @@ def mirror(indexer: Indexer, path: Path, options: SourceOptions) -> None:
         run.skip_folder(folder, reason)
     report.unchanged += run.read(listing.files)
     # Removals come after the writes, so that a renamed page finds its vectors.
-    gone = [page for pages in run.by_file.values() for page in pages if page not in run.present]
-    report.removed += store.delete_pages(gone) if gone else 0
-    # A file may have gained groups, so the copies that other sources hold of it follow too.
+    run.remove_gone()
+    # A file may have gained groups or become a draft, so the copies that other sources hold of it follow too.
     for other in sources.overlapping(source):
         copies = _Run(indexer, other, conflicts)
         copies.read([other.path_of(file) for file in copies.by_file])
+        copies.remove_gone()
     is_whole = target == source.root and not listing.unreadable
-    if is_whole and report.added + report.updated > written and time.time_ns() - started > _CLOCK_TICK_NS:
+    if is_whole and report.added + report.updated > written:
+        time.sleep(min(max(started + _CLOCK_TICK_NS - time.time_ns(), 0), _CLOCK_TICK_NS) / 1e9)
         change_sources(store, lambda sources: sources.known.get(name, {}).update(read_at=started))
     _warn_of_noindex(indexer, source, run.present)
 
@@ -85,11 +86,8 @@ def _follow_restrictions(
         every = sorted({*files, *copies})
         found = inherit(store, source, every, _stored(store, source)[1], traces, options.groups is not None)
 
-        def add_rules(changing: Sources) -> None:
-            for place, (groups, _) in found.rules.items():
-                changing.set_rule(source.name, place, groups)
-
-        sources = change_sources(store, add_rules)
+        inherited = {place: bequest.groups for place, bequest in found.rules.items()}
+        sources = change_sources(store, lambda changing: changing.set_rules(source.name, inherited))
         save_traces(store, (), found.followed)
         for place, (groups, page) in found.rules.items():
             way_on = "To lift that, index it with --public"
@@ -124,6 +122,10 @@ class _Run:
         """Counts the pages that have not changed."""
         self._indexer.put(self._changed(files), self._stored)
         return self._unchanged
+
+    def remove_gone(self) -> None:
+        gone = [page for pages in self.by_file.values() for page in pages if page not in self.present]
+        self._report.removed += self._store.delete_pages(gone) if gone else 0
 
     def skip_folder(self, folder: Path, reason: str) -> None:
         self._report.skipped[prefix := self._source.page_id(folder) + "/"] = reason

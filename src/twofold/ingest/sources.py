@@ -91,19 +91,20 @@ class Sources:
             known.setdefault("links", {})[str(typed)] = str(target)
         return name
 
-    def set_rule(self, name: str, place: Path, groups: Sequence[str]) -> None:
-        """It replaces the rule for that place, and those for a file's rows. No groups lifts them."""
-        wanted, root, is_file = composed(str(place)), self._root(name), place.is_file()
+    def set_rules(self, name: str, rules: Mapping[Path, Sequence[str]]) -> None:
+        """Each replaces the rule for its place, and those for a file's rows. No groups lifts them."""
+        root, wanted = self._root(name), {Path(composed(str(place))): place.is_file() for place in rules}
         for other, known in self.known.items():
             # One folder under two names may well have two audiences.
             if other == name or self._root(other) != root:
                 places = {key: Path(composed(str(self._root(other) / key))) for key in known["groups"]}
                 for key, path in places.items():
-                    if str(path) == wanted or (is_file and path.is_relative_to(wanted)):
+                    if path in wanted or any(map(wanted.get, path.parents)):
                         del known["groups"][key]
-        if groups:
-            key = place.relative_to(root).as_posix() if place.is_relative_to(root) else str(place)
-            self.known[name]["groups"][key] = list(groups)
+        for place, groups in rules.items():
+            if groups:
+                key = place.relative_to(root).as_posix() if place.is_relative_to(root) else str(place)
+                self.known[name]["groups"][key] = list(groups)
 
     def _follow_links(self, target: Path) -> None:
         """A deploy may point a link at another folder. What was indexed through that link has then moved."""
@@ -127,7 +128,7 @@ class Sources:
             below = Path(place).relative_to(composed(str(old)))
             for path in (new / below, *([old / below] if old.exists() and old.resolve() == old else [])):
                 if groups and self._rules(name).nearest(path).groups != groups:
-                    self.set_rule(name, path, groups)
+                    self.set_rules(name, {path: groups})
 
     def _rules(self, name: str) -> GroupRules:
         """Where two sources have a rule for one place, each follows its own."""

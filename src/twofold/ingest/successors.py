@@ -11,7 +11,7 @@ from twofold.text.analysis import analyser_for
 
 # This share of the vanished text, or of the new one, is much. Changing every fourth word at random leaves about that.
 _MUCH = 0.4
-# Fewer runs than this in common say nothing about a short new page.
+# Fewer runs than this in common may be a stock phrase.
 _LEAST_SHARED = 4
 _RUNS_CHECKED = 40
 _MOST_COMPARED = 100
@@ -52,4 +52,6 @@ class Predecessors:
 
 def _is_much(overlap: Overlap, already_seen: float) -> bool:
     shared, old, new = (count - already_seen for count in (len(overlap.shared), overlap.old, overlap.new))
-    return shared >= 1 and (shared >= _MUCH * old or shared >= max(_MUCH * new, _LEAST_SHARED))
+    if shared >= _LEAST_SHARED:
+        return shared >= _MUCH * min(old, new)
+    return shared >= max(_MUCH * old, _MUCH * new, 1) or shared >= max(old, 2)
