@@ -1,4 +1,4 @@
-"""Plain data, shared by every layer."""
+"""Plain data, shared by every layer. `stores/schema.py` says how the stored ones are written."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -84,6 +84,18 @@ class Generation:
     revision: str
     dimension: int
     writer: str = ""
+
+
+@dataclass(frozen=True)
+class Key:
+    """What an API key may do. None stands for every knowledge base, or every group."""
+
+    id: str = ""
+    name: str = ""
+    kbs: Sequence[str] | None = ()
+    groups: Sequence[str] | None = ()
+    write: bool = False
+    created: str = ""
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from remote.fake_server import FakeServer, embeddings
 
 import twofold
 from twofold import Page, StoreError
+from twofold.records import Key
 from twofold.serve.access import Access
-from twofold.serve.keys import Key
 from twofold.serve.library import Library
 
 NAMES = [f"tenant{number}" for number in range(6)]

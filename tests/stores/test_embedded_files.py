@@ -10,7 +10,8 @@ from conformance.shelf import OPEN, pages_of
 
 from twofold.errors import InvalidInput, NotFound, StoreError
 from twofold.stores import open_store
-from twofold.stores.embedded.database import FILE_NAME, FORMAT
+from twofold.stores.embedded.database import FILE_NAME
+from twofold.stores.schema import FORMAT
 
 OPENING = """
 import os, sys

@@ -6,7 +6,7 @@ import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
-from twofold.stores.protocol import Store
+from twofold.stores.protocol import Metadata
 from twofold.text.folding import storable
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ _DAY, _HOUR = 86_400, 3600
 class QuestionLog:
     """Writes go behind the search, which must not wait for a store's lock."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Metadata) -> None:
         self._store = store
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="twofold-questions")
         self._room = threading.Semaphore(_MOST_WAITING)

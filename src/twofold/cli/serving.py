@@ -71,8 +71,8 @@ def mcp(
     json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
     """Serve search to an agent, over standard input and output."""
+    from twofold.records import Key
     from twofold.serve.access import Access
-    from twofold.serve.keys import Key
     from twofold.serve.library import Library
     from twofold.serve.mcp import run_stdio
 

@@ -1,6 +1,5 @@
 """`export` and `import`: a whole knowledge base as one file of gzipped JSON lines, vectors included."""
 
-import base64
 import gzip
 import json
 import os
@@ -8,29 +7,27 @@ import uuid
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from twofold.errors import InvalidInput
-from twofold.records import Chunk, Generation, Page, Progress, SectionStart, Terms
-from twofold.stores.protocol import ChunkContext, NewChunk, PageWrite, Store, StoredPage, Unembedded, update_record
+from twofold.records import Progress
+from twofold.stores.protocol import PageWrite, Store, update_record
+from twofold.stores.schema import FORMAT, GENERATION, NEW_CHUNK, STORED_PAGE
 
-FORMAT = 1
 _PAGES_A_BATCH = 200
 _IMPORT_RECORD = "import"
-# What is measured again, and people's questions, which must not outlive their expiry in a file.
-_LEFT_BEHIND = (_IMPORT_RECORD, "calibration", "question:")
+# Records that are not exported. Calibration is measured again, and logged questions must not outlive their expiry.
+_NOT_EXPORTED = (_IMPORT_RECORD, "calibration", "question:")
 
 
 def export_to(store: Store, path: Path, progress: Progress) -> int:
     """The file appears only when it is whole."""
     generation, total, done, after = store.generation(), store.counts(None).pages, 0, ""
-    records = {name: value for name, value in store.records().items() if not name.startswith(_LEFT_BEHIND)}
-    header = {"twofold": FORMAT, "id": uuid.uuid4().hex, "generation": generation and asdict(generation)}
+    records = {name: value for name, value in store.records().items() if not name.startswith(_NOT_EXPORTED)}
+    header = {"twofold": FORMAT, "id": uuid.uuid4().hex, "generation": generation and GENERATION.to_json(generation)}
     partial = path.with_name(f".{path.name}.{header['id']}")
     try:
         with gzip.open(partial, "wt", compresslevel=1, encoding="ascii") as file:
@@ -52,7 +49,7 @@ def export_to(store: Store, path: Path, progress: Progress) -> int:
     return done
 
 
-def import_from(store: Store, path: Path, progress: Progress, settle: Callable[[int], None]) -> int:
+def import_from(store: Store, path: Path, progress: Progress, maintain: Callable[[int], None]) -> int:
     """Into an empty knowledge base, or one into which the same file was being imported."""
     total = sum(1 for _ in _lines(path)) - 1  # A damaged file is refused before anything is written.
     lines = _lines(path)
@@ -63,14 +60,14 @@ def import_from(store: Store, path: Path, progress: Progress, settle: Callable[[
         update_record(store, name, lambda _, value=value: value)  # type: ignore[misc]
     generation, done = store.generation(), 0
     if header["generation"]:
-        wanted = Generation(**header["generation"] | {"id": uuid.uuid4().hex})
+        wanted = replace(GENERATION.from_json(header["generation"]), id=uuid.uuid4().hex)
         if generation is None or replace(generation, id=wanted.id) != wanted:
             store.activate(wanted := store.begin_generation(wanted), generation)
             generation = wanted
         while writes := [_from_json(json.loads(line)) for line in islice(lines, _PAGES_A_BATCH)]:
             store.put_pages(generation, writes)
             progress("Importing", done := done + len(writes), total)
-    settle(done)  # While the import can still be resumed.
+    maintain(done)  # While the import can still be resumed.
     update_record(store, _IMPORT_RECORD, lambda _: None)
     return done
 
@@ -92,29 +89,9 @@ def _lines(path: Path) -> Iterator[str]:
 
 
 def _to_json(write: PageWrite) -> dict[str, Any]:
-    def chunk(new: NewChunk) -> dict[str, Any]:
-        vector = None if new.vector is None else base64.b64encode(new.vector.astype("<f4").tobytes()).decode()
-        own = {
-            "text": new.chunk.text,
-            "places": new.chunk.sections,
-            "tokens": new.chunk.tokens,
-            "terms": new.chunk.terms,
-        }
-        return new._asdict() | {"chunk": own, "vector": vector}
-
-    return vars(write.stored) | {"page": vars(write.stored.page), "chunks": list(map(chunk, write.chunks))}
+    return STORED_PAGE.to_json(write.stored) | {"chunks": [NEW_CHUNK.to_json(new) for new in write.chunks]}
 
 
-def _from_json(row: dict[str, Any]) -> PageWrite:
-    def chunk(new: dict[str, Any]) -> NewChunk:
-        text, places, tokens, terms = (new["chunk"][name] for name in ("text", "places", "tokens", "terms"))
-        return NewChunk(
-            Chunk(text, tuple(SectionStart(*place) for place in places), tokens, Terms(*terms)),
-            new["fingerprint"],
-            Unembedded(*new["to_embed"]),
-            new["situation"] and ChunkContext(*new["situation"]),
-            np.frombuffer(base64.b64decode(new["vector"]), "<f4") if new["vector"] else None,
-        )
-
-    page, chunks = Page(**row.pop("page")), list(map(chunk, row.pop("chunks")))
-    return PageWrite(StoredPage(page, **row), chunks)
+def _from_json(line: dict[str, Any]) -> PageWrite:
+    chunks = [NEW_CHUNK.from_json(new) for new in line.pop("chunks")]
+    return PageWrite(STORED_PAGE.from_json(line), chunks)

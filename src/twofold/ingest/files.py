@@ -13,7 +13,7 @@ from twofold.ingest.pages import checked, digest_of, page_digest
 from twofold.ingest.readers import RECORD_SUFFIXES, SUFFIXES, read_pages, reading
 from twofold.ingest.readers.limits import LARGEST_FILE, check_size
 from twofold.records import Page
-from twofold.stores.protocol import Store, StoredPage, update_record
+from twofold.stores.protocol import Metadata, StoredPage, update_record
 from twofold.text.folding import composed
 
 
@@ -60,13 +60,13 @@ class File:
             pages.append(StoredPage(page, source.name, page_digest(page) + junk if has_rows else self.digest, junk))
         return FilePages(pages, read.left_out, read.warnings)
 
-    def is_stored(self, store: Store, digests: Mapping[str, str]) -> bool:
+    def is_stored(self, store: Metadata, digests: Mapping[str, str]) -> bool:
         """Whether the stored pages with these digests are the ones that the file gives. It is not parsed for this."""
         if holds_records(self.path):
             return bool(store.record(self._record) == self._seal(digests))
         return dict(digests) == {self.source.page_id(self.path): self.digest}
 
-    def note_stored(self, store: Store, digests: Mapping[str, str]) -> None:
+    def note_stored(self, store: Metadata, digests: Mapping[str, str]) -> None:
         if holds_records(self.path):
             update_record(store, self._record, lambda _: self._seal(digests))
 

@@ -53,12 +53,12 @@ def rebuild(
 ) -> Generation:
     """Searches and writes go on meanwhile. An interrupted rebuild resumes, and vectors that still fit are kept."""
     generation = store.begin_generation(wanted)
-    preparer = Preparer(generation, embedder, store.situations)
+    preparer = Preparer(generation, embedder, store.chunk_contexts)
     while (active := store.generation()) == current:
         done, total = 0, store.counts(None).pages
         while pages := store.unchunked(generation, _PAGES_A_BATCH):
             writes = preparer.prepare(pages)
-            if any(map(preparer.lacks_context, writes)) and not any(new.situation for w in writes for new in w.chunks):
+            if any(map(preparer.lacks_context, writes)) and not any(new.context for w in writes for new in w.chunks):
                 raise ModelError(
                     f"{generation.writer} gave no context, so nothing changed. Check it, and run this again."
                 )

@@ -132,7 +132,7 @@ class Indexer:
 
     def _prepare(self, batch: list[StoredPage]) -> Prepared:
         generation = self.store.generation() or self._first_generation([stored.page for stored in batch])
-        preparer = Preparer(generation, self._models.embedder_of(generation), self.store.situations)
+        preparer = Preparer(generation, self._models.embedder_of(generation), self.store.chunk_contexts)
         # A page without its digest is written again by the next run, which asks for the missing context.
         return generation, [
             write._replace(stored=replace(write.stored, digest="")) if preparer.lacks_context(write) else write

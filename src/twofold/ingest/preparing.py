@@ -29,9 +29,7 @@ class Preparer:
         return [PageWrite(stored, [self._chunk(stored, cut, sentences) for cut in cuts]) for stored, cuts in pages]
 
     def lacks_context(self, write: PageWrite) -> bool:
-        return bool(self._generation.writer and not write.stored.junk) and not all(
-            new.situation for new in write.chunks
-        )
+        return bool(self._generation.writer and not write.stored.junk) and not all(new.context for new in write.chunks)
 
     def _cut(self, stored: StoredPage) -> tuple[StoredPage, list[Cut]]:
         page = stored.page

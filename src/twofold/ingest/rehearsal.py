@@ -7,7 +7,7 @@ from typing import Any
 from twofold.records import ChunkPreview, Generation, IndexReport, Verdict
 from twofold.stores.protocol import Counts, PageVersion, PageWrite, Store
 
-_READS = ("kb", "page", "hidden_pages", "situations", "restricted_pages", "stored_pages", "reader")
+_READS = ("kb", "page", "hidden_pages", "chunk_contexts", "restricted_pages", "stored_pages", "reader")
 
 
 class Rehearsal:

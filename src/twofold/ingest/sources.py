@@ -12,7 +12,7 @@ from twofold.errors import SourceError
 from twofold.ingest.folder_source import Source
 from twofold.ingest.group_rules import GroupRules
 from twofold.ingest.options import Columns, SourceOptions
-from twofold.stores.protocol import Store, update_record
+from twofold.stores.protocol import Metadata, update_record
 from twofold.text.folding import composed, storable
 
 _RECORD = "sources"
@@ -27,7 +27,7 @@ class Sources:
         self.known: dict[str, dict[str, Any]] = copy.deepcopy(record or {})
 
     @classmethod
-    def of(cls, store: Store) -> "Sources":
+    def of(cls, store: Metadata) -> "Sources":
         return cls(store.record(_RECORD))
 
     def source(self, name: str, target: Path | None = None) -> Source:
@@ -149,11 +149,11 @@ class Sources:
         return max(owners, key=lambda name: len(self.known[name]["root"]), default=None)
 
 
-def source_places(store: Store) -> dict[str, str]:
+def source_places(store: Metadata) -> dict[str, str]:
     return {name: known["root"] for name, known in Sources.of(store).known.items()}
 
 
-def change_sources(store: Store, change: Callable[[Sources], object]) -> Sources:
+def change_sources(store: Metadata, change: Callable[[Sources], object]) -> Sources:
     def changed(record: Any) -> dict[str, Any] | None:
         change(sources := Sources(record))
         return sources.known or None

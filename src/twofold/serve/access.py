@@ -7,8 +7,7 @@ from typing import Any
 
 from twofold.errors import Forbidden, NotFound
 from twofold.kb import KnowledgeBase
-from twofold.records import ALL, AllGroups, Page
-from twofold.serve.keys import Key
+from twofold.records import ALL, AllGroups, Key, Page
 from twofold.serve.library import Library
 from twofold.stores.filters import group_names
 from twofold.text.folding import composed

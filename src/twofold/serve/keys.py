@@ -4,28 +4,19 @@ import hashlib
 import hmac
 import secrets
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 from twofold.errors import NotFound
+from twofold.records import Key
 from twofold.stores import open_shared
 from twofold.stores.filters import group_names
 from twofold.stores.protocol import update_record
+from twofold.stores.schema import (
+    KEY,
+)
 
 _RECORD = "keys"
-
-
-@dataclass(frozen=True)
-class Key:
-    """What a key may do. None stands for every knowledge base, or every group."""
-
-    id: str = ""
-    name: str = ""
-    kbs: Sequence[str] | None = ()
-    groups: Sequence[str] | None = ()
-    write: bool = False
-    created: str = ""
 
 
 class Keys:
@@ -45,12 +36,12 @@ class Keys:
         now = datetime.now(UTC).isoformat(timespec="seconds")
         key = Key(secrets.token_hex(4), name, kbs, None if groups is None else group_names(groups), write, now)
         secret = f"tf_{key.id}_{secrets.token_hex(24)}"
-        entry = {"hash": _hash(secret), "key": asdict(key)}
+        entry = {"hash": _hash(secret), "key": KEY.to_json(key)}
         update_record(self._store, _RECORD, lambda kept: (kept or {}) | {key.id: entry})
         return secret, key
 
     def all(self) -> list[Key]:
-        return sorted((Key(**entry["key"]) for entry in self._entries().values()), key=lambda key: key.created)
+        return sorted((KEY.from_json(entry["key"]) for entry in self._entries().values()), key=lambda key: key.created)
 
     def revoke(self, id_or_secret: str) -> str:
         key_id = _id_of(id_or_secret)
@@ -62,7 +53,7 @@ class Keys:
     def find(self, secret: str) -> Key | None:
         """Read from the store each time, so that a revocation holds at once in every server."""
         entry = self._entries().get(_id_of(secret))
-        return Key(**entry["key"]) if entry and hmac.compare_digest(entry["hash"], _hash(secret)) else None
+        return KEY.from_json(entry["key"]) if entry and hmac.compare_digest(entry["hash"], _hash(secret)) else None
 
     def _entries(self) -> dict[str, Any]:
         try:

@@ -1,12 +1,16 @@
-"""How a write that lands in the middle of an operation is signalled, and the one loop that then tries again."""
+"""The errors that all stores share, and the one loop that tries again after a write got in the way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
-from twofold.errors import StoreError
+from twofold.errors import NotFound, StoreError
+from twofold.stores.schema import FORMAT
 
 T = TypeVar("T")
+RESTORE = "Restore it from a backup, or index the sources into a new store."
+CLOSED = "This knowledge base is closed. Open it again."
 _TRIES_AFTER_A_REBUILD = 3
+_MOST_NAMED = 5
 
 
 class StaleGeneration(StoreError):
@@ -38,3 +42,24 @@ def retry_after_writes(attempt: Callable[[], T]) -> T:
         except Overtaken as signal:
             if (overtaken := overtaken + 1) >= signal.tries:
                 return cast(T, signal.answer)
+
+
+def no_store(address: object) -> NotFound:
+    return NotFound(f"There is no store at {address}. Check --store, or create one with `twofold index FOLDER`.")
+
+
+def no_kb(kb: str, address: object, others: Sequence[str]) -> NotFound:
+    advice = f"Pick one with --kb: {', '.join(others)}." if others else "Create it with `twofold index FOLDER`."
+    return NotFound(f"There is no knowledge base {kb!r} in {address}. {advice}")
+
+
+def damaged_pages(ids: Sequence[str]) -> StoreError:
+    named = ", ".join(ids[:_MOST_NAMED]) + (f" and {len(ids) - _MOST_NAMED:,} more" if ids[_MOST_NAMED:] else "")
+    return StoreError(f"These pages are damaged: {named}. Delete them, and index them again.")
+
+
+def check_format(found: int, address: object) -> None:
+    if found > FORMAT:
+        raise StoreError(
+            f"The store at {address} has format {found}, and this twofold reads up to {FORMAT}. Upgrade twofold."
+        )

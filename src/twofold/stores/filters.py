@@ -1,4 +1,4 @@
-"""What one search may see: its filter and groups, and the one meaning of a metadata value."""
+"""What one search may see: its filter and groups. Also normalises metadata values, so that all stores agree on them."""
 
 import math
 import re
@@ -23,12 +23,12 @@ _LISTS = (list, tuple, set, frozenset)
 
 
 class Facet(NamedTuple):
-    """One value of a page's metadata. A number or a date also has a place on its axis."""
+    """One value of a page's metadata. A number or a date also has an `axis`, and a `number` for range filters."""
 
     key: str
     text: str
     axis: Axis | None
-    place: float | None
+    number: float | None
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def facets(metadata: Mapping[str, Any], above: str = "") -> Iterator[Facet]:
             if isinstance(value, Mapping):
                 yield from facets(value, f"{above}{name}.")
             elif value is not None:
-                yield Facet(composed(f"{above}{name}"), composed(canonical(value)), *_placed(canonical(value)))
+                yield Facet(composed(f"{above}{name}"), composed(canonical(value)), *_as_number(canonical(value)))
 
 
 def group_names(groups: object) -> tuple[str, ...]:
@@ -135,7 +135,7 @@ def _texts(key: str, value: Any) -> tuple[str, ...]:
 def _between(key: str, bounds: Mapping[str, Any]) -> Between:
     low, high, axes = -math.inf, math.inf, set[Axis]()
     for operator, bound in bounds.items():
-        axis, first = _placed(text := canonical(bound))
+        axis, first = _as_number(text := canonical(bound))
         if axis is None or first is None:
             raise InvalidInput(f"The range on {key} needs a number or a date like 2026-01-31, not {bound!r}.")
         axes.add(axis)
@@ -150,7 +150,7 @@ def _between(key: str, bounds: Mapping[str, Any]) -> Between:
     return Between(key, axes.pop(), low, high)
 
 
-def _placed(text: str) -> tuple[Axis | None, float | None]:
+def _as_number(text: str) -> tuple[Axis | None, float | None]:
     if _NUMBER.fullmatch(text):
         return "number", float(text)
     try:

@@ -1,6 +1,6 @@
 """What twofold asks of a store. A store keeps pages and answers narrow questions. It never analyses or ranks.
 
-`tests/conformance` holds every store to this.
+Every method is safe to call from any thread, beside any other process. `tests/conformance` holds every store to this.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,7 +13,10 @@ from twofold.stores.filters import Scope
 
 @dataclass(frozen=True)
 class StoredPage:
-    """`digest` changes whenever the page does. `junk` and `withheld` are reasons for hiding it, if any."""
+    """`digest` changes whenever the page does. `junk` and `withheld` are reasons for hiding it, if any.
+
+    A scope may choose to see junk. No scope sees a withheld page.
+    """
 
     page: Page
     source: str
@@ -34,26 +37,26 @@ class RestrictedPage(NamedTuple):
 
 
 class Unembedded(NamedTuple):
-    """`digest` covers the text and the model, so equal digests have equal vectors."""
+    """A text to embed. `digest` covers the text and the model, so equal digests have equal vectors."""
 
     digest: str
     text: str
 
 
 class ChunkContext(NamedTuple):
-    """A writer's sentence on a chunk, and a digest of what it was written from."""
+    """A sentence by a language model that says what a chunk is about, and a digest of what it was written from."""
 
-    basis: str
+    digest: str
     text: str
 
 
 class NewChunk(NamedTuple):
-    """Chunks that read the same have the same `fingerprint`. One that brings its `vector` does not wait for one."""
+    """A chunk to store. Equal texts have equal fingerprints. Without a `vector`, it is queued for embedding."""
 
     chunk: Chunk
     fingerprint: int
     to_embed: Unembedded
-    situation: ChunkContext | None = None
+    context: ChunkContext | None = None
     vector: Vector | None = None
 
 
@@ -63,7 +66,7 @@ class PageWrite(NamedTuple):
 
 
 class Found(NamedTuple):
-    """A visible chunk. Its `key` is the store's own, and is never given to another chunk."""
+    """A visible chunk that a query matched. The store chooses its `key`, and never reuses one."""
 
     key: int
     page: str
@@ -85,7 +88,7 @@ class Passage:
 
 
 class PhraseQuery(NamedTuple):
-    """Terms that stand side by side, in order, in one of the fields."""
+    """Matches a chunk that has these terms next to each other, in order, in one of the fields."""
 
     fields: tuple[str, ...]
     terms: tuple[str, ...]
@@ -95,7 +98,8 @@ class PhraseQuery(NamedTuple):
 class KeywordQuery:
     """BM25 with k1 = 1.2 and b = 0.75, over the weighted terms of every word in every boosted field.
 
-    A chunk must hold a term of at least `min_words` words. Those in `always` are scored even below the pool.
+    A chunk must match at least `min_words` words. The chunks whose keys are in `always` are scored and returned even
+    if they rank below the pool.
     """
 
     words: Sequence[Mapping[str, float]]
@@ -107,9 +111,9 @@ class KeywordQuery:
 
 @dataclass(frozen=True)
 class Leg:
-    """One leg's answer, best first, or its error: a `TimeoutError` when it was late.
+    """The answer of the keyword or the vector retriever, best first, or its error: a `TimeoutError` when it was late.
 
-    `lacking` says why an answer came from only a part of the store.
+    `lacking` says why the answer is partial, as when a shard is down.
     """
 
     found: list[Found] = field(default_factory=list)
@@ -172,8 +176,8 @@ class IndexReader(Protocol):
         """Unstemmed words within `edits` edits of the word, commonest first. A store may count a sample of chunks."""
 
 
-class Store(Protocol):
-    """One knowledge base in a store. Every method is safe to call from any thread, beside any other process."""
+class Metadata(Protocol):
+    """The small facts about a knowledge base: its name, its active generation, and records such as its settings."""
 
     @property
     def kb(self) -> str: ...
@@ -181,9 +185,8 @@ class Store(Protocol):
     def kbs(self) -> list[str]:
         """The names of all the knowledge bases in this store, but for those that start with a dot."""
 
-    def drop(self) -> None: ...
-
-    def close(self) -> None: ...
+    def generation(self) -> Generation | None:
+        """The active generation."""
 
     def record(self, name: str) -> Any:
         """A small JSON value kept with the knowledge base, or None."""
@@ -191,30 +194,11 @@ class Store(Protocol):
     def records(self) -> dict[str, Any]: ...
 
     def swap_record(self, name: str, expected: Any, value: Any) -> bool:
-        """Set a record if it still equals `expected`. None removes it."""
+        """Compare and swap: set a record if it still equals `expected`. None removes it."""
 
-    def generation(self) -> Generation | None:
-        """The active generation."""
 
-    def begin_generation(self, wanted: Generation) -> Generation:
-        """Start the next generation, or resume one that differs from `wanted` only by its id."""
-
-    def unchunked(self, generation: Generation, limit: int) -> list[StoredPage]:
-        """Pages whose current version is not in the generation yet."""
-
-    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
-        """Add pages to the next generation, passing over those that changed since `unchunked`."""
-
-    def activate(self, generation: Generation, replacing: Generation | None) -> bool:
-        """Switch atomically, unless a page is unchunked or `replacing` is no longer the active one."""
-
-    def put_pages(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
-        """Add or replace pages, each atomically. A chunk whose digest already has a vector gets that vector."""
-
-    def delete_pages(self, ids: Sequence[str]) -> int: ...
-
-    def withhold(self, ids: Sequence[str], reason: str) -> None:
-        """Hide pages from every scope, and blank their digests, until they are put again."""
+class PageReader(Protocol):
+    """Reads whole pages, for indexing, exports and `status`."""
 
     def page(self, page_id: str, scope: Scope) -> Page | None: ...
 
@@ -230,14 +214,29 @@ class Store(Protocol):
     def dump(self, generation: Generation, after: str, limit: int) -> list[PageWrite]:
         """The pages whose ids follow `after`, in order, as `put_pages` would take them back, with their vectors."""
 
-    def situations(self, bases: Sequence[str]) -> dict[str, str]:
-        """The sentences that stored chunks have for these bases."""
+    def chunk_contexts(self, digests: Sequence[str]) -> dict[str, str]:
+        """The stored `ChunkContext` texts with these digests, so that none is written twice."""
 
     def hidden_pages(self, scope: Scope) -> dict[str, str]:
         """Why each withheld page, and each junk page that the scope does not keep, is hidden."""
 
     def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
         """Of everything, or of the pages that a scope's filter and groups may see."""
+
+
+class IndexWriter(Protocol):
+    """Changes pages and their vectors. A call that names a generation raises `StaleGeneration` once that is gone.
+
+    A rebuild calls `begin_generation`, fills that one with `unchunked` and `put_chunks`, and calls `activate`.
+    """
+
+    def put_pages(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+        """Add or replace pages, each atomically. A chunk whose digest already has a vector gets that vector."""
+
+    def delete_pages(self, ids: Sequence[str]) -> int: ...
+
+    def withhold(self, ids: Sequence[str], reason: str) -> None:
+        """Hide pages from every scope, and blank their digests, until they are put again."""
 
     def unembedded(self, generation: Generation, after: str, limit: int) -> list[Unembedded]:
         """Pending and failed texts, each once, in the order of their digests."""
@@ -248,7 +247,26 @@ class Store(Protocol):
     def fail_vectors(self, generation: Generation, digests: Sequence[str], error: str) -> None: ...
 
     def maintain(self, generation: Generation) -> None:
-        """Finish now whatever work the writes so far would leave to the next search."""
+        """Update and compact the derived indexes after writes, so that the next search need not."""
+
+    def begin_generation(self, wanted: Generation) -> Generation:
+        """Start the next generation, or resume one that differs from `wanted` only by its id."""
+
+    def unchunked(self, generation: Generation, limit: int) -> list[StoredPage]:
+        """Pages whose current version is not in the generation yet."""
+
+    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+        """Add pages to the next generation, passing over those that changed since `unchunked`."""
+
+    def activate(self, generation: Generation, replacing: Generation | None) -> bool:
+        """Switch atomically, unless a page is unchunked or `replacing` is no longer the active one."""
+
+
+class Store(Metadata, PageReader, IndexWriter, Protocol):
+    """One knowledge base in a store."""
+
+    def reader(self, generation: Generation, scope: Scope) -> IndexReader:
+        """Cheap to make, and needs no closing."""
 
     def check(self) -> list[str]:
         """Verify the knowledge base, repair what is derived or left over, and say what was repaired.
@@ -256,15 +274,16 @@ class Store(Protocol):
         Damage that cannot be repaired raises `StoreError`.
         """
 
-    def reader(self, generation: Generation, scope: Scope) -> IndexReader:
-        """Cheap to make, and needs no closing."""
+    def drop(self) -> None: ...
+
+    def close(self) -> None: ...
 
 
 def best_first(found: Iterable[Found]) -> list[Found]:
     return sorted(found, key=lambda one: (-one.score, one.page, one.position))
 
 
-def update_record(store: Store, name: str, change: Callable[[Any], Any]) -> Any:
+def update_record(store: Metadata, name: str, change: Callable[[Any], Any]) -> Any:
     """Change a record without losing another writer's change."""
     while True:
         current = store.record(name)

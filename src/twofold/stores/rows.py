@@ -1,17 +1,33 @@
 """Turns the SQL stores' rows of pages and chunks back into records."""
 
 import json
+from typing import Any
 
-from twofold.records import Chunk, Page, SectionStart, Terms
-from twofold.stores.protocol import StoredPage
+from twofold.records import Chunk, Vector
+from twofold.stores.protocol import NewChunk, Passage, StoredPage
+from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, STORED_PAGE, TERMS, UNEMBEDDED
 
+TERM_COLUMNS = ", ".join(TERMS.fields)
 # Of `chunks c` and `chunk_texts x`.
-CHUNK_COLUMNS = "x.passage, x.places, c.tokens, " + ", ".join(f"x.{field}" for field in Terms._fields)
+CHUNK_COLUMNS = "x.passage, x.places, c.tokens, " + ", ".join(f"x.{field}" for field in TERMS.fields)
 
 
 def stored_page(page_id: str, text: str, title: str, url: str, metadata: str, groups: str, *rest: str) -> StoredPage:
-    return StoredPage(Page(page_id, text, title, url, json.loads(metadata), json.loads(groups)), *rest)
+    page = {"id": page_id, "text": text, "title": title, "url": url}
+    return STORED_PAGE.from_row([page | {"metadata": json.loads(metadata), "groups": json.loads(groups)}, *rest])
 
 
-def chunk(text: str, places: str, tokens: int, *terms: str) -> Chunk:
-    return Chunk(text, tuple(SectionStart(*place) for place in json.loads(places)), tokens, Terms(*terms))
+def passage(page: str, position: int, title: str, url: str, metadata: str, *chunk: Any) -> Passage:
+    return Passage(page, position, title, url, json.loads(metadata), _chunk(*chunk))
+
+
+def new_chunk(
+    vector: Vector | None, fingerprint: int, digest: str, text: str | None, basis: str, context: str, *chunk: Any
+) -> NewChunk:
+    """`text` is what waits to be embedded, if anything does. `basis` is the context's digest."""
+    to_embed, written = UNEMBEDDED.from_row([digest, text or ""]), CHUNK_CONTEXT.from_row([basis, context])
+    return NewChunk(_chunk(*chunk), fingerprint, to_embed, written if basis else None, vector)
+
+
+def _chunk(text: str, sections: str, tokens: int, *terms: str) -> Chunk:
+    return CHUNK.from_row([text, json.loads(sections), tokens, terms])

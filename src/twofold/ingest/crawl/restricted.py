@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from twofold.ingest.shingles import Shingles, Sketch, SketchIndex
 from twofold.records import Page
-from twofold.stores.protocol import Store, update_record
+from twofold.stores.protocol import Metadata, update_record
 from twofold.text.plain import plain
 
 # Every restricted page of a site has a trace, in one record, so a sample must be small.
@@ -39,7 +39,7 @@ def shingles_of(page: Page) -> Shingles:
 class Traces:
     """Those of one site, by page id."""
 
-    def __init__(self, store: Store, name: str) -> None:
+    def __init__(self, store: Metadata, name: str) -> None:
         self._store, self._record = store, f"site-restricted:{name}"
         self.by_page = {page: Trace(*values) for page, values in (store.record(self._record) or {}).items()}
         self._has_changed = False

@@ -10,7 +10,7 @@ from twofold.errors import SourceError
 from twofold.ingest.crawl.urls import Area, normalise, readable
 from twofold.ingest.options import SourceOptions
 from twofold.ingest.readers.reading import VERSION
-from twofold.stores.protocol import Store, update_record
+from twofold.stores.protocol import Metadata, update_record
 
 _RECORD = "sites"
 
@@ -51,11 +51,11 @@ class Site:
         return any(one.startswith(two) or two.startswith(one) for one in self.roots for two in other.roots)
 
 
-def all_sites(store: Store) -> list[Site]:
+def all_sites(store: Metadata) -> list[Site]:
     return list(_sites(store.record(_RECORD)).values())
 
 
-def site_places(store: Store) -> dict[str, str]:
+def site_places(store: Metadata) -> dict[str, str]:
     """Each site's name and start URL."""
     return {site.name: site.start for site in all_sites(store)}
 
@@ -70,7 +70,7 @@ def groups_of(url: str, site: Site, sites: Sequence[Site]) -> list[str]:
     return list(max(rules, key=lambda rule: len(rule[0]))[1].groups) if rules else []
 
 
-def claim(store: Store, start: str, options: SourceOptions) -> Site:
+def claim(store: Metadata, start: str, options: SourceOptions) -> Site:
     """Find or register the site that starts at `start`."""
     from twofold.ingest.sources import source_places
 
@@ -122,20 +122,20 @@ def _after_move(site: Site, moving: Site, to: Area) -> Site:
     return replace(site, also=sorted(also))
 
 
-def add_boilerplate(store: Store, site: Site, blocks: Collection[str]) -> Site:
+def add_boilerplate(store: Metadata, site: Site, blocks: Collection[str]) -> Site:
     return _update(store, site, lambda known: replace(known, boilerplate=sorted({*known.boilerplate, *blocks})))
 
 
-def pin_groups(store: Store, site: Site, pins: Mapping[str, Sequence[str]]) -> Site:
+def pin_groups(store: Metadata, site: Site, pins: Mapping[str, Sequence[str]]) -> Site:
     return _update(store, site, lambda known: replace(known, pins={**known.pins, **pins}))
 
 
-def _update(store: Store, site: Site, change: Callable[[Site], Site]) -> Site:
+def _update(store: Metadata, site: Site, change: Callable[[Site], Site]) -> Site:
     record = update_record(store, _RECORD, lambda record: _with(record, change(_sites(record).get(site.name, site))))
     return _sites(record)[site.name]
 
 
-def forget(store: Store, name: str) -> None:
+def forget(store: Metadata, name: str) -> None:
     update_record(store, _RECORD, lambda record: {key: kept for key, kept in (record or {}).items() if key != name})
 
 

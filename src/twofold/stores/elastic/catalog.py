@@ -3,16 +3,18 @@
 import json
 import uuid
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from twofold.errors import NotFound, StoreError
+from twofold.errors import StoreError
 from twofold.records import Generation
 from twofold.stores.elastic.cluster import NO_INDEX, Cluster, action
-from twofold.stores.elastic.head import Head, mark
+from twofold.stores.elastic.head import HEAD, Head, mark
 from twofold.stores.elastic.transport import READ_PATIENCE, WRITE_PATIENCE, Json, Refused, attempts
+from twofold.stores.errors import check_format, no_kb, no_store
+from twofold.stores.schema import (
+    FORMAT,
+)
 
-FORMAT = 1
 _GET_SECONDS = 10.0
 _FIELDS = {name: {"type": "keyword"} for name in ("id", "kind", "kb")}
 
@@ -31,7 +33,7 @@ class Catalog:
         self._check_format(create_store)
         [entry] = self._get(self._head_id)
         while create_kb and not entry.source:
-            self._put(self._head_id, entry, {"kind": "head", "head": asdict(Head())}, is_listed=True)
+            self._put(self._head_id, entry, {"kind": "head", "head": HEAD.to_json(Head())}, is_listed=True)
             [entry] = self._get(self._head_id)
         self.last_seen = self._head_in(entry)
 
@@ -52,7 +54,7 @@ class Catalog:
             [entry] = self._get(self._head_id)
             before = self._head_in(entry)
             after = change(before)
-            if after == before or self._put(self._head_id, entry, {"kind": "head", "head": asdict(after)}):
+            if after == before or self._put(self._head_id, entry, {"kind": "head", "head": HEAD.to_json(after)}):
                 self.last_seen = after
                 return before, after
         raise StoreError(f"Too many writers are changing {self.kb!r} at once. Run this again with fewer.")
@@ -84,8 +86,7 @@ class Catalog:
             if refused.kind != NO_INDEX:
                 raise
             if not create:
-                way_on = "Check --store, or create one with `twofold index FOLDER`."
-                raise NotFound(f"There is no store at {address}. {way_on}") from None
+                raise no_store(address) from None
             copies = {"number_of_shards": 1, "auto_expand_replicas": f"0-{max(address.replicas or 0, 2)}"}
             mappings = {"_meta": {"twofold": FORMAT}, "properties": _FIELDS}
             self._cluster.create_index(self._index, copies | self._cluster.dialect.settings(False), mappings)
@@ -93,17 +94,12 @@ class Catalog:
         found = about["mappings"].get("_meta", {}).get("twofold")
         if found is None:
             raise StoreError(f"The index {self._index} in {address} is not twofold's. Choose another prefix.")
-        if found > FORMAT:
-            raise StoreError(
-                f"The store at {address} has format {found}, and this twofold reads up to {FORMAT}. Upgrade twofold."
-            )
+        check_format(found, address)
 
     def _head_in(self, entry: _Entry) -> Head:
         if entry.source:
-            return Head.from_json(entry.source["head"])
-        others = ", ".join(self.kbs())
-        way_on = f"Pick one with --kb: {others}." if others else "Create it with `twofold index FOLDER`."
-        raise NotFound(f"There is no knowledge base {self.kb!r} in {self._cluster.address}. {way_on}")
+            return HEAD.from_json(entry.source["head"])
+        raise no_kb(self.kb, self._cluster.address, self.kbs())
 
     def _record(self, name: str) -> tuple[Head, _Entry, Any]:
         own, entry = self._get(self._head_id, mark(self.kb, name))

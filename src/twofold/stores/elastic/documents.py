@@ -1,20 +1,20 @@
 """How pages and chunks lie in a generation's index. Every chunk repeats what decides its page's visibility."""
 
-import base64
 import json
 import struct
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from twofold.records import Chunk, Page, SectionStart, Terms, Vector
+from twofold.records import Chunk, Vector
 from twofold.stores.elastic.head import PLACE_BITS, mark
 from twofold.stores.elastic.transport import Json
 from twofold.stores.filters import Axis, facets
-from twofold.stores.protocol import ChunkContext, NewChunk, PageWrite, Passage, StoredPage, Unembedded
+from twofold.stores.protocol import NewChunk, PageWrite, Passage, StoredPage
+from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, SECTIONS, STORED_PAGE, TERMS, UNEMBEDDED, VECTOR
 
 EVERYONE = "everyone"
-PASSAGE_PARTS = ["key", "page", "position", "shown", "passage", "places", "tokens", *Terms._fields]
+PASSAGE_PARTS = ["key", "page", "position", "shown", "passage", "places", "tokens", *TERMS.fields]
 _ANALYSED = {"type": "text", "analyzer": "whitespace"}
 
 
@@ -29,7 +29,7 @@ def mappings(vector_field: Json) -> Json:
             name: {"type": "keyword", "doc_values": False}
             for name in ("kind", "hidden", "groups", "facets", "axes", "embedding")
         },
-        **dict.fromkeys(Terms._fields, _ANALYSED),
+        **dict.fromkeys(TERMS.fields, _ANALYSED),
         "rev": {"type": "long"},
         "forms": _ANALYSED | {"norms": False},
         "vector": vector_field,
@@ -49,7 +49,7 @@ def documents(write: PageWrite, rev: int, known: Mapping[str, Vector]) -> Iterat
         "hidden": "withheld" if stored.withheld else "junk" if stored.junk else None,
         "groups": [mark(group) for group in page.groups] or [EVERYONE],
         "facets": [mark(one.key, one.text) for one in values],
-        "axes": [on_axis(key, axis, place) for key, _, axis, place in values if axis and place is not None],
+        "axes": [on_axis(one.key, one.axis, one.number) for one in values if one.axis and one.number is not None],
         # As text, since an engine may reorder keys and round numbers.
         "shown": json.dumps([page.title, page.url, page.metadata]),
     }
@@ -65,26 +65,27 @@ def documents(write: PageWrite, rev: int, known: Mapping[str, Vector]) -> Iterat
         "group_names": list(page.groups),
         "markdown": page.text,
     }
-    for position, (chunk, fingerprint, (digest, text), situation, brought) in enumerate(write.chunks):
-        vector = known.get(digest) if brought is None else brought
+    for position, new in enumerate(write.chunks):
+        chunk, digest, text = new.chunk, new.to_embed.digest, new.to_embed.text
+        vector = known.get(digest) if new.vector is None else new.vector
         yield {
             **shared,
-            **chunk.terms._asdict(),
+            **TERMS.to_json(chunk.terms),
             **({"embedding": "pending", "waits_for": digest, "input": text} if vector is None else embedded(vector)),
-            **({"basis": situation.basis, "situation": situation.text} if situation else {}),
+            **({"basis": new.context.digest, "situation": new.context.text} if new.context else {}),
             "key": rev + 1 + position,
             "kind": "chunk",
             "position": position,
-            "fingerprint": fingerprint,
+            "fingerprint": new.fingerprint,
             "tokens": chunk.tokens,
             "embeds": digest,
             "passage": chunk.text,
-            "places": chunk.sections,
+            "places": SECTIONS.encode(chunk.sections),
         }
 
 
 def embedded(vector: Vector) -> Json:
-    packed = base64.b64encode(vector.astype("<f4").tobytes()).decode()
+    packed = VECTOR.encode(vector)
     return {"embedding": "ok", "vector": listed(vector), "packed": packed, "waits_for": None, "input": None}
 
 
@@ -93,25 +94,22 @@ def listed(vector: Vector) -> list[float]:
     return vector.astype(np.float64).round(7).tolist()  # type: ignore[no-any-return]
 
 
-def unpacked(packed: str) -> Vector:
-    return np.frombuffer(base64.b64decode(packed), "<f4")
-
-
-def on_axis(key: str, axis: Axis, place: float) -> str:
+def on_axis(key: str, axis: Axis, number: float) -> str:
     """A term that sorts among those of its key and axis as its number does."""
-    (bits,) = struct.unpack(">Q", struct.pack(">d", place + 0.0))  # The sum makes -0.0 into 0.0.
+    (bits,) = struct.unpack(">Q", struct.pack(">d", number + 0.0))  # The sum makes -0.0 into 0.0.
     return f"{mark(key, axis)}{bits ^ (2**64 - 1 if bits >> 63 else 2**63):016x}"
 
 
 def seal(stored: StoredPage) -> str:
-    """Tells versions of a page apart even where their digests are blank."""
-    return mark(vars(stored) | {"page": vars(stored.page)})
+    """A hash of all that is stored of a page. It tells versions apart even where their digests are blank."""
+    return mark(STORED_PAGE.to_json(stored))
 
 
 def stored_page(source: Json) -> StoredPage:
     title, url, metadata = json.loads(source["shown"])
-    page = Page(source["page"], source["markdown"], title, url, metadata, source.get("group_names", []))
-    return StoredPage(page, source["origin"], source["digest"], source["junk"], source["withheld"])
+    page = {"id": source["page"], "text": source["markdown"], "title": title, "url": url, "metadata": metadata}
+    page["groups"] = source.get("group_names", [])
+    return STORED_PAGE.from_row([page, source["origin"], source["digest"], source["junk"], source["withheld"]])
 
 
 def passage(source: Json) -> Passage:
@@ -123,12 +121,12 @@ def new_chunk(source: Json) -> NewChunk:
     return NewChunk(
         _chunk(source),
         source["fingerprint"],
-        Unembedded(source["embeds"], source.get("input") or ""),
-        ChunkContext(source["basis"], source["situation"]) if "basis" in source else None,
-        unpacked(source["packed"]) if "packed" in source else None,
+        UNEMBEDDED.from_row([source["embeds"], source.get("input") or ""]),
+        CHUNK_CONTEXT.from_row([source["basis"], source["situation"]]) if "basis" in source else None,
+        VECTOR.decode(source["packed"]) if "packed" in source else None,
     )
 
 
 def _chunk(source: Json) -> Chunk:
-    places = tuple(SectionStart(*place) for place in source.get("places", ()))
-    return Chunk(source["passage"], places, source["tokens"], Terms(*(source[name] for name in Terms._fields)))
+    terms = [source[name] for name in TERMS.fields]
+    return CHUNK.from_row([source["passage"], source.get("places", ()), source["tokens"], terms])

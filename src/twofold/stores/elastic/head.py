@@ -15,6 +15,7 @@ from typing import Self
 
 from twofold.records import Generation
 from twofold.stores.elastic.transport import Json
+from twofold.stores.schema import GENERATION, Field, Schema
 
 # A document's key is its batch's number, followed by this many bits for its place in the batch.
 PLACE_BITS = 24
@@ -40,11 +41,6 @@ class Head:
     horizon: int = 0
     swept_at: float = 0.0
 
-    @classmethod
-    def from_json(cls, kept: Json) -> Self:
-        generations: Json = {name: Generation(**kept[name]) for name in ("active", "next") if kept[name]}
-        return cls(**kept | generations)
-
     @property
     def generations(self) -> list[Generation]:
         return [generation for generation in (self.active, self.next) if generation]
@@ -63,6 +59,10 @@ class Head:
         hidden: list[Json] = [{"range": {"batch": {"gt": self.last_batch}}}]
         lists = {"batch": [int(batch) for batch in (*self.open, *self.abandoned)], "rev": self.dead}
         return {"bool": {"must_not": hidden + [{"terms": {name: some}} for name, some in lists.items() if some]}}
+
+
+_GENERATIONS = [Field(name, name, GENERATION.as_object) for name in ("active", "next")]
+HEAD = Schema(Head, "life", *_GENERATIONS, "last_batch", "open", "abandoned", "dead", "commits", "horizon", "swept_at")
 
 
 def mark(*parts: object) -> str:

@@ -11,6 +11,10 @@ from twofold.stores.elastic.snapshots import Snapshot, blocks
 from twofold.stores.elastic.transport import Json
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import Counts, NewChunk, PageWrite, StoredPage, Unembedded
+from twofold.stores.schema import (
+    UNEMBEDDED,
+    VECTOR,
+)
 
 _MOST_HITS = 10_000
 
@@ -40,11 +44,11 @@ def versions(snapshot: Snapshot, ids: Sequence[str]) -> dict[str, tuple[int, str
 
 def known_vectors(snapshot: Snapshot, digests: Sequence[str]) -> dict[str, Vector]:
     packed = _one_each(snapshot, "embeds", digests, "packed", among("embedding", ["ok"]))
-    return {digest: documents.unpacked(text) for digest, text in packed.items()}
+    return {digest: VECTOR.decode(text) for digest, text in packed.items()}
 
 
-def situations(snapshot: Snapshot, bases: Sequence[str]) -> dict[str, str]:
-    return _one_each(snapshot, "basis", bases, "situation")
+def chunk_contexts(snapshot: Snapshot, digests: Sequence[str]) -> dict[str, str]:
+    return _one_each(snapshot, "basis", digests, "situation")
 
 
 def _one_each(snapshot: Snapshot, field: str, values: Sequence[str], part: str, *filters: Json) -> dict[str, str]:
@@ -68,7 +72,7 @@ def unembedded(snapshot: Snapshot, after: str, limit: int) -> list[Unembedded]:
     hits = snapshot.hits(
         waiting, later, size=min(limit, _MOST_HITS), sort=["waits_for"], collapse=each_once, _source=["input"]
     )
-    return [Unembedded(hit["sort"][0], hit["_source"]["input"]) for hit in hits]
+    return [UNEMBEDDED.from_row([hit["sort"][0], hit["_source"]["input"]]) for hit in hits]
 
 
 def counts(snapshot: Snapshot, scope: Scope | None, with_chunks: bool) -> Counts:

@@ -134,8 +134,8 @@ class ElasticStore:
         later = {"range": {"page": {"gt": after}}}
         return self._read(generation, lambda snapshot: listing.whole_pages(snapshot, limit, later))
 
-    def situations(self, bases: Sequence[str]) -> dict[str, str]:
-        return self._read(None, lambda snapshot: listing.situations(snapshot, bases))
+    def chunk_contexts(self, digests: Sequence[str]) -> dict[str, str]:
+        return self._read(None, lambda snapshot: listing.chunk_contexts(snapshot, digests))
 
     def hidden_pages(self, scope: Scope) -> dict[str, str]:
         hidden = queries.any_of([among("hidden", ["withheld"]), *queries.hidden_junk(scope)])

@@ -19,6 +19,7 @@ import httpx
 
 from twofold.errors import StoreError
 from twofold.stores.elastic.address import Address
+from twofold.stores.errors import CLOSED
 
 Json = dict[str, Any]
 # How long a busy or regrouping cluster is waited for, and how long one answer may take.
@@ -116,7 +117,7 @@ class Transport:
         on_doubt: Callable[[], None],
     ) -> httpx.Response:
         if self not in _clients:
-            raise StoreError("This knowledge base is closed. Open it again.")
+            raise StoreError(CLOSED)
         if self._process != os.getpid():  # A forked process must not share its parent's sockets.
             self._join()
         hosts, failures = self._hosts(), {}

@@ -4,9 +4,9 @@ import numpy as np
 
 from twofold.errors import StoreError
 from twofold.records import Generation
-from twofold.stores.embedded.database import RESTORE, Connection, Database
+from twofold.stores.embedded.database import Connection, Database
+from twofold.stores.errors import RESTORE, damaged_pages
 
-_MOST_NAMED = 5
 _PAGES_WITH_A_HOLE = """
     SELECT id FROM pages p WHERE kb = :kb AND (
         NOT EXISTS (SELECT 1 FROM page_texts WHERE page = p.key)
@@ -34,9 +34,7 @@ def verify_pages(db: Connection, kb: int, key: int, generation: Generation) -> N
     with np.errstate(all="ignore"):
         broken |= {page for page, vector in db.execute(_VECTORS, [key]) if not _is_unit(vector, generation.dimension)}
     if broken:
-        more = f" and {len(broken) - _MOST_NAMED:,} more" if len(broken) > _MOST_NAMED else ""
-        named = ", ".join(sorted(broken)[:_MOST_NAMED])
-        raise StoreError(f"These pages are damaged: {named}{more}. Delete them, and index them again.")
+        raise damaged_pages(sorted(broken))
 
 
 def _is_unit(blob: bytes, dimension: int) -> bool:

@@ -14,16 +14,17 @@ from typing import Literal
 
 from filelock import FileLock
 
-from twofold.errors import NotFound, StoreError
+from twofold.errors import StoreError
 from twofold.stores.embedded import connections
-from twofold.stores.errors import StaleGeneration
+from twofold.stores.errors import CLOSED, RESTORE, StaleGeneration, check_format, no_store
+from twofold.stores.schema import (
+    FORMAT,
+)
 
-FORMAT = 1
 FILE_NAME = "twofold.db"
 Connection = sqlite3.Connection
 # Ends a query whose parameter is `listed(values)`. SQLite limits the number of parameters, but not this.
 IN_LIST = "IN (SELECT value FROM json_each(?))"
-RESTORE = "Restore it from a backup, or index the sources into a new store."
 _MISTYPED_ADDRESS = re.compile(r"(postgres(ql)?|(open|elastic)search)(\+https)?:|:[^/\\]*@|password=", re.IGNORECASE)
 _OWNERS = {"pages": "kb", "chunks": "generation"}
 Counted = Literal["pages", "chunks"]
@@ -65,9 +66,7 @@ class Database:
                     "The store looks like a mistyped address. Write it as postgresql://USER@HOST/DATABASE."
                 )
             if not create and not self._path.is_file():
-                raise NotFound(
-                    f"There is no store at {folder}. Check --store, or create one with `twofold index FOLDER`."
-                )
+                raise no_store(folder)
             if not folder.exists():
                 folder.mkdir(parents=True, exist_ok=True)
                 (folder / ".gitignore").write_text("*\n")
@@ -134,18 +133,14 @@ class Database:
     def _look(self) -> int:
         """Before every transaction, as the store may have been deleted or replaced since the last."""
         if self._user not in self._pool.users:
-            raise StoreError("This knowledge base is closed. Open it again.")
+            raise StoreError(CLOSED)
         found, life = self._pool.look(), self._pool.life
         if not found or not found.size:
             raise StoreError(f"The store at {self.folder} is gone. {RESTORE}")
         if self._pinned_to not in (None, life):
             raise StaleGeneration
         if life != self._checked_life:
-            if (version := self._format()) > FORMAT:
-                raise StoreError(
-                    f"The store at {self.folder} has format {version}, and this twofold reads up to {FORMAT}. "
-                    "Upgrade twofold."
-                )
+            check_format(self._format(), self.folder)
             self._checked_life = life
         return life
 

@@ -16,11 +16,14 @@ from filelock import FileLock
 from tantivy import Document, Index, Query, Searcher
 
 from twofold.errors import StoreError, TwofoldError
-from twofold.records import Terms
 from twofold.stores.embedded import keyword_queries as queries
 from twofold.stores.embedded import segments
 from twofold.stores.embedded.changes import ChangeLog
 from twofold.stores.embedded.database import IN_LIST, Connection, Database, listed, total
+from twofold.stores.rows import TERM_COLUMNS
+from twofold.stores.schema import (
+    TERMS,
+)
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -31,6 +34,7 @@ _MARKER = -1
 _MOST_CHURN = 0.2
 # A key of an allow-list costs tantivy as much as several hits, so fetching more is often the quicker way.
 _HITS_A_KEY, _OVER_FETCH = 4, 3
+_FIELDS = ("key", *TERMS.fields)
 _WRITER_BYTES = 96_000_000
 # tantivy passes on the system's errors as text. These are no damage, so rebuilding would only lose a good index.
 _CANNOT_WRITE = re.compile(
@@ -183,7 +187,7 @@ class KeywordIndex:
         return index.searcher(), latest
 
     def _write(self, db: Connection, index: Index, changed: list[int] | None, churn: int, latest: int) -> None:
-        select = f"SELECT t.chunk, {', '.join(Terms._fields)} FROM chunks c JOIN chunk_texts t ON t.chunk = c.key"
+        select = f"SELECT t.chunk, {TERM_COLUMNS} FROM chunks c JOIN chunk_texts t ON t.chunk = c.key"
         if changed is not None:
             (alive,) = db.execute(f"SELECT count(*) FROM chunks WHERE key {IN_LIST}", [listed(changed)]).fetchone()
             churn += len(changed) - alive + 1  # The old marker is deleted too.
@@ -195,8 +199,8 @@ class KeywordIndex:
             else:
                 writer.delete_documents_by_query(queries.with_key([_MARKER, *changed]))
                 rows = db.execute(f"{select} WHERE c.key {IN_LIST}", [listed(changed)])
-            for key, *fields in rows:
-                writer.add_document(Document.from_dict({"key": key, **Terms(*fields)._asdict()}, queries.SCHEMA))
+            for row in rows:
+                writer.add_document(Document.from_dict(dict(zip(_FIELDS, row, strict=True)), queries.SCHEMA))
             writer.add_document(Document.from_dict({"key": _MARKER, "applied": latest, "churn": churn}, queries.SCHEMA))
             writer.commit()
             writer.wait_merging_threads()

@@ -4,14 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from tantivy import Occur, Query, SchemaBuilder
 
-from twofold.records import Terms
 from twofold.stores.protocol import KeywordQuery, PhraseQuery
+from twofold.stores.schema import (
+    TERMS,
+)
 
 _builder = SchemaBuilder()
 _builder.add_integer_field("key", indexed=True, fast=True)
 _builder.add_integer_field("applied", stored=True)
 _builder.add_integer_field("churn", stored=True)
-for _field in Terms._fields:
+for _field in TERMS.fields:
     _builder.add_text_field(_field, tokenizer_name="whitespace", index_option="freq")
 SCHEMA = _builder.build()
 

@@ -1,6 +1,5 @@
 """Answers a search's questions about one generation, from its derived indexes and SQLite."""
 
-import json
 import os
 import threading
 import time
@@ -23,7 +22,7 @@ from twofold.stores.embedded.vector_index import VectorIndex, read_vectors
 from twofold.stores.embedded.visibility import Listings, Visible
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import Found, KeywordQuery, Leg, Passage, PhraseQuery, best_first
-from twofold.stores.rows import CHUNK_COLUMNS, chunk
+from twofold.stores.rows import CHUNK_COLUMNS, passage
 from twofold.text.spelling import within_edits
 
 # How many chunks spelling candidates are read from.
@@ -217,10 +216,7 @@ class EmbeddedReader:
                     WHERE {visible.test}""",
                 values + visible.values,
             ).fetchall()
-        return {
-            key: Passage(page, position, title, url, json.loads(metadata), chunk(*columns))
-            for key, page, position, title, url, metadata, *columns in rows
-        }
+        return {key: passage(*row) for key, *row in rows}
 
     def _visible(self, phrase: PhraseQuery | None = None) -> Visible:
         return Visible(self._listings, self.scope, phrase)

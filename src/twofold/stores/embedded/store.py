@@ -3,9 +3,11 @@
 import json
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from twofold.errors import NotFound
 from twofold.records import Generation, Page, Vector
@@ -13,20 +15,26 @@ from twofold.stores.embedded import checking, writing
 from twofold.stores.embedded.database import IN_LIST, Connection, Database, count, listed, total
 from twofold.stores.embedded.keyword_index import remove
 from twofold.stores.embedded.reader import EmbeddedReader, Indexes
-from twofold.stores.embedded.reading import PAGES, whole_chunks
 from twofold.stores.embedded.visibility import page_test, prefix_range
-from twofold.stores.errors import StaleGeneration
+from twofold.stores.errors import StaleGeneration, no_kb
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import (
     Counts,
+    NewChunk,
     PageVersion,
     PageWrite,
     RestrictedPage,
     StoredPage,
     Unembedded,
 )
-from twofold.stores.rows import stored_page
+from twofold.stores.rows import CHUNK_COLUMNS, new_chunk, stored_page
+from twofold.stores.schema import (
+    GENERATION,
+    UNEMBEDDED,
+)
 
+_PAGES = """SELECT p.id, d.text, d.title, d.url, d.metadata, p.groups, p.source, p.digest, p.junk, p.withheld
+            FROM pages p JOIN page_texts d ON d.page = p.key WHERE p.kb = ?"""
 _UNCHUNKED = "NOT EXISTS (SELECT 1 FROM chunked WHERE page = p.key AND generation = ?)"
 
 
@@ -93,14 +101,14 @@ class EmbeddedStore:
             if begun and replace(begun, id=wanted.id) == wanted:
                 return begun
             db.execute("DELETE FROM generations WHERE kb = ? AND NOT active", [self._key(db)])
-            values = (self._key(db), wanted.id, json.dumps(asdict(wanted)))
+            values = (self._key(db), wanted.id, json.dumps(GENERATION.to_json(wanted)))
             db.execute("INSERT INTO generations (kb, id, recipe) VALUES (?, ?, ?)", values)
         self._remove_dead_indexes()
         return wanted
 
     def unchunked(self, generation: Generation, limit: int) -> list[StoredPage]:
         with self._database.read() as db:
-            rows = db.execute(f"{PAGES} AND {_UNCHUNKED} LIMIT ?", (self._key(db), _key_of(db, generation), limit))
+            rows = db.execute(f"{_PAGES} AND {_UNCHUNKED} LIMIT ?", (self._key(db), _key_of(db, generation), limit))
             return [stored_page(*row) for row in rows]
 
     def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
@@ -141,7 +149,7 @@ class EmbeddedStore:
     def page(self, page_id: str, scope: Scope) -> Page | None:
         test, values = page_test(scope)
         with self._database.read() as db:
-            row = db.execute(f"{PAGES} AND p.id = ? AND {test}", (self._key(db), page_id, *values)).fetchone()
+            row = db.execute(f"{_PAGES} AND p.id = ? AND {test}", (self._key(db), page_id, *values)).fetchone()
         return stored_page(*row).page if row else None
 
     def page_versions(self, prefixes: Sequence[str]) -> dict[str, PageVersion]:
@@ -162,24 +170,21 @@ class EmbeddedStore:
 
     def stored_pages(self, ids: Sequence[str]) -> list[StoredPage]:
         with self._database.read() as db:
-            return [
-                stored_page(*row) for row in db.execute(f"{PAGES} AND p.id {IN_LIST}", (self._key(db), listed(ids)))
-            ]
+            rows = db.execute(f"{_PAGES} AND p.id {IN_LIST}", (self._key(db), listed(ids)))
+            return [stored_page(*row) for row in rows]
 
     def dump(self, generation: Generation, after: str, limit: int) -> list[PageWrite]:
         with self._database.read() as db:
             kb, key = self._key(db), _key_of(db, generation)
-            pages = [
-                stored_page(*row)
-                for row in db.execute(f"{PAGES} AND p.id > ? ORDER BY p.id LIMIT ?", (kb, after, limit))
-            ]
-            return [PageWrite(stored, whole_chunks(db, kb, key, stored.page.id)) for stored in pages]
+            rows = db.execute(f"{_PAGES} AND p.id > ? ORDER BY p.id LIMIT ?", (kb, after, limit))
+            pages = [stored_page(*row) for row in rows]
+            return [PageWrite(stored, _chunks_of(db, kb, key, stored.page.id)) for stored in pages]
 
-    def situations(self, bases: Sequence[str]) -> dict[str, str]:
+    def chunk_contexts(self, digests: Sequence[str]) -> dict[str, str]:
         query = f"""SELECT s.basis, s.text FROM situations s CROSS JOIN chunks c ON c.key = s.chunk
                     CROSS JOIN pages p ON p.key = c.page WHERE p.kb = ? AND s.basis {IN_LIST}"""
         with self._database.read() as db:
-            return dict(db.execute(query, (self._key(db), listed(bases))))
+            return dict(db.execute(query, (self._key(db), listed(digests))))
 
     def hidden_pages(self, scope: Scope) -> dict[str, str]:
         query = f"""SELECT id, iif(withheld = '', junk, withheld) FROM pages
@@ -208,7 +213,7 @@ class EmbeddedStore:
     def unembedded(self, generation: Generation, after: str, limit: int) -> list[Unembedded]:
         query = "SELECT digest, text FROM waiting WHERE generation = ? AND digest > ? GROUP BY 1 ORDER BY 1 LIMIT ?"
         with self._database.read() as db:
-            return [Unembedded(*row) for row in db.execute(query, (_key_of(db, generation), after, limit))]
+            return [UNEMBEDDED.from_row(row) for row in db.execute(query, (_key_of(db, generation), after, limit))]
 
     def put_vectors(self, generation: Generation, vectors: Mapping[str, Vector]) -> int:
         with self._database.write() as db:
@@ -246,9 +251,7 @@ class EmbeddedStore:
         """Looked up every time, as another process may have dropped the knowledge base."""
         for (key,) in db.execute("SELECT key FROM kbs WHERE name = ?", [self.kb]).fetchall():
             return int(key)
-        others = ", ".join(_kb_names(db))
-        way_on = f"Pick one with --kb: {others}." if others else "Create it with `twofold index FOLDER`."
-        raise NotFound(f"There is no knowledge base {self.kb!r} in {self._database.folder}. {way_on}")
+        raise no_kb(self.kb, self._database.folder, _kb_names(db))
 
     def _record(self, db: Connection, name: str) -> Any:
         row = db.execute("SELECT value FROM records WHERE kb = ? AND name = ?", (self._key(db), name)).fetchone()
@@ -258,7 +261,7 @@ class EmbeddedStore:
         row = db.execute(
             "SELECT recipe FROM generations WHERE kb = ? AND active = ?", (self._key(db), active)
         ).fetchone()
-        return Generation(**json.loads(row[0])) if row else None
+        return GENERATION.from_json(json.loads(row[0])) if row else None
 
     def _indexes_of(self, generation: Generation) -> Indexes:
         with self._opening:
@@ -298,3 +301,15 @@ def _key_of(db: Connection, generation: Generation) -> int:
     if row is None:
         raise StaleGeneration
     return int(row[0])
+
+
+def _chunks_of(db: Connection, kb: int, generation: int, page: str) -> list[NewChunk]:
+    rows = db.execute(
+        f"""SELECT v.vector, c.fingerprint, c.digest, w.text, s.basis, s.text, {CHUNK_COLUMNS}
+            FROM pages p CROSS JOIN chunks c ON c.page = p.key CROSS JOIN chunk_texts x ON x.chunk = c.key
+            LEFT JOIN waiting w ON w.chunk = c.key LEFT JOIN situations s ON s.chunk = c.key
+            LEFT JOIN vectors v ON v.chunk = c.key
+            WHERE p.kb = ? AND p.id = ? AND c.generation = ? ORDER BY c.position""",
+        (kb, page, generation),
+    )
+    return [new_chunk(np.frombuffer(vector, "<f4") if vector else None, *row) for vector, *row in rows]

@@ -7,6 +7,11 @@ from twofold.records import Vector
 from twofold.stores.embedded.database import IN_LIST, Connection, listed
 from twofold.stores.filters import facets
 from twofold.stores.protocol import NewChunk, PageWrite, StoredPage
+from twofold.stores.schema import (
+    CHUNK_CONTEXT,
+    SECTIONS,
+    TERMS,
+)
 
 
 def put_pages(db: Connection, kb: int, generation: int, writes: Sequence[PageWrite]) -> None:
@@ -34,29 +39,31 @@ def _put_page(db: Connection, kb: int, stored: StoredPage) -> int:
         (key, page.title, page.url, json.dumps(page.metadata), page.text),
     )
     db.execute("DELETE FROM facets WHERE page = ?", [key])
-    db.executemany("INSERT OR IGNORE INTO facets VALUES (?, ?, ?, ?, ?)", [(key, *f) for f in facets(page.metadata)])
+    rows = [(key, one.key, one.text, one.axis, one.number) for one in facets(page.metadata)]
+    db.executemany("INSERT OR IGNORE INTO facets VALUES (?, ?, ?, ?, ?)", rows)
     return int(key)
 
 
 def put_chunks(db: Connection, generation: int, page: int, chunks: Sequence[NewChunk]) -> None:
     if not db.execute("INSERT OR IGNORE INTO chunked VALUES (?, ?)", (page, generation)).rowcount:
         return
-    for position, (chunk, fingerprint, (digest, text), situation, vector) in enumerate(chunks):
+    for position, new in enumerate(chunks):
+        chunk, digest, vector = new.chunk, new.to_embed.digest, new.vector
         known = _known_vector(db, generation, digest) if vector is None else vector.astype("<f4").tobytes()
         key = db.execute(
             "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            (generation, page, position, fingerprint, chunk.tokens, digest),
+            (generation, page, position, new.fingerprint, chunk.tokens, digest),
         ).lastrowid
         db.execute(
             "INSERT INTO chunk_texts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (key, listed(chunk.sections), *chunk.terms, chunk.text),
+            (key, listed(SECTIONS.encode(chunk.sections)), *TERMS.to_row(chunk.terms), chunk.text),
         )
-        if situation:
-            db.execute("INSERT INTO situations VALUES (?, ?, ?)", (key, *situation))
+        if new.context:
+            db.execute("INSERT INTO situations VALUES (?, ?, ?)", (key, *CHUNK_CONTEXT.to_row(new.context)))
         if known:
             db.execute("INSERT INTO vectors VALUES (?, ?)", (key, known))
         else:
-            db.execute("INSERT INTO waiting VALUES (?, ?, ?, NULL, ?)", (key, generation, digest, text))
+            db.execute("INSERT INTO waiting VALUES (?, ?, ?, NULL, ?)", (key, generation, digest, new.to_embed.text))
 
 
 def _known_vector(db: Connection, generation: int, digest: str) -> bytes | None:

@@ -6,14 +6,17 @@ Writers share the lock. Whoever changes the generations, or drops the knowledge 
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from twofold.errors import NotFound
 from twofold.records import Generation
-from twofold.stores.errors import StaleGeneration
+from twofold.stores.errors import StaleGeneration, no_kb
 from twofold.stores.postgres import schema
 from twofold.stores.postgres.database import Database
 from twofold.stores.postgres.statements import Connection, Rows, Statement, Tables, run
+from twofold.stores.schema import (
+    GENERATION,
+)
 
 UNCHUNKED = "NOT EXISTS (SELECT FROM {} WHERE page = p.key)"
 _EXISTS = "SELECT true FROM kbs WHERE name = $1"
@@ -60,9 +63,7 @@ class Catalogue:
         return schema.lock(db, self.database.address.schema, self.kb, *part, shared=shared, wait=wait)
 
     def missing(self) -> NotFound:
-        others = ", ".join(self.kbs())
-        way_on = f"Pick one with --kb: {others}." if others else "Create it with `twofold index FOLDER`."
-        return NotFound(f"There is no knowledge base {self.kb!r} in {self.database.address.shown}. {way_on}")
+        return no_kb(self.kb, self.database.address.shown, self.kbs())
 
     def live(self) -> Live:
         return self._live(self.database.read(Statement(_LIVE, [self.kb]))[0])
@@ -78,7 +79,7 @@ class Catalogue:
                 return begun
             self._forget(db, "NOT active")
             query = "INSERT INTO generations (kb, id, dimension, recipe) VALUES ($1, $2, $3, $4) RETURNING key"
-            [(key,)] = run(db, query, self.kb, wanted.id, wanted.dimension, json.dumps(asdict(wanted)))
+            [(key,)] = run(db, query, self.kb, wanted.id, wanted.dimension, json.dumps(GENERATION.to_json(wanted)))
             schema.create_tables(db, Tables(self.kb, key, wanted.dimension))
         self.sweep()
         return wanted
@@ -117,4 +118,4 @@ class Catalogue:
 
 
 def _generation(rows: Rows) -> Generation | None:
-    return Generation(**json.loads(rows[0][0])) if rows else None
+    return GENERATION.from_json(json.loads(rows[0][0])) if rows else None

@@ -1,12 +1,14 @@
 """Verifies that every page is whole, and repairs what is derived from pages."""
 
-from twofold.errors import StoreError
-from twofold.records import Terms
+from twofold.stores.errors import damaged_pages
 from twofold.stores.postgres import postings, tallies
 from twofold.stores.postgres.catalog import Catalogue
 from twofold.stores.postgres.statements import Connection, Tables, run
+from twofold.stores.rows import TERM_COLUMNS
+from twofold.stores.schema import (
+    TERMS,
+)
 
-_MOST_NAMED = 5
 _CHUNKS_A_STEP = 2000
 
 
@@ -41,19 +43,17 @@ def _verify_pages(db: Connection, tables: Tables) -> None:
         tables.kb,
     )
     if rows:
-        more = f" and {len(rows) - _MOST_NAMED:,} more" if len(rows) > _MOST_NAMED else ""
-        named = ", ".join(page for (page,) in rows[:_MOST_NAMED])
-        raise StoreError(f"These pages are damaged: {named}{more}. Delete them, and index them again.")
+        raise damaged_pages([page for (page,) in rows])
 
 
 def _postings_agree(db: Connection, tables: Tables) -> bool:
     """The chunks' texts, the totals and the postings must count the same terms in each field."""
     lengths = ", ".join(
-        f"coalesce(sum(cardinality(array_remove(string_to_array({name}, ' '), ''))), 0)" for name in Terms._fields
+        f"coalesce(sum(cardinality(array_remove(string_to_array({name}, ' '), ''))), 0)" for name in TERMS.fields
     )
     [(chunks, *counted)] = run(db, f"SELECT count(*), {lengths} FROM {tables.texts}")
     totals = tallies.read(db, tables.kb, tables.key)
-    if [totals.get(name, 0) for name in ("chunks", *Terms._fields)] != [chunks, *counted]:
+    if [totals.get(name, 0) for name in ("chunks", *TERMS.fields)] != [chunks, *counted]:
         return False
     held = run(
         db,
@@ -70,8 +70,8 @@ def _postings_agree(db: Connection, tables: Tables) -> bool:
 def _rebuild_postings(db: Connection, tables: Tables) -> None:
     run(db, f"DELETE FROM {tables.postings}")
     run(db, "DELETE FROM tallies WHERE kb = $1 AND generation = $2", tables.kb, tables.key)
-    query = f"SELECT chunk, {', '.join(Terms._fields)} FROM {tables.texts} WHERE chunk > $1 ORDER BY chunk LIMIT $2"
+    query = f"SELECT chunk, {TERM_COLUMNS} FROM {tables.texts} WHERE chunk > $1 ORDER BY chunk LIMIT $2"
     after = 0
     while rows := run(db, query, after, _CHUNKS_A_STEP):
-        postings.change(db, tables, {key: Terms(*fields) for key, *fields in rows}, [])
+        postings.change(db, tables, {key: fields for key, *fields in rows}, [])
         after = rows[-1][0]

@@ -9,6 +9,7 @@ import psycopg
 from psycopg import errors
 
 from twofold.errors import StoreError
+from twofold.stores.errors import CLOSED, RESTORE
 from twofold.stores.postgres import connections, schema
 from twofold.stores.postgres.address import Address
 from twofold.stores.postgres.exchange import Answer, exchange
@@ -80,7 +81,7 @@ class Database:
 
     def _refuse_if_closed(self) -> None:
         if self._closed:
-            raise StoreError("This knowledge base is closed. Open it again.")
+            raise StoreError(CLOSED)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -95,7 +96,7 @@ class Database:
             return TimeoutError()
         said = " ".join(str(error).partition("\n")[0].split()).rstrip(".")
         if isinstance(error, errors.UndefinedTable):
-            return MissingTable(f"The store at {self.address.shown} is damaged: {said}. {schema.RESTORE}")
+            return MissingTable(f"The store at {self.address.shown} is damaged: {said}. {RESTORE}")
         if isinstance(error, errors.InsufficientPrivilege | errors.ReadOnlySqlTransaction):
             way_on = "Connect to the primary server, as a role that owns the store's schema."
         elif getattr(error, "sqlstate", None):

@@ -9,11 +9,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from twofold.records import Terms
 from twofold.stores.postgres import tallies
 from twofold.stores.postgres.statements import Connection, Tables, copy, run
+from twofold.stores.schema import (
+    TERMS,
+)
 
-FIELDS = {name: number for number, name in enumerate(Terms._fields)}
+FIELDS = {name: number for number, name in enumerate(TERMS.fields)}
 # A full block fits in one of PostgreSQL's pages.
 _BLOCK = 600
 _LARGEST_SMALLINT = 32_767
@@ -26,7 +28,10 @@ def letters(word: str) -> int:
     return sum({1 << ord(letter) % 31 for letter in word})
 
 
-def change(db: Connection, tables: Tables, added: Mapping[int, Terms], removed: Sequence[Terms]) -> None:
+def change(
+    db: Connection, tables: Tables, added: Mapping[int, Sequence[str]], removed: Sequence[Sequence[str]]
+) -> None:
+    """Each chunk is given as a row of `TERMS`."""
     if not added and not removed:
         return
     amounts = {"chunks": len(added) - len(removed), tallies.CHURN: len(added) + len(removed)}

@@ -1,6 +1,5 @@
 """Answers a search's questions about one generation."""
 
-import json
 from collections.abc import Sequence
 
 from twofold.records import Generation, Vector
@@ -12,7 +11,7 @@ from twofold.stores.postgres.exchange import Answer
 from twofold.stores.postgres.statements import Binder, Rows, Statement, Tables, key_of
 from twofold.stores.postgres.visibility import Visible
 from twofold.stores.protocol import Found, KeywordQuery, Leg, Passage, PhraseQuery, best_first
-from twofold.stores.rows import CHUNK_COLUMNS, chunk
+from twofold.stores.rows import CHUNK_COLUMNS, passage
 from twofold.text.spelling import within_edits
 
 
@@ -99,7 +98,4 @@ class PostgresReader:
                    FROM (SELECT c.*, p.id FROM {visible.few_rows} AND {test} OFFSET 0) c,
                        LATERAL (SELECT title, url, metadata FROM page_texts WHERE page = c.page OFFSET 0) d,
                        LATERAL (SELECT * FROM {self._tables.texts} WHERE chunk = c.key OFFSET 0) x"""
-        return {
-            key: Passage(page, position, title, url, json.loads(metadata), chunk(*columns))
-            for key, page, position, title, url, metadata, *columns in self._read(Statement(text, bind.values))[0]
-        }
+        return {key: passage(*row) for key, *row in self._read(Statement(text, bind.values))[0]}

@@ -4,12 +4,14 @@ from importlib.resources import files
 
 from psycopg import IsolationLevel, errors
 
-from twofold.errors import NotFound, StoreError
+from twofold.errors import StoreError
+from twofold.stores.errors import check_format, no_store
 from twofold.stores.postgres.address import Address
 from twofold.stores.postgres.statements import KINDS, Connection, Tables, key_of, run
+from twofold.stores.schema import (
+    FORMAT,
+)
 
-FORMAT = 1
-RESTORE = "Restore it from a backup, or index the sources into a new store."
 _OLDEST_SERVER, _OLDEST_PGVECTOR = 14, (0, 8)
 _EXTENSION = "SELECT extversion, extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
 
@@ -26,15 +28,10 @@ def prepare(db: Connection, address: Address, create: bool) -> str:
         raise StoreError(f"{address.shown} must be a UTF8 database on PostgreSQL {_OLDEST_SERVER} or later.")
     if not _exists(db, address):
         if not create:
-            raise NotFound(
-                f"There is no store at {address.shown}. Check --store, or create one with `twofold index FOLDER`."
-            )
+            raise no_store(address.shown)
         _create(db, address)
     [(found,)] = run(db, f'SELECT coalesce(max(version), 0) FROM "{address.schema}".twofold_format')
-    if found > FORMAT:
-        raise StoreError(
-            f"The store at {address.shown} has format {found}, and this twofold reads up to {FORMAT}. Upgrade twofold."
-        )
+    check_format(found, address.shown)
     return _search_path(db, address)
 
 

@@ -18,7 +18,6 @@ from twofold.stores.postgres.reader import PostgresReader, Retrieval
 from twofold.stores.postgres.statements import Binder, Statement, key_of, run
 from twofold.stores.postgres.visibility import ID_HEAD, page_test, starts_with
 from twofold.stores.protocol import (
-    ChunkContext,
     Counts,
     NewChunk,
     PageVersion,
@@ -27,7 +26,10 @@ from twofold.stores.protocol import (
     StoredPage,
     Unembedded,
 )
-from twofold.stores.rows import CHUNK_COLUMNS, chunk, stored_page
+from twofold.stores.rows import CHUNK_COLUMNS, new_chunk, stored_page
+from twofold.stores.schema import (
+    UNEMBEDDED,
+)
 
 _PAGE = "p.id, {}, d.title, d.url, d.metadata, to_json(p.groups)::text, p.source, p.digest, p.junk, p.withheld"
 _PAGES = f"SELECT {_PAGE.format('d.text')} FROM pages p JOIN page_texts d ON d.page = p.key WHERE"
@@ -137,9 +139,9 @@ class PostgresStore:
         retrieval = self._retrieval(generation)
         tables, head = retrieval.tables, f"left(id, {ID_HEAD})"
         query = f"""
-            SELECT {_PAGE.format("CASE WHEN coalesce(c.position, 0) = 0 THEN d.text END")}, c.fingerprint, c.digest,
-                (SELECT text FROM {tables.waiting} WHERE chunk = c.key), x.basis, x.situation,
-                (SELECT vector_send(vector) FROM {tables.vectors} WHERE chunk = c.key), {CHUNK_COLUMNS}
+            SELECT {_PAGE.format("CASE WHEN coalesce(c.position, 0) = 0 THEN d.text END")},
+                (SELECT vector_send(vector) FROM {tables.vectors} WHERE chunk = c.key), c.fingerprint, c.digest,
+                (SELECT text FROM {tables.waiting} WHERE chunk = c.key), x.basis, x.situation, {CHUNK_COLUMNS}
             FROM (SELECT * FROM pages WHERE kb = $1 AND {head} >= left($2, {ID_HEAD}) AND id > $2
                   ORDER BY {head}, id LIMIT $3) p
                 JOIN page_texts d ON d.page = p.key LEFT JOIN {tables.chunks} c ON c.page = p.key
@@ -148,14 +150,14 @@ class PostgresStore:
         [rows] = retrieval.read(Statement(query, [self.kb, after, limit]))
         pages = [list(own) for _, own in groupby(rows, lambda row: row[0])]
         return [
-            PageWrite(stored_page(*own[0][:10]), [_whole_chunk(*row[10:]) for row in own if row[10] is not None])
+            PageWrite(stored_page(*own[0][:10]), [_new_chunk(*row[10:]) for row in own if row[11] is not None])
             for own in pages
         ]
 
-    def situations(self, bases: Sequence[str]) -> dict[str, str]:
+    def chunk_contexts(self, digests: Sequence[str]) -> dict[str, str]:
         query = "SELECT basis, situation FROM {} WHERE basis = ANY($1::text[])"
         with self._catalogue.write() as (db, live):  # The lock keeps the generations from going.
-            return dict(row for tables in live.values() for row in run(db, query.format(tables.texts), list(bases)))
+            return dict(row for tables in live.values() for row in run(db, query.format(tables.texts), list(digests)))
 
     def hidden_pages(self, scope: Scope) -> dict[str, str]:
         query = """SELECT id, coalesce(nullif(withheld, ''), junk) FROM pages
@@ -186,7 +188,7 @@ class PostgresStore:
         retrieval = self._retrieval(generation)
         query = f"""SELECT DISTINCT ON (digest) digest, text FROM {retrieval.tables.waiting}
                     WHERE digest > $1 ORDER BY digest LIMIT $2"""
-        return [Unembedded(*row) for row in retrieval.read(Statement(query, [after, limit]))[0]]
+        return [UNEMBEDDED.from_row(row) for row in retrieval.read(Statement(query, [after, limit]))[0]]
 
     def put_vectors(self, generation: Generation, vectors: Mapping[str, Vector]) -> int:
         with self._catalogue.write() as (db, live):
@@ -214,9 +216,5 @@ class PostgresStore:
         return known[generation.id]
 
 
-def _whole_chunk(
-    mark: int, digest: str, text: str | None, basis: str, sentence: str, packed: bytes | None, *rest: Any
-) -> NewChunk:
-    vector = np.frombuffer(packed, ">f4", offset=4).astype(np.float32) if packed else None
-    situation = ChunkContext(basis, sentence) if basis else None
-    return NewChunk(chunk(*rest), mark, Unembedded(digest, text or ""), situation, vector)
+def _new_chunk(packed: bytes | None, *row: Any) -> NewChunk:
+    return new_chunk(np.frombuffer(packed, ">f4", offset=4).astype(np.float32) if packed else None, *row)

@@ -8,11 +8,17 @@ import struct
 from collections.abc import Iterable, Mapping, Sequence
 from uuid import UUID
 
-from twofold.records import Terms, Vector
+from twofold.records import Vector
 from twofold.stores.filters import facets
 from twofold.stores.postgres import postings, tallies
 from twofold.stores.postgres.statements import Connection, Tables, cleaned, copy, key_of, run
 from twofold.stores.protocol import NewChunk, PageWrite, StoredPage
+from twofold.stores.rows import TERM_COLUMNS
+from twofold.stores.schema import (
+    CHUNK_CONTEXT,
+    SECTIONS,
+    TERMS,
+)
 
 
 def put_pages(db: Connection, tables: Tables, live: Sequence[Tables], writes: Sequence[PageWrite]) -> None:
@@ -25,11 +31,11 @@ def put_pages(db: Connection, tables: Tables, live: Sequence[Tables], writes: Se
     texts = ((key, page.title, page.url, json.dumps(page.metadata), page.text) for key, page in pages.items())
     copy(db, "page_texts", map(cleaned, texts))
     values = {
-        (key, key_of(tables.kb, name, text)): (axis and key_of(tables.kb, name, axis), place)
+        (key, key_of(tables.kb, one.key, one.text)): (one.axis and key_of(tables.kb, one.key, one.axis), one.number)
         for key, page in pages.items()
-        for name, text, axis, place in facets(page.metadata)
+        for one in facets(page.metadata)
     }
-    copy(db, "facets", (value + placed for value, placed in values.items()))
+    copy(db, "facets", (value + for_ranges for value, for_ranges in values.items()))
     _add_chunks(db, tables, {key: write.chunks for key, write in by_key.items()}, known)
     tallies.add(db, tables.kb, tallies.OF_KB, {"pages": len(by_key) - len(replaced)})
 
@@ -113,8 +119,8 @@ def _clear(db: Connection, live: Sequence[Tables], pages: list[UUID]) -> None:
             # This waits for a writer who is giving them vectors, so that the next statement sees those.
             run(db, f"DELETE FROM {tables.waiting} WHERE {_locked(tables, 'chunk', 'bigint')}", keys)
             run(db, f"DELETE FROM {tables.vectors} WHERE chunk = ANY($1::bigint[])", keys)
-            query = f"DELETE FROM {tables.texts} WHERE chunk = ANY($1::bigint[]) RETURNING {', '.join(Terms._fields)}"
-            postings.change(db, tables, {}, [Terms(*row) for row in run(db, query, keys)])
+            query = f"DELETE FROM {tables.texts} WHERE chunk = ANY($1::bigint[]) RETURNING {TERM_COLUMNS}"
+            postings.change(db, tables, {}, run(db, query, keys))
 
 
 def _known_vectors(
@@ -133,19 +139,19 @@ def _known_vectors(
 def _add_chunks(
     db: Connection, tables: Tables, pages: Mapping[UUID, Sequence[NewChunk]], known: Mapping[str, bytes]
 ) -> None:
-    placed = [(page, position, new) for page, chunks in pages.items() for position, new in enumerate(chunks)]
-    keys = [key for (key,) in run(db, "SELECT nextval('keys') FROM generate_series(1, $1::integer)", len(placed))]
+    added = [(page, position, new) for page, chunks in pages.items() for position, new in enumerate(chunks)]
+    keys = [key for (key,) in run(db, "SELECT nextval('keys') FROM generate_series(1, $1::integer)", len(added))]
     heads, texts, vectors, waiting, terms = [], [], [], [], {}
-    for key, (page, position, (chunk, mark, (digest, text), situation, vector)) in zip(keys, placed, strict=True):
-        terms[key] = Terms(*cleaned(chunk.terms))
-        heads.append((key, page, position, chunk.tokens, mark, digest))
-        texts.append(
-            (key, json.dumps(chunk.sections), *terms[key], *cleaned((chunk.text, *(situation or (None, None)))))
-        )
+    for key, (page, position, new) in zip(keys, added, strict=True):
+        chunk, digest, vector = new.chunk, new.to_embed.digest, new.vector
+        terms[key] = cleaned(TERMS.to_row(chunk.terms))
+        context = CHUNK_CONTEXT.to_row(new.context) if new.context else [None, None]
+        heads.append((key, page, position, chunk.tokens, new.fingerprint, digest))
+        texts.append((key, json.dumps(SECTIONS.encode(chunk.sections)), *terms[key], *cleaned((chunk.text, *context))))
         if packed := (known.get(digest) if vector is None else _packed(vector)):
             vectors.append((key, digest, packed))
         else:
-            waiting.append(cleaned((key, digest, text, None)))
+            waiting.append(cleaned((key, digest, new.to_embed.text, None)))
     copy(db, tables.chunked, ((page,) for page in pages))
     for table, rows in ((tables.chunks, heads), (tables.texts, texts), (tables.waiting, waiting)):
         copy(db, table, rows)

@@ -1,0 +1,84 @@
+"""The name and the order under which each field of a record is stored, in every store and in export files.
+
+Nothing else ties Python to stored bytes, so attributes may be renamed or reordered if their `Field` here follows.
+Changing a stored name or order takes a new `FORMAT`. A field added at the end gets its default from older JSON.
+Tables are in each SQL store's `.sql` files, and a cluster's documents in `elastic/documents.py` and `elastic/head.py`.
+"""
+
+import base64
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from twofold.records import Chunk, Generation, Key, Page, SectionStart, Terms
+from twofold.stores.protocol import ChunkContext, NewChunk, StoredPage, Unembedded
+
+T = TypeVar("T")
+FORMAT = 1
+
+
+class Codec(NamedTuple):
+    """Turns a value into JSON's types, and back."""
+
+    encode: Callable[[Any], Any]
+    decode: Callable[[Any], Any]
+
+
+class Field(NamedTuple):
+    stored: str
+    attribute: str
+    codec: Codec | None = None
+
+
+class Schema(Generic[T]):
+    """A record's fields, in stored order. A bare name is stored as it is, from the attribute of that name."""
+
+    def __init__(self, record: Callable[..., T], *fields: str | Field) -> None:
+        self.record = record
+        self.fields = {one.stored: one for one in (Field(f, f) if isinstance(f, str) else f for f in fields)}
+        self.as_object, self.as_array = Codec(self.to_json, self.from_json), Codec(self.to_row, self.from_row)
+
+    def to_json(self, record: T) -> dict[str, Any]:
+        return dict(zip(self.fields, self.to_row(record), strict=True))
+
+    def to_row(self, record: T) -> list[Any]:
+        values = ((getattr(record, one.attribute), one.codec) for one in self.fields.values())
+        return [codec.encode(value) if codec and value is not None else value for value, codec in values]
+
+    def from_json(self, stored: Mapping[str, Any]) -> T:
+        """An unknown name raises `KeyError`: it may be a restriction, which must not be dropped."""
+        values = ((self.fields[name], value) for name, value in stored.items())
+        return self.record(**{f.attribute: f.codec.decode(v) if f.codec and v is not None else v for f, v in values})
+
+    def from_row(self, row: Iterable[Any]) -> T:
+        return self.from_json(dict(zip(self.fields, row, strict=True)))
+
+
+VECTOR = Codec(
+    lambda vector: base64.b64encode(vector.astype("<f4").tobytes()).decode(),
+    lambda text: np.frombuffer(base64.b64decode(text), "<f4"),
+)
+GENERATION = Schema(
+    Generation, "id", "analyser", "language", "chunker", "chunk_tokens", "embedder", "revision", "dimension", "writer"
+)
+KEY = Schema(Key, "id", "name", "kbs", "groups", "write", "created")
+PAGE = Schema(Page, "id", "text", "title", "url", "metadata", "groups")
+STORED_PAGE = Schema(StoredPage, Field("page", "page", PAGE.as_object), "source", "digest", "junk", "withheld")
+# These are also the names of the keyword indexes' fields, which PostgreSQL numbers in this order.
+TERMS = Schema(Terms, "search_terms", "text", "title", "section", "forms")
+SECTION_START = Schema(SectionStart, "offset", "section", "anchor")
+SECTIONS = Codec(
+    lambda starts: list(map(SECTION_START.to_row, starts)), lambda rows: tuple(map(SECTION_START.from_row, rows))
+)
+CHUNK = Schema(Chunk, "text", Field("places", "sections", SECTIONS), "tokens", Field("terms", "terms", TERMS.as_array))
+CHUNK_CONTEXT = Schema(ChunkContext, Field("basis", "digest"), "text")
+UNEMBEDDED = Schema(Unembedded, "digest", "text")
+NEW_CHUNK = Schema(
+    NewChunk,
+    Field("chunk", "chunk", CHUNK.as_object),
+    "fingerprint",
+    Field("to_embed", "to_embed", UNEMBEDDED.as_array),
+    Field("situation", "context", CHUNK_CONTEXT.as_array),
+    Field("vector", "vector", VECTOR),
+)
