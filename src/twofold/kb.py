@@ -121,6 +121,22 @@ class KnowledgeBase:
             raise
         return self._finish(indexer, wait, embed)
 
+    def refresh(self, source: Named, *, progress: Progress | None = None) -> IndexReport:
+        """`index` ahead of a search. It does not wait for a missing embedder, and warns if changes need that."""
+        from twofold.ingest.routing import index_source
+
+        generation = self._store.generation()
+        if generation is None or not self._models.is_missing(generation):
+            return self.index(source, progress=progress)
+        indexer = self._indexer(progress)
+        try:
+            index_source(indexer, source, SourceOptions())
+        except ModelError as error:
+            warning = f"it could not be refreshed, so its pages are as they were last indexed. {error}"
+            indexer.warn(indexer.report.prefixes[0], warning)
+            indexer.report.error = str(error)
+        return self._finish(indexer, wait=False, embed=False)
+
     def add(self, pages: Page | Iterable[Page], *, wait: bool = True, progress: Progress | None = None) -> IndexReport:
         """Add or replace pages by id."""
         indexer = self._indexer(progress)

@@ -12,7 +12,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import huggingface_hub
 import pytest
+from fakes import WordEmbedder
+from typer.testing import CliRunner
 
+import twofold
+from twofold.cli import app
 from twofold.errors import ModelError
 from twofold.models.onnx import download
 from twofold.models.onnx.files import locate
@@ -97,11 +101,35 @@ def test_a_search_waits_for_a_slow_download_that_moves(hub):
     assert (locate("a/b", in_a_hurry=True).folder / "model.safetensors").stat().st_size == 400_000
 
 
+def test_search_in_a_folder_answers_by_keyword_while_the_hub_is_silent(hub, monkeypatch, tmp_path, write):
+    docs, store = write({"kiln.md": "# Kilns\n\nFire the glaze slowly."}), tmp_path / "store"
+    other = write({"pots.md": "# Pots\n\nDip each pot in the glaze."}, "other")
+    with twofold.open(store, embedder=WordEmbedder("a/b")) as base:
+        base.configure(language="en")
+        base.index(docs, other)
+    monkeypatch.setattr(download, "_SILENCE_SECONDS", 0.2)
+    hub.stalls_at = "/api/"
+
+    def search():
+        ran = CliRunner().invoke(app, ["search", "glaze", "--in", str(docs), "--store", str(store), "--json"])
+        assert ran.exit_code == 0, ran.exception
+        found = json.loads(ran.stdout)
+        assert ([hit["page"] for hit in found["results"]], found["degraded"]) == (["docs/kiln.md"], ["knn"])
+        assert not any(one.result.done() for one in download._downloads.values())  # It did not sit the download out.
+        return ran.stderr
+
+    assert "refreshed" not in search()
+    write({"kiln.md": "# Kilns\n\nCool the glaze overnight."})
+    warned = search()
+    assert "docs/: it could not be refreshed" in warned and "Up to date" not in warned
+    with twofold.open(store, embedder=WordEmbedder("a/b")) as base:
+        assert base.refresh(docs).updated == 1
+
+
 def test_a_process_ends_while_its_download_hangs(hub, tmp_path):
     hub.stalls_at = "model.safetensors"
-    script = (
-        "from twofold.models import download, files; download._SILENCE_SECONDS = 2; files.locate('a/b', None, True)"
-    )
+    script = "from twofold.models.onnx import download, files; download._SILENCE_SECONDS = 2\n"
+    script += "files.locate('a/b', None, True)"
     env = os.environ | {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path), "HF_HUB_DOWNLOAD_TIMEOUT": "100"}
     env |= {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_ETAG_TIMEOUT": "100", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
     run = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, timeout=90)

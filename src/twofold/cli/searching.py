@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import twofold
-from twofold.cli.indexing import summarise
+from twofold.cli.indexing import list_reasons, summarise
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, AllGroups, Embedder, Groups, Json, Kb, Store, with_options
 from twofold.cli.terminal import inert, print_json, progress_shown
 from twofold.errors import InvalidInput
@@ -93,8 +93,10 @@ def _opened(
         if within is not None:
             started = time.monotonic()
             with progress_shown() as progress:
-                report = base.index(within, progress=progress)
-            if report.added or report.updated or report.removed or report.embedded or report.skipped or report.unread:
+                report = base.refresh(within, progress=progress)
+            if report.error and not report.failed:  # The embedder is missing, so "up to date" would be untrue.
+                list_reasons("Warning", report.warnings, stderr=True)
+            elif report.added or report.updated or report.removed or report.embedded or report.skipped or report.unread:
                 summarise(report, time.monotonic() - started, stderr=True)
             wanted = wanted | {"$page": {"prefix": report.prefixes}}
         yield base, wanted

@@ -83,6 +83,14 @@ class Models:
         """The model that made the generation's vectors, at the same revision. A silent hub is not waited for."""
         return self._embedder_of(generation, in_a_hurry=True)
 
+    def is_missing(self, generation: Generation) -> bool:
+        """Whether its embedder is out of reach for now, as when it is not cached and the hub is silent."""
+        try:
+            self.embedder_of(generation)
+        except ModelError as error:
+            return not isinstance(error, EmbedderMismatch)
+        return False
+
     def _embedder_of(self, generation: Generation, in_a_hurry: bool) -> Embedder:
         self.refuse_another(generation)
         name = self.given_embedder or generation.embedder
