@@ -1,1 +1,1 @@
-"""From a query to a response. `pipeline` is the list of steps, and each ranking rule has a file."""
+"""From a query to a response. Start at `pipeline.STAGES`."""

@@ -1,66 +1,66 @@
-"""Step 7: says whether the best hits are an answer. Confidence runs from 0 to 1, and below a half it is low."""
+"""Estimates whether the best hits answer the query, from 0 to 1."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
-from twofold.records import Terms
-from twofold.search.query.parse import Query, Word
+from twofold.search.inputs import Search
+from twofold.search.query import literals
+from twofold.search.ranking import features
+from twofold.search.ranking.candidate import Features, Ranking
 from twofold.settings import Settings
 
 LOW = 0.5
-# Each is the evidence that is just enough. Lift is the share of the way from the baseline cosine to 1.
-_LIFT = 0.29
-_COVERAGE_BESIDE_VECTORS = 0.9
-_COVERAGE_ALONE = 0.35
-# Half of a long question is enough when it weighs as much as two words that no other chunk has.
-_RARE_WORDS, _COVERAGE_WITH_RARE_WORDS = 2.0, 0.5
-# A correction is a guess. It counts as a match for a long word in a short query, which has little else to go by.
-_SURELY_MEANT_LETTERS, _SURELY_MEANT_WORDS = 7, 3
+_TOP = 3
+# The value at which each feature alone gives a confidence of `LOW`.
+_LIFT, _COVERAGE_BESIDE_VECTORS, _COVERAGE_ALONE = 0.29, 0.9, 0.35
+# Less coverage is enough if the matched words have the IDF of two very rare ones.
+_HIGH_IDF, _COVERAGE_WITH_HIGH_IDF = 2.0, 0.5
 
 
-@dataclass(frozen=True)
-class Coverage:
-    """The share of the query that a chunk holds, and that part's weight in words of the greatest rarity."""
-
-    share: float
-    rare_words: float = 0.0
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """`coverage` is None without a keyword leg, and `cosine` without a vector leg or any vector."""
-
-    coverage: Coverage | None
-    cosine: float | None
-    baseline: float | None
+def estimate(search: Search, ranking: Ranking) -> Ranking:
+    query, evidence = ranking.query, dict[str, float]()
+    with search.trace.stage("confidence", may_fail=True):
+        is_empty = not query.literals and all(search.analyser.is_stop_word(word.text) for word in query.words)
+        if not ranking.candidates or is_empty or literals.asks_for_unknown(query, ranking.literals):
+            return ranking
+        if ranking.bm25 and not ranking.bm25.error:
+            top = features.extract(search, ranking, ranking.candidates[:_TOP], text=[features.matched_idf])
+            ranking = ranking.with_leading(top)
+            evidence |= _keyword_evidence(ranking, search.settings)
+        evidence |= _vector_evidence(ranking)
+    return replace(ranking, confidence=_confidence(evidence, search.settings))
 
 
-def coverage(query: Query, best: Sequence[Terms], rarity: Mapping[str, float]) -> Coverage:
-    """The most of the query's words that one of the best chunks holds. Rare words count for more."""
-    total = sum(rarity[piece] for word in query.words for piece in word.pieces)
-
-    def matches(word: Word, piece: str, there: set[str]) -> bool:
-        is_sure = len(word.text) >= _SURELY_MEANT_LETTERS and len(query.words) <= _SURELY_MEANT_WORDS
-        is_meant = is_sure and not there.isdisjoint(word.corrections)
-        return piece in there or is_meant or any(map(there.issuperset, word.stand_ins))
-
-    def held(terms: Terms) -> float:
-        there = set(f"{terms.text}{terms.search_terms}{terms.section}".split())
-        return sum(rarity[piece] * matches(word, piece, there) for word in query.words for piece in word.pieces)
-
-    most = max(map(held, best), default=0.0)
-    return Coverage(most / total, most) if total else Coverage(0.0)
+def _keyword_evidence(ranking: Ranking, settings: Settings) -> Features:
+    """`coverage` is the largest share of the query's IDF that one of the top candidates matches."""
+    # A chunk that got past min_match, or a pinned code, is evidence enough.
+    if (settings.min_match and ranking.bm25_found) or (ranking.pin_tiers and literals.has_known_code(ranking.literals)):
+        return {"coverage": 1.0, "matched_idf": 0.0}
+    total = sum(ranking.query.idf[piece] for word in ranking.query.words for piece in word.pieces)
+    matched = max(one.features.get("matched_idf", 0.0) for one in ranking.candidates[:_TOP])
+    return {"coverage": matched / total if total else 0.0, "matched_idf": matched}
 
 
-def confidence(evidence: Evidence, settings: Settings) -> float:
-    """The stronger leg decides. With one leg, that leg does."""
+def _vector_evidence(ranking: Ranking) -> Features:
+    """`lift` is how far the best cosine has come on the way from the kb's baseline to 1."""
+    if not ranking.knn_found:
+        return {}
+    cosine, baseline = ranking.knn_found[0].score, ranking.baseline
+    return {"cosine": cosine} | ({} if baseline is None else {"lift": _lift(cosine, baseline)})
+
+
+def _confidence(evidence: Features, settings: Settings) -> float:
+    """The strongest evidence decides. A leg that failed, or did not run, gives none."""
     strengths = [0.0]
-    if evidence.cosine is not None and settings.min_cosine is not None:
-        strengths.append(1 + (evidence.cosine - settings.min_cosine) / max(1 - settings.min_cosine, 1e-6))
-    elif evidence.cosine is not None and evidence.baseline is not None:
-        strengths.append((evidence.cosine - evidence.baseline) / max(1 - evidence.baseline, 1e-6) / _LIFT)
-    if found := evidence.coverage:
-        strengths.append(found.share / (_COVERAGE_BESIDE_VECTORS if len(strengths) > 1 else _COVERAGE_ALONE))
-        strengths.append(min(found.share / _COVERAGE_WITH_RARE_WORDS, found.rare_words / _RARE_WORDS))
+    if "cosine" in evidence and settings.min_cosine is not None:
+        strengths.append(1 + _lift(evidence["cosine"], settings.min_cosine))
+    elif "lift" in evidence:
+        strengths.append(evidence["lift"] / _LIFT)
+    if "coverage" in evidence:
+        strengths.append(evidence["coverage"] / (_COVERAGE_BESIDE_VECTORS if len(strengths) > 1 else _COVERAGE_ALONE))
+        strengths.append(min(evidence["coverage"] / _COVERAGE_WITH_HIGH_IDF, evidence["matched_idf"] / _HIGH_IDF))
     odds = max(strengths) ** 3
     return odds / (1 + odds)
+
+
+def _lift(cosine: float, floor: float) -> float:
+    return (cosine - floor) / max(1 - floor, 1e-6)

@@ -1,92 +1,86 @@
-"""Step 2: runs the keyword and vector legs. Each fails alone."""
+"""The stages that find candidates: the keyword leg (BM25) and the vector leg (kNN). Either may fail alone."""
 
 import logging
 import math
-import threading
-import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
-from twofold.errors import EmbedderMismatch, SearchFailed
-from twofold.models import Embedder
-from twofold.models.vectors import unit_rows
-from twofold.records import Stage, Vector
-from twofold.search.query.parse import Query
+from twofold.errors import SearchFailed
+from twofold.records import Vector
+from twofold.search import calibration
+from twofold.search.inputs import Search
+from twofold.search.query import literals
+from twofold.search.query.embedding import QueryEmbedding
+from twofold.search.query.parse import Query, prune
+from twofold.search.query.spelling import correct
+from twofold.search.ranking import pins
+from twofold.search.ranking.candidate import Ranking
 from twofold.search.trace import describe
-from twofold.search.view import View
 from twofold.settings import Settings
 from twofold.stores.errors import StaleGeneration
-from twofold.stores.protocol import Found, KeywordQuery, Leg
+from twofold.stores.protocol import KeywordQuery, Leg
 
 log = logging.getLogger(__name__)
-_POOL_A_HIT = 5
+_POOL_PER_HIT = 5
 
 
-class QueryEmbedding:
-    """Embeds the query while the keyword side is prepared. Loading the model counts against no deadline."""
-
-    def __init__(self, load: Callable[[], Embedder], text: str, dimension: int) -> None:
-        self._result: Future[Vector] = Future()
-        self._ms, self._started = 0.0, time.perf_counter()
-        try:
-            embedder = load()
-            embedder.load()
-        except EmbedderMismatch:
-            raise
-        except Exception as error:
-            self._result.set_exception(error)
-            return
-        self._started = time.perf_counter()
-        # A daemon, so that an embedder which hangs cannot keep the process from ending.
-        threading.Thread(target=self._run, args=(embedder, text, dimension), daemon=True).start()
-
-    def _run(self, embedder: Embedder, text: str, dimension: int) -> None:
-        try:
-            vector = unit_rows([embedder.embed_query(text)], 1, dimension)[0]
-            self._ms = 1000 * (time.perf_counter() - self._started)
-            self._result.set_result(vector)
-        except Exception as error:
-            self._result.set_exception(error)
-
-    @property
-    def is_done(self) -> bool:
-        return self._result.done()
-
-    def wait(self, seconds: float | None) -> tuple[Vector | None, Leg]:
-        try:
-            left = None if seconds is None else max(self._started + seconds - time.perf_counter(), 0)
-            return self._result.result(left), Leg(ms=self._ms)
-        except Exception as error:
-            return None, Leg(error=error, ms=1000 * (time.perf_counter() - self._started))
+def start_embedding(search: Search, ranking: Ranking) -> Ranking:
+    if search.request.mode == "keyword":
+        return ranking
+    generation = search.reader.generation
+    load = partial(search.models.embedder_of, generation)
+    return replace(ranking, embedding=QueryEmbedding(load, ranking.query.text, generation.dimension))
 
 
-@dataclass(frozen=True)
-class Legs:
-    """A leg that was not asked is None."""
+def prepare_keywords(search: Search, ranking: Ranking) -> Ranking:
+    """Correct the query's spelling, weigh its terms and look up its literals. If this fails, so has the keyword leg."""
+    if search.request.mode == "vector":
+        return ranking
+    query, frequencies = ranking.query, search.reader.frequencies
+    with search.trace.stage("query", may_fail=True) as stage:
+        query = correct(search, prune(query, lambda terms: frequencies(terms)[1]))
+        query = replace(query, idf=_idf(query.terms, *frequencies(query.terms)))
+        matches = literals.look_up(search, query)
+        ranking = replace(ranking, literals=matches, pin_tiers=pins.choose_tiers(query, matches, search.settings))
+    return replace(ranking, query=query, bm25=Leg(error=stage.error) if stage.error else None)
 
-    bm25: Leg | None
-    knn: Leg | None
-    embedding: Leg | None
-    is_early: bool
 
-    def stages(self, embedding_at_ms: float, asked_at_ms: float, now_ms: float) -> list[Stage]:
-        """The slower leg has just ended. The keyword leg started with the other, or else as soon as it was asked."""
-        at_ms = round(now_ms - max(leg.ms for leg in (None if self.is_early else self.bm25, self.knn) if leg), 2)
-        legs = [_stage("bm25", self.bm25, asked_at_ms if self.is_early else at_ms), _stage("knn", self.knn, at_ms)]
-        return [_stage("embed", self.embedding, embedding_at_ms), *legs]
+def run_keyword_leg_early(search: Search, ranking: Ranking) -> Ranking:
+    """A local store need not wait for the embedding. A remote one does, to run both legs in one round trip."""
+    if not ranking.is_embedding or search.reader.is_remote or not _is_keyword_leg_due(search, ranking):
+        return ranking
+    return replace(ranking, bm25=_retrieve(search, ranking, None)[0])
 
-    def check(self) -> None:
-        """One leg may fail. All of them failing is an error, never an empty success."""
-        ran = {name: leg for name, leg in (("bm25", self.bm25), ("knn", self.knn)) if leg}
-        errors = {name: leg.error for name, leg in ran.items() if leg.error}
-        for name, error in errors.items():
-            if isinstance(error, StaleGeneration):
-                raise error
-            log.warning("The %s leg failed: %s", name, describe(error))
-        if len(errors) == len(ran):
-            causes = "; ".join(f"{name}: {describe(error)}" for name, error in errors.items())
-            raise SearchFailed(f"No leg could answer. {causes}") from next(iter(errors.values()))
+
+def run_legs(search: Search, ranking: Ranking) -> Ranking:
+    """Wait for the embedding, and run the legs that have not run yet."""
+    trace, embedding = search.trace, ranking.embedding
+    prepared_ms = trace.last_stage_end_ms
+    vector, embedded = embedding.wait(search.settings.leg_timeout_ms / 1000 or None) if embedding else (None, None)
+    asked_ms = trace.elapsed_ms
+    bm25, knn = _retrieve(search, ranking, vector)
+    trace.add_leg("embed", embedded, trace.ms_at(embedding.started) if embedding else 0.0)
+    trace.add_leg("bm25", ranking.bm25 or bm25, prepared_ms if ranking.bm25 else asked_ms)
+    if embedded and embedded.error:
+        knn = Leg(error=embedded.error)
+    trace.add_leg("knn", knn, asked_ms)
+    ranking = replace(ranking, bm25=ranking.bm25 or bm25, knn=knn)
+    _require_a_leg(ranking)
+    # The keyword leg scores every chunk of the pin tiers, so a missing one may have been replaced since its look-up.
+    unscored = set(ranking.pin_keys) - {found.key for found in ranking.bm25_found}
+    if unscored and len(search.reader.passages(list(unscored))) < len(unscored):
+        trace.lost.add("hit")
+    return ranking
+
+
+def read_baseline(search: Search, ranking: Ranking) -> Ranking:
+    if ranking.knn_found:
+        generation = search.reader.generation
+        with search.trace.stage("calibration", may_fail=True):
+            embedder = search.models.embedder_of(generation)
+            return replace(ranking, baseline=calibration.baseline(search.store, generation, embedder))
+    return ranking
 
 
 def keyword_query(query: Query, settings: Settings, always: Sequence[int]) -> KeywordQuery:
@@ -96,41 +90,33 @@ def keyword_query(query: Query, settings: Settings, always: Sequence[int]) -> Ke
     return KeywordQuery(words, settings.boosts, settings.field_scoring == "best", min_words, always)
 
 
-def run_legs(
-    view: View,
-    keyword: KeywordQuery | Exception | None,
-    embedding: QueryEmbedding | None,
-    size: int,
-    settings: Settings,
-    meanwhile: Callable[[list[Found]], object],
-) -> Legs:
-    """`keyword` is an error when the keyword side failed before its leg could start.
-
-    A remote store gets both legs in one call. Any other answers by keyword while the query is being embedded, and
-    `meanwhile` can use what is left of that time.
-    """
-    seconds = settings.leg_timeout_ms / 1000 or None
-    pool = min(settings.max_pool, max(settings.min_pool, _POOL_A_HIT * size))
-    asked, early = keyword if isinstance(keyword, KeywordQuery) else None, None
-    if asked and embedding and not embedding.is_done and not view.reader.is_remote:
-        early, _ = view.reader.retrieve(asked, None, pool, seconds)
-        if not embedding.is_done:
-            meanwhile(early.found)
-    vector, embedded = embedding.wait(seconds) if embedding else (None, None)
-    bm25, knn = view.reader.retrieve(None if early else asked, vector, pool, seconds)
-    bm25 = early or bm25
-    return Legs(
-        bm25=Leg(error=keyword) if isinstance(keyword, Exception) else bm25 if keyword else None,
-        knn=Leg(error=embedded.error) if embedded and embedded.error else embedded and knn,
-        embedding=embedded,
-        is_early=early is not None,
-    )
+def _idf(terms: Sequence[str], chunks: int, counts: Sequence[int]) -> dict[str, float]:
+    """BM25's inverse document frequency, scaled so that a term in no chunk has 1."""
+    rarest = math.log((chunks + 1) / 0.5)
+    return {term: math.log((chunks + 1) / (count + 0.5)) / rarest for term, count in zip(terms, counts, strict=True)}
 
 
-def _stage(name: str, leg: Leg | None, at_ms: float) -> Stage:
-    if leg is None:
-        return Stage(name, "skipped")
-    if leg.error is None:
-        return Stage(name, "failed" if leg.lacking else "ok", len(leg.found), round(leg.ms, 2), leg.lacking, at_ms)
-    is_late = isinstance(leg.error, TimeoutError)
-    return Stage(name, "timeout" if is_late else "failed", 0, round(leg.ms, 2), describe(leg.error), at_ms)
+def _is_keyword_leg_due(search: Search, ranking: Ranking) -> bool:
+    return search.request.mode != "vector" and ranking.bm25 is None
+
+
+def _retrieve(search: Search, ranking: Ranking, vector: Vector | None) -> tuple[Leg | None, Leg | None]:
+    """The keyword leg if it is still due, and the vector leg if there is a vector."""
+    settings = search.settings
+    keyword = keyword_query(ranking.query, settings, ranking.pin_keys) if _is_keyword_leg_due(search, ranking) else None
+    pool = min(settings.max_pool, max(settings.min_pool, _POOL_PER_HIT * search.request.size))
+    bm25, knn = search.reader.retrieve(keyword, vector, pool, settings.leg_timeout_ms / 1000 or None)
+    return bm25 if keyword else None, None if vector is None else knn
+
+
+def _require_a_leg(ranking: Ranking) -> None:
+    """One leg may fail. All of them failing is an error, never an empty success."""
+    ran = {name: leg for name, leg in (("bm25", ranking.bm25), ("knn", ranking.knn)) if leg}
+    errors = {name: leg.error for name, leg in ran.items() if leg.error}
+    for name, error in errors.items():
+        if isinstance(error, StaleGeneration):
+            raise error
+        log.warning("The %s leg failed: %s", name, describe(error))
+    if len(errors) == len(ran):
+        causes = "; ".join(f"{name}: {describe(error)}" for name, error in errors.items())
+        raise SearchFailed(f"No leg could answer. {causes}") from next(iter(errors.values()))

@@ -1,17 +1,20 @@
-"""Notes each stage's status and time for the response."""
+"""Records each stage's status and time for the response."""
 
 import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Literal
 
 from twofold.records import Stage, StageStatus
 from twofold.stores.errors import StaleGeneration
+from twofold.stores.protocol import Leg
 
 log = logging.getLogger(__name__)
-# These only prepare a leg. When they fail, it is the leg that is named as lost.
+# These only prepare a leg. When they fail, `degraded` names that leg instead.
 _PREPARING = ("query", "embed")
+ChunkRole = Literal["candidate", "hit"]
 
 
 @dataclass
@@ -25,18 +28,36 @@ class Running:
 class Trace:
     def __init__(self) -> None:
         self.stages: list[Stage] = []
+        self.lost: set[ChunkRole] = set()  # What a concurrent write has removed since the search found it.
         self.started_ns, self._started = time.time_ns(), time.perf_counter()
 
     @property
     def elapsed_ms(self) -> float:
-        return round(1000 * (time.perf_counter() - self._started), 2)
+        return self.ms_at(time.perf_counter())
+
+    @property
+    def last_stage_end_ms(self) -> float:
+        return round(self.stages[-1].at_ms + self.stages[-1].ms, 2) if self.stages else 0.0
 
     @property
     def degraded(self) -> list[str]:
         return [one.name for one in self.stages if one.status in ("failed", "timeout") and one.name not in _PREPARING]
 
+    def ms_at(self, perf_counter: float) -> float:
+        return round(1000 * (perf_counter - self._started), 2)
+
+    def add_leg(self, name: str, leg: Leg | None, at_ms: float) -> None:
+        """Record work that was timed elsewhere: in the store, or on another thread."""
+        if leg is None:
+            self.stages.append(Stage(name, "skipped"))
+            return
+        detail = describe(leg.error) if leg.error else leg.lacking
+        status: StageStatus = "timeout" if isinstance(leg.error, TimeoutError) else "failed" if detail else "ok"
+        self.stages.append(Stage(name, status, len(leg.found), round(leg.ms, 2), detail, at_ms))
+
     @contextmanager
     def stage(self, name: str, may_fail: bool = False) -> Iterator[Running]:
+        """Time a block. With `may_fail`, an error ends only the block, and the search goes on degraded."""
         running, started = Running(), self.elapsed_ms
         try:
             yield running

@@ -1,10 +1,10 @@
-"""Step 1: reads a query. It is text, never syntax."""
+"""Parses a query into weighted terms and literals. There are no operators, so any text is a valid query."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 from twofold.records import Kind
@@ -29,26 +29,26 @@ Phrase = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Word:
-    """One token of the query, with the weight of each term that matches it. A stand-in, whole, matches it too."""
+    """One token of the query, and the weight of each of its terms. `alternatives` are synonyms and its joined form."""
 
     text: str
     pieces: tuple[str, ...]
     terms: dict[str, float]
-    stand_ins: tuple[Phrase, ...]
+    alternatives: tuple[Phrase, ...]
     corrections: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Query:
-    """`sequence` is its words' terms in order. `other_words` counts those that say more than its literals do."""
-
     text: str
     kind: Kind
     words: list[Word]
-    sequence: list[str]
+    sequence: list[str]  # The words' terms in reading order.
     literals: list[Literal]
-    other_words: int
-    has_synonym: frozenset[str]
+    other_words: int  # How many words are neither literals, stop words nor filler such as "error".
+    has_synonym: frozenset[str]  # The literals that have a configured synonym.
+    idf: dict[str, float]  # Of each term. All are 1 until the index has been asked.
+    corrections: dict[str, str] = field(default_factory=dict)  # The best correction of each misspelt word.
 
     @property
     def terms(self) -> list[str]:
@@ -57,44 +57,46 @@ class Query:
 
 def read_query(text: str, analyser: Analyser, settings: Settings) -> Query:
     text = storable(_ends(text.strip()))
-    if len(normal := normalise(text)) > _LONGEST_QUERY:  # One character can stand for eighteen.
+    if len(normal := normalise(text)) > _LONGEST_QUERY:  # NFKC can expand a character to eighteen.
         text = _ends(normal)
     tokens = analyser.tokens(text)
-    telling = [token for token in tokens if not analyser.is_stop_word(token.text)]
+    content = [token for token in tokens if not analyser.is_stop_word(token.text)]
     literals = find_literals(text, analyser)
     synonyms = dict(_synonyms(tokens, analyser, settings.synonyms))
     has_synonym = frozenset(literal.text for literal in literals if analyser.phrase(literal.text) in synonyms)
     in_literals = {piece for literal in literals for piece in analyser.phrase(literal.text)}
     other_words = sum(
         _word_count(token)
-        for token in telling
+        for token in content
         if not in_literals.issuperset(token.pieces) and token.text.lower() not in TROUBLE_WORDS
     )
-    chosen = (telling if settings.stop_words else tokens) or tokens
+    chosen = (content if settings.stop_words else tokens) or tokens
     sequence = [piece for token in chosen for piece in token.pieces]
-    return Query(text, _kind(text, settings), _words(chosen, synonyms), sequence, literals, other_words, has_synonym)
+    words = _words(chosen, synonyms)
+    idf = {term: 1.0 for word in words for term in word.terms}
+    return Query(text, _kind(text, settings), words, sequence, literals, other_words, has_synonym, idf)
 
 
-def focus(query: Query, counts: Callable[[Sequence[str]], list[int]]) -> Query:
-    """Cut a pasted log down to its rarest words and literals that pages hold. Its ids and timestamps match nothing."""
-    if _fitting(query.words) == query.words and len(query.literals) <= _MOST_LITERALS:
+def prune(query: Query, counts: Callable[[Sequence[str]], list[int]]) -> Query:
+    """Cut a pasted log down to the rarest of its words and literals that are indexed, which its timestamps are not."""
+    if _within_limits(query.words) == query.words and len(query.literals) <= _MOST_LITERALS:
         return query
     count = dict(zip(query.terms, counts(query.terms), strict=True))
     rarest = {word.text: min(count[term] for term in word.terms) or math.inf for word in query.words}
     words = sorted(query.words, key=lambda word: rarest[word.text])
 
-    def is_unheld(literal: Literal) -> bool:
+    def is_unindexed(literal: Literal) -> bool:
         """A code within a path is no word of the query, but is one of its terms."""
         if literal.text in rarest:
             return rarest[literal.text] == math.inf
         return literal.shape is Shape.CODE and not count.get(literal.terms[0])
 
-    literals = sorted(query.literals, key=lambda one: (is_unheld(one), one.shape is not Shape.CODE))
-    return replace(query, words=_fitting(words), literals=literals[:_MOST_LITERALS])
+    literals = sorted(query.literals, key=lambda one: (is_unindexed(one), one.shape is not Shape.CODE))
+    return replace(query, words=_within_limits(words), literals=literals[:_MOST_LITERALS])
 
 
-def _fitting(words: list[Word]) -> list[Word]:
-    """A path or a hash is one word of many terms, and it is terms that cost."""
+def _within_limits(words: list[Word]) -> list[Word]:
+    """Terms are limited as well as words, because a path or a hash is one word of many terms."""
     before = accumulate((len(word.terms) for word in words), initial=0)
     return [word for word, terms in zip(words[:_MOST_WORDS], before, strict=False) if terms < _MOST_TERMS]
 
@@ -125,13 +127,13 @@ def _words(tokens: list[Token], synonyms: dict[Phrase, list[Phrase]]) -> list[Wo
         terms = {
             term: weight * emphasis for some, weight in (*weighted, (token.pieces, 1.0)) for term in some[:_MOST_WORDS]
         }
-        stand_ins = tuple(filter(None, (*alike, token.wholes[:1])))
-        words.append(Word(token.text, token.pieces[:_MOST_WORDS], terms, stand_ins))
+        alternatives = tuple(filter(None, (*alike, token.wholes[:1])))
+        words.append(Word(token.text, token.pieces[:_MOST_WORDS], terms, alternatives))
     return words
 
 
 def _synonyms(tokens: list[Token], analyser: Analyser, entries: Sequence[str]) -> Iterator[tuple[Phrase, list[Phrase]]]:
-    """Each phrase of an entry that the query holds, with the entry's other phrases."""
+    """Each phrase of a synonym entry that is in the query, with the entry's other phrases."""
     said = spaced(piece for token in tokens for piece in token.pieces)
     for entry in entries:
         phrases = list(filter(None, map(analyser.phrase, entry.split("="))))

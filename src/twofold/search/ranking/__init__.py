@@ -1,1 +1,1 @@
-"""From the legs' candidates to one order."""
+"""Turns the results of the keyword and vector legs into one order."""

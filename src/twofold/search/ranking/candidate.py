@@ -1,21 +1,78 @@
-"""The one type that passes between the ranking rules."""
+"""The types that pass between the stages: a `Ranking` of `Candidate`s."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from twofold.stores.protocol import Found
+from twofold.search.inputs import Search
+from twofold.search.query.embedding import QueryEmbedding
+from twofold.search.query.literals import LiteralMatch
+from twofold.search.query.parse import Query
+from twofold.search.trace import ChunkRole
+from twofold.stores.protocol import Found, Leg, Passage
+
+Features = Mapping[str, float]
 
 
 class Candidate(NamedTuple):
-    """A leg that did not return the chunk leaves its score None."""
+    """`bm25`, `knn` and `logit` are the raw scores of the legs and the cross-encoder, where they scored this chunk."""
 
     chunk: Found
     score: float
     bm25: float | None = None
     knn: float | None = None
     logit: float | None = None
+    passage: Passage | None = None
+    features: Features = {}
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """What the stages have found so far."""
+
+    query: Query
+    embedding: QueryEmbedding | None = None
+    literals: Sequence[LiteralMatch] = ()
+    pin_tiers: Sequence[Sequence[Found]] = ()
+    bm25: Leg | None = None  # A leg that has not run is None.
+    knn: Leg | None = None
+    baseline: float | None = None  # The best cosine that a typical unrelated question gets.
+    precomputed: Mapping[int, Features] = field(default_factory=dict)  # By chunk key.
+    fused: Sequence[Candidate] = ()  # The order before any reranking, for `explain`.
+    candidates: Sequence[Candidate] = ()  # Best first.
+    pinned: int = 0  # How many of the leading candidates are pins.
+    confidence: float = 0.0
+
+    @property
+    def is_embedding(self) -> bool:
+        return self.embedding is not None and not self.embedding.is_done
+
+    @property
+    def pin_keys(self) -> list[int]:
+        return [found.key for tier in self.pin_tiers for found in tier]
+
+    @property
+    def bm25_found(self) -> list[Found]:
+        return self.bm25.found if self.bm25 else []
+
+    @property
+    def knn_found(self) -> list[Found]:
+        return self.knn.found if self.knn else []
+
+    def with_leading(self, leading: Sequence[Candidate]) -> "Ranking":
+        """This ranking with its first candidates replaced."""
+        return replace(self, candidates=[*leading, *self.candidates[len(leading) :]])
 
 
 def by_score(candidates: Iterable[Candidate]) -> list[Candidate]:
     """Ties break by id, so that the same search gives the same order on every store."""
     return sorted(candidates, key=lambda one: (-one.score, one.chunk.page, one.chunk.position))
+
+
+def with_passages(search: Search, candidates: Sequence[Candidate], role: ChunkRole = "candidate") -> list[Candidate]:
+    """Load the passages that are missing. The store checks the scope again, so a chunk hidden since gets none."""
+    keys = [one.chunk.key for one in candidates if one.passage is None]
+    passages = search.reader.passages(keys) if keys else {}
+    if len(passages) < len(keys):
+        search.trace.lost.add(role)
+    return [one if one.passage else one._replace(passage=passages.get(one.chunk.key)) for one in candidates]

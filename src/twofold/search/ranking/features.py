@@ -1,51 +1,128 @@
-"""What BM25 cannot see in a chunk: the query's words close together, a title that it names, and its literals."""
+"""The named features of a candidate. To add a signal, write one function here and give it a weight in `linear.py`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import compress, pairwise
 
 from twofold.records import Terms
-from twofold.search.query.parse import Query
-from twofold.search.ranking.pins import holds
-from twofold.settings import Settings
+from twofold.search.inputs import Search
+from twofold.search.query.literals import contains_any
+from twofold.search.query.parse import Query, Word
+from twofold.search.ranking.candidate import Candidate, Features, Ranking, with_passages
+from twofold.stores.protocol import Found, Passage
 
+# A feature's name is that of its function, which returns one value for each candidate or passage.
+RetrievalFeature = Callable[[Ranking, Sequence[Candidate]], list[float]]
+# These depend on neither leg, so they can be computed while the query is being embedded.
+TextFeature = Callable[[Query, Collection[Passage]], list[float]]
+
+# A leg's scores are measured up from the score at this rank, however large the pool is.
+_FLOOR_RANK = 100
+# A cosine scores 1 when its lead over that floor is this share of the way from the kb's baseline to a perfect match.
+_FULL_LEAD = 0.37
+# Two terms are near each other when they are at most this many words apart.
 _NEAR = 5
-# Words side by side, and in order, count this much more than words that are only near.
-_SIDE_BY_SIDE = 0.55
+# A pair that is adjacent, and in the query's order, counts this much more than one that is only near.
+_ADJACENT = 0.55
+# A spelling correction is a guess. It counts as a match only for a long word in a short query.
+_TRUSTED_CORRECTION_LETTERS, _TRUSTED_CORRECTION_WORDS = 7, 3
 
 
-class Wording:
-    def __init__(self, query: Query, rarity: Mapping[str, float], settings: Settings) -> None:
-        self._literals, self._settings, self._terms = query.literals, settings, rarity.keys()
-        self._pairs = {
-            (one, other): min(rarity[one], rarity[other])
-            for one, other in pairwise(query.sequence)
-            if one != other and one in rarity and other in rarity
-        }
-        self._paired = {term for pair in self._pairs for term in pair}
-        self._total = sum(rarity[term] for term in sorted(self._paired))
+def keyword(ranking: Ranking, candidates: Sequence[Candidate]) -> list[float]:
+    """BM25, scaled so that the best is 1. If the leg returned few chunks, all others scored 0, so that is the floor."""
+    found = ranking.bm25_found
+    return _scaled([one.bm25 for one in candidates], found, floor=0.0 if len(found) < _FLOOR_RANK else None)
 
-    def bonus(self, terms: Terms) -> float:
-        settings, title = self._settings, set(terms.title.split())
-        return (
-            settings.proximity_weight * (self._proximity(terms) if self._pairs else 0)
-            + settings.title_match_weight * (len(title & self._terms) / len(title) if title else 0)
-            + settings.literal_bonus * holds(terms, self._literals)
-        )
 
-    def _proximity(self, terms: Terms) -> float:
-        """The share of the query's neighbouring words that are near each other here too. Rare ones count for more."""
-        words = terms.text.split()
-        found = [(place, words[place]) for place in compress(range(len(words)), map(self._paired.__contains__, words))]
-        near, side_by_side = set(), set(pairwise(terms.title.split()))
-        for index, (place, term) in enumerate(found, 1):
-            for later, other in found[index : index + _NEAR]:
-                if later - place > _NEAR:
-                    break
-                near.add((term, other))
-                if later == place + 1:
-                    side_by_side.add((term, other))
-        weights = (
-            weight * ((pair in near or pair[::-1] in near) + _SIDE_BY_SIDE * (pair in side_by_side))
-            for pair, weight in self._pairs.items()
-        )
-        return sum(weights) / self._total
+def vector(ranking: Ranking, candidates: Sequence[Candidate]) -> list[float]:
+    """The cosine, on a scale that is fixed for the kb, so that cosines which are all alike decide little."""
+    unit = None if ranking.baseline is None else _FULL_LEAD * (1 - ranking.baseline)
+    return _scaled([one.knn for one in candidates], ranking.knn_found, unit=unit)
+
+
+def proximity(query: Query, passages: Collection[Passage]) -> list[float]:
+    """The share, by IDF, of the query's neighbouring terms that are near each other in the chunk too."""
+    idf = query.idf
+    pairs = {(a, b): min(idf[a], idf[b]) for a, b in pairwise(query.sequence) if a != b and a in idf and b in idf}
+    paired = {term for pair in pairs for term in pair}
+    total = sum(idf[term] for term in sorted(paired))
+    return [_weight_nearby(one.chunk.terms, pairs, paired) / total if pairs else 0.0 for one in passages]
+
+
+def title_match(query: Query, passages: Collection[Passage]) -> list[float]:
+    """The share of the title's terms that are in the query."""
+    titles = (set(one.chunk.terms.title.split()) for one in passages)
+    return [len(title & query.idf.keys()) / len(title) if title else 0.0 for title in titles]
+
+
+def literal(query: Query, passages: Collection[Passage]) -> list[float]:
+    """1 if the chunk contains one of the query's identifiers or quoted phrases."""
+    return [float(contains_any(one.chunk.terms, query.literals)) for one in passages]
+
+
+def matched_idf(query: Query, passages: Collection[Passage]) -> list[float]:
+    """The summed IDF of the query's words that the chunk or its headings contain."""
+
+    def matches(word: Word, piece: str, terms: set[str]) -> bool:
+        is_trusted = len(word.text) >= _TRUSTED_CORRECTION_LETTERS and len(query.words) <= _TRUSTED_CORRECTION_WORDS
+        is_corrected = is_trusted and not terms.isdisjoint(word.corrections)
+        return piece in terms or is_corrected or any(map(terms.issuperset, word.alternatives))
+
+    def total(fields: Terms) -> float:
+        terms = set(f"{fields.text}{fields.search_terms}{fields.section}".split())
+        return sum(query.idf[piece] * matches(word, piece, terms) for word in query.words for piece in word.pieces)
+
+    return [total(one.chunk.terms) for one in passages]
+
+
+def of_passages(query: Query, passages: Mapping[int, Passage], wanted: Collection[TextFeature]) -> dict[int, Features]:
+    """The features of each passage, by its chunk's key."""
+    columns = {feature.__name__: feature(query, passages.values()) for feature in wanted}
+    return {key: {name: column[row] for name, column in columns.items()} for row, key in enumerate(passages)}
+
+
+def extract(
+    search: Search,
+    ranking: Ranking,
+    candidates: Sequence[Candidate],
+    retrieval: Collection[RetrievalFeature] = (),
+    text: Collection[TextFeature] = (),
+) -> list[Candidate]:
+    """The candidates with these features added. One whose passage is gone gets no text features."""
+    names = {feature.__name__ for feature in text}
+    to_read = [one for one in candidates if not names.issubset(ranking.precomputed.get(one.chunk.key, ()))]
+    passages = {one.chunk.key: one.passage for one in with_passages(search, to_read) if one.passage}
+    of_text = {**ranking.precomputed, **of_passages(ranking.query, passages, text)}
+    columns = {feature.__name__: feature(ranking, candidates) for feature in retrieval}
+    extended = []
+    for row, one in enumerate(candidates):
+        of_legs = {name: column[row] for name, column in columns.items()}
+        features = {**one.features, **of_legs, **of_text.get(one.chunk.key, {})}
+        extended.append(one._replace(passage=passages.get(one.chunk.key, one.passage), features=features))
+    return extended
+
+
+def _scaled(
+    scores: list[float | None], leg: Sequence[Found], floor: float | None = None, unit: float | None = None
+) -> list[float]:
+    """`(score - floor) / unit`, and at least 0. By default the leg's best score is 1, and its floor rank's is 0."""
+    top = [found.score for found in leg[:_FLOOR_RANK]] or [0.0]
+    low = top[-1] if floor is None else floor
+    span = unit if unit and unit > 0 else top[0] - low
+    return [0.0 if score is None or score < low else (score - low) / span if span else 1.0 for score in scores]
+
+
+def _weight_nearby(terms: Terms, pairs: Mapping[tuple[str, str], float], paired: set[str]) -> float:
+    words = terms.text.split()
+    found = [(at, words[at]) for at in compress(range(len(words)), map(paired.__contains__, words))]
+    near, adjacent = set(), set(pairwise(terms.title.split()))
+    for index, (at, term) in enumerate(found, 1):
+        for later, other in found[index : index + _NEAR]:
+            if later - at > _NEAR:
+                break
+            near.add((term, other))
+            if later == at + 1:
+                adjacent.add((term, other))
+    return sum(
+        weight * ((pair in near or pair[::-1] in near) + _ADJACENT * (pair in adjacent))
+        for pair, weight in pairs.items()
+    )

@@ -1,14 +1,23 @@
-"""Step 3: weighted reciprocal rank fusion."""
+"""Weighted reciprocal rank fusion (RRF) of the two legs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from twofold.records import Kind
-from twofold.search.ranking.candidate import Candidate, by_score
+from twofold.search.inputs import Search
+from twofold.search.ranking.candidate import Candidate, Ranking, by_score
 from twofold.settings import Settings
 from twofold.stores.protocol import Found
 
 
-def fuse(bm25: Sequence[Found], knn: Sequence[Found], kind: Kind, settings: Settings) -> list[Candidate]:
+def fuse(search: Search, ranking: Ranking) -> Ranking:
+    with search.trace.stage("fusion") as stage:
+        fused = rrf(ranking.bm25_found, ranking.knn_found, ranking.query.kind, search.settings)
+        stage.hits = len(fused)
+    return replace(ranking, fused=fused, candidates=fused)
+
+
+def rrf(bm25: Sequence[Found], knn: Sequence[Found], kind: Kind, settings: Settings) -> list[Candidate]:
     if kind == "lexical":
         bm25_weight, knn_weight = settings.lexical_bm25_weight, settings.lexical_knn_weight
     else:

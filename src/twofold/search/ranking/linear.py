@@ -1,40 +1,50 @@
-"""Step 4, `light`: orders the shortlist by the two legs' scores, with no model."""
+"""The `light` reranker: orders the shortlist by a weighted sum of its features."""
 
-from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
-from twofold.search.ranking.candidate import Candidate, by_score
+from twofold.search.inputs import Search
+from twofold.search.ranking import features
+from twofold.search.ranking.candidate import Candidate, Ranking, by_score
 from twofold.settings import Settings
-from twofold.stores.protocol import Found
-
-# A leg's score counts from that of this rank, however large the pool is.
-_DEPTH = 100
-# A cosine's lead counts as 1 when it is this share of the way from the kb's baseline to a perfect match.
-_FULL_LEAD = 0.37
 
 
-def blend(
-    shortlist: Sequence[Candidate],
-    bm25: Sequence[Found],
-    knn: Sequence[Found],
-    baseline: float | None,
-    bonuses: Mapping[int, float],
-    settings: Settings,
-) -> list[Candidate]:
-    """BM25 has no unit, so its best counts as 1. Cosines have one: when they are all alike, they decide little."""
-    # A short keyword list has ended because the other chunks score zero.
-    keyword = _scale(bm25, 0.0 if len(bm25) < _DEPTH else None, None)
-    vector = _scale(knn, None, None if baseline is None else _FULL_LEAD * (1 - baseline))
-    knn_share = settings.blend_knn if bm25 and knn else float(bool(knn))
-    return by_score(
-        one._replace(
-            score=knn_share * vector(one.knn) + (1 - knn_share) * keyword(one.bm25) + bonuses.get(one.chunk.key, 0.0)
-        )
-        for one in shortlist
-    )
+def _retrieval_weights(settings: Settings, ranking: Ranking) -> dict[features.RetrievalFeature, float]:
+    """If only one leg found anything, it gets the whole weight."""
+    share = settings.blend_knn if ranking.bm25_found and ranking.knn_found else float(bool(ranking.knn_found))
+    return {features.vector: share, features.keyword: 1 - share}
 
 
-def _scale(leg: Sequence[Found], floor: float | None, unit: float | None) -> Callable[[float | None], float]:
-    scores = [found.score for found in leg[:_DEPTH]] or [0.0]
-    low = scores[-1] if floor is None else floor
-    span = unit if unit and unit > 0 else scores[0] - low
-    return lambda score: 0.0 if score is None or score < low else (score - low) / span if span else 1.0
+def _text_weights(settings: Settings) -> dict[features.TextFeature, float]:
+    return {
+        features.proximity: settings.proximity_weight,
+        features.title_match: settings.title_match_weight,
+        features.literal: settings.literal_bonus,
+    }
+
+
+def precompute_features(search: Search, ranking: Ranking) -> Ranking:
+    """Use the wait for the query's embedding. About half of the shortlist will be the keyword leg's best chunks."""
+    keys = [found.key for found in ranking.bm25_found[: search.settings.shortlist // 2]]
+    if not ranking.is_embedding or not keys or search.rerank == "off":
+        return ranking
+    # The passages are not kept: a write may yet hide them before the vector leg has run.
+    precomputed = features.of_passages(ranking.query, search.reader.passages(keys), _text_weights(search.settings))
+    return replace(ranking, precomputed=precomputed)
+
+
+def blend(search: Search, ranking: Ranking) -> Ranking:
+    settings = search.settings
+    with search.trace.stage("blend") as stage:
+        if search.rerank == "off" or (search.rerank == "full" and settings.rerank_alone):
+            stage.status = "skipped"
+            return ranking
+        retrieval = _retrieval_weights(settings, ranking)
+        text = _text_weights(settings) if ranking.bm25_found else {}
+        shortlist = features.extract(search, ranking, ranking.candidates[: settings.shortlist], retrieval, text)
+        groups = [[(feature.__name__, weight) for feature, weight in group.items()] for group in (retrieval, text)]
+
+        def score(one: Candidate) -> float:
+            return sum(sum(weight * one.features.get(name, 0.0) for name, weight in group) for group in groups)
+
+        stage.hits = len(shortlist)
+        return ranking.with_leading(by_score(one._replace(score=score(one)) for one in shortlist))

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from twofold.records import Chunk, Hit, SectionStart
 from twofold.search.query.parse import Query
 from twofold.search.ranking.candidate import Candidate
-from twofold.search.ranking.pins import holds
+from twofold.search.query.literals import contains_any
 from twofold.stores.protocol import Passage
 from twofold.text.analysis import Analyser
 from twofold.text.plain import plain
@@ -15,10 +15,8 @@ from twofold.text.plain import plain
 _HEADING_WEIGHT = 0.5
 
 
-def to_hit(
-    candidate: Candidate, passage: Passage, query: Query, weights: Mapping[str, float], analyser: Analyser
-) -> Hit:
-    place = _best_place(passage.chunk, weights, analyser)
+def to_hit(candidate: Candidate, passage: Passage, query: Query, analyser: Analyser) -> Hit:
+    place = _best_place(passage.chunk, query.idf, analyser)
     return Hit(
         id=f"{passage.page}#{passage.position}",
         page=passage.page,
@@ -30,7 +28,7 @@ def to_hit(
         text=passage.chunk.text,
         metadata=passage.metadata,
         score=candidate.score,
-        exact=holds(passage.chunk.terms, query.literals),
+        exact=contains_any(passage.chunk.terms, query.literals),
         bm25_score=candidate.bm25,
         knn_score=candidate.knn,
         rerank_score=candidate.logit,

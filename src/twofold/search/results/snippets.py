@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain, groupby, takewhile
 from typing import TYPE_CHECKING
@@ -39,20 +39,20 @@ class _Section:
     lines: list[str] = field(default_factory=list)
 
 
-def snippet(query: Query, hit: Hit, analyser: Analyser) -> Snippet:
-    """From the section that the hit cites. A paragraph, list item, table row or line of code is a line."""
+def with_snippet(query: Query, hit: Hit, analyser: Analyser) -> Hit:
+    """The snippet is from the section that the hit cites, with a line for each paragraph, list item or table row."""
     weights = {
         term: float(len(word.terms))  # Identifiers, which have parts, say more than words.
         for word in query.words
-        for term in chain(word.pieces, word.corrections, *word.stand_ins)
+        for term in chain(word.pieces, word.corrections, *word.alternatives)
         if len(term) > 1 or not term.isascii()
     }
     body = "\n".join(line for section in _cited(hit) for line in section.lines)
-    said_above = _terms(matches(f"{hit.title} {hit.section}", weights, analyser))
-    start, end = _window(body, matches(body, weights, analyser), weights, said_above)
+    in_headings = _terms(matches(f"{hit.title} {hit.section}", weights, analyser))
+    start, end = _window(body, matches(body, weights, analyser), weights, in_headings)
     before = "… " if start and body[start - 1] != "\n" else ""
     text = before + body[start:end] + (" …" if body[end:] and body[end] != "\n" else "")
-    return Snippet(text, list(_highlights(text, weights, analyser)))
+    return replace(hit, snippet=Snippet(text, list(_highlights(text, weights, analyser))))
 
 
 def _cited(hit: Hit) -> list[_Section]:
@@ -124,18 +124,18 @@ def _table_lines(tokens: list["Token"]) -> list[str]:
     return lines or [" · ".join(filter(None, header))]
 
 
-def _window(text: str, words: list[Word], weights: Weights, said_above: set[str]) -> tuple[int, int]:
-    """Whole sentences where they fit. What the title and headings say counts for every part alike."""
+def _window(text: str, words: list[Word], weights: Weights, in_headings: set[str]) -> tuple[int, int]:
+    """Whole sentences where they fit. Terms in the title and headings count as matched by every window."""
     if not words:
         return 0, 0
     sentences = list(_sentences(text, words))
-    windows = [_fitting(text, sentences[at:]) for at in _openings(text, sentences)]
-    scores = [sum(weights[term] for term in sorted(said_above | _terms(window))) for window in windows]
+    windows = [_fitting(text, sentences[at:]) for at in _window_starts(text, sentences)]
+    scores = [sum(weights[term] for term in sorted(in_headings | _terms(window))) for window in windows]
     best = windows[0 if scores[0] >= _GOOD_START * max(scores) else scores.index(max(scores))]
     return best[0][0], min(best[-1][1], best[0][0] + _LONGEST)
 
 
-def _openings(text: str, sentences: Sequence[list[Word]]) -> list[int]:
+def _window_starts(text: str, sentences: Sequence[list[Word]]) -> list[int]:
     """The first sentence, each that matches, and the start of each short line with a match."""
     openings = {0}
     for _, group in groupby(enumerate(sentences), lambda pair: text.rfind("\n", 0, pair[1][0][0])):
