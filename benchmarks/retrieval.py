@@ -20,7 +20,7 @@ import twofold
 from twofold.models.onnx.local import load_embedder
 from twofold.models.registry import ENGLISH_EMBEDDER
 from twofold.search.query.parse import read_query
-from twofold.search.ranking.fusion import fuse
+from twofold.search.ranking.fusion import rrf
 from twofold.search.retrieval import keyword_query
 from twofold.stores import open_store
 from twofold.stores.filters import Scope, parse_filter
@@ -128,7 +128,7 @@ class Ours:
         bm25, knn = self.reader.retrieve(
             keyword_query(query, settings, ()), self.vectors[text], settings.min_pool, None
         )
-        best = fuse(bm25.found, knn.found, query.kind, settings)[:size]
+        best = rrf(bm25.found, knn.found, query.kind, settings)[:size]
         return [passage.chunk.text for passage in self.reader.passages([one.chunk.key for one in best]).values()]
 
 

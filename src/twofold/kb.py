@@ -71,8 +71,8 @@ class KnowledgeBase:
     def context(self, request: ContextRequest) -> Context:
         """Numbered passages for a prompt, within `max_tokens` as the embedder counts them."""
         outcome = self._search(request.checked().search())
-        count = self._models.token_counter(outcome.view.reader.generation if outcome.view else None)
-        return build_context(outcome.response, outcome.view, count, request.max_tokens)
+        count = self._models.token_counter(outcome.reader.generation if outcome.reader else None)
+        return build_context(outcome.response, outcome.reader, count, request.max_tokens)
 
     def index(
         self,

@@ -128,12 +128,13 @@ class Hit:
 
 @dataclass(frozen=True)
 class Ranked:
-    """A chunk's place in one stage's ranking."""
+    """A chunk in one stage's ranking, with the features that had been computed for it by then."""
 
     id: str
     title: str
     section: str
     score: float
+    features: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,9 @@ from fakes import WordReranker
 import twofold
 from twofold import InvalidInput, Page, SearchFailed
 from twofold.search import pipeline
+from twofold.search.ranking import fusion, linear
 from twofold.stores.embedded.keyword_index import KeywordIndex
+from twofold.stores.embedded.reader import EmbeddedReader
 
 FRUIT = [
     Page(f"p{n:02}", f"# Crate {n}\n\n" + "pears " * (1 + n % 5) + f"from farm{n} " * (1 + n % 3)) for n in range(30)
@@ -24,6 +26,15 @@ def stage(response, name):
 
 def ids(response):
     return [hit.id for hit in response.results]
+
+
+def after_stage(monkeypatch, stage, action):
+    def act(search, ranking):
+        action(ranking)
+        return ranking
+
+    at = pipeline.STAGES.index(stage) + 1
+    monkeypatch.setattr(pipeline, "STAGES", (*pipeline.STAGES[:at], act, *pipeline.STAGES[at:]))
 
 
 @pytest.fixture
@@ -76,6 +87,27 @@ def test_the_blend_follows_the_leg_that_it_is_told_to_trust(kb):
     for mode, share in (("keyword", 0), ("vector", 1)):
         kb.configure(blend_knn=share)
         assert ids(kb.search("pears crate", 10)) == orders[mode]
+
+
+def test_explain_gives_the_features_whose_weighted_sum_is_the_score(kb):
+    kb.add(FRUIT)
+    settings, final = kb.settings, kb.search("crate pears from farm7", explain=True).rankings["final"]
+    weights = {"vector": settings.blend_knn, "keyword": 1 - settings.blend_knn, "literal": settings.literal_bonus}
+    weights |= {"proximity": settings.proximity_weight, "title_match": settings.title_match_weight}
+    assert all(final[0].features[name] > 0 for name in weights)
+    for one in final:
+        assert one.score == pytest.approx(sum(weight * one.features[name] for name, weight in weights.items()))
+
+
+def test_a_new_feature_is_one_function_and_its_weight(kb, monkeypatch):
+    def is_eleven(query, passages):
+        return [float(passage.page == "p11") for passage in passages]
+
+    kb.add(FRUIT)
+    weights = linear._text_weights
+    monkeypatch.setattr(linear, "_text_weights", lambda settings: weights(settings) | {is_eleven: 9})
+    best = kb.search("pears", explain=True).rankings["final"][0]
+    assert (best.id, best.features["is_eleven"]) == ("p11#0", 1)
 
 
 def test_full_lifts_what_the_reranker_likes(with_reranker):
@@ -162,9 +194,8 @@ def test_vectors_answer_when_the_keyword_index_fails_and_both_failing_is_an_erro
 
 def test_a_page_replaced_during_a_search_is_found_in_its_new_form(kb, monkeypatch):
     kb.add(Page("a", "Plums are red."))
-    fuse = pipeline.fuse
     edits = [Page("a", "Plums are blue.")]
-    monkeypatch.setattr(pipeline, "fuse", lambda *arguments: (edits and kb.add(edits.pop()), fuse(*arguments))[1])
+    after_stage(monkeypatch, fusion.fuse, lambda ranking: edits and kb.add(edits.pop()))
     assert [hit.text for hit in kb.search("plums").results] == ["Plums are blue."]
 
 
@@ -223,17 +254,16 @@ def test_bad_arguments_are_refused(kb, options):
 
 
 def after_the_keyword_leg(monkeypatch, embedder, action=lambda: None):
-    """The query's vector comes only once the keyword leg's passages were read ahead, and `action` has run."""
-    has_read, embed, read_ahead = threading.Event(), embedder.embed_query, pipeline._Search._read_ahead
+    """The query's vector comes only once the keyword leg's best chunks have their features, and `action` has run."""
+    has_read, may_embed, embed = threading.Event(), threading.Event(), embedder.embed_query
 
-    def then_act(search, found):
-        read_ahead(search, found)
-        has_read.set()
+    def then_act(ranking):
+        if ranking.precomputed:
+            has_read.set()
         action()
         may_embed.set()
 
-    may_embed = threading.Event()
-    monkeypatch.setattr(pipeline._Search, "_read_ahead", then_act)
+    after_stage(monkeypatch, linear.precompute_features, then_act)
     monkeypatch.setattr(embedder, "embed_query", lambda query: may_embed.wait(20) and embed(query))
     return has_read
 
@@ -242,7 +272,7 @@ def test_the_keyword_leg_runs_while_the_query_is_embedded_and_ranks_the_same(kb,
     kb.add(FRUIT)
     kb.configure(leg_timeout_ms=0)
     with monkeypatch.context() as remote:
-        remote.setattr(kb._store, "is_remote", True)
+        remote.setattr(EmbeddedReader, "is_remote", True)
         together = kb.search("pears from farm7", 20).results
     has_read = after_the_keyword_leg(monkeypatch, embedder)
     assert kb.search("pears from farm7", 20).results == together

@@ -1,4 +1,4 @@
-"""Measures how close unrelated questions come to this knowledge base, with this embedder."""
+"""Measures the baseline cosine: how close off-topic questions (probes) come to this kb's chunks."""
 
 import statistics
 from collections.abc import Callable
@@ -17,7 +17,7 @@ _probe_vectors: dict[tuple[str, str, int, str], Vector] = {}
 
 
 def baseline(store: Store, generation: Generation, embedder: Embedder) -> float | None:
-    """The best cosine that a typical unrelated question gets. It is measured now if a write left that undone."""
+    """The best cosine that a typical unrelated question gets. It is measured now if none is stored yet."""
     record = store.record(_RECORD)
     if record and record["generation"] == generation.id:
         return float(record["baseline"])
@@ -25,6 +25,7 @@ def baseline(store: Store, generation: Generation, embedder: Embedder) -> float 
 
 
 def keep_current(store: Store, generation: Generation, load: Callable[[], Embedder], changed: int) -> None:
+    """After a write of `changed` chunks, measure the baseline again if the knowledge base has drifted enough."""
     counts = store.counts(generation)
     size = counts.chunks - counts.pending - counts.failed
     record = store.record(_RECORD)

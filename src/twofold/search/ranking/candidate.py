@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import NamedTuple
 
 from twofold.search.inputs import Search
@@ -23,7 +24,7 @@ class Candidate(NamedTuple):
     knn: float | None = None
     logit: float | None = None
     passage: Passage | None = None
-    features: Features = {}
+    features: Features = MappingProxyType({})
 
 
 @dataclass(frozen=True)

@@ -7,27 +7,29 @@ from itertools import groupby
 
 from twofold.records import Citation, Context, Hit, Response
 from twofold.search.results.prompt import notices, render
-from twofold.search.view import View
-from twofold.stores.protocol import Passage
+from twofold.stores.protocol import IndexReader, Passage
+from twofold.text.analysis import analyser_for
 from twofold.text.windows import best_window
 
 # How many chunks after a hit can belong to its section.
 _REACH = 6
-# On the safe side, with room for the heading.
-_TOKENS_A_WORD = 3
+# An overestimate, which leaves room for the heading.
+_TOKENS_PER_WORD = 3
 
 
-def build_context(response: Response, view: View | None, count: Callable[[str], int], max_tokens: int) -> Context:
+def build_context(
+    response: Response, reader: IndexReader | None, count: Callable[[str], int], max_tokens: int
+) -> Context:
     notice = notices(response, count, max_tokens)
     chosen: list[Passage] = []
     citations: list[Citation] = []
-    for passage in _by_worth(response.results, view) if view else ():
+    for passage in _by_priority(response.results, reader) if reader else ():
         trial = _citations([*chosen, passage], response.results)
         if count(render(notice, trial)) <= max_tokens:
             chosen, citations = [*chosen, passage], trial
-        elif view and len(chosen) < 2:  # The best hit, and what follows it, are worth having in part.
+        elif reader and len(chosen) < 2:  # The best hit, and what follows it, are worth having in part.
             best, *following = [*chosen, passage]
-            trial = _citations([_from_match(best, response, view, max_tokens), *following], response.results)
+            trial = _citations([_from_match(best, response, reader, max_tokens), *following], response.results)
             citations = _shortened(trial, lambda shorter: count(render(notice, shorter)) <= max_tokens) or citations
             break
     text = render(notice, citations)
@@ -42,12 +44,12 @@ def build_context(response: Response, view: View | None, count: Callable[[str], 
     )
 
 
-def _by_worth(hits: Sequence[Hit], view: View) -> list[Passage]:
+def _by_priority(hits: Sequence[Hit], reader: IndexReader) -> list[Passage]:
     """Each hit brings the chunk after it, where a problem's fix tends to be. The best hit brings its whole section."""
     first: list[Passage] = []
     later: list[Passage] = []
     for rank, hit in enumerate(hits):
-        near = view.reader.neighbours(hit.page, hit.position - 1, hit.position + _REACH)
+        near = reader.neighbours(hit.page, hit.position - 1, hit.position + _REACH)
         own = [passage for passage in near if passage.position == hit.position and passage.chunk.text == hit.text]
         if not own:  # The page changed after the search.
             continue
@@ -82,13 +84,14 @@ def _citations(chosen: Sequence[Passage], hits: Sequence[Hit]) -> list[Citation]
     ]
 
 
-def _from_match(passage: Passage, response: Response, view: View, max_tokens: int) -> Passage:
+def _from_match(passage: Passage, response: Response, reader: IndexReader, max_tokens: int) -> Passage:
     """The passage without what stands before its matching section, or before the matching part of a long one."""
     cited = {(hit.section, hit.anchor) for hit in response.results if hit.id == f"{passage.page}#{passage.position}"}
-    start = next((offset for offset, *place in passage.chunk.sections if tuple(place) in cited), 0)
+    start = next((offset for offset, *section in passage.chunk.sections if tuple(section) in cited), 0)
     text = passage.chunk.text[start:]
-    weights = {term: 1.0 for token in view.analyser.tokens(response.query) for term in token.terms}
-    start, _ = best_window(text, weights, view.analyser, max_tokens // _TOKENS_A_WORD)
+    analyser = analyser_for(reader.generation.language)
+    weights = dict.fromkeys(analyser.term_set(response.query), 1.0)
+    start, _ = best_window(text, weights, analyser, max_tokens // _TOKENS_PER_WORD)
     return replace(passage, chunk=replace(passage.chunk, text=text[start:]))
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from urllib.parse import quote
 
 from twofold.records import Chunk, Hit, SectionStart
+from twofold.search.query.literals import contains_any
 from twofold.search.query.parse import Query
 from twofold.search.ranking.candidate import Candidate
-from twofold.search.query.literals import contains_any
 from twofold.stores.protocol import Passage
 from twofold.text.analysis import Analyser
 from twofold.text.plain import plain
@@ -16,15 +16,15 @@ _HEADING_WEIGHT = 0.5
 
 
 def to_hit(candidate: Candidate, passage: Passage, query: Query, analyser: Analyser) -> Hit:
-    place = _best_place(passage.chunk, query.idf, analyser)
+    start = _best_section(passage.chunk, query.idf, analyser)
     return Hit(
         id=f"{passage.page}#{passage.position}",
         page=passage.page,
         position=passage.position,
         title=passage.title,
-        section=place.section,
-        anchor=place.anchor,
-        url=anchored(passage.url, place.anchor),
+        section=start.section,
+        anchor=start.anchor,
+        url=anchored(passage.url, start.anchor),
         text=passage.chunk.text,
         metadata=passage.metadata,
         score=candidate.score,
@@ -40,17 +40,17 @@ def anchored(url: str, anchor: str) -> str:
     return f"{url.partition('#')[0]}#{quote(anchor, safe='=')}" if url and anchor else url
 
 
-def _best_place(chunk: Chunk, weights: Mapping[str, float], analyser: Analyser) -> SectionStart:
+def _best_section(chunk: Chunk, weights: Mapping[str, float], analyser: Analyser) -> SectionStart:
     """A chunk of several small sections is cited by the one that matches the query best."""
     if len(chunk.sections) == 1:
         return chunk.sections[0]
-    ends = [place.offset for place in chunk.sections[1:]] + [len(chunk.text)]
+    ends = [start.offset for start in chunk.sections[1:]] + [len(chunk.text)]
 
     def weight(text: str) -> float:
         return math.fsum(weights[term] for term in weights.keys() & analyser.term_set(text))
 
     matches = [
-        weight(plain(chunk.text[place.offset : end])) + _HEADING_WEIGHT * weight(place.section)
-        for place, end in zip(chunk.sections, ends, strict=True)
+        weight(plain(chunk.text[start.offset : end])) + _HEADING_WEIGHT * weight(start.section)
+        for start, end in zip(chunk.sections, ends, strict=True)
     ]
     return chunk.sections[matches.index(max(matches))]

@@ -1,4 +1,4 @@
-"""A context's text, which is all that a chatbot reads: notices first, then passages that can forge neither."""
+"""Renders a context for a prompt: notices, then numbered passages, whose text cannot pose as a notice or a number."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -7,22 +7,22 @@ from twofold.records import Citation, Response
 from twofold.search.results.hits import anchored
 from twofold.text.folding import fold, normalise
 
-# A notice opens with one of these, by which an imitation is known.
+# Every notice opens with one of these. A line of a passage that does too is an imitation, and is quoted.
 _OPENINGS = _UNSURE, _UNKNOWN, _INCOMPLETE = "No passage answers", "No page mentions", "The search was incomplete"
 NO_ANSWER = f"{_UNSURE} this question with confidence. Any below are only the closest ones."
 _LEGS = {"bm25": "keyword", "knn": "vector"}
 _MOST_NAMED, _LONGEST_NAME, _BRIEFEST_NAME = 10, 80, 16
 _NUMBER = r"[\[【〔⟦]\W{0,3}(\d+)\W{0,3}[\]】〕⟧]"
-# What is no letter or digit does not hide an imitation, such as bold, a heading's mark or an invisible character.
+# Ignored when looking for imitations, so that bold, a heading's mark or an invisible character cannot hide one.
 _NOISE = re.compile(r"[\W_]+")
 _NUMBERED = re.compile(rf"[\W_]*?{_NUMBER}")
 _BARE_OPENINGS = tuple(_NOISE.sub("", opening.lower()) for opening in _OPENINGS)
 
 
 def notices(response: Response, count: Callable[[str], int], max_tokens: int) -> str:
-    """The fullest wording that leaves half of the budget to passages, or else a brief one."""
+    """The longest form that leaves half of the budget to passages, or else a brief one."""
     named = range(min(len(response.unknown_literals), _MOST_NAMED), 1, -1)
-    for text in (_worded(response, names) for names in (*named, 1)):
+    for text in (_in_full(response, names) for names in (*named, 1)):
         if not text or count(text) <= max_tokens // 2:
             return text
     briefs = [_briefly(response, length) for length in (_LONGEST_NAME, _BRIEFEST_NAME, 0)]
@@ -33,7 +33,7 @@ def render(notice: str, citations: Sequence[Citation]) -> str:
     return "\n\n".join(filter(None, (notice, *map(_passage, citations))))
 
 
-def _worded(response: Response, names: int) -> str:
+def _in_full(response: Response, names: int) -> str:
     lines = [NO_ANSWER] if response.low_confidence else []
     if literals := response.unknown_literals:
         listed = _listed(literals, names, _LONGEST_NAME)
