@@ -1,5 +1,7 @@
 """Shows a response to a person."""
 
+from collections.abc import Mapping
+
 from rich.padding import Padding
 from rich.text import Text
 
@@ -10,7 +12,10 @@ _LEGS = {"bm25": "keyword", "knn": "vector"}
 _INDENT = 4
 
 
-def show(response: Response, first_rank: int, explain: bool) -> None:
+def show(response: Response, first_rank: int) -> None:
+    """A response that has `rankings` is explained."""
+    explain = response.rankings is not None
+    features = {one.id: one.features for one in (response.rankings or {}).get("final", ())}
     for typed, meant in () if response.low_confidence else response.corrections.items():
         say((f"Also searched for “{meant}” in place of “{typed}”.", "dim"))
     if response.unknown_literals:
@@ -24,7 +29,12 @@ def show(response: Response, first_rank: int, explain: bool) -> None:
             say((f"Answered without the {_LEGS.get(stage.name, stage.name)} stage.", "yellow"))
     for rank, hit in enumerate(response.results, first_rank):
         say()
-        _show_hit(rank, hit, explain)
+        _show_hit(rank, hit)
+        if explain:
+            _show_numbers(
+                {"score": hit.score, "bm25": hit.bm25_score, "cosine": hit.knn_score, "rerank": hit.rerank_score}
+            )
+            _show_numbers(features.get(hit.id, {}))
     say()
     for stage in response.stages if explain else ():
         say((f"{stage.name:12}{stage.status:8}{stage.hits:5} {stage.ms:8.1f} ms  {stage.detail}", "dim"))
@@ -32,7 +42,7 @@ def show(response: Response, first_rank: int, explain: bool) -> None:
     say((f"{counted(len(response.results), 'hit')} in {response.ms:.0f} ms.{more}", "dim"))
 
 
-def _show_hit(rank: int, hit: Hit, explain: bool) -> None:
+def _show_hit(rank: int, hit: Hit) -> None:
     say((f"{rank:>2}. ", "dim"), (hit.title or hit.page, "bold"), f" › {hit.section}" if hit.section else "")
     found_by = " + ".join(_LEGS[leg] for leg in hit.match_via)
     place = hit.url or "#".join(filter(None, (hit.page, hit.anchor)))
@@ -42,6 +52,8 @@ def _show_hit(rank: int, hit: Hit, explain: bool) -> None:
     for start, end in snippet.highlights:
         passage.stylize("bold yellow", start, end)
     console().print(Padding.indent(passage, _INDENT), width=min(console().width, 110))
-    if explain:
-        scores = {"score": hit.score, "bm25": hit.bm25_score, "cosine": hit.knn_score, "rerank": hit.rerank_score}
-        say(" " * _INDENT, ("  ".join(f"{name} {v:.3f}" for name, v in scores.items() if v is not None), "dim"))
+
+
+def _show_numbers(numbers: Mapping[str, float | None]) -> None:
+    if numbers:
+        say(" " * _INDENT, ("  ".join(f"{name} {v:.3f}" for name, v in numbers.items() if v is not None), "dim"))

@@ -35,7 +35,7 @@ def search(
     filters: Filters = None,
     group: Groups = None,
     all_groups: AllGroups = False,
-    explain: Annotated[bool, typer.Option("--explain", help="Show scores, and the time of each stage.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Show scores, features and timings.")] = False,
     embedder: Embedder = None,
     store: Store = DEFAULT_STORE,
     kb: Kb = DEFAULT_KB,
@@ -48,15 +48,13 @@ def search(
     twofold.Settings().with_preset(request.preset)
     with _opened(store, kb, embedder, within, wanted) as (base, scoped):
         groups = ALL if all_groups else group
-        response = base.search(
-            query, filter=scoped, groups=groups, snippets=not json, explain=explain and json, **options
-        )
+        response = base.search(query, filter=scoped, groups=groups, snippets=not json, explain=explain, **options)
         if json:
             print_json(response.to_dict())
         else:
             from twofold.cli.results import show
 
-            show(response, (request.page - 1) * request.size + 1, explain)
+            show(response, (request.page - 1) * request.size + 1)
 
 
 @with_options(ContextRequest, without=("mode", "rerank"))
