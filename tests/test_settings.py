@@ -1,3 +1,8 @@
+import gzip
+import json
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 import twofold
@@ -44,3 +49,51 @@ def test_a_bad_setting_is_refused_and_nothing_is_kept(kb, changes, message):
     with pytest.raises(InvalidInput, match=message):
         kb.configure(shortlist=7, **changes)
     assert kb.settings.shortlist == Settings().shortlist
+
+
+def store_settings(folder, settings):
+    """As another release would."""
+    with closing(sqlite3.connect(next(folder.glob("*.db")))) as db, db:
+        assert db.execute("UPDATE records SET value = ? WHERE name = 'settings'", [json.dumps(settings)]).rowcount
+
+
+def exported_settings(base, path):
+    base.export_to(path)
+    return json.loads(gzip.decompress(path.read_bytes()).splitlines()[0])["records"]["settings"]
+
+
+@pytest.mark.parametrize(
+    "foreign",
+    [{"freshness": {"days": 30}}, {"rerank": "deep"}, {"shortlist": 5000}, {"language": "pt-BR"}, {"typos": [1]}],
+)
+def test_a_stored_setting_that_cannot_be_used_is_kept_and_ignored_with_one_warning(
+    kb, embedder, tmp_path, caplog, foreign
+):
+    kb.add(twofold.Page("kiln", "Firing takes nine hours."))
+    store_settings(tmp_path / "store", {"rrf_k": 40, **foreign, "blend_knn": 0.25})
+    assert kb.settings == Settings(rrf_k=40, blend_knn=0.25)
+    kb.add(twofold.Page("clay", "Clay must dry first."))
+    assert [kb.search(word).results[0].page for word in ("firing", "clay")] == ["kiln", "clay"]
+    kb.configure(rrf_k=None, max_pins=1)
+    [warning] = caplog.messages
+    assert repr(*foreign) in warning and "rrf_k" not in warning
+
+    expected = {"blend_knn": 0.25, "max_pins": 1, **foreign}
+    assert exported_settings(kb, tmp_path / "kb.gz") == expected
+    with twofold.open(tmp_path / "other", embedder=embedder) as other:
+        other.import_from(tmp_path / "kb.gz")
+        assert other.settings == Settings(blend_knn=0.25, max_pins=1)
+        assert exported_settings(other, tmp_path / "other.gz") == expected
+    assert caplog.messages == [warning] * 2
+
+
+@pytest.mark.parametrize(("value", "stored"), [("full", {"rerank": "full"}), ("light", {}), (None, {})])
+def test_a_stored_value_that_cannot_be_used_is_replaced_when_asked(kb, tmp_path, value, stored):
+    store_settings(tmp_path / "store", {"rerank": "deep"})
+    kb.configure(rerank=value)
+    assert exported_settings(kb, tmp_path / "kb.gz") == stored
+
+
+def test_stored_boosts_that_are_all_zero_leave_one_in_force():
+    settings, ignored = Settings.from_stored({f"boost_{name}": 0 for name in [*Settings().boosts, "tags"]})
+    assert list(ignored) == ["boost_section", "boost_tags"] and any(settings.boosts.values())

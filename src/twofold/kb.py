@@ -1,5 +1,6 @@
 """The public API. It wires the parts together, and holds no ranking logic."""
 
+import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from twofold.ingest.indexer import Indexer
     from twofold.upkeep import Upkeep
 
+_log = logging.getLogger(__name__)
+
 _SETTINGS = "settings"
 
 
@@ -37,6 +40,7 @@ class KnowledgeBase:
     def __init__(self, store: Store, models: Models) -> None:
         self._store, self._models = store, models
         self._questions = QuestionLog(store)
+        self._warned_of: set[str] = set()
         try:
             if generation := store.generation():
                 models.refuse_another(generation)
@@ -232,7 +236,15 @@ class KnowledgeBase:
 
     @property
     def settings(self) -> Settings:
-        return Settings().changed(self._store.record(_SETTINGS) or {})
+        settings, ignored = Settings.from_stored(self._store.record(_SETTINGS) or {})
+        if names := ignored.keys() - self._warned_of:
+            self._warned_of |= names
+            _log.warning(
+                "This twofold cannot use what %r has stored for %s, and ignores it. A newer one may have set it.",
+                self._store.kb,
+                ", ".join(map(repr, sorted(names))),
+            )
+        return settings
 
     def configure(self, **settings: Any) -> Settings:
         """Store settings with the knowledge base. None restores a default."""
@@ -240,7 +252,13 @@ class KnowledgeBase:
         check_name(wanted.reranker, "reranker")
         check_name(wanted.writer, "writer")
         check_device(wanted.device)
-        update_record(self._store, _SETTINGS, lambda old: Settings().changed((old or {}) | settings).differences())
+
+        def change(stored: dict[str, Any] | None) -> dict[str, Any]:
+            current, ignored = Settings.from_stored(stored or {})
+            kept = {name: value for name, value in ignored.items() if name not in settings}
+            return current.changed(settings).differences() | kept
+
+        update_record(self._store, _SETTINGS, change)
         if "question_log_days" in settings:
             self._questions.current(self.settings.question_log_days)
         return self.settings

@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, get_args, get_origin
 
@@ -74,6 +75,19 @@ class Settings:
     question_log_days: int = _setting(
         0, "Keep questions without a confident answer for this long. 0: keep none.", 0, 3650
     )
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "tuple[Settings, dict[str, Any]]":
+        """The settings, and the entries that this release cannot use. Another release may have written those."""
+        with suppress(InvalidInput):
+            return cls().changed(stored), {}
+        settings, ignored = cls(), {}
+        for name, value in stored.items():
+            try:
+                settings = settings.changed({name: value})
+            except InvalidInput:
+                ignored[name] = value
+        return settings, ignored
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         """None restores a default. Text is read as the setting's type, as it comes from a command line."""
