@@ -4,8 +4,11 @@ import os
 import random
 import re
 import resource
+import signal
+import sqlite3
 from contextlib import suppress
 from functools import wraps
+from itertools import count
 
 from durability.corpus import EVERYTHING, SECTIONS, answers, open_kb, page_of
 from durability.processes import embedder_named, run_command
@@ -39,6 +42,28 @@ def command(send, *arguments):
     opening = twofold.open
     twofold.open = lambda *given, **named: send("working") or opening(*given, **named)
     send(run_command(*arguments))
+
+
+def command_in_steps(send, fatal_step, *arguments):
+    """Also sends a number before each SQL statement of a write, and is killed instead of running `fatal_step`."""
+    connect, steps = sqlite3.connect, count()
+
+    def connect_and_trace(*given, **named):
+        db, is_writing = connect(*given, **named), False
+
+        def before(statement):
+            nonlocal is_writing
+            is_writing = statement == "BEGIN IMMEDIATE" or (is_writing and db.in_transaction)
+            if is_writing:
+                send(step := next(steps))
+                if step == fatal_step:
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+        db.set_trace_callback(before)
+        return db
+
+    sqlite3.connect = connect_and_trace
+    command(send, *arguments)
 
 
 def limit_files(size):
@@ -80,10 +105,14 @@ def write(send, folder, seed):
     chance = random.Random(seed)
     with open_kb(folder) as kb:
         for turn in range(10):
-            kb.add([page_of(chance.randrange(3), f"v{seed}x{turn}"), page_of(100 * seed + turn)])
-            if turn % 2:
-                kb.delete(page_of(100 * seed + turn).id)
-            assert kb.search(f"PG-{1000 + 100 * seed + turn}").unknown_literals == [] or turn % 2
+            own, code, is_kept = page_of(100 * seed + turn), f"PG-{1000 + 100 * seed + turn}", turn % 2 == 0
+            kb.add([page_of(chance.randrange(3), f"v{seed}x{turn}"), own])
+            if not is_kept:
+                assert kb.delete(own.id) == 1
+            response = kb.search(code)
+            assert not response.degraded
+            assert (own.id in {hit.page for hit in response.results}) == is_kept
+            assert response.unknown_literals == ([] if is_kept else [code])
 
 
 def rebuild(send, folder):

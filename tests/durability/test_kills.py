@@ -7,6 +7,8 @@ import signal
 import time
 from collections import Counter
 from contextlib import closing
+from itertools import takewhile
+from typing import NamedTuple
 
 import pytest
 from durability import children
@@ -39,9 +41,16 @@ def world(tmp_path_factory):
     return root
 
 
-def run(arguments, kill_after=None):
-    """The acknowledged pages, the command's end unless it was killed, and the seconds that it worked."""
-    child = Child(children.command, *arguments)
+class Run(NamedTuple):
+    acknowledged: set[str]
+    end: tuple | None  # None if it was killed.
+    seconds: float
+    steps: list[int]  # Those before the first acknowledgement.
+
+
+def run(arguments, kill_after=None, fatal_step=None):
+    is_stepped = arguments[0] == "delete"
+    child = Child(*([children.command_in_steps, fatal_step] if is_stepped else [children.command]), *arguments)
     assert child.pipe.recv() == "working"
     started = time.monotonic()
     if kill_after is not None:
@@ -50,7 +59,9 @@ def run(arguments, kill_after=None):
     messages = child.messages()
     end = next((message for message in messages if isinstance(message, tuple)), None)
     assert end or child.process.exitcode == -signal.SIGKILL
-    return {page for pages in messages if isinstance(pages, list) for page in pages}, end, time.monotonic() - started
+    acknowledged = {page for pages in messages if isinstance(pages, list) for page in pages}
+    steps = list(takewhile(lambda message: isinstance(message, int), messages))
+    return Run(acknowledged, end, time.monotonic() - started, steps)
 
 
 def contents_of_a_copy(store):
@@ -81,13 +92,18 @@ def test_a_kill_loses_nothing_and_the_next_run_ends_as_a_clean_one(world, tmp_pa
 
     reset()
     before, _ = contents_of_a_copy(store)
-    _, (code, _, err), seconds = run(arguments)
+    _, (code, _, err), seconds, steps = run(arguments)
     clean = contents(store)
     assert (code, err) == (0, "") and clean[0] != before
     left = Counter()
     while left.total() < KILLS // len(COMMANDS):
         reset()
-        acknowledged, end, _ = run(arguments, kill_after=chance.uniform(0, seconds))
+        # A delete commits too early for a timed kill to come first. So two in three are aimed, first at the commit.
+        if is_aimed := command == "delete" and left.total() % 3 != 1:
+            acknowledged, end, *_ = run(arguments, fatal_step=chance.choice(steps) if left else steps[-1])
+            assert not end
+        else:
+            acknowledged, end, *_ = run(arguments, kill_after=chance.uniform(0, seconds))
         if end:  # It finished first, which does not count.
             seconds *= 0.9
             continue
@@ -95,10 +111,11 @@ def test_a_kill_loses_nothing_and_the_next_run_ends_as_a_clean_one(world, tmp_pa
         assert all(pages.get(page) == clean[0].get(page) for page in acknowledged)
         assert all(pages.get(page) in (before.get(page), clean[0].get(page)) for page in {*pages, *before})
         assert command != "reembed" or (pages in (before, clean[0]) and len(vectors) == len(clean[1]))
+        assert not is_aimed or (pages == before and not acknowledged)
         is_done = (pages, vectors) == clean
         left["all" if is_done else "none" if pages == before else "some"] += 1
 
-        _, (code, _, err), _ = run(arguments)
+        code, _, err = run(arguments).end
         # Both refuse to do again what is done.
         assert (code, err) == (0, "") or (is_done and ("is no page" in err or "already has pages" in err))
         assert contents(store) == clean
