@@ -12,9 +12,9 @@ import numpy as np
 
 from twofold.cores import usable_cores
 from twofold.evaluate.datasets import read_corpus
-from twofold.ingest.chunking import Chunker
-from twofold.ingest.outline import outline
-from twofold.ingest.readers.markdown import read_markdown
+from twofold.ingest.chunking.chunker import Chunker
+from twofold.ingest.chunking.outline import outline
+from twofold.ingest.readers.markdown.page import read_markdown
 from twofold.models.onnx.local import load_embedder
 from twofold.settings import Settings
 

@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from twofold.cli import app
-from twofold.ingest.outline import outline
+from twofold.ingest.chunking.outline import outline
 from twofold.settings import FIELDS
 
 ROOT = Path(__file__).parents[1]

@@ -99,7 +99,7 @@ class KnowledgeBase:
         progress: Progress | None = None,
     ) -> IndexReport:
         """Mirror files, folders and sites. The options from `groups` to `ignore_noindex` stay until given again."""
-        from twofold.ingest.routing import index_sources, rehearse
+        from twofold.ingest.sources.registry import index_sources, rehearse
 
         places = [one for some in sources for one in ([some] if isinstance(some, str | os.PathLike) else some)]
         options = SourceOptions(
@@ -149,7 +149,7 @@ class KnowledgeBase:
 
     def delete(self, *ids: str | Iterable[str]) -> int:
         """Delete pages, and count those that existed."""
-        from twofold.ingest.vanished import trace_deleted
+        from twofold.ingest.sources.folder.vanished import trace_deleted
 
         wanted = [self._stored_id(page) for some in ids for page in ([some] if isinstance(some, str) else some)]
         trace_deleted(self._store, wanted)
@@ -212,8 +212,8 @@ class KnowledgeBase:
         return find_gaps([entry for entry in asked if entry[1] in still], embedder, language)
 
     def status(self) -> Status:
-        from twofold.ingest.crawl.sites import site_places
-        from twofold.ingest.sources import source_places
+        from twofold.ingest.sources.folder.records import source_places
+        from twofold.ingest.sources.web.sites import site_places
 
         store, settings = self._store, self.settings
         generation = store.generation()

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from twofold.ingest.crawl import fetching
+from twofold.ingest.sources.web import fetching
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -5,9 +5,9 @@ import threading
 import pytest
 
 from twofold.errors import InvalidInput, SourceError
-from twofold.ingest.crawl import fetching, ledger
-from twofold.ingest.crawl.robots import Robots
-from twofold.ingest.crawl.urls import Area, normalise
+from twofold.ingest.sources.web import fetching, frontier
+from twofold.ingest.sources.web.robots import Robots
+from twofold.ingest.sources.web.urls import Area, normalise
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_copies_are_folded_but_a_false_canonical_is_not_believed(kb, docs, crawl
 
 
 def test_link_traps_end(kb, site, crawl, monkeypatch):
-    monkeypatch.setattr(ledger, "MOST_QUERIES", 4)
+    monkeypatch.setattr(frontier, "MOST_QUERIES", 4)
     site.page("/docs/", "Welcome to the handbook.", "deep/", "day?n=1", "page/1")
 
     def trap(request):

@@ -1,7 +1,7 @@
 import pytest
 
 from twofold.errors import SourceError
-from twofold.ingest.crawl import copies, crawler, documents, sites
+from twofold.ingest.sources.web import copies, crawler, documents, sites
 from twofold.stores.protocol import update_record
 
 NOINDEX = '<meta name="robots" content="noindex">'

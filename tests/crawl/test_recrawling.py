@@ -3,8 +3,8 @@ from contextlib import suppress
 import pytest
 
 from twofold.errors import SourceError
-from twofold.ingest.crawl import crawler
-from twofold.ingest.crawl.ledger import Ledger
+from twofold.ingest.sources.web import crawler
+from twofold.ingest.sources.web.frontier import Ledger
 
 ALL_THREE = ["s/", "s/a", "s/b"]
 

@@ -5,8 +5,8 @@ from fakes import WordEmbedder
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from twofold.ingest.chunking import Chunker
-from twofold.ingest.outline import outline, title_of
+from twofold.ingest.chunking.chunker import Chunker
+from twofold.ingest.chunking.outline import outline, title_of
 
 count = WordEmbedder().count_tokens
 

@@ -1,7 +1,7 @@
 import pytest
 
 from twofold import ModelError, Page
-from twofold.ingest import preparing
+from twofold.ingest.chunking import preparer
 
 TEXT = "# Report\n\n## Sales\n\n" + "It fell to a tenth. " * 12 + "\n\n## Staff\n\n" + "They grew by half. " * 12
 
@@ -22,7 +22,7 @@ class Writer:
 @pytest.fixture
 def writer(kb, monkeypatch):
     fake = Writer()
-    monkeypatch.setattr(preparing, "as_writer", lambda name: fake)
+    monkeypatch.setattr(preparer, "as_writer", lambda name: fake)
     kb.configure(writer=fake.name, chunk_tokens=100)
     return fake
 

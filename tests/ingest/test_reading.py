@@ -1,7 +1,7 @@
 import pytest
 
 from twofold import InvalidInput
-from twofold.ingest.outline import outline, title_of
+from twofold.ingest.chunking.outline import outline, title_of
 from twofold.text.decoding import decode
 from twofold.text.plain import plain
 

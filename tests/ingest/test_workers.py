@@ -1,6 +1,6 @@
 import twofold
 from twofold.ingest import indexer
-from twofold.ingest.preparing import Preparer
+from twofold.ingest.chunking.preparer import Preparer
 
 
 def test_a_long_run_is_chunked_in_other_processes_with_the_same_result(tmp_path, write, monkeypatch):

@@ -4,7 +4,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 
 from twofold import InvalidInput
-from twofold.ingest.outline import outline
+from twofold.ingest.chunking.outline import outline
 from twofold.ingest.readers import SUFFIXES
 
 TABLE = "| Plan | Seats | Refund window |\n| --- | --- | --- |\n| Starter | 5 | 14 days |\n| Business | 50 | 30 days |"

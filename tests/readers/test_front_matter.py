@@ -1,7 +1,7 @@
 import pytest
 
-from twofold.ingest.readers.front_matter import BrokenFrontMatter
-from twofold.ingest.readers.markdown import read_markdown
+from twofold.ingest.readers.markdown.front_matter import BrokenFrontMatter
+from twofold.ingest.readers.markdown.page import read_markdown
 
 
 def read(text):

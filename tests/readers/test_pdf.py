@@ -6,7 +6,7 @@ import pypdfium2
 import pytest
 
 from twofold import InvalidInput
-from twofold.ingest.readers import pdf_streams
+from twofold.ingest.readers.pdf import streams
 
 
 def text_at(x, y, text):
@@ -105,6 +105,6 @@ def test_a_pdf_that_would_swell_is_refused(read, filters, pack):
 def test_the_limits_cover_what_a_page_draws_and_all_pages_together(read, monkeypatch):
     with pytest.raises(InvalidInput, match=r"^unpacked, a part of it is over 50 MB"):
         read(pdf_of("/X Do", form=b" " * 51_000_000), ".pdf")
-    monkeypatch.setattr(pdf_streams, "LARGEST_UNPACKED_PDF", 2_000_000)
+    monkeypatch.setattr(streams, "LARGEST_UNPACKED_PDF", 2_000_000)
     with pytest.raises(InvalidInput, match="unpacked, it is over 2 MB"):
         read(pdf_of(*[zlib.compress(b" " * 1_000_000)] * 3, filters="/FlateDecode"), ".pdf")

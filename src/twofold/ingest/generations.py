@@ -5,9 +5,9 @@ import uuid
 from collections.abc import Sequence
 
 from twofold.errors import ModelError
-from twofold.ingest import chunking, contextual
+from twofold.ingest.chunking import chunker, context
+from twofold.ingest.chunking.preparer import Preparer
 from twofold.ingest.embedding import embed_waiting
-from twofold.ingest.preparing import Preparer
 from twofold.models import Embedder
 from twofold.records import Generation, IndexReport, Page, Progress
 from twofold.settings import Settings
@@ -32,10 +32,8 @@ def recipe(settings: Settings, language: str, embedder: Embedder) -> Generation:
         id=uuid.uuid4().hex,
         analyser=analysis.VERSION,
         language=language,
-        chunker=chunking.VERSION,
-        chunk_tokens=min(
-            settings.chunk_tokens, embedder.window - (contextual.MOST_TOKENS + 2 if settings.writer else 0)
-        ),
+        chunker=chunker.VERSION,
+        chunk_tokens=min(settings.chunk_tokens, embedder.window - (context.MOST_TOKENS + 2 if settings.writer else 0)),
         embedder=embedder.name,
         revision=embedder.revision,
         dimension=embedder.dimension,

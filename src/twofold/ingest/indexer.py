@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from twofold.cores import usable_cores
 from twofold.errors import InvalidInput
+from twofold.ingest.chunking.preparer import Preparer
+from twofold.ingest.chunking.workers import prepare_in_workers
 from twofold.ingest.generations import language_of, rebuild, recipe
 from twofold.ingest.near_groups import NearGroups
 from twofold.ingest.pages import checked, page_digest
-from twofold.ingest.preparing import Preparer
 from twofold.ingest.readers import added_page
-from twofold.ingest.workers import prepare_in_workers
 from twofold.models import Embedder
 from twofold.models.onnx.local import LocalEmbedder
 from twofold.models.registry import Models, on_device

@@ -6,12 +6,12 @@ from typing import Any
 from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
 from twofold.ingest.readers.access import not_public, unlisted
-from twofold.ingest.readers.added import added_page
-from twofold.ingest.readers.columns import NotPages
-from twofold.ingest.readers.front_matter import BrokenFrontMatter
+from twofold.ingest.readers.exports.columns import NotPages
 from twofold.ingest.readers.limits import LARGEST_FILE, check_size
+from twofold.ingest.readers.markdown.added import added_page
+from twofold.ingest.readers.markdown.front_matter import BrokenFrontMatter
+from twofold.ingest.readers.markdown.visible import visible_markdown
 from twofold.ingest.readers.reading import Reading
-from twofold.ingest.readers.visible import visible_markdown
 from twofold.records import Page
 
 __all__ = [
@@ -26,19 +26,19 @@ __all__ = [
 
 # Readers are named, not imported, so that a format's library loads only when the format is met.
 _DOCUMENTS = {
-    **dict.fromkeys((".md", ".markdown", ".mdown"), "markdown.read_markdown"),
-    **dict.fromkeys((".txt", ".text"), "markdown.read_text"),
-    **dict.fromkeys((".html", ".htm", ".xhtml"), "html.read_html_file"),
-    ".mdx": "mdx.read_mdx",
+    **dict.fromkeys((".md", ".markdown", ".mdown"), "markdown.page.read_markdown"),
+    **dict.fromkeys((".txt", ".text"), "markdown.page.read_text"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html.page.read_html_file"),
+    ".mdx": "markdown.mdx.read_mdx",
     ".rst": "rst.read_rst",
-    ".pdf": "pdf.read_pdf",
+    ".pdf": "pdf.document.read_pdf",
     ".docx": "docx.read_docx",
 }
 _RECORDS = {
-    **dict.fromkeys((".csv", ".tsv"), "sheets.read_delimited"),
-    **dict.fromkeys((".jsonl", ".ndjson"), "json_records.read_json_lines"),
-    ".json": "json_records.read_json",
-    ".xlsx": "sheets.read_xlsx",
+    **dict.fromkeys((".csv", ".tsv"), "exports.sheets.read_delimited"),
+    **dict.fromkeys((".jsonl", ".ndjson"), "exports.json_records.read_json_lines"),
+    ".json": "exports.json_records.read_json",
+    ".xlsx": "exports.sheets.read_xlsx",
 }
 RECORD_SUFFIXES: tuple[str, ...] = tuple(_RECORDS)
 SUFFIXES: tuple[str, ...] = (*_DOCUMENTS, *_RECORDS)
@@ -74,5 +74,5 @@ def read_pages(page_id: str, content: bytes, suffix: str, columns: Columns, char
 
 
 def _reader(name: str) -> Any:
-    module, function = name.split(".")
+    module, function = name.rsplit(".", 1)
     return getattr(import_module(f"{__name__}.{module}"), function)

@@ -5,7 +5,7 @@ from zipfile import ZipFile
 
 from lxml import etree
 
-from twofold.ingest.readers.html_tree import Element
+from twofold.ingest.readers.html.tree import Element
 
 _OFF = ("0", "false", "off")
 

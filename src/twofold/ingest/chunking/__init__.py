@@ -1,0 +1,1 @@
+"""From a page's markdown to chunks with their terms."""

@@ -1,1 +1,0 @@
-"""Makes a knowledge base follow a web site. In doubt, nothing is deleted or overwritten."""

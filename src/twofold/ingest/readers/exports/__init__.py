@@ -1,0 +1,1 @@
+"""Reads tables and help-desk exports, a page a row."""

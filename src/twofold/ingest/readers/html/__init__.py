@@ -1,0 +1,1 @@
+"""Reads HTML into markdown."""

@@ -1,0 +1,132 @@
+"""Reads an HTML page: its main content as markdown, and what a crawler needs to know of it."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+from urllib.parse import urljoin
+
+from bs4.dammit import EncodingDetector
+
+from twofold.errors import InvalidInput
+from twofold.ingest.readers.access import says_noindex, take_groups
+from twofold.ingest.readers.html.content import drop_unseen, main_content
+from twofold.ingest.readers.html.to_markdown import label_of, markdown_of
+from twofold.ingest.readers.html.tree import HEADINGS, Element, meta_tags, parse, text_of, words_of
+from twofold.ingest.readers.markdown.front_matter import BrokenFrontMatter, split_front_matter
+from twofold.ingest.readers.markdown.page import page_of
+from twofold.ingest.readers.markdown.stray_groups import is_between_rules, refuse_commented_groups, refuse_stray_groups
+from twofold.ingest.readers.markdown.visible import Part
+from twofold.ingest.readers.meta_tags import with_meta_tags
+from twofold.records import Page
+from twofold.text.decoding import decode
+
+_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_RULED_TEXT = "//text()[contains(., '---')][not(ancestor::pre|ancestor::code|ancestor::script|ancestor::textarea)]"
+
+
+@dataclass(frozen=True)
+class HtmlPage:
+    title: str
+    markdown: str
+    links: tuple[str, ...] = ()
+    canonical: str = ""
+    noindex: bool = False
+    nofollow: bool = False
+    refresh: str = ""
+    has_password_field: bool = False
+    groups: tuple[str, ...] = ()
+    # Its front matter, and the meta tags that may say who can see it.
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+def read_html(content: bytes, url: str = "", charset: str | None = None) -> HtmlPage:
+    """`charset` is the one in the Content-Type header."""
+    return _read(_decode(content, charset), url)
+
+
+def read_html_file(page_id: str, content: bytes, charset: str | None) -> Page:
+    read = read_html(content, charset=charset)
+    page = page_of(page_id, {**read.metadata, "groups": read.groups}, read.markdown)
+    return replace(page, title=page.title or read.title)
+
+
+def fragment_markdown(html: str) -> str:
+    """For HTML that is all content, with no site around it."""
+    drop_unseen(root := parse(html))
+    return markdown_of(root)
+
+
+def _decode(content: bytes, charset: str | None = None) -> str:
+    return decode(content, charset or EncodingDetector.find_declared_encoding(content[:8192], is_html=True))
+
+
+def _refuse_stray_groups(html: str, root: Element) -> None:
+    if re.search(r"groups\W{0,9}[:=]", html, re.I):
+        refuse_stray_groups([Part("prose", _COMMENT.sub("", html).partition("<")[0])])
+        for comment in _COMMENT.findall(html):
+            refuse_commented_groups(comment)
+        texts: Any = root.xpath(_RULED_TEXT)
+        if any(map(is_between_rules, texts)):
+            raise BrokenFrontMatter.in_doubt("its front matter stands below a tag. Move it to the very top")
+
+
+def _read(html: str, url: str) -> HtmlPage:
+    # Site generators take front matter above HTML too.
+    metadata, html = split_front_matter(html)
+    root = parse(html)
+    metadata = with_meta_tags(metadata, meta_tags(root))
+    if not (groups := take_groups(metadata)):
+        _refuse_stray_groups(html, root)
+    base = _absolute(url, next((tag.get("href", "") for tag in root.iterfind(".//base[@href]")), "")) or url
+    targets = (
+        link.get("href") or link.get("src") or ""
+        for link in root.iter("a", "area", "frame")
+        if "nofollow" not in words_of(link, "rel")
+    )
+    links = (_absolute(base, target) for target in dict.fromkeys(targets) if target)
+    canonical = next((tag.get("href") for tag in root.iter("link") if "canonical" in words_of(tag, "rel")), "")
+    metas = list(root.iter("meta"))
+    robots = [tag for tag in metas if words_of(tag, "name") == ["robots"]]
+    refreshes = (_REFRESH.match(tag.get("content", "")) for tag in metas if _is_refresh(tag))
+    page = HtmlPage(
+        title=next((text_of(tag) for tag in root.iter("title") if not list(tag.iterancestors("svg"))), ""),
+        markdown="",
+        links=tuple(dict.fromkeys(filter(None, links))),
+        canonical=_absolute(base, canonical) if canonical else "",
+        noindex=any(says_noindex(tag.get("content", "")) for tag in robots),
+        nofollow=any({"nofollow", "none"}.intersection(words_of(tag, "content")) for tag in robots),
+        refresh=next((_absolute(base, found[1]) for found in refreshes if found), ""),
+        has_password_field=any(words_of(box, "type") == ["password"] for box in root.iter("input")),
+        groups=groups,
+        metadata=metadata,
+    )
+    try:
+        markdown = markdown_of(main := main_content(root))
+    except RecursionError:
+        raise InvalidInput("its HTML is nested too deeply. Close its open tags") from None
+    return replace(page, title=_title(page.title, main), markdown=markdown)
+
+
+def _is_refresh(meta: Element) -> bool:
+    """One inside <noscript> only leads to a page about turning scripts on."""
+    return words_of(meta, "http-equiv") == ["refresh"] and next(meta.iterancestors("noscript"), None) is None
+
+
+def _absolute(base: str, target: str) -> str:
+    """Empty unless it makes a web address."""
+    try:
+        address = urljoin(base, target.strip())
+    except ValueError:
+        return ""
+    return address if address.lower().startswith(("http://", "https://")) else ""
+
+
+def _title(declared: str, main: Element) -> str:
+    """<title> tends to add the name of the site, and so the heading that it starts with is preferred."""
+    first = next(filter(None, map(label_of, main.iter(*HEADINGS))), "")
+    top = next(filter(None, map(label_of, main.iter("h1"))), "")
+    if first and re.match(rf"{re.escape(first[:300])}\s+[-|–—·:»]", declared):
+        return first
+    is_site_name = declared.endswith(top) and not declared.startswith(top)
+    return declared if is_site_name else top or declared or first

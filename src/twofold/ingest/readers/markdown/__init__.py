@@ -1,0 +1,1 @@
+"""Reads markdown and its dialects."""

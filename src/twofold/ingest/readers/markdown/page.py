@@ -1,0 +1,66 @@
+"""Reads a markdown or text file into a page."""
+
+import re
+from typing import Any
+
+from twofold.ingest.readers.access import take_groups
+from twofold.ingest.readers.markdown.front_matter import split_front_matter
+from twofold.ingest.readers.markdown.stray_groups import refuse_stray_groups
+from twofold.ingest.readers.markdown.visible import Part, parts_of, visible_markdown, visible_text, without_images
+from twofold.ingest.readers.meta_tags import with_meta_tags
+from twofold.ingest.readers.reading import Reading
+from twofold.records import Page
+from twofold.text.decoding import decode
+
+# Most pages hold none of these, and need no closer look.
+_NOTABLE = re.compile(r"groups\W{0,9}[:=：]|<meta\s|<!--|/\*|\{%", re.I)
+_META_TAG = re.compile(r"<meta\s[^<>]*+>", re.I)
+
+
+def read_markdown(page_id: str, content: bytes, charset: str | None, is_mdx: bool = False) -> Reading:
+    metadata, text = split_front_matter(decode(content, charset))
+    if not _NOTABLE.search(text):
+        return Reading([page_of(page_id, metadata, visible_markdown(text, is_mdx))])
+    parts = parts_of(text, is_mdx)
+    page = page_of(page_id, _with_body(metadata, parts), visible_text(parts))
+    unclosed = any(part.kind == "unclosed" for part in parts)
+    return Reading([page], warnings=["a comment is never closed, so the text after it is left out"] * unclosed)
+
+
+def read_text(page_id: str, content: bytes, charset: str | None) -> Page:
+    """Plain text shows its reader everything, and so what looks like a comment stays."""
+    metadata, text = split_front_matter(decode(content, charset))
+    return page_of(page_id, body_metadata(metadata, text), without_images(text))
+
+
+def body_metadata(metadata: dict[str, Any], text: str) -> dict[str, Any]:
+    """The front matter, with what the text below it says about who may see the page."""
+    return _with_body(metadata, parts_of(text)) if _NOTABLE.search(text) else metadata
+
+
+def _with_body(metadata: dict[str, Any], parts: list[Part]) -> dict[str, Any]:
+    if tags := [tag for kind, text in parts if kind in ("prose", "hidden") for tag in _META_TAG.findall(text)]:
+        from twofold.ingest.readers.html.tree import meta_tags, parse
+
+        metadata = with_meta_tags(metadata, meta_tags(parse("".join(tags))))
+    # A page that has its groups is not left open, whatever else it says.
+    if not take_groups(dict(metadata)):
+        refuse_stray_groups(parts)
+    return metadata
+
+
+def page_of(page_id: str, metadata: dict[str, Any], text: str) -> Page:
+    """Takes the title, URL and groups out of the front matter."""
+    groups = take_groups(metadata)
+    title, url = (_text(_take(metadata, name)) for name in ("title", "url"))
+    return Page(page_id, text, title, url, metadata, groups)
+
+
+def _take(metadata: dict[str, Any], name: str) -> list[Any]:
+    return [metadata.pop(key) for key in list(metadata) if key.strip().lower() == name]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(filter(None, map(_text, value)))
+    return "" if value is None else str(value)

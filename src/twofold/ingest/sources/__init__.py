@@ -1,0 +1,1 @@
+"""Where pages come from. `registry` lists the kinds of source."""

@@ -1,0 +1,1 @@
+"""Keeps a knowledge base in sync with files and folders."""

@@ -1,0 +1,95 @@
+"""Reads one file of a source into pages."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+from urllib.parse import quote, urljoin
+
+from twofold.errors import InvalidInput
+from twofold.ingest.pages import checked, digest_of, page_digest
+from twofold.ingest.readers import RECORD_SUFFIXES, SUFFIXES, read_pages, reading
+from twofold.ingest.readers.limits import LARGEST_FILE, check_size
+from twofold.ingest.sources.folder.source import Source
+from twofold.records import Page
+from twofold.stores.protocol import Metadata, StoredPage, update_record
+from twofold.text.folding import composed
+
+
+class FilePages(NamedTuple):
+    pages: list[StoredPage]
+    left_out: dict[str, str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class File:
+    """`digest` covers the content and all else that shapes its pages."""
+
+    source: Source
+    path: Path
+    content: bytes
+    digest: str
+
+    @classmethod
+    def read(cls, source: Source, path: Path) -> "File":
+        if path.suffix.lower() not in SUFFIXES:
+            raise InvalidInput(f"twofold reads {', '.join(SUFFIXES)} files")
+        check_size(path.stat().st_size, LARGEST_FILE)
+        if not path.is_file():
+            raise InvalidInput("it is not a regular file")
+        content = path.read_bytes()
+        of_rows = [astuple(source.columns), source.rules.within(path)] if holds_records(path) else []
+        shaping = [reading.VERSION, source.base_url, source.ignore_noindex, source.rules.of_file(path).groups, of_rows]
+        return cls(source, path, content, digest_of(content, json.dumps(shaping)))
+
+    def pages(self) -> FilePages:
+        """A row has a digest of its own, so that one edit in an export rewrites one page."""
+        source, has_rows = self.source, holds_records(self.path)
+        read = read_pages(source.page_id(self.path), self.content, self.path.suffix.lower(), source.columns)
+        pages, rule = [], source.rules.of_file(self.path)
+        ruled_rows = {
+            source.page_id(Path(one.place)): one for one in (source.rules.within(self.path) if has_rows else ())
+        }
+        for page in read.pages:
+            page_id, unlisted = composed(page.id), read.unlisted.get(page.id, "")
+            groups = page.groups or ruled_rows.get(page_id, rule).groups
+            page = checked(replace(page, id=page_id if has_rows else page.id, groups=groups, url=self._url(page)))
+            junk = "" if unlisted == reading.NOINDEX and source.ignore_noindex else unlisted
+            pages.append(StoredPage(page, source.name, page_digest(page) + junk if has_rows else self.digest, junk))
+        return FilePages(pages, read.left_out, read.warnings)
+
+    def is_stored(self, store: Metadata, digests: Mapping[str, str]) -> bool:
+        """Whether the stored pages with these digests are the ones that the file gives. It is not parsed for this."""
+        if holds_records(self.path):
+            return bool(store.record(self._record) == self._seal(digests))
+        return dict(digests) == {self.source.page_id(self.path): self.digest}
+
+    def note_stored(self, store: Metadata, digests: Mapping[str, str]) -> None:
+        if holds_records(self.path):
+            update_record(store, self._record, lambda _: self._seal(digests))
+
+    @property
+    def _record(self) -> str:
+        return f"rows:{self.source.page_id(self.path)}"
+
+    def _seal(self, digests: Mapping[str, str]) -> str:
+        return digest_of(self.digest, *(part for pair in sorted(digests.items()) for part in pair))
+
+    def _url(self, page: Page) -> str:
+        base = self.source.base_url
+        if not base:
+            return page.url
+        template = base if "{" in base else base.rstrip("/") + "/{path}"
+        if page.url or holds_records(self.path):
+            return page.url and urljoin(template.partition("{")[0], page.url)
+        path = PurePosixPath(self.source.relative(self.path))
+        route = path.parent if path.stem.lower() in ("index", "readme") else path.with_suffix("")
+        for mark, value in (("{path}", path), ("{stem}", path.with_suffix("")), ("{route}", route)):
+            template = template.replace(mark, quote("/".join(value.parts), errors="replace"))
+        return template.removesuffix("/") if template.endswith("//") else template
+
+
+def holds_records(path: Path) -> bool:
+    return path.suffix.lower() in RECORD_SUFFIXES

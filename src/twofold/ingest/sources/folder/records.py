@@ -1,0 +1,161 @@
+"""Remembers each folder source's name and place, how it is read, and the groups that were given for its files."""
+
+import copy
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from twofold.errors import SourceError
+from twofold.ingest.options import Columns, SourceOptions
+from twofold.ingest.sources.folder.group_rules import GroupRules
+from twofold.ingest.sources.folder.source import Source
+from twofold.stores.protocol import Metadata, update_record
+from twofold.text.folding import composed, storable
+
+_RECORD = "sources"
+_GLOBS = ("include", "exclude")
+_REMEMBERED = ("base_url", "columns", "ignore_noindex")
+
+
+class Sources:
+    """A working copy of the record. A rule's place is relative to its source's root, or absolute if outside it."""
+
+    def __init__(self, record: Any) -> None:
+        self.known: dict[str, dict[str, Any]] = copy.deepcopy(record or {})
+
+    @classmethod
+    def of(cls, store: Metadata) -> "Sources":
+        return cls(store.record(_RECORD))
+
+    def source(self, name: str, target: Path | None = None) -> Source:
+        known, root = self.known[name], self._root(name)
+        subfolders = copy.deepcopy(known.get("subfolders", {}))
+        # A subfolder that was indexed before its parent is a source of its own. What it excludes stays out.
+        for other, inner in self.known.items():
+            if inner.get("exclude") and root in self._root(other).parents:
+                globs = subfolders.setdefault(self._root(other).relative_to(root).as_posix(), {})
+                globs["exclude"] = [*globs.get("exclude", ()), *inner["exclude"]]
+        return Source(
+            name=name,
+            root=root,
+            target=target or root,
+            rules=self._rules(name),
+            include=known.get("include", ()),
+            exclude=known.get("exclude", ()),
+            subfolders=subfolders,
+            base_url=known.get("base_url", ""),
+            columns=Columns(**known.get("columns", {})),
+            ignore_noindex=known.get("ignore_noindex", False),
+            read_at=known.get("read_at", 0),
+        )
+
+    def overlapping(self, source: Source) -> Iterator[Source]:
+        """The other sources that may hold some of the same files, each aimed at what the two share."""
+        for name in self.known:
+            outer, inner = sorted((self._root(name), source.target), key=lambda path: len(path.parts))
+            if name != source.name and inner.is_relative_to(outer):
+                yield self.source(name, inner)
+
+    def find(self, target: Path, name: str | None) -> Source | None:
+        """The source that a path belonged to, though it may be gone."""
+        name = self._owner(target, name) or self._owner(target.parent, name)
+        return self.source(name, target) if name else None
+
+    def register(self, typed: Path, target: Path, options: SourceOptions, sites: Mapping[str, str]) -> str:
+        """Find or add the source that `target` belongs to, and note its options other than groups."""
+        self._follow_links(target)
+        folder = target if target.is_dir() else target.parent
+        name = options.name or self._owner(folder) or storable(composed(folder.name)) or "root"
+        if name in sites:
+            raise SourceError(f"The source {name!r} is {sites[name]}. Give {folder} another name with --name.")
+        known = self.known.setdefault(name, {"root": str(folder), "whole": False, "groups": {}})
+        if not self._covers(name, folder):
+            if not options.moved:
+                raise SourceError(
+                    f"The source {name!r} is {known['root']}. Give {folder} another name with "
+                    "`twofold index --name`, or pass --moved if it is that source in a new place."
+                )
+            self._move(name, self._root(name), folder, moves_root=True)
+        root = self._root(name)
+        given = {key: value for key, value in json.loads(json.dumps(asdict(options))).items() if value is not None}
+        globs = {key: given[key] for key in _GLOBS if key in given}
+        known |= {key: given[key] for key in _REMEMBERED if key in given}
+        if target == root:
+            known |= globs | {"whole": True}
+        elif globs and target == folder:
+            known.setdefault("subfolders", {}).setdefault(target.relative_to(root).as_posix(), {}).update(globs)
+        if typed != target and Path(os.path.realpath(typed)) == target:
+            known.setdefault("links", {})[str(typed)] = str(target)
+        return name
+
+    def set_rules(self, name: str, rules: Mapping[Path, Sequence[str]]) -> None:
+        """Each replaces the rule for its place, and those for a file's rows. No groups lifts them."""
+        root, wanted = self._root(name), {Path(composed(str(place))): place.is_file() for place in rules}
+        for other, known in self.known.items():
+            # One folder under two names may well have two audiences.
+            if other == name or self._root(other) != root:
+                places = {key: Path(composed(str(self._root(other) / key))) for key in known["groups"]}
+                for key, path in places.items():
+                    if path in wanted or any(map(wanted.get, path.parents)):
+                        del known["groups"][key]
+        for place, groups in rules.items():
+            if groups:
+                key = place.relative_to(root).as_posix() if place.is_relative_to(root) else str(place)
+                self.known[name]["groups"][key] = list(groups)
+
+    def _follow_links(self, target: Path) -> None:
+        """A deploy may point a link at another folder. What was indexed through that link has then moved."""
+        for name, known in self.known.items():
+            for link, was in [*known.get("links", {}).items(), (known["root"], known["root"])]:
+                old, new = Path(was), Path(os.path.realpath(link))
+                if new != old and new.exists() and (new.is_relative_to(target) or target.is_relative_to(new)):
+                    is_free = all(self._root(other) != new for other in self.known)
+                    self._move(name, old, new, moves_root=is_free and old == self._root(name))
+                    known.setdefault("links", {})[link] = str(new)
+
+    def _move(self, name: str, old: Path, new: Path, moves_root: bool) -> None:
+        """Rules hold in the new place, and still in the old one where that remains."""
+        rules = self._rules(name)
+        carried = [rules.nearest(old)._replace(place=composed(str(old))), *rules.within(old)]
+        for other, known in self.known.items():
+            root = self._root(other)
+            if moves_root and root.is_relative_to(old) and (other == name or not root.exists()):
+                known |= {"root": str(new / root.relative_to(old)), "read_at": 0}
+        for place, groups in carried:
+            below = Path(place).relative_to(composed(str(old)))
+            for path in (new / below, *([old / below] if old.exists() and old.resolve() == old else [])):
+                if groups and self._rules(name).nearest(path).groups != groups:
+                    self.set_rules(name, {path: groups})
+
+    def _rules(self, name: str) -> GroupRules:
+        """Where two sources have a rule for one place, each follows its own."""
+        known = (*self.known.values(), self.known[name])
+        return GroupRules(
+            {str(Path(one["root"], key)): groups for one in known for key, groups in one["groups"].items() if groups}
+        )
+
+    def _root(self, name: str) -> Path:
+        return Path(self.known[name]["root"])
+
+    def _covers(self, name: str, folder: Path) -> bool:
+        """A source that was only ever given single files does not own the folders below it."""
+        return folder == self._root(name) or (self.known[name]["whole"] and folder.is_relative_to(self._root(name)))
+
+    def _owner(self, folder: Path, only: str | None = None) -> str | None:
+        owners = [name for name in self.known if only in (None, name) and self._covers(name, folder)]
+        return max(owners, key=lambda name: len(self.known[name]["root"]), default=None)
+
+
+def source_places(store: Metadata) -> dict[str, str]:
+    return {name: known["root"] for name, known in Sources.of(store).known.items()}
+
+
+def change_sources(store: Metadata, change: Callable[[Sources], object]) -> Sources:
+    def changed(record: Any) -> dict[str, Any] | None:
+        change(sources := Sources(record))
+        return sources.known or None
+
+    return Sources(update_record(store, _RECORD, changed))

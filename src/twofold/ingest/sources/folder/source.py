@@ -1,0 +1,99 @@
+"""A folder as one run sees it: its page ids, the files that it selects, and the groups that cover them."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from twofold.ingest.options import Columns
+from twofold.ingest.readers import RECORD_SUFFIXES
+from twofold.ingest.sources.folder.group_rules import GroupRules
+from twofold.ingest.sources.globs import selector
+from twofold.text.folding import composed, storable
+
+_SECOND = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """`target` is what this run mirrors: the root, or one file or folder below it."""
+
+    name: str
+    root: Path
+    target: Path
+    rules: GroupRules
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    # The `include` and `exclude` patterns that were given for a subfolder, by its relative path.
+    subfolders: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
+    base_url: str = ""
+    columns: Columns = field(default_factory=Columns)
+    ignore_noindex: bool = False
+    # When the last run that went through every file started, in nanoseconds.
+    read_at: int = 0
+    # The names on disk in each folder that was looked into, by their composed form.
+    _listed: dict[Path, dict[str, str]] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def relative(self, path: Path) -> str:
+        return "/".join(path.parts[len(self.root.parts) :])
+
+    def page_id(self, path: Path) -> str:
+        return storable(f"{self.name}/{composed(self.relative(path))}".removesuffix("/"))
+
+    def path_of(self, page_id: str) -> Path:
+        """An id has its accents composed, and the name on disk may not."""
+        path = self.root
+        for part in page_id.split("/")[1:]:
+            is_as_given = part.isascii() or os.path.lexists(path / part)
+            path /= part if is_as_given else self._names_in(path).get(composed(part), part)
+        return path
+
+    def file_of(self, page_id: str) -> str:
+        """A row's id goes on after its file's. A folder may be named like such a file."""
+        parts = [self.name, *composed(page_id).split("/")[1:]]
+        for count in range(2, len(parts)):
+            if parts[count - 1].lower().endswith(RECORD_SUFFIXES):
+                file = "/".join(parts[:count])
+                if not self.path_of(file).is_dir():
+                    return file
+        return "/".join(parts)
+
+    def is_untouched(self, path: Path) -> bool:
+        """Whether the file is surely the one that the last run read. Renaming a folder touches only that folder."""
+        try:
+            places = (path, *path.parents[: len(path.parts) - len(self.root.parts)])
+            times = (max(state.st_ctime_ns, state.st_mtime_ns) for state in map(os.stat, places))
+            # Some file systems round times down to one or two whole seconds.
+            latest = max(time if time % _SECOND else time + 2 * _SECOND for time in times)
+            return latest < self.read_at and not path.is_symlink()
+        except OSError:
+            return False
+
+    def selects(self, path: Path) -> bool:
+        relative = composed(self.relative(path))
+        return all(test(relative) for test in self._selectors)
+
+    def _names_in(self, folder: Path) -> dict[str, str]:
+        if folder not in self._listed:
+            self._listed[folder] = {}
+            with suppress(OSError):
+                self._listed[folder] = {composed(one.name): one.name for one in folder.iterdir()}
+        return self._listed[folder]
+
+    @cached_property
+    def _selectors(self) -> list[Callable[[str], bool]]:
+        below = (_subfolder_selector(composed(folder), globs) for folder, globs in self.subfolders.items())
+        return [selector(self.include, self.exclude), *below]
+
+
+def _subfolder_selector(folder: str, globs: Mapping[str, Sequence[str]]) -> Callable[[str], bool]:
+    """Its patterns may be written from the subfolder or from the source's root."""
+    is_included, is_kept = selector(globs.get("include"), ()), selector((), globs.get("exclude"))
+
+    def selects(relative: str) -> bool:
+        ways = relative, relative.removeprefix(f"{folder}/")
+        return ways[0] == ways[1] or (any(map(is_included, ways)) and all(map(is_kept, ways)))
+
+    return selects

@@ -1,0 +1,1 @@
+"""Keeps a knowledge base in sync with a web site. In doubt, nothing is deleted or overwritten."""

@@ -1,0 +1,132 @@
+"""Turns a response into markdown and links."""
+
+import mimetypes
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from twofold.errors import InvalidInput
+from twofold.ingest.options import Columns
+from twofold.ingest.pages import checked, digest_of, page_digest
+from twofold.ingest.readers import read_pages
+from twofold.ingest.readers.access import not_public, unlisted
+from twofold.ingest.readers.html.page import read_html
+from twofold.ingest.readers.reading import NOINDEX, VERSION
+from twofold.ingest.sources.web.copies import OWN_GROUPS
+from twofold.ingest.sources.web.fetching import AGENT, Reply
+from twofold.ingest.sources.web.urls import Area, normalise, suffix_of
+from twofold.records import Page
+
+_SUFFIXES = {
+    "text/html": ".html",
+    "application/xhtml+xml": ".html",
+    "application/pdf": ".pdf",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": ".docx",
+    "text/markdown": ".md",
+    "text/x-markdown": ".md",
+}
+# With these types the server knows no more than the file's name says.
+_VAGUE = ("", "text/plain", "application/octet-stream", "binary/octet-stream", "application/zip")
+_NAMED = (".html", ".htm", ".pdf", ".docx", ".md", ".markdown", ".mdx", ".rst", ".txt")
+
+
+class LeftOut(InvalidInput):
+    """The page says that it is not for publication."""
+
+
+class UnreadFormat(InvalidInput):
+    def __init__(self, kind: str, url: str) -> None:
+        super().__init__(f"twofold does not read {kind or 'this kind of file'} from a site")
+        self.suffixes = [suffix_of(url), mimetypes.guess_extension(kind) or ""]
+
+
+@dataclass(frozen=True)
+class Document:
+    """`links` and `canonical` are places within the site. `refresh` is a URL. `unlisted` is why it is no hit."""
+
+    page: Page
+    links: Sequence[str] = field(default_factory=list)
+    canonical: str | None = None
+    refresh: str = ""
+    unlisted: str = ""
+    is_html: bool = False
+    has_password_field: bool = False
+    warnings: Sequence[str] = ()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """It covers a canonical that points elsewhere, so the original is never taken for a copy of its alias."""
+        return f"{VERSION}." + digest_of(page_digest(replace(self.page, url="")), repr(self.canonical))
+
+
+def read_document(reply: Reply, page_id: str, place: str, area: Area) -> Document:
+    """Raises `InvalidInput` with the reason why it cannot be read."""
+    url, kind = area.url_of(place), reply.headers.get("content-type", "")
+    charset = found[1] if (found := re.search(r"charset=[\"']?([\w-]+)", kind, re.I)) else None
+    suffix, rules = _suffix(kind.partition(";")[0].strip().lower(), url, reply.body), _header_rules(reply)
+    by_header = NOINDEX if says_noindex(reply) else ""
+    if suffix not in (".html", ".htm"):
+        reading = read_pages(page_id, reply.body, suffix, Columns(), charset=charset)
+        for cause in reading.left_out.values():
+            raise LeftOut(cause)
+        if not reading.pages:
+            raise InvalidInput("it has no text")
+        page = _clean(replace(reading.pages[0], id=page_id, url=url), area)
+        return Document(page, unlisted=next(iter(reading.unlisted.values()), by_header), warnings=reading.warnings)
+    html = read_html(reply.body, url, charset)
+    page = _clean(Page(page_id, html.markdown, html.title, url, html.metadata, html.groups), area)
+    if cause := not_public(page):
+        raise LeftOut(cause)
+    followed = [] if html.nofollow or rules & {"nofollow", "none"} else html.links
+    places = (area.place_of(normalise(link, url)) for link in dict.fromkeys(followed))
+    canonical = area.place_of(normalise(html.canonical, url)) if html.canonical else None
+    refresh = (normalise(html.refresh, url) or "") if html.refresh else ""
+    return Document(
+        page,
+        [link for link in places if link is not None],
+        None if canonical == place else canonical,
+        "" if refresh == url else refresh,
+        unlisted(page) or (NOINDEX if html.noindex else by_header),
+        is_html=True,
+        has_password_field=html.has_password_field,
+    )
+
+
+def says_noindex(reply: Reply) -> bool:
+    return bool(_header_rules(reply) & {"noindex", "none"})
+
+
+def _clean(page: Page, area: Area) -> Page:
+    """A site may echo its credentials in its own links."""
+    host = re.escape(area.origin.split("/")[2])
+    page = checked(replace(page, text=re.sub(rf"://[^\s/@]{{1,500}}@(?={host})", "://", page.text)))
+    return replace(page, metadata={**page.metadata, OWN_GROUPS: page.groups}) if page.groups else page
+
+
+def _suffix(kind: str, url: str, body: bytes) -> str:
+    if kind in _SUFFIXES:
+        return _SUFFIXES[kind]
+    if kind in _VAGUE and suffix_of(url) in _NAMED:
+        return suffix_of(url)
+    if kind in _VAGUE and body.startswith(b"%PDF-"):
+        return ".pdf"
+    if kind in _VAGUE and re.match(rb"\s*<(!doctype html|html)", body[:500], re.I):
+        return ".html"
+    if kind == "text/plain" and not suffix_of(url):
+        return ".txt"
+    raise UnreadFormat(kind, url)
+
+
+def _header_rules(reply: Reply) -> set[str]:
+    """The X-Robots-Tag rules for every crawler, and for this one."""
+    rules = set()
+    for header in reply.headers.get_list("x-robots-tag"):
+        agent = AGENT
+        for rule in header.lower().split(","):
+            name, colon, value = (part.strip() for part in rule.partition(":"))
+            if colon and not name.startswith(("max-", "unavailable_after")):
+                agent, name = name, value
+            if agent == AGENT:
+                rules.update(name.split())
+    return rules

@@ -1,0 +1,82 @@
+"""What a site says about itself: robots.txt and sitemaps."""
+
+import html
+import re
+import zlib
+from collections import deque
+from collections.abc import Iterator
+
+from protego import Protego
+
+from twofold.errors import SourceError
+from twofold.ingest.sources.web.fetching import AGENT, LARGEST_BODY, Fetcher, Reply, unpack
+from twofold.ingest.sources.web.urls import Area, normalise
+
+MOST_HOPS = 10
+_LARGEST_ROBOTS = 512_000
+_LONGEST_DELAY = 600
+_MOST_SITEMAPS = 100
+# A pattern rather than a parser: it expands no entities, and forgives the broken XML that sitemaps often are.
+_LOCATION = re.compile(r"<(?:(?!image|video)\w{1,20}:)?loc>(?:\s*+<!\[CDATA\[)?([^<]{1,4000})<")
+
+
+class Robots:
+    def __init__(self, fetcher: Fetcher, area: Area) -> None:
+        """Reads robots.txt, and slows the fetcher down to its Crawl-delay."""
+        self._fetcher, self._area = fetcher, area
+        self._rules = Protego.parse("")
+        reply = self._fetch(area.origin + "robots.txt")
+        if reply.is_outage:  # RFC 9309: rules that cannot be read forbid everything.
+            raise SourceError(f"{area.origin}robots.txt cannot be read: {reply.trouble}. Nothing was deleted.")
+        self._rules = Protego.parse(reply.body[:_LARGEST_ROBOTS].decode("utf-8-sig", "replace"))
+        delay = self._rules.crawl_delay(AGENT) or 0
+        if delay > _LONGEST_DELAY:
+            raise SourceError(f"{area.origin}robots.txt asks for {delay:g} seconds between pages. Index an export.")
+        fetcher.interval = max(fetcher.interval, delay)
+
+    def allows(self, url: str) -> bool:
+        return bool(self._rules.can_fetch(url, AGENT))
+
+    def sitemap_places(self, start: str) -> Iterator[str]:
+        """The places within the area that sitemaps list. The start URL may be a sitemap itself."""
+        area = self._area
+        named = [start] if is_sitemap(start) else []
+        named += [normalise(url, area.origin) or "" for url in self._rules.sitemaps]
+        queue = deque([*named, area.root + "sitemap.xml", area.origin + "sitemap.xml"])
+        read: set[str] = set()
+        while queue and len(read) < _MOST_SITEMAPS:
+            sitemap = queue.popleft()
+            if sitemap in read or not sitemap.startswith(area.origin):
+                continue
+            read.add(sitemap)
+            text = _text_of(self._fetch(sitemap).body)
+            listed = (html.unescape(found[1].strip().removesuffix("]]>")) for found in _LOCATION.finditer(text))
+            is_index = "sitemapindex" in text[:2000]
+            for link in text.split() if text.startswith("http") else listed:
+                url = normalise(link, sitemap)
+                if url and is_index and len(queue) < 10 * _MOST_SITEMAPS:
+                    queue.append(url)
+                elif not is_index and (place := area.place_of(url)) is not None:
+                    yield place
+
+    def _fetch(self, url: str) -> Reply:
+        """These files may lie above the area's path, but never on another origin."""
+        for _ in range(MOST_HOPS):
+            if not url.startswith(self._area.origin) or not self.allows(url):
+                break
+            reply = self._fetcher.start(url).result()
+            if not reply.location:
+                return reply
+            url = normalise(reply.location, url) or ""
+        return Reply(404)
+
+
+def is_sitemap(url: str) -> bool:
+    return url.endswith((".xml", ".xml.gz"))
+
+
+def _text_of(body: bytes) -> str:
+    try:
+        return (unpack(body, LARGEST_BODY) if body.startswith(b"\x1f\x8b") else body).decode("utf-8-sig", "replace")
+    except zlib.error:
+        return ""
