@@ -127,7 +127,7 @@ class KnowledgeBase:
 
     def refresh(self, source: Named, *, progress: Progress | None = None) -> IndexReport:
         """`index` ahead of a search. It does not wait for a missing embedder, and warns if changes need that."""
-        from twofold.ingest.routing import index_source
+        from twofold.ingest.sources.registry import index_source
 
         generation = self._store.generation()
         if generation is None or not self._models.is_missing(generation):

@@ -19,13 +19,12 @@ def index_sources(indexer: Indexer, sources: Sequence[str | os.PathLike[str]], o
         raise InvalidInput("A name is for one source. Index the sources one at a time.")
     indexer.follow_settings()
     for source in sources:
-        if isinstance(source, str) and is_url(source):
-            pass
+        index_source(indexer, source, options)
 
 
 def index_source(indexer: Indexer, source: str | os.PathLike[str], options: SourceOptions) -> None:
     if isinstance(source, str) and is_url(source):
-        from twofold.ingest.crawl.crawler import crawl_site
+        from twofold.ingest.sources.web.crawler import crawl_site
 
         crawl_site(indexer, source, options)
     else:
