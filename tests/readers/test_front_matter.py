@@ -1,6 +1,6 @@
 import pytest
 
-from twofold.ingest.readers.markdown.front_matter import BrokenFrontMatter
+from twofold.ingest.readers.front_matter import BrokenFrontMatter
 from twofold.ingest.readers.markdown.page import read_markdown
 
 

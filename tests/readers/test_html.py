@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from twofold import InvalidInput
-from twofold.ingest.readers.html.page import read_html
+from twofold.ingest.readers.html_page import read_html
 
 SITE = """<html><head><title>Refunds | Acme</title><base href="/help/"><link rel="canonical" href="refunds">
 <meta name="ROBOTS" content="noindex, follow"><script>var x = "<p>script</p>"</script></head><body>

@@ -7,9 +7,9 @@ from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
 from twofold.ingest.readers.access import not_public, unlisted
 from twofold.ingest.readers.exports.columns import NotPages
+from twofold.ingest.readers.front_matter import BrokenFrontMatter
 from twofold.ingest.readers.limits import LARGEST_FILE, check_size
 from twofold.ingest.readers.markdown.added import added_page
-from twofold.ingest.readers.markdown.front_matter import BrokenFrontMatter
 from twofold.ingest.readers.markdown.visible import visible_markdown
 from twofold.ingest.readers.reading import Reading
 from twofold.records import Page
@@ -28,7 +28,7 @@ __all__ = [
 _DOCUMENTS = {
     **dict.fromkeys((".md", ".markdown", ".mdown"), "markdown.page.read_markdown"),
     **dict.fromkeys((".txt", ".text"), "markdown.page.read_text"),
-    **dict.fromkeys((".html", ".htm", ".xhtml"), "html.page.read_html_file"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html_page.read_html_file"),
     ".mdx": "markdown.mdx.read_mdx",
     ".rst": "rst.read_rst",
     ".pdf": "pdf.document.read_pdf",

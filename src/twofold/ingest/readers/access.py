@@ -10,7 +10,7 @@ from typing import Any
 from rapidfuzz.distance import OSA
 
 from twofold.errors import InvalidInput
-from twofold.ingest.readers.markdown.front_matter import BrokenFrontMatter, split_front_matter
+from twofold.ingest.readers.front_matter import BrokenFrontMatter, split_front_matter
 from twofold.ingest.readers.reading import NOINDEX
 from twofold.records import Page
 from twofold.stores.filters import canonical, group_names

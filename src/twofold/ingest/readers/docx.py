@@ -5,7 +5,7 @@ import io
 import mammoth
 
 from twofold.ingest.readers.docx_hidden import without_hidden_text
-from twofold.ingest.readers.html.page import fragment_markdown
+from twofold.ingest.readers.html_page import fragment_markdown
 from twofold.ingest.readers.limits import LARGEST_MARKUP, check_office_file
 from twofold.ingest.readers.markdown.stray_groups import refuse_typed_groups
 from twofold.records import Page

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from twofold.ingest.readers.access import bears_on_access, key_of, says_noindex, take_groups
-from twofold.ingest.readers.markdown.front_matter import BrokenFrontMatter
+from twofold.ingest.readers.front_matter import BrokenFrontMatter
 
 
 def with_meta_tags(metadata: Mapping[str, Any], tags: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

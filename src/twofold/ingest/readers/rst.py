@@ -10,11 +10,11 @@ from docutils.parsers.rst import Parser
 
 from twofold.errors import InvalidInput
 from twofold.ingest.readers.access import take_groups
+from twofold.ingest.readers.front_matter import BrokenFrontMatter, split_front_matter
 from twofold.ingest.readers.html.content import drop_unseen
-from twofold.ingest.readers.html.page import fragment_markdown
 from twofold.ingest.readers.html.tree import meta_tags, parse, text_of
+from twofold.ingest.readers.html_page import fragment_markdown
 from twofold.ingest.readers.limits import LARGEST_RST, check_size
-from twofold.ingest.readers.markdown.front_matter import BrokenFrontMatter, split_front_matter
 from twofold.ingest.readers.markdown.page import page_of
 from twofold.ingest.readers.markdown.stray_groups import refuse_commented_groups, refuse_stray_groups
 from twofold.ingest.readers.markdown.visible import DATA_STUB, LONG_DATA_URI, Part

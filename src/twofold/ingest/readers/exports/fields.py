@@ -40,7 +40,7 @@ _RECORD_TYPE = re.compile(r"article\w*|page|post|blogpost|standard|storage|html|
 def markdown(cell: str) -> str:
     cell = cell.replace("\r\n", "\n")
     if _OPENS_WITH_TAG.match(cell) or (_TAG.search(cell) and not _MARKDOWN.search(cell)):
-        from twofold.ingest.readers.html.page import fragment_markdown
+        from twofold.ingest.readers.html_page import fragment_markdown
 
         return fragment_markdown(cell)
     return visible_markdown(cell).strip()

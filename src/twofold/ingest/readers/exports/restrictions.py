@@ -13,7 +13,7 @@ from twofold.errors import InvalidInput
 from twofold.ingest.readers.access import near_groups
 from twofold.ingest.readers.exports.columns import NotPages
 from twofold.ingest.readers.exports.marks import Marks, is_flag, is_private_name, is_segment, kind_of, said
-from twofold.ingest.readers.markdown.front_matter import BrokenFrontMatter
+from twofold.ingest.readers.front_matter import BrokenFrontMatter
 from twofold.records import Page
 from twofold.stores.filters import canonical, group_names
 from twofold.text.tables import column_named

@@ -1,1 +1,1 @@
-"""Reads HTML into markdown."""
+"""From HTML to markdown: parsing, finding the main content, and writing it out."""

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from twofold.ingest.readers.access import take_groups
-from twofold.ingest.readers.markdown.front_matter import split_front_matter
+from twofold.ingest.readers.front_matter import split_front_matter
 from twofold.ingest.readers.markdown.stray_groups import refuse_stray_groups
 from twofold.ingest.readers.markdown.visible import Part, parts_of, visible_markdown, visible_text, without_images
 from twofold.ingest.readers.meta_tags import with_meta_tags

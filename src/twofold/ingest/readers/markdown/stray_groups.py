@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from twofold.ingest.readers.markdown.front_matter import BrokenFrontMatter
+from twofold.ingest.readers.front_matter import BrokenFrontMatter
 from twofold.ingest.readers.markdown.visible import Part, parts_of
 
 _KEY = r"""["']?(?P<key>(?i:groups))["']?[ \t]*+[:=：]"""

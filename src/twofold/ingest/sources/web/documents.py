@@ -11,7 +11,7 @@ from twofold.ingest.options import Columns
 from twofold.ingest.pages import checked, digest_of, page_digest
 from twofold.ingest.readers import read_pages
 from twofold.ingest.readers.access import not_public, unlisted
-from twofold.ingest.readers.html.page import read_html
+from twofold.ingest.readers.html_page import read_html
 from twofold.ingest.readers.reading import NOINDEX, VERSION
 from twofold.ingest.sources.web.copies import OWN_GROUPS
 from twofold.ingest.sources.web.fetching import AGENT, Reply
