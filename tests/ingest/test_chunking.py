@@ -27,7 +27,7 @@ def assert_whole_and_within_limit(markdown, limit):
     kept = iter("".join(cut.text for cut in cuts))
     assert all(character in kept for character in "".join(markdown.split()))
     for cut in cuts:
-        offsets = [place.offset for place in cut.places]
+        offsets = [place.offset for place in cut.sections]
         assert offsets[0] == 0 and offsets == sorted(offsets)
 
 
@@ -38,8 +38,8 @@ def test_the_title_and_heading_path_lead_the_embedded_text_once():
 
 def test_small_sections_merge_and_each_keeps_its_anchor():
     [cut] = chunks("# Guide\n\n## One\n\nFirst.\n\n## Two\n\nSecond.\n")
-    assert [(place.section, place.anchor) for place in cut.places] == [("One", "one"), ("Two", "two")]
-    assert cut.text[cut.places[1].offset :] == "## Two\n\nSecond."
+    assert [(place.section, place.anchor) for place in cut.sections] == [("One", "one"), ("Two", "two")]
+    assert cut.text[cut.sections[1].offset :] == "## Two\n\nSecond."
 
 
 def test_large_sections_are_cut_at_their_headings():

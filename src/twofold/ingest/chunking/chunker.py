@@ -1,12 +1,11 @@
-"""The one chunker: cuts at headings, merges small sections, and sizes by the embedder's own tokens."""
+"""The chunker: splits at headings, merges small sections, and sizes by the embedder's own tokens."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, dropwhile, zip_longest
 
 from twofold.ingest.chunking.outline import Block, Section
-from twofold.ingest.chunking.packing import pack
-from twofold.ingest.chunking.splitter import Measure, cut
+from twofold.ingest.chunking.splitter import Measure, pack, split
 from twofold.records import SectionStart
 from twofold.text.plain import plain, plain_line
 
@@ -20,12 +19,12 @@ _LONGEST_PREFIX = 400
 
 
 @dataclass(frozen=True)
-class Cut:
+class Draft:
     """A chunk before analysis. `embedded` is `body` with the title and heading path in front."""
 
     text: str
     section: str
-    places: tuple[SectionStart, ...]
+    sections: tuple[SectionStart, ...]
     headings: tuple[str, ...]
     body: str
     embedded: str
@@ -45,7 +44,7 @@ class Chunker:
     def __init__(self, count_tokens: Measure, limit: int) -> None:
         self._count, self._limit = count_tokens, limit
 
-    def chunks(self, title: str, sections: list[Section]) -> list[Cut]:
+    def chunks(self, title: str, sections: list[Section]) -> list[Draft]:
         """Every chunk's embedded text is within the limit."""
         prefixes = self._prefixes(title, sections)
         sizes = iter(self._measure([block.text for section in sections for block in section.blocks]))
@@ -56,7 +55,7 @@ class Chunker:
             pieces = [
                 _Piece(text, size, section, block.kind, block.head)
                 for block in section.blocks
-                for text, size in cut(block, next(sizes), room, self._measure)
+                for text, size in split(block, next(sizes), room, self._measure)
             ]
             size = sum(piece.size for piece in pieces)
             fits = size <= room_left and min(size, room - room_left) < _SMALL * self._limit
@@ -96,7 +95,7 @@ class Chunker:
         texts = [""] * opening + [piece.text for piece in pieces[opening:]]
         return [pieces[run] for run in pack(texts, sizes, room)]
 
-    def _finish(self, title: str, runs: list[list[_Piece]], prefixes: dict[int, str]) -> list[Cut]:
+    def _finish(self, title: str, runs: list[list[_Piece]], prefixes: dict[int, str]) -> list[Draft]:
         """Sizes of pieces only estimate the size of their sum, so each chunk is counted whole."""
         runs = [run for run in runs if any(piece.text.strip() for piece in run)]
         texts = ["".join(piece.text for piece in run) for run in runs]
@@ -105,14 +104,16 @@ class Chunker:
             _with_prefix(prefixes[id(_lead(run).section)], body, {title, *_lead(run).section.path})
             for run, body in zip(runs, bodies, strict=True)
         ]
-        cuts = []
+        drafts = []
         for run, text, body, full, tokens in zip(runs, texts, bodies, embedded, self._count(embedded), strict=True):
             if tokens <= self._limit:
                 section = " > ".join(_path(_lead(run).section, title))
-                cuts.append(Cut(text.rstrip(), section, _places(run, title), _headings(run), body, full, tokens))
+                drafts.append(
+                    Draft(text.rstrip(), section, _section_starts(run, title), _headings(run), body, full, tokens)
+                )
             else:
-                cuts += self._finish(title, self._halves(run), prefixes)
-        return cuts
+                drafts += self._finish(title, self._halves(run), prefixes)
+        return drafts
 
     def _halves(self, run: list[_Piece]) -> list[list[_Piece]]:
         largest = max(run, key=lambda piece: piece.size)
@@ -120,7 +121,7 @@ class Chunker:
         if largest.size > total // 2 or len(run) == 1:
             head = largest.head if largest.text.startswith(largest.head) else ""
             size = max(largest.size, 2)
-            parts = cut(Block(largest.text, largest.kind, head), size, size * 2 // 3, self._measure)
+            parts = split(Block(largest.text, largest.kind, head), size, size * 2 // 3, self._measure)
             if len(parts) == 1:
                 middle = len(largest.text) // 2
                 parts = [(largest.text[:middle], size // 2), (largest.text[middle:], size // 2)]
@@ -149,9 +150,9 @@ def _with_prefix(prefix: str, body: str, said: set[str]) -> str:
     return "\n".join(filter(None, (prefix, *lines)))
 
 
-def _places(run: list[_Piece], title: str) -> tuple[SectionStart, ...]:
-    """A place for each section here. A heading that only opens a deeper section belongs to that one."""
-    places: list[SectionStart] = []
+def _section_starts(run: list[_Piece], title: str) -> tuple[SectionStart, ...]:
+    """Where each section starts in the chunk. A heading that only opens a deeper section belongs to that one."""
+    sections: list[SectionStart] = []
     offset = start = 0
     last = None
     for piece, following in zip_longest(run, run[1:]):
@@ -160,13 +161,13 @@ def _places(run: list[_Piece], title: str) -> tuple[SectionStart, ...]:
         if piece.kind != "heading" or not opens:
             if piece.section is not last:
                 path = _path(piece.section, title)
-                places.append(
+                sections.append(
                     SectionStart(
                         start, " > ".join(path), piece.section.anchor if path or "=" in piece.section.anchor else ""
                     )
                 )
             start, last = offset, piece.section
-    return tuple(places)
+    return tuple(sections)
 
 
 def _headings(run: list[_Piece]) -> tuple[str, ...]:

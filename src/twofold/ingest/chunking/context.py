@@ -1,4 +1,4 @@
-"""Has a Writer place each chunk in its page. The sentence goes into both legs' text, and never into a hit."""
+"""Contextual retrieval: a chat model writes a sentence on each chunk, which is indexed but never shown."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -13,31 +13,33 @@ log = logging.getLogger(__name__)
 
 MOST_TOKENS = 80
 _CALLS_AT_ONCE = 4
-# Gives the sentences that are stored for some bases.
-Known = Callable[[Sequence[str]], dict[str, str]]
+# Gives the sentences that are stored for some digests.
+StoredContexts = Callable[[Sequence[str]], dict[str, str]]
 
 
-class Asking(NamedTuple):
-    """`basis` is a digest of the writer and the chunk, so that an edit elsewhere in the page costs no call."""
+class ContextRequest(NamedTuple):
+    """`digest` covers the writer and the chunk, so that an edit elsewhere in the page costs no call."""
 
-    basis: str
+    digest: str
     title: str
     page: str
     chunk: str
 
 
-def situate(askings: Sequence[Asking], writer: Writer, known: Known, count: Measure) -> dict[str, str]:
-    """A sentence for each basis, from the store where it has one. A failed call gives none."""
-    sentences = known([asking.basis for asking in askings])
-    new = list({asking.basis: asking for asking in askings if asking.basis not in sentences}.values())
+def write_contexts(
+    requests: Sequence[ContextRequest], writer: Writer, known: StoredContexts, count: Measure
+) -> dict[str, str]:
+    """A sentence for each digest, from the store where it has one. A failed call gives none."""
+    sentences = known([request.digest for request in requests])
+    new = list({request.digest: request for request in requests if request.digest not in sentences}.values())
     errors = []
 
-    def ask(asking: Asking) -> None:
+    def ask(request: ContextRequest) -> None:
         try:
-            words = storable(writer.situate(asking.title, asking.page, asking.chunk)).split()[:MOST_TOKENS]
+            words = storable(writer.situate(request.title, request.page, request.chunk)).split()[:MOST_TOKENS]
             while count([" ".join(words)])[0] > MOST_TOKENS:
                 words.pop()
-            sentences[asking.basis] = " ".join(words)
+            sentences[request.digest] = " ".join(words)
         except Exception as error:
             errors.append(error)
 

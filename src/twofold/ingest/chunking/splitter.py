@@ -1,20 +1,25 @@
-"""Cuts a block that is too long for one chunk, at the best boundary that it has."""
+"""Splits a block that is too long for one chunk at its best boundary, and packs pieces into even chunks."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from twofold.ingest.chunking.outline import Block
-from twofold.ingest.chunking.packing import pack
 
 Measure = Callable[[Sequence[str]], list[int]]
 Sized = tuple[str, int]
 _BOUNDARIES = [
     re.compile(pattern) for pattern in (r"\n\s*\n", r"\n", r"[.!?](?=\s)|[。！？؟।]", r"[,;，；、]", r"\S(?=\s)")
 ]
+_WORD = re.compile(r"[^\W\d_]{3,}")
+# Text is repetitive when a stretch of this many words has so few different ones. Prose has about 70.
+_STRETCH, _FEW_DIFFERENT = 100, 15
+# Its neighbour is set apart from it when that has this many words of its own, and mostly those.
+_LEAST_NEW_WORDS, _MOSTLY_NEW = 5, 0.75
 
 
-def cut(block: Block, size: int, room: int, measure: Measure) -> list[Sized]:
+def split(block: Block, size: int, room: int, measure: Measure) -> list[Sized]:
     """Pieces of about equal size, each within `room`. A table repeats its header, and code its fence."""
     if size <= room:
         return [(block.text, size)]
@@ -50,3 +55,47 @@ def _fragments(text: str, room: int, measure: Measure, level: int = 0) -> Iterat
             yield part, size
         else:
             yield from _fragments(part, room, measure, level + 1)
+
+
+def pack(texts: Sequence[str], sizes: Sequence[int], room: int) -> list[slice]:
+    """Runs of about equal size. Text that fits one chunk stays whole."""
+    edges = sorted(set(_repetition_edges(texts))) if sum(sizes) > room else []
+    return [
+        slice(start + first, start + last)
+        for start, end in pairwise([0, *edges, len(sizes)])
+        for first, last in pairwise([*even_starts(sizes[start:end], room), end - start])
+    ]
+
+
+def even_starts(sizes: Sequence[int], room: int) -> list[int]:
+    """Where the fewest runs that each fit `room` start, with the largest as small as it can be."""
+
+    def starts(limit: int) -> list[int]:
+        found, used = [0], 0
+        for index, size in enumerate(sizes):
+            if used and used + size > limit:
+                found.append(index)
+                used = 0
+            used += size
+        return found
+
+    count = len(starts(room))
+    low, high = math.ceil(sum(sizes) / count), room
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if len(starts(middle)) <= count else (middle + 1, high)
+    return starts(high)
+
+
+def _repetition_edges(texts: Sequence[str]) -> Iterator[int]:
+    """Where ordinary text meets a log or other repetition, which would dominate a vector of the two together."""
+    by_text = [_WORD.findall(text.lower()) for text in texts]
+    words = [word for some in by_text for word in some]
+    for index, at in enumerate(accumulate(map(len, by_text[:-1])), 1):
+        before, after = words[max(at - _STRETCH, 0) : at], words[at : at + _STRETCH]
+        for stretch, neighbour in ((before, by_text[index]), (after, by_text[index - 1])):
+            if len(stretch) == _STRETCH and len(repeated := set(stretch)) <= _FEW_DIFFERENT:
+                new = set(neighbour) - repeated
+                is_mostly_new = sum(word in new for word in neighbour) >= _MOSTLY_NEW * len(neighbour)
+                if len(new) >= _LEAST_NEW_WORDS and is_mostly_new:
+                    yield index

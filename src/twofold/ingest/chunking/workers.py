@@ -41,4 +41,6 @@ def _leave_ctrl_c_to_the_parent() -> None:
 
 
 def _prepare(generation: Generation, batch: list[StoredPage]) -> list[PageWrite]:
-    return Preparer(generation, as_embedder(generation.embedder, generation.revision), lambda bases: {}).prepare(batch)
+    return Preparer(generation, as_embedder(generation.embedder, generation.revision), lambda digests: {}).prepare(
+        batch
+    )
