@@ -11,7 +11,7 @@ from statistics import fmean
 
 import twofold
 from twofold.evaluate.datasets import read_corpus, read_questions, read_unanswerable
-from twofold.evaluate.metrics import separation
+from twofold.evaluate.metrics import auc
 
 SETS = ("scifact", "techqa-sample", "wixqa-sample", "anthropic-docs", "aws-docs-small")
 RANKINGS = {
@@ -43,8 +43,8 @@ def flagged(responses):
 
 
 def told_apart(answerable, unanswerable):
-    auc = separation(*([response.confidence for response in some] for some in (answerable, unanswerable)))
-    return f"{flagged(unanswerable)} (AUC {auc:.2f})"
+    area = auc(*([response.confidence for response in some] for some in (answerable, unanswerable)))
+    return f"{flagged(unanswerable)} (AUC {area:.2f})"
 
 
 def on_ten_pages(pages, questions, off_topic, seed):

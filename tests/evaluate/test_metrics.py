@@ -3,7 +3,7 @@ import random
 import pytest
 import pytrec_eval
 
-from twofold.evaluate.metrics import measure, p_value, separation
+from twofold.evaluate.metrics import auc, measure, p_value
 from twofold.evaluate.tuning import cross_validate
 
 
@@ -25,7 +25,7 @@ def test_the_p_value_is_that_of_the_exact_sign_flip_test():
 
 
 def test_separation_counts_ties_as_halves():
-    assert separation([0.9, 0.5], [0.5, 0.1]) == 3.5 / 4
+    assert auc([0.9, 0.5], [0.5, 0.1]) == 3.5 / 4
 
 
 def test_a_trial_that_wins_on_one_question_gains_nothing_when_that_is_held_out():

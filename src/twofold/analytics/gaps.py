@@ -18,7 +18,7 @@ _MOST_QUESTIONS = 2000
 
 @dataclass(frozen=True)
 class Gap:
-    """`questions` are the different wordings, commonest first."""
+    """`questions` are the distinct ways in which it was asked, commonest first."""
 
     count: int
     questions: list[str]
@@ -26,26 +26,26 @@ class Gap:
 
 
 def find_gaps(asked: Sequence[tuple[float, str]], embedder: Embedder, language: str) -> list[Gap]:
-    """Each wording joins the closest topic that is alike enough. The commonest wordings found the topics."""
+    """Leader clustering, commonest question first: each joins the closest topic within reach, or starts one."""
     latest = {text.casefold(): (when, text) for when, text in asked}
-    wordings = Counter(text.casefold() for _, text in asked).most_common(_MOST_QUESTIONS)
+    commonest = Counter(text.casefold() for _, text in asked).most_common(_MOST_QUESTIONS)
     probes = probe_vectors(embedder, language)
     unrelated = float(np.median(probes @ probes.T))
-    founders = np.empty((0, embedder.dimension), dtype=np.float32)
+    leaders = np.empty((0, embedder.dimension), dtype=np.float32)
     topics: list[list[tuple[str, int]]] = []
-    for wording, count in wordings:
-        vector = unit_rows([embedder.embed_query(latest[wording][1])], 1, embedder.dimension)
-        cosines = founders @ vector[0]
+    for question, count in commonest:
+        vector = unit_rows([embedder.embed_query(latest[question][1])], 1, embedder.dimension)
+        cosines = leaders @ vector[0]
         if topics and cosines.max() >= unrelated + _ALIKE * (1 - unrelated):
-            topics[int(cosines.argmax())].append((wording, count))
+            topics[int(cosines.argmax())].append((question, count))
         else:
-            founders = np.vstack([founders, vector])
-            topics.append([(wording, count)])
+            leaders = np.vstack([leaders, vector])
+            topics.append([(question, count)])
     gaps = [
         Gap(
             sum(count for _, count in topic),
-            [latest[wording][1] for wording, _ in topic],
-            datetime.fromtimestamp(max(latest[wording][0] for wording, _ in topic), UTC).isoformat(timespec="seconds"),
+            [latest[question][1] for question, _ in topic],
+            datetime.fromtimestamp(max(latest[one][0] for one, _ in topic), UTC).isoformat(timespec="seconds"),
         )
         for topic in topics
     ]

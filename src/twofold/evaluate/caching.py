@@ -1,4 +1,4 @@
-"""Models that answer a repeated question from memory, so that a trial of new settings takes seconds."""
+"""Caches query vectors and reranker logits, so that a trial of new settings takes seconds."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -29,18 +29,14 @@ class _Reranker:
         return [self._logits[query, passage] for passage in passages]
 
 
-class RememberingModels(Models):
+class CachedModels(Models):
     def __init__(self, models: Models) -> None:
         super().__init__(models.given_embedder, models.given_reranker)
-        self._embedders: dict[str, _Embedder] = {}
-        self._rerankers: dict[str, _Reranker] = {}
+        self._cached_embedder = cache(lambda generation: _Embedder(models.embedder_of(generation)))
+        self._cached_reranker = cache(lambda *choice: (inner := models.reranker(*choice)) and _Reranker(inner))
 
     def embedder_of(self, generation: Generation) -> Embedder:
-        if generation.id not in self._embedders:
-            self._embedders[generation.id] = _Embedder(super().embedder_of(generation))
-        return cast(Embedder, self._embedders[generation.id])
+        return cast(Embedder, self._cached_embedder(generation))
 
     def reranker(self, configured: str, language: str, device: str) -> Reranker | None:
-        if configured not in self._rerankers and (inner := super().reranker(configured, language, device)):
-            self._rerankers[configured] = _Reranker(inner)
-        return self._rerankers.get(configured)
+        return self._cached_reranker(configured, language, device)

@@ -22,30 +22,30 @@ _FEW_PAGES = 3
 
 
 def identifier_questions(store: Store, settings: Settings, most: int) -> list[Question]:
-    """An identifier's right pages have it in their title, or are the few that hold it. This reads no index."""
+    """An identifier's right pages have it in their title, or are the few that contain it. This reads no index."""
     generation = store.generation()
     analyser = analyser_for(generation.language if generation else "en")
     scope = Scope(groups=ALL, hide_junk=settings.hide_junk, kept_pages=settings.keep_pages)
-    titled, holding = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
+    titled, containing = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
     spellings: dict[str, str] = {}
     for page in filter(None, (store.page(page_id, scope) for page_id in sorted(store.page_versions([""])))):
-        for text, holders in ((page.title, titled), (f"{page.title}\n{plain(page.text)}", holding)):
+        for text, pages_of in ((page.title, titled), (f"{page.title}\n{plain(page.text)}", containing)):
             for token in set(analyser.tokens(text)):
                 for form in token.forms:
-                    holders[form].add(page.id)
+                    pages_of[form].add(page.id)
                 if token.forms and "'" not in token.text and shape_of(token.text) in (Shape.CODE, Shape.SYMBOL):
                     form = form_of(token.text)
                     spellings[form] = min(token.text, spellings.get(form, token.text))
     right = {}
     for form, text in sorted(spellings.items()):
-        is_rare = len(holding[form]) <= _FEW_PAGES
+        is_rare = len(containing[form]) <= _FEW_PAGES
         if is_rare or (shape_of(text) is Shape.CODE and 0 < len(titled[form]) <= _FEW_PAGES):
-            right[text] = dict.fromkeys(sorted(titled[form] or holding[form]), 1)
+            right[text] = dict.fromkeys(sorted(titled[form] or containing[form]), 1)
     if not right:
         raise InvalidInput("No page has an identifier of its own. Give a CSV file of question and page instead.")
     chosen = random.Random(0).sample(list(right), min(most, len(right)))
     return [
-        Question(f"{style}-{number}", wording.format(text), right[text])
+        Question(f"{style}-{number}", template.format(text), right[text])
         for number, text in enumerate(chosen)
-        for style, wording in (("bare", "{}"), ("sentence", _SENTENCES[number % len(_SENTENCES)]))
+        for style, template in (("bare", "{}"), ("sentence", _SENTENCES[number % len(_SENTENCES)]))
     ]

@@ -67,8 +67,8 @@ class _PageFinder:
             raise InvalidInput(f"{where}: {name!r} could be {found[0]} or {found[1]}. Give the page's whole id.")
         if not found:
             alike = difflib.get_close_matches(name, self._ids, 1)
-            way_on = f"Did you mean {alike[0]}?" if alike else "Give a page's id, URL or title."
-            raise InvalidInput(f"{where}: this knowledge base has no page {name!r}. {way_on}")
+            advice = f"Did you mean {alike[0]}?" if alike else "Give a page's id, URL or title."
+            raise InvalidInput(f"{where}: this knowledge base has no page {name!r}. {advice}")
         return found[0]
 
 

@@ -13,7 +13,7 @@ def measure(pages: Sequence[str], grades: Mapping[str, int]) -> dict[str, float]
     gains = [grades.get(page, 0) for page in pages]
     first = next((rank for rank, gain in enumerate(gains, 1) if gain), math.inf)
     return {
-        NDCG: _discounted(gains[:10]) / _discounted(sorted(grades.values(), reverse=True)[:10]),
+        NDCG: _dcg(gains[:10]) / _dcg(sorted(grades.values(), reverse=True)[:10]),
         "recall@5": sum(map(bool, gains[:5])) / len(grades),
         "mrr": 1 / first,
         "success@1": float(first == 1),
@@ -21,7 +21,7 @@ def measure(pages: Sequence[str], grades: Mapping[str, int]) -> dict[str, float]
 
 
 def p_value(first: Sequence[float], second: Sequence[float]) -> float:
-    """The chance of so large a difference, either way, if each question's two scores could as well be swapped."""
+    """A two-sided paired permutation test: the chance of so large a difference if each pair could be swapped."""
     differences = np.subtract(first, second)
     differences = differences[differences != 0]
     random = np.random.default_rng(0)
@@ -32,12 +32,12 @@ def p_value(first: Sequence[float], second: Sequence[float]) -> float:
     return (int(as_large) + 1) / (_PERMUTATIONS + 1)
 
 
-def separation(answerable: Sequence[float], unanswerable: Sequence[float]) -> float:
+def auc(answerable: Sequence[float], unanswerable: Sequence[float]) -> float:
     """The area under the ROC curve: how often an answerable question gets the higher confidence."""
     ordered = np.sort(unanswerable)
     below = np.searchsorted(ordered, answerable, "left") + np.searchsorted(ordered, answerable, "right")
     return float(below.mean() / 2 / len(ordered))
 
 
-def _discounted(gains: Iterable[int]) -> float:
+def _dcg(gains: Iterable[int]) -> float:
     return sum(gain / math.log2(rank + 1) for rank, gain in enumerate(gains, 1))

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import numpy as np
 
 from twofold.evaluate.datasets import Question
-from twofold.evaluate.metrics import NDCG, measure, p_value, separation
+from twofold.evaluate.metrics import NDCG, auc, measure, p_value
 
 DEFAULT = "default"
 _WORST = 5
@@ -41,7 +41,7 @@ class Evaluation:
         return [answer.scores[NDCG] for answer in _labelled(self.runs[name])]
 
     def write_trec(self, folder: Path) -> None:
-        """A run for each configuration, and the labels. Scores fall with rank, so that no tool breaks ties anew."""
+        """A run for each configuration, and the labels. Scores fall with rank, so that no tool reorders ties."""
         folder.mkdir(parents=True, exist_ok=True)
         for name, answers in self.runs.items():
             lines = (
@@ -68,7 +68,7 @@ class Evaluation:
             summary["unanswerable"] = {
                 "questions": len(unanswerable),
                 "flagged": _flagged(unanswerable),
-                "auc": separation([one.confidence for one in answers], [one.confidence for one in unanswerable]),
+                "auc": auc([one.confidence for one in answers], [one.confidence for one in unanswerable]),
             }
         worst = sorted(zip(scores, answers, strict=True), key=lambda pair: (pair[0][NDCG], pair[0]["mrr"]))[:_WORST]
         summary["worst"] = [

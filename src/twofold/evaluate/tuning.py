@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from twofold.errors import InvalidInput
-from twofold.evaluate.caching import RememberingModels
+from twofold.evaluate.caching import CachedModels
 from twofold.evaluate.datasets import Question
 from twofold.evaluate.metrics import NDCG, p_value
 from twofold.evaluate.running import answer_all, check_ready
@@ -44,17 +44,17 @@ def tune(
     if len(questions) < _FEWEST_QUESTIONS:
         raise InvalidInput(f"Tuning needs at least {_FEWEST_QUESTIONS} labelled questions, not {len(questions)}.")
     check_ready(store, questions)
-    models, trials = RememberingModels(models), _trials(settings)
+    models, trials = CachedModels(models), _trials(settings)
     rows = []
     for changes in trials:
-        answers = answer_all(store, models, settings.changed(changes), "hybrid", questions, lambda: None)
+        answers = answer_all(store, models, settings.changed(changes), "hybrid", questions)
         rows.append([answer.scores[NDCG] for answer in answers])
         if progress:
             progress("Trying settings", len(rows), len(trials))
     best, held_out = cross_validate(rows)
-    chance = p_value(held_out, rows[0])
-    current, gained = float(np.mean(rows[0])), float(np.mean(held_out))
-    return Tuning(trials[best], current, gained, chance, gained > current and chance < _SIGNIFICANT, len(questions))
+    p = p_value(held_out, rows[0])
+    current, tuned = float(np.mean(rows[0])), float(np.mean(held_out))
+    return Tuning(trials[best], current, tuned, p, tuned > current and p < _SIGNIFICANT, len(questions))
 
 
 def cross_validate(rows: Sequence[Sequence[float]]) -> tuple[int, list[float]]:

@@ -12,7 +12,7 @@ from twofold.search.query.parse import read_query
 from twofold.search.ranking import collapse, cross_encoder, fusion, linear, pins
 from twofold.search.ranking.candidate import Ranking
 from twofold.search.request import Request
-from twofold.search.results.response import to_response
+from twofold.search.results.hits import to_response
 from twofold.search.trace import Trace
 from twofold.settings import Settings
 from twofold.stores.errors import Overtaken, retry_after_writes

@@ -24,13 +24,13 @@ _HAN = regex.compile(r"\p{Han}")
 
 
 class Token(NamedTuple):
-    """`pieces` are its terms in reading order. `wholes` join pieces, and `parts` split them. `forms` are unstemmed."""
+    """A word or identifier, such as `pool.getSize`, and its terms."""
 
     text: str
-    pieces: tuple[str, ...]
-    wholes: tuple[str, ...]
-    parts: tuple[str, ...]
-    forms: tuple[str, ...]
+    pieces: tuple[str, ...]  # Split at separators, in reading order: pool, getsize.
+    wholes: tuple[str, ...]  # Pieces joined up: poolgetsize.
+    parts: tuple[str, ...]  # Pieces split at case changes and digits: get, size.
+    forms: tuple[str, ...]  # Unstemmed, for literals and spelling correction.
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -53,19 +53,19 @@ class Analyser:
         self.language = language
         self._stem, self._stemming = stemmer(language), threading.Lock()
         self._is_stop_word = stop_word_test(language)
-        self._remembered = lru_cache(maxsize=2**17)(self._tokens_of_word)
-        self._remembered_token = lru_cache(maxsize=2**12)(self._token)
-        self._remembered_terms = lru_cache(maxsize=2**15)(self._terms_of_word)
+        self._cached_word = lru_cache(maxsize=2**17)(self._tokens_of_word)
+        self._cached_token = lru_cache(maxsize=2**12)(self._token)
+        self._cached_terms = lru_cache(maxsize=2**15)(self._terms_of_word)
 
     def tokens(self, text: str) -> list[Token]:
         return [
             token
             for word in text.split()
-            for token in (self._remembered(word) if len(word) <= _LONGEST_TERM else self._tokens_of_word(word))
+            for token in (self._cached_word(word) if len(word) <= _LONGEST_TERM else self._tokens_of_word(word))
         ]
 
     def term_set(self, text: str) -> set[str]:
-        return set(chain.from_iterable(map(self._remembered_terms, {*text.split()})))
+        return set(chain.from_iterable(map(self._cached_terms, {*text.split()})))
 
     def is_stop_word(self, word: str) -> bool:
         # Capitals mark an abbreviation: IT, US, CAN.
@@ -97,22 +97,22 @@ class Analyser:
 
     def _tokens_of_word(self, word: str) -> tuple[Token, ...]:
         bare = word.strip(_PUNCTUATION)
-        if bare != word:  # Most words are known, with whatever stands around them.
-            return self._remembered(bare) if len(bare) <= _LONGEST_TERM else self._tokens_of_word(bare)
+        if bare != word:  # The word is probably cached without its punctuation.
+            return self._cached_word(bare) if len(bare) <= _LONGEST_TERM else self._tokens_of_word(bare)
         if _PLAIN_WORD.fullmatch(word):
             return (Token(word, (self._term(word.lower()),), (), (), (word.lower(),)),)
         return tuple(map(self._token_found, tokens.TOKEN.finditer(normalise(word))))
 
     def _token_found(self, found: regex.Match[str]) -> Token:
-        """Minified code is one word, too long to remember, of a few short tokens many times over."""
+        """Minified code is one word, too long to cache, but its short tokens repeat and are cached."""
         text = found[0]
         if found["unspaced"]:
             return self._unspaced(text)
-        return self._remembered_token(text) if len(text) <= _LONGEST_TERM else self._token(text)
+        return self._cached_token(text) if len(text) <= _LONGEST_TERM else self._token(text)
 
     @staticmethod
     def _unspaced(run: str) -> Token:
-        """Bigrams stand in for words. One Han character can be a word too."""
+        """Text without spaces, such as Chinese, is indexed as bigrams, and each Han character also by itself."""
         return Token(run, tuple(tokens.bigrams(run)), (), tuple(_HAN.findall(run)) if len(run) > 1 else (), ())
 
     def _token(self, text: str) -> Token:
@@ -125,7 +125,7 @@ class Analyser:
             return Token(text, tuple(map(self._term, folded)), (), (), ())
         wholes = [whole for whole in map(tokens.whole, tokens.names(name)) if whole not in folded]
         parts = [fold(part) for piece in pieces for part in tokens.parts(piece)]
-        # Part of a version is another version, so it is no literal of this token.
+        # 8.5 is a part of 8.5.5, but another version, so a search for the literal 8.5 must not match.
         named_parts = [part for part in parts if "." not in part or name[0].isalpha()]
         forms = [form_of(text), *folded, *wholes, *named_parts, *map(tokens.whole, tokens.ends(name))]
         in_order, joined, split = (tuple(map(self._term, kind)) for kind in (folded, dict.fromkeys(wholes), parts))

@@ -9,13 +9,13 @@ import chardetng_py
 from twofold.errors import InvalidInput
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
-_MARKS = {
+_BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
     **dict.fromkeys((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
     **dict.fromkeys((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
 }
-# What browsers take these names to mean. They believe UTF-16 only from a byte order mark.
-_MEANT = {
+# How browsers read these encoding labels. They accept UTF-16 only with a byte order mark.
+_ALIASES = {
     **dict.fromkeys(("iso-8859-1", "iso8859-1", "latin1", "latin-1"), "cp1252"),
     **dict.fromkeys(("gb2312", "gbk"), "gb18030"),
     "shift_jis": "cp932",
@@ -39,17 +39,17 @@ def decode(content: bytes, declared: str | None = None) -> str:
 
 
 def _decoded(content: bytes, declared: str | None) -> str:
-    if marked := next((encoding for mark, encoding in _MARKS.items() if content.startswith(mark)), None):
+    if marked := next((encoding for mark, encoding in _BYTE_ORDER_MARKS.items() if content.startswith(mark)), None):
         return content.decode(marked, "replace")
     # A stray byte does not change the encoding of a page, but text in another encoding can be part UTF-8 by chance.
     for encoding, odds in (("utf-8", 4), (declared or "", 1)):
         with suppress(LookupError, ValueError):
-            text = content.decode(_MEANT.get(encoding.lower(), encoding), "replace")
+            text = content.decode(_ALIASES.get(encoding.lower(), encoding), "replace")
             strays = text.count("\ufffd") - content.count("\ufffd".encode())
             if strays <= 0 or strays * odds <= len(text) - len(text.encode("ascii", "ignore")) - strays:
                 return text
     detected = chardetng_py.detect(content, tld=b"uk" if _reads_as_western(content) else None)
-    return content.decode(_MEANT.get(detected.lower(), detected), "replace")
+    return content.decode(_ALIASES.get(detected.lower(), detected), "replace")
 
 
 def _reads_as_western(content: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Makes texts that read alike compare alike."""
+"""Unicode normalisation, and case and accent folding."""
 
 import unicodedata
 
@@ -14,12 +14,12 @@ _SPECIAL_LATIN = regex.compile(r"(?V1)[\p{Latin}--\p{ASCII}]")
 
 
 def storable(text: str) -> str:
-    """Half a surrogate pair, or a NUL, is no text, and stores refuse it."""
+    """Replaces lone surrogates and NULs, which stores refuse."""
     return _UNSTORABLE.sub("\ufffd", text)
 
 
 def composed(name: str) -> str:
-    """With each accent joined to its letter, as people type it. A Mac may store file names with the two apart."""
+    """NFC, as people type it. macOS may store a file name with its accents decomposed."""
     return unicodedata.normalize("NFC", name)
 
 

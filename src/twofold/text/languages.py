@@ -6,7 +6,7 @@ from functools import cache
 import Stemmer
 
 # Below this probability a text is too short or too odd to tell, and English is assumed.
-_SURE = 0.6
+_LEAST_PROBABILITY = 0.6
 _STOP_LISTS = {
     "da": "danish", "de": "german", "es": "spanish", "fi": "finnish", "fr": "french", "hu": "hungarian",
     "it": "italian", "nl": "dutch", "no": "norwegian", "pt": "portuguese", "ru": "russian", "sv": "swedish",
@@ -35,7 +35,7 @@ def detect(text: str) -> str:
     # Dialects would split their language's vote, and Latin is only ever filler text.
     identifier.set_languages([code for code in identifier.labels if len(code) == 2 and code != "la"])
     language, probability = identifier.classify(text)
-    return str(language) if probability >= _SURE else "en"
+    return str(language) if probability >= _LEAST_PROBABILITY else "en"
 
 
 def stemmer(language: str) -> Callable[[str], str]:
@@ -53,5 +53,5 @@ def stop_word_test(language: str) -> Callable[[str], bool]:
         return frozenset(_ENGLISH_STOP_WORDS.split() if language == "en" else ()).__contains__
     from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-    sieve = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stopword(_STOP_LISTS[language])).build()
-    return lambda word: not sieve.analyze(word)
+    stop_filter = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stopword(_STOP_LISTS[language])).build()
+    return lambda word: not stop_filter.analyze(word)

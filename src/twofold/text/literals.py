@@ -1,4 +1,4 @@
-"""Finds what a query holds to the letter: quoted phrases, and tokens shaped like identifiers."""
+"""Finds a query's literals, which are matched exactly: quoted phrases, and tokens shaped like identifiers."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class Shape(Enum):
     CODE = "ERR-4021, C2064, E42, 23505, 0x8007"
     SYMBOL = "max_idle_conns, getPool, /etc/hosts, --force, ECONNRESET, FileNotFoundError"
     NAME = "S3, TLS12, PayPal: as often a product as an identifier"
-    INCIDENTAL = "a version, date, year, quantity or hyphenated word: often only the setting of a question"
+    INCIDENTAL = "a version, date, year, quantity or hyphenated word: often only background to a question"
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _phrases(query: str, analyser: Analyser) -> Iterator[Literal]:
 
 
 def _quantities(query: str, analyser: Analyser) -> set[str]:
-    """As in "up to 5012 seats" or "in 1562", and unlike "error 5012 appears" or "fails with 5012 after a restart"."""
+    """Numbers that are no codes, as in "up to 5012 seats" or "in 1562", and unlike "error 5012 appears"."""
     is_quantity: dict[str, bool] = {}
     for before, number, after in _NUMBER_AMID_WORDS.findall(query):
         is_quantity.setdefault(number, TROUBLE_WORDS.isdisjoint((before, after)) and not analyser.is_stop_word(after))

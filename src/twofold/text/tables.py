@@ -11,7 +11,7 @@ from twofold.errors import InvalidInput
 
 Row = tuple[int, list[str]]
 # How much a row's cells look like a header, with 0 for not at all.
-Likeness = Callable[[list[str]], int]
+HeaderScore = Callable[[list[str]], int]
 _HEADER_WITHIN = 30
 _END = "\0"  # No decoded text holds it.
 csv.field_size_limit(max(csv.field_size_limit(), 50_000_000))
@@ -25,26 +25,28 @@ class Table(NamedTuple):
     padded: list[int]
 
 
-def read_table(text: str, likeness: Likeness) -> Table | None:
-    """The separator is the one under which the best header shows."""
+def read_table(text: str, header_score: HeaderScore) -> Table | None:
+    """The separator is the one that gives the best header score."""
 
     def best_under(separator: str) -> int:
-        return max((likeness(cells) for _, cells in islice(_filled(_rows(text, separator)), _HEADER_WITHIN)), default=0)
+        return max(
+            (header_score(cells) for _, cells in islice(_non_empty(_rows(text, separator)), _HEADER_WITHIN)), default=0
+        )
 
     separator = max(",;\t|", key=best_under)
-    return table_of(_whole(_rows(text, separator)), likeness) if best_under(separator) else None
+    return table_of(_checked_for_open_quote(_rows(text, separator)), header_score) if best_under(separator) else None
 
 
-def table_of(rows: Iterable[Row], likeness: Likeness) -> Table | None:
+def table_of(rows: Iterable[Row], header_score: HeaderScore) -> Table | None:
     """The header is the top row that is most like one, since a title above it may hold a column's name too."""
-    filled = _filled(rows)
-    top = list(islice(filled, _HEADER_WITHIN))
-    scores = [likeness(cells) for _, cells in top]
+    non_empty = _non_empty(rows)
+    top = list(islice(non_empty, _HEADER_WITHIN))
+    scores = [header_score(cells) for _, cells in top]
     if not any(scores):
         return None
     (_, header), *below = top[scores.index(max(scores)) :]
     table = Table([cell.strip() for cell in header], [], [])
-    for line, cells in chain(below, filled):
+    for line, cells in chain(below, non_empty):
         if any(cell.strip() for cell in cells[len(header) :]):
             raise InvalidInput(f"line {line} has more cells than the header. Put quotes around text with a separator")
         if len(cells) < len(header):
@@ -64,7 +66,7 @@ def _key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+def _non_empty(rows: Iterable[Row]) -> Iterator[Row]:
     return ((line, cells) for line, cells in rows if any(cell.strip() for cell in cells))
 
 
@@ -78,7 +80,7 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
         line = reader.line_num + 1
 
 
-def _whole(rows: Iterable[Row]) -> Iterator[Row]:
+def _checked_for_open_quote(rows: Iterable[Row]) -> Iterator[Row]:
     for line, cells in rows:
         if cells and cells[-1].endswith(_END):
             raise InvalidInput(f"line {line} opens a quote that is never closed. The file may be cut short")

@@ -61,7 +61,7 @@ def names(token: str) -> list[str]:
 
 
 def ends(token: str) -> Iterator[str]:
-    """How a path or dotted name starts and ends, since people quote those."""
+    """The prefixes and suffixes of a path or dotted name, since people search for those."""
     breaks = list(_SEGMENT_BREAK.finditer(token))
     if len(breaks) < _MOST_SEGMENTS:
         for found in breaks:

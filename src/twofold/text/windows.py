@@ -15,7 +15,7 @@ _LONGEST_STRIDE = 0.5
 
 
 def matches(text: str, weights: Mapping[str, float], analyser: Analyser) -> list[tuple[int, int, set[str]]]:
-    """Each word's span, and the query's terms that it holds."""
+    """Each word's span, and the query's terms in it."""
     return [
         (*word.span(), {term for token in analyser.tokens(word[0]) for term in token.terms if term in weights})
         for word in _WORD.finditer(text)
@@ -23,7 +23,7 @@ def matches(text: str, weights: Mapping[str, float], analyser: Analyser) -> list
 
 
 def best_window(text: str, weights: Mapping[str, float], analyser: Analyser, length: int) -> tuple[int, int]:
-    """The span of `length` words with the most weight of distinct terms. Of equals, the first."""
+    """The span of `length` words with the most weight of distinct terms. The first wins a tie."""
     words = matches(text, weights, analyser)
     if len(words) <= length:
         return 0, len(text)

@@ -16,7 +16,7 @@ class QueryEmbedding:
     """A vector that is being computed. Loading the model counts against no deadline."""
 
     def __init__(self, load: Callable[[], Embedder], text: str, dimension: int) -> None:
-        self._result: Future[Vector] = Future()
+        self.future: Future[Vector] = Future()
         self._ms, self.started = 0.0, time.perf_counter()
         try:
             embedder = load()
@@ -24,7 +24,7 @@ class QueryEmbedding:
         except EmbedderMismatch:
             raise
         except Exception as error:
-            self._result.set_exception(error)
+            self.future.set_exception(error)
             return
         self.started = time.perf_counter()
         # A daemon, so that an embedder which hangs cannot keep the process from ending.
@@ -34,17 +34,14 @@ class QueryEmbedding:
         try:
             vector = unit_rows([embedder.embed_query(text)], 1, dimension)[0]
             self._ms = 1000 * (time.perf_counter() - self.started)
-            self._result.set_result(vector)
+            self.future.set_result(vector)
         except Exception as error:
-            self._result.set_exception(error)
-
-    @property
-    def is_done(self) -> bool:
-        return self._result.done()
+            self.future.set_exception(error)
 
     def wait(self, seconds: float | None) -> tuple[Vector | None, Leg]:
+        """The vector, unless it fails or takes over `seconds` in all, and a `Leg` with its time and error."""
         try:
             left = None if seconds is None else max(self.started + seconds - time.perf_counter(), 0)
-            return self._result.result(left), Leg(ms=self._ms)
+            return self.future.result(left), Leg(ms=self._ms)
         except Exception as error:
             return None, Leg(error=error, ms=1000 * (time.perf_counter() - self.started))

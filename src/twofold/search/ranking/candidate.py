@@ -46,7 +46,7 @@ class Ranking:
 
     @property
     def is_embedding(self) -> bool:
-        return self.embedding is not None and not self.embedding.is_done
+        return self.embedding is not None and not self.embedding.future.done()
 
     @property
     def pin_keys(self) -> list[int]:

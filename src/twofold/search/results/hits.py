@@ -1,21 +1,65 @@
-"""Turns a ranked candidate into what a caller sees."""
+"""Turns the final ranking into what a caller sees."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from urllib.parse import quote
 
-from twofold.records import Chunk, Hit, SectionStart
-from twofold.search.query.literals import contains_any
+from twofold.records import Chunk, Hit, Ranked, Response, SectionStart
+from twofold.search import confidence
+from twofold.search.inputs import Search
+from twofold.search.query import literals
 from twofold.search.query.parse import Query
-from twofold.search.ranking.candidate import Candidate
+from twofold.search.ranking.candidate import Candidate, Ranking, with_passages
+from twofold.search.results.snippets import with_snippet
 from twofold.stores.protocol import Passage
 from twofold.text.analysis import Analyser
 from twofold.text.plain import plain
 
+_EXPLAINED = 10
 _HEADING_WEIGHT = 0.5
 
 
-def to_hit(candidate: Candidate, passage: Passage, query: Query, analyser: Analyser) -> Hit:
+def to_response(search: Search, ranking: Ranking) -> Response:
+    request, query, analyser = search.request, ranking.query, search.analyser
+    end = request.page * request.size
+    # Stages score on different scales, so a hit is capped at the score of the one above it.
+    capped = accumulate(ranking.candidates[:end], lambda above, one: one._replace(score=min(above.score, one.score)))
+    shown = with_passages(search, list(capped)[end - request.size :], "hit")
+    hits = [_hit(one, one.passage, query, analyser) for one in shown if one.passage]
+    return Response(
+        query=request.query,
+        kind=query.kind,
+        low_confidence=ranking.confidence < confidence.LOW,
+        confidence=ranking.confidence,
+        unknown_literals=literals.unknown(query, ranking.literals),
+        corrections=query.corrections,
+        degraded=search.trace.degraded,
+        has_more=len(ranking.candidates) > end,
+        results=[with_snippet(query, hit, analyser) for hit in hits] if request.snippets else hits,
+        stages=search.trace.stages,
+        ms=search.trace.elapsed_ms,
+        rankings=_explain(search, ranking) if request.explain else None,
+    )
+
+
+def _explain(search: Search, ranking: Ranking) -> dict[str, list[Ranked]]:
+    def top(candidates: Sequence[Candidate]) -> list[Ranked]:
+        return [
+            Ranked(hit.id, hit.title, hit.section, hit.score, dict(one.features))
+            for one in with_passages(search, candidates[:_EXPLAINED], "hit")
+            if one.passage and (hit := _hit(one, one.passage, ranking.query, search.analyser))
+        ]
+
+    return {
+        "bm25": top([Candidate(found, found.score) for found in ranking.bm25_found]),
+        "knn": top([Candidate(found, found.score) for found in ranking.knn_found]),
+        "fused": top(ranking.fused),
+        "final": top(ranking.candidates),
+    }
+
+
+def _hit(candidate: Candidate, passage: Passage, query: Query, analyser: Analyser) -> Hit:
     start = _best_section(passage.chunk, query.idf, analyser)
     return Hit(
         id=f"{passage.page}#{passage.position}",
@@ -28,7 +72,7 @@ def to_hit(candidate: Candidate, passage: Passage, query: Query, analyser: Analy
         text=passage.chunk.text,
         metadata=passage.metadata,
         score=candidate.score,
-        exact=contains_any(passage.chunk.terms, query.literals),
+        exact=literals.contains_any(passage.chunk.terms, query.literals),
         bm25_score=candidate.bm25,
         knn_score=candidate.knn,
         rerank_score=candidate.logit,
