@@ -59,7 +59,7 @@ class Chunker:
             ]
             size = sum(piece.size for piece in pieces)
             fits = size <= room_left and min(size, room - room_left) < _SMALL * self._limit
-            # A section never joins a deeper one: that heading path would not be its own.
+            # A section is not appended to a deeper one, or it would be embedded under the wrong heading path.
             if fits and runs and section.has_body and section.level >= _lead(runs[-1]).section.level:
                 runs[-1] += pieces
                 room_left -= size
@@ -96,7 +96,7 @@ class Chunker:
         return [pieces[run] for run in pack(texts, sizes, room)]
 
     def _finish(self, title: str, runs: list[list[_Piece]], prefixes: dict[int, str]) -> list[Draft]:
-        """Sizes of pieces only estimate the size of their sum, so each chunk is counted whole."""
+        """Token counts do not add up exactly, so each chunk is counted again, and halved if it is too long."""
         runs = [run for run in runs if any(piece.text.strip() for piece in run)]
         texts = ["".join(piece.text for piece in run) for run in runs]
         bodies = [plain(text) for text in texts]

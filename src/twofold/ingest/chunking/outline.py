@@ -46,7 +46,7 @@ def outline(markdown: str) -> list[Section]:
     slugs: Counter[str] = Counter()
     page = ""
     for block, token, source in _blocks(markdown):
-        # A paginated document is cited by page. Its mark waits for the text below, as a heading does.
+        # A PDF is cited by page. A page marker stays with the text below it, as a heading does.
         if block.kind == "html_block" and (mark := PAGE_BREAK.fullmatch(block.text)):
             page = f"page={mark[1]}"
             sections.append(Section(sections[-1].path, page, sections[-1].level, [Block(block.text, "heading")]))

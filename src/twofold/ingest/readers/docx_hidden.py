@@ -1,4 +1,4 @@
-"""Takes hidden text out of a Word document, as the converter would show it."""
+"""Removes hidden text from a Word document, since the converter would show it."""
 
 import io
 from zipfile import ZipFile
@@ -29,7 +29,7 @@ def without_hidden_text(content: bytes) -> bytes:
 
 def _drop_hidden(root: Element, styles: "_Styles") -> None:
     for run in [run for run in root.iter("{*}r") if styles.hides(run)]:
-        # The marks of a field must stay in pairs.
+        # A field's begin and end markers stay, as the converter needs them in pairs.
         run[:] = list(run.iterchildren("{*}fldChar", "{*}instrText"))
 
 
@@ -53,7 +53,7 @@ class _Styles:
             return own
         names = [run.find("{*}rPr/{*}rStyle")]
         for box, path in (("{*}p", "{*}pStyle"), ("{*}tbl", "{*}tblStyle")):
-            # The properties come first, and a search for them would pass over every run or row.
+            # Properties are the first child. Searching for them would scan every run or row.
             around = next(run.iterancestors(box), None)
             names += [] if around is None else [around[0].find(path)]
         return any(self._is_hidden(_value(name)) for name in names)

@@ -84,7 +84,7 @@ class _Forgiving(Parser):
         # docutils numbers the id of a section whose label has taken it, where a Sphinx site answers to the label.
         for section in document.findall(nodes.section):
             section["ids"].insert(0, nodes.make_id(section[0].astext()) or section["ids"][0])
-        # The writer opens an image to measure or embed it.
+        # Images are replaced, or the HTML writer would open their files to measure them.
         for image in list(document.findall(nodes.image)):
             image.parent.replace(image, nodes.inline("", image.get("alt", "")))
         for contents in [topic for topic in document.findall(nodes.topic) if "contents" in topic["classes"]]:

@@ -26,7 +26,7 @@ class NotPages(InvalidInput):
 
 @lru_cache(maxsize=4096)
 def words(name: str) -> tuple[str, ...]:
-    """`authorId`, `author_id` and `Author ID` have the same."""
+    """The words of a column's name, which are the same for `authorId`, `author_id` and `Author ID`."""
     return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID|URL)", " ", name).casefold()))
 
 

@@ -1,4 +1,4 @@
-"""Tells the columns of an export that a person reads from its machinery, and writes a row's text."""
+"""Writes a row's text from the columns that a person reads, leaving out ids, timestamps and the like."""
 
 import re
 from collections import defaultdict
@@ -47,7 +47,7 @@ def markdown(cell: str) -> str:
 
 
 def text_columns(rows: Iterable[Mapping[str, Any]], columns: Columns) -> set[str]:
-    """Those besides the title, body and URL that a person would read."""
+    """The columns that a person would read, besides the title, body and URL."""
     held: defaultdict[str, set[str]] = defaultdict(set)
     for row in rows:
         for name, value in row.items():

@@ -7,7 +7,7 @@ _MOST_COLUMNS = 16_384
 
 
 class Hidden(NamedTuple):
-    """Both count from 1."""
+    """Rows and columns count from 1."""
 
     rows: set[int]
     columns: set[int]

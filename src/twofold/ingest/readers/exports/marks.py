@@ -67,7 +67,7 @@ _PRIVATE_NAME = re.compile(
 
 
 def said(value: Any) -> str:
-    """A value as marks are compared. No mark is long."""
+    """A value in the form in which it is compared with status words such as `draft`."""
     text = "" if value is None or isinstance(value, dict | list) else canonical(value)
     return key_of(text) if len(text) < 60 else ""
 

@@ -51,14 +51,14 @@ def is_date(text: str) -> bool:
 
 
 def _are_dates(typed: Sequence[str]) -> bool:
-    """Whether half of them look like dates. Stand-ins with no digit, such as n/a, count as one."""
+    """Whether half of the values look like dates. Placeholders such as n/a count once, however many there are."""
     dates = sum(map(is_date, typed))
     wordy = sum(len(text) < 12 and not re.search(r"\d", text) for text in typed)
     return dates > 0 and 2 * dates >= len(typed) - max(wordy - 1, 0)
 
 
 def _styled_number(typed: Sequence[str]) -> str:
-    """It is never converted, as `1,200` could be two different numbers, or a list."""
+    """A number with separators is never converted: `1,200` could be 1200, 1.2 or a list."""
     if not all(map(_STYLED_NUMBER.fullmatch, typed)):
         return ""
     return next((text for text in typed if not _PLAIN_NUMBER.fullmatch(text)), "")

@@ -28,7 +28,7 @@ class Record(NamedTuple):
     governed_by: tuple[Mapping[str, Any], ...] = ()
     # What comes between the file's id and its own, with a closing slash.
     under: str = ""
-    # Why it is left out, whatever its values say.
+    # Why the row is not public, where that is known from its holder and not from its own values.
     unseen: str = ""
 
 

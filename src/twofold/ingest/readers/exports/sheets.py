@@ -104,7 +104,7 @@ def _read_sheet(page_id: str, table: Table, hidden: Hidden, columns: Columns) ->
 
 
 def _known_columns(columns: Columns, cells: list[str]) -> int:
-    """None count without a body column."""
+    """How many known column names a row has: none, unless a body column is among them."""
     if sum(bool(cell.strip()) for cell in cells) < 2 or not find(cells, "body", columns):
         return 0
     return sum(bool(find(cells, role, columns)) for role in asdict(columns)) + any(map(is_groups, cells))
@@ -138,7 +138,7 @@ def _sheet_table(sheet: Any, columns: Columns) -> Table | None:
     width = max((len(cells) for _, cells in rows), default=0)
     if width * len(rows) > MOST_CELLS:
         raise _too_many_cells()
-    # A note beside the table is no stray separator, and so every row is as wide as the widest.
+    # Rows are padded to the widest, or a note beside the table would look like a misplaced separator.
     padded = ((line, cells + [""] * (width - len(cells))) for line, cells in rows)
     return table_of(padded, partial(_known_columns if width > 1 else _is_lone_body, columns))
 

@@ -9,13 +9,13 @@ _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _HIDING_CLASSES = {"hidden", "d-none", "sr-only", "visually-hidden", "screen-reader-text"}
 _ROLES = {"navigation", "banner", "contentinfo", "search", "dialog", "alertdialog", "menu", "menubar", "doc-toc"}
 _BOXES = {"div", "section", "aside", "header", "footer", "nav", "ul", "ol", "dl", "table", "p", "form", "details"}
-_FURNITURE = re.compile(
+_BOILERPLATE = re.compile(
     r"\b(?:(?:top|side|main|site|sub)?nav(?:bar|igation|header|footer)?|breadcrumbs?|toc|toctree|table of contents"
     r"|pagination|pager|prev next|(?:site|page)?footer|masthead|site header|skip link|article votes|feedback widget"
     r"|cookies? ?(?:banner|bar|consent|notice|popup|law)|consent (?:banner|manager|sdk)|cookiebot)\b"
 )
 # These also name real content, so they count only for a box that is mostly links.
-_MAYBE_FURNITURE = re.compile(r"\b(?:sidebar|menu|related|share|social|header|toolbar|aside|contents)\b")
+_MAYBE_BOILERPLATE = re.compile(r"\b(?:sidebar|menu|related|share|social|header|toolbar|aside|contents)\b")
 _COOKIE_NOTICE = re.compile(r"\b(?:we|site|website) uses? cookies\b", re.I)
 _STEP = re.compile(r"\W*(?:prev(?:ious)?|next|back to top)(?: (?:page|article|topic|chapter))?\W*", re.I)
 _SHORT = 300
@@ -45,7 +45,7 @@ def main_content(root: Element) -> Element:
     for element in list(main.iterdescendants()):
         above_title = above_title and element is not title
         is_outside = main is root and above_title
-        if element not in holds_title and _is_furniture(element, bulk, is_outside):
+        if element not in holds_title and _is_boilerplate(element, bulk, is_outside):
             empty(element)
     return main
 
@@ -83,13 +83,13 @@ def _is_question(button: Element) -> bool:
     return heads or text_of(button).endswith("?") or ("aria-controls" in button.attrib and " " in text_of(button))
 
 
-def _is_furniture(element: Element, bulk: int, is_outside: bool) -> bool:
+def _is_boilerplate(element: Element, bulk: int, is_outside: bool) -> bool:
     if element.tag == "nav" or element.get("role") in _ROLES:
         return True
     if element.tag not in _BOXES:
         return False
     names = _names(element)
-    is_named = _FURNITURE.search(names) or element.tag == "footer" or (element.tag == "header" and is_outside)
+    is_named = _BOILERPLATE.search(names) or element.tag == "footer" or (element.tag == "header" and is_outside)
     if is_named:
         # A wrapper around the whole page may be named after what stands beside it, as in "has-toc".
         prose, linked = _sizes(element)
@@ -102,7 +102,7 @@ def _is_furniture(element: Element, bulk: int, is_outside: bool) -> bool:
         return False
     if _COOKIE_NOTICE.search(text_of(element)) and re.search("cookie|consent|banner", names):
         return True
-    if _MAYBE_FURNITURE.search(names) or is_outside:
+    if _MAYBE_BOILERPLATE.search(names) or is_outside:
         return linked > prose
     if element.tag in ("ul", "ol", "dl") and len(links) > 2 and linked > prose * 4:
         return all(link.get("href", "").startswith("#") for link in links)

@@ -168,7 +168,7 @@ class _Writer:
 
 
 def _is_data(table: Element) -> bool:
-    """As opposed to a table that only lays a page out."""
+    """Whether it is a data table, and not one that only lays a page out."""
     rows = list(table.iter("tr"))
     has_grid = len(rows) > 1 and any(len(row) > 1 for row in rows)
     has_sections = table.find(".//th") is None and next(table.iter(*HEADINGS[:2]), None) is not None
@@ -211,7 +211,7 @@ def _own_anchor(element: Element) -> str:
 
 
 def _anchor(heading: Element) -> str:
-    """Its own, that of an empty link just above it, or that of the nearest box which it opens."""
+    """A heading's id: its own, that of an empty link just above it, or that of the container which it opens."""
     if anchor := _own_anchor(heading):
         return anchor
     element = heading

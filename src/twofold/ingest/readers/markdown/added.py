@@ -38,7 +38,7 @@ def _text_groups(page: Page) -> tuple[str, ...]:
     try:
         metadata, text = split_front_matter(text)
     except BrokenFrontMatter:
-        # Front matter is only text here, unless it may hold groups.
+        # In an added page, broken front matter is plain text, unless it may hold groups.
         if NAMES_GROUPS.search(_RULE.split(text.lstrip(), maxsplit=1)[0].partition("```")[0]):
             raise
         metadata = {}

@@ -21,7 +21,7 @@ class HiddenElements:
         self._text = text
 
     def hides(self, tag: str) -> bool:
-        """By the rules for HTML files, so a closed tab or accordion stays."""
+        """Whether the tag opens a hidden element. As in HTML files, a closed tab or accordion is not hidden."""
         if not re.match(MAY_BE_HIDDEN, tag) or tag.endswith("/>") or not (found := _TAG.match(tag)):
             return False
         if (name := found["name"].lower()) in _RAW_TEXT + _VOID:
@@ -51,6 +51,6 @@ class HiddenElements:
                 starts.append(tag.start())
             while tag["closes"] and starts:
                 ends[starts.pop()] = tag.end()
-                if name not in _RAW_TEXT:  # Those do not nest.
+                if name not in _RAW_TEXT:  # Scripts and styles do not nest.
                     break
         return ends

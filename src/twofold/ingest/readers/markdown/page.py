@@ -43,7 +43,7 @@ def _with_body(metadata: dict[str, Any], parts: list[Part]) -> dict[str, Any]:
         from twofold.ingest.readers.html.tree import meta_tags, parse
 
         metadata = with_meta_tags(metadata, meta_tags(parse("".join(tags))))
-    # A page that has its groups is not left open, whatever else it says.
+    # A page that is already restricted cannot leak through a stray `groups` line.
     if not take_groups(dict(metadata)):
         refuse_stray_groups(parts)
     return metadata

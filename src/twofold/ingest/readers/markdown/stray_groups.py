@@ -1,4 +1,4 @@
-"""Refuses `groups` that is typed where it cannot be honoured, and lets be a page that only speaks of groups."""
+"""Refuses a page with `groups` typed outside its front matter. One that only talks about groups is accepted."""
 
 import re
 from collections.abc import Iterable
@@ -36,7 +36,7 @@ def refuse_stray_groups(parts: Iterable[Part]) -> None:
             refuse_commented_groups(text)
         else:
             prose.append(text if kind != "code" else "\n\n`code`\n\n" if text.endswith("\n") else "`code`")
-    # A reader of another format has escaped its text.
+    # Markdown that was converted from another format has backslash escapes.
     text = re.sub(r"\r|\\(?=[-+\[_])", "", "".join(prose))
     blocks = [block for block in re.split(r"\n(?:[ \t]*+\n)++", text.strip()) if block]
     if _in_opening(blocks) or any(map(_stands_alone, blocks)) or is_between_rules(text):

@@ -33,7 +33,7 @@ _TICKS = re.compile(r"`+")
 _LONGEST_SPAN = 1000
 _ANCHOR = re.compile(r"\{/\* ?(#[\w-]+) ?\*/\}")
 _DATA = r"data:[\w.+-]{1,40}/[\w.+-]{1,80}"
-# A short one may be an example. A long one may be wrapped.
+# A short data URI may be an example, and stays. A long one may be wrapped over several lines.
 LONG_DATA_URI = re.compile(
     rf"""{_DATA}(?:;[\w=.+-]{{1,40}}){{0,4}};base64,\s*+(?=[\w+/=%-]{{40}})[\w+/=%-]++
     (?:\s++[\w+/=%-]{{40,}}+)*+(?:\s++[\w+/%-]++(?:==?|(?=\s*+["')>])))?""",
@@ -82,7 +82,7 @@ def visible_text(parts: list[Part]) -> str:
 def without_images(prose: str) -> str:
     if not re.search("data:", prose, re.I):
         return prose
-    # A long one is first cut down to a stub, so that the markup around it is found even if it was wrapped.
+    # A long data URI is first cut to a stub, so that the markup around it is found even if it was wrapped.
     return _EMBEDDED.sub(_description, LONG_DATA_URI.sub(DATA_STUB, prose)).replace(DATA_STUB, "")
 
 

@@ -132,7 +132,7 @@ class _Typesetting:
 
 
 def _runs(lines: list[Line]) -> list[list[Line]]:
-    """Lines that are set alike and close together."""
+    """Groups the lines that have one style and stand close together."""
     runs: list[list[Line]] = []
     for line in lines:
         last = runs[-1][-1] if runs else None

@@ -9,7 +9,7 @@ _PAGE_NUMBER = re.compile(r"\b(?:\d+|[ivx]+)\b")
 _SHARE_OF_PAGES = 0.4
 _OPENING_WORDS = 3
 
-# A height on the page, and text that may repeat there.
+# Identifies a running header: its height on the page, and its text.
 Mark = tuple[int, str]
 
 
@@ -34,7 +34,7 @@ def without_running_lines(pages: list[list[Line]], largest: float) -> list[list[
 
 
 def _marks(line: Line, page: list[Line]) -> list[Mark]:
-    """Only its numbers change, or it names the chapter and then the section. The second kind stands apart."""
+    """A running header repeats but for its numbers, or changes with the section and is set apart from the body."""
     if not line.in_margin:
         return []
     texts = [_PAGE_NUMBER.sub("0", line.text)]

@@ -22,7 +22,7 @@ _MOST_RUN_GROWTH = 64
 
 
 def bounded_document(content: bytes) -> PDFDocument:
-    """Objects and pages are unpacked at once, so that a refusal is quick. Images never are."""
+    """Objects and pages are decompressed up front, so that an oversized file is refused quickly. Images never are."""
     try:
         document = PDFDocument(_Parser(content))
     except PDFEncryptionError:
