@@ -191,9 +191,7 @@ def _segment(name: str) -> str:
 
 
 def _body(request: Question) -> _Json:
-    body = vars(request) | {"q": request.query, "groups": _names(request.groups)}
-    del body["query"]
-    return body
+    return vars(request) | {"groups": _names(request.groups)}
 
 
 def _names(groups: Groups) -> list[str] | None:

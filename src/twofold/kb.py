@@ -14,8 +14,9 @@ from twofold.models.registry import AnyEmbedder, Models, Named, as_embedder, che
 from twofold.records import Context, IndexReport, Page, Progress, Response, Status
 from twofold.search import pipeline
 from twofold.search.options import takes
-from twofold.search.request import ContextRequest, Groups, Request, visible_groups
+from twofold.search.request import ContextRequest, Groups, Request
 from twofold.search.results.context import build_context
+from twofold.search.scope import visible_groups
 from twofold.settings import Settings
 from twofold.stores.filters import Scope, group_names
 from twofold.stores.protocol import Store, update_record
@@ -101,7 +102,7 @@ class KnowledgeBase:
         """Mirror files, folders and sites. The options from `groups` to `ignore_noindex` stay until given again."""
         from twofold.ingest.sources.registry import index_sources, rehearse
 
-        places = [one for some in sources for one in ([some] if isinstance(some, str | os.PathLike) else some)]
+        listed = [one for some in sources for one in ([some] if isinstance(some, str | os.PathLike) else some)]
         options = SourceOptions(
             name=name,
             groups=None if groups is None else group_names(groups),
@@ -116,9 +117,9 @@ class KnowledgeBase:
         )
         indexer = self._indexer(progress)
         if dry_run:
-            return rehearse(indexer, places, options)
+            return rehearse(indexer, listed, options)
         try:
-            index_sources(indexer, places, options)
+            index_sources(indexer, listed, options)
         except TwofoldError:
             if indexer.report.added or indexer.report.updated:  # An earlier source still gets its vectors.
                 self._finish(indexer, wait, embed)

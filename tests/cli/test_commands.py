@@ -35,7 +35,7 @@ class Ran(NamedTuple):
 def run(tmp_path, write, embedder, monkeypatch, capsys):
     """Runs a command in this process, beside a docs folder. Every model's name gives a stand-in."""
 
-    def load(name, revision=None, in_a_hurry=False):
+    def load(name, revision=None, fail_fast=False):
         embedder.name = name
         return embedder
 

@@ -16,7 +16,7 @@ _PRELOADED += [f"twofold.ingest.{name}" for name in ("sources.registry", "archiv
 _PATIENCE = 300
 
 
-def embedder_named(name, revision=None, in_a_hurry=False):
+def embedder_named(name, revision=None, fail_fast=False):
     return WordEmbedder(name, dimension=64)
 
 

@@ -67,18 +67,18 @@ def hub(tmp_path, graphs, monkeypatch):
 
 @pytest.mark.parametrize("place", ["/api/", "model.safetensors"])
 def test_a_search_gives_up_on_a_silent_hub_once_and_gets_the_model_when_it_recovers(hub, monkeypatch, place):
-    monkeypatch.setattr(download, "_SILENCE_SECONDS", 1.0)
+    monkeypatch.setattr(download, "_STALL_SECONDS", 1.0)
     hub.stalls_at = place
     with pytest.raises(ModelError, match="not downloaded yet"):
-        locate("a/b", in_a_hurry=True)
+        locate("a/b", fail_fast=True)
     monkeypatch.setattr(download, "wait", lambda *_: pytest.fail("it waited again"))
     if place == "/api/":
         with pytest.raises(ModelError):
-            locate("a/b", in_a_hurry=True)
+            locate("a/b", fail_fast=True)
     hub.recovered.set()
     [running] = download._downloads.values()
     running.result.result(60)
-    assert locate("a/b", in_a_hurry=True).revision == COMMIT
+    assert locate("a/b", fail_fast=True).revision == COMMIT
 
 
 def test_a_download_that_failed_is_tried_again_behind_later_searches(hub, monkeypatch):
@@ -87,18 +87,18 @@ def test_a_download_that_failed_is_tried_again_behind_later_searches(hub, monkey
     with pytest.raises(ModelError, match="Cannot download"):
         locate("a/b")
     monkeypatch.setattr(download, "_LISTING_SECONDS", (60,))
-    monkeypatch.setattr(download, "_SILENCE_SECONDS", 0)
+    monkeypatch.setattr(download, "_STALL_SECONDS", 0)
     with pytest.raises(ModelError, match="not downloaded yet"):
-        locate("a/b", in_a_hurry=True)
+        locate("a/b", fail_fast=True)
     hub.recovered.set()
     [running] = download._downloads.values()
     running.result.result(60)
-    assert locate("a/b", in_a_hurry=True).is_complete
+    assert locate("a/b", fail_fast=True).is_complete
 
 
 def test_a_search_waits_for_a_slow_download_that_moves(hub):
-    hub.pause = download._SILENCE_SECONDS / 16  # 19 pauses are longer than the silence that is borne.
-    assert (locate("a/b", in_a_hurry=True).folder / "model.safetensors").stat().st_size == 400_000
+    hub.pause = download._STALL_SECONDS / 16  # 19 pauses are longer than the silence that is borne.
+    assert (locate("a/b", fail_fast=True).folder / "model.safetensors").stat().st_size == 400_000
 
 
 def test_search_in_a_folder_answers_by_keyword_while_the_hub_is_silent(hub, monkeypatch, tmp_path, write):
@@ -107,7 +107,7 @@ def test_search_in_a_folder_answers_by_keyword_while_the_hub_is_silent(hub, monk
     with twofold.open(store, embedder=WordEmbedder("a/b")) as base:
         base.configure(language="en")
         base.index(docs, other)
-    monkeypatch.setattr(download, "_SILENCE_SECONDS", 0.2)
+    monkeypatch.setattr(download, "_STALL_SECONDS", 0.2)
     hub.stalls_at = "/api/"
 
     def search():
@@ -128,7 +128,7 @@ def test_search_in_a_folder_answers_by_keyword_while_the_hub_is_silent(hub, monk
 
 def test_a_process_ends_while_its_download_hangs(hub, tmp_path):
     hub.stalls_at = "model.safetensors"
-    script = "from twofold.models.onnx import download, files; download._SILENCE_SECONDS = 2\n"
+    script = "from twofold.models.onnx import download, files; download._STALL_SECONDS = 2\n"
     script += "files.locate('a/b', None, True)"
     env = os.environ | {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path), "HF_HUB_DOWNLOAD_TIMEOUT": "100"}
     env |= {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_ETAG_TIMEOUT": "100", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}

@@ -4,7 +4,7 @@ from models.tiny import MODERNBERT, ROBERTA, Tiny, gelu, ids_of
 
 from twofold.models.onnx.local import load_embedder, load_reranker
 
-# Shorter than local attention's reach, longer than it, and long enough to be laid out in bands.
+# Shorter than the sliding window's radius, longer than it, and long enough to be laid out in blocks.
 TEXTS = ["a", "b c d e f g h a c e g b", " ".join("abcdefgh"[n * n % 7] for n in range(101))]
 SCORER = {"architectures": ["TinyForSequenceClassification"]}
 

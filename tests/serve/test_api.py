@@ -161,7 +161,7 @@ def test_overload_is_shed_while_the_server_stays_live(serve, monkeypatch):
 
 
 def test_readiness_tells_the_truth_about_each_leg(serve, monkeypatch):
-    monkeypatch.setattr("twofold.serve.library._HEALTH_SECONDS", 0)
+    monkeypatch.setattr("twofold.serve.pool._HEALTH_SECONDS", 0)
     client = serve().client()
     assert client.get("/readyz").json() == {"status": "ok", "legs": {"bm25": "ok", "knn": "ok"}}
     monkeypatch.setattr(LocalEmbedder, "embed_query", lambda *arguments: 1 / 0)

@@ -27,7 +27,7 @@ with twofold.open(store, embedder=f"openai:m@{model.url}") as base:
     base.configure(language="en")
     base.add(twofold.Page("leave", "Ask for leave a week ahead."))
 app, listener = create_app(store), socket.create_server(("127.0.0.1", 0))
-key = app.state.gate.library.keys.create("test", None, (), False)[0]
+key = app.state.authenticator.pool.keys.create("test", None, (), False)[0]
 server = uvicorn.Server(uvicorn.Config(app, access_log=True))
 (thread := threading.Thread(target=server.run, args=[[listener]], daemon=True)).start()
 url = f"http://127.0.0.1:{listener.getsockname()[1]}"

@@ -15,7 +15,6 @@ from twofold.records import Progress
 
 if TYPE_CHECKING:
     from twofold.evaluate.datasets import Question
-    from twofold.kb import KnowledgeBase
 
 Kb = Annotated[str | None, typer.Option("--kb", metavar="NAME", help="Default: eval-NAME for a BEIR folder.")]
 Split = Annotated[str, typer.Option(help="Which of a BEIR folder's qrels.")]
@@ -91,7 +90,7 @@ def tune(
 @contextmanager
 def _labelled(
     dataset: Path | None, split: str, store: str, kb: str | None, embedder: str | None, progress: Progress
-) -> Iterator[tuple["KnowledgeBase", list["Question"]]]:
+) -> Iterator[tuple["twofold.KnowledgeBase", list["Question"]]]:
     """A BEIR folder brings its own pages. Other questions are put to an existing knowledge base."""
     from twofold.evaluate.datasets import read_corpus, read_questions
 

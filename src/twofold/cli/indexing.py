@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -17,9 +17,6 @@ from twofold.cli.watching import keep_running
 from twofold.errors import InvalidInput, ModelError, NotFound, SourceError
 from twofold.ingest.options import CrawlLimits, is_url
 from twofold.records import IndexReport
-
-if TYPE_CHECKING:
-    from twofold.kb import KnowledgeBase
 
 _MOST_LISTED, _MOST_CAUSES = 20, 5
 
@@ -107,7 +104,7 @@ def index(
 
 
 @contextmanager
-def _to_write(store: str, kb: str, embedder: str | None, dry_run: bool) -> Iterator["KnowledgeBase"]:
+def _to_write(store: str, kb: str, embedder: str | None, dry_run: bool) -> Iterator["twofold.KnowledgeBase"]:
     """A dry run creates nothing: without a knowledge base, it is tried against an empty one elsewhere."""
     with ExitStack() as stack:
         try:

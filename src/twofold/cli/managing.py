@@ -10,7 +10,7 @@ import typer
 import twofold
 from twofold.cli.indexing import list_reasons
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Json, Kb, Store, assignments
-from twofold.cli.terminal import counted, print_json, say
+from twofold.cli.terminal import counted, print_json, print_result, say
 from twofold.errors import InvalidInput, NotFound
 from twofold.settings import FIELDS
 
@@ -35,7 +35,7 @@ def status(
     rows.append(("Embeddings", ", ".join(f"{count:,} {name}" for name, count in state.embeddings.items())))
     if generation := state.generation:
         rows += [("Embedder", generation.embedder), ("Language", generation.language)]
-    rows += [("Source", f"{name}: {place}") for name, place in state.sources.items()]
+    rows += [("Source", f"{name}: {location}") for name, location in state.sources.items()]
     rows += [("Last error", state.error), ("Other kbs", ", ".join(name for name in state.kbs if name != kb))]
     if check:
         rows += [("Repaired", repair) for repair in repaired] or [("Check", "nothing to repair")]
@@ -104,10 +104,7 @@ def delete(
         if missing := [page for page in pages if composed(page) not in map(composed, base.page_ids(page))]:
             raise NotFound(f"There is no page {missing[0]!r}, so nothing was deleted. An id looks like docs/setup.md.")
         deleted = base.delete(pages)
-    if json:
-        print_json({"deleted": deleted})
-    else:
-        say(f"Deleted {counted(deleted, 'page')}.")
+    print_result(json, {"deleted": deleted}, f"Deleted {counted(deleted, 'page')}.")
 
 
 def drop(
@@ -124,7 +121,4 @@ def drop(
         if not yes:
             typer.confirm(f"Delete {what}?", abort=True, err=True)
         base.drop()
-    if json:
-        print_json({"dropped": kb})
-    else:
-        say(f"Dropped {what}.")
+    print_result(json, {"dropped": kb}, f"Dropped {what}.")

@@ -7,7 +7,7 @@ import typer
 
 import twofold
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Json, Kb, Store
-from twofold.cli.terminal import counted, print_json, progress_shown, say
+from twofold.cli.terminal import counted, print_result, progress_shown
 from twofold.errors import InvalidInput
 
 
@@ -23,7 +23,7 @@ def export(
         raise InvalidInput(f"{file} exists. Pass --force to replace it.")
     with progress_shown() as progress, twofold.open(store, kb, create=False) as base:
         pages = base.export_to(file, progress=progress)
-    _report("Exported", pages, json)
+    print_result(json, {"pages": pages}, f"Exported {counted(pages, 'page')}.")
 
 
 def import_(
@@ -35,11 +35,4 @@ def import_(
     """Fill a new knowledge base from an export. Nothing is embedded again."""
     with progress_shown() as progress, twofold.open(store, kb) as base:
         pages = base.import_from(file, progress=progress)
-    _report("Imported", pages, json)
-
-
-def _report(verb: str, pages: int, json: bool) -> None:
-    if json:
-        print_json({"pages": pages})
-    else:
-        say(f"{verb} {counted(pages, 'page')}.")
+    print_result(json, {"pages": pages}, f"Imported {counted(pages, 'page')}.")

@@ -45,8 +45,8 @@ def show(response: Response, first_rank: int) -> None:
 def _show_hit(rank: int, hit: Hit) -> None:
     say((f"{rank:>2}. ", "dim"), (hit.title or hit.page, "bold"), f" › {hit.section}" if hit.section else "")
     found_by = " + ".join(_LEGS[leg] for leg in hit.match_via)
-    place = hit.url or "#".join(filter(None, (hit.page, hit.anchor)))
-    say(" " * _INDENT, (place, "cyan"), (f"  {found_by}", "dim"), (", exact" if hit.exact else "", "green"))
+    location = hit.url or "#".join(filter(None, (hit.page, hit.anchor)))
+    say(" " * _INDENT, (location, "cyan"), (f"  {found_by}", "dim"), (", exact" if hit.exact else "", "green"))
     snippet = hit.snippet or Snippet("", [])
     passage = Text("\n").join(map(styled, snippet.text.split("\n")))
     for start, end in snippet.highlights:

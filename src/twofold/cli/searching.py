@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -15,9 +15,6 @@ from twofold.cli.terminal import inert, print_json, progress_shown
 from twofold.errors import InvalidInput
 from twofold.records import ALL
 from twofold.search.request import ContextRequest, Request
-
-if TYPE_CHECKING:
-    from twofold.kb import KnowledgeBase
 
 Query = Annotated[str, typer.Argument(help="A question, some words or a code. Put -- before one that starts with -.")]
 Within = Annotated[str | None, typer.Option("--in", metavar="PATH", help="Index what changed here, and search it.")]
@@ -83,7 +80,7 @@ def context(
 @contextmanager
 def _opened(
     store: str, kb: str, embedder: str | None, within: str | None, wanted: dict[str, Any]
-) -> Iterator[tuple["KnowledgeBase", dict[str, Any]]]:
+) -> Iterator[tuple["twofold.KnowledgeBase", dict[str, Any]]]:
     """The knowledge base, and the filter narrowed to `within`, which is indexed first."""
     if within is not None and "$page" in wanted:
         raise InvalidInput("--in and a $page filter both pick pages. Use one of them.")

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, AllGroups, Groups, Json, Store
-from twofold.cli.terminal import print_json, say
+from twofold.cli.terminal import print_json, print_result, say
 from twofold.errors import InvalidInput, TwofoldError
 
 keys = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Create, list and revoke API keys.")
@@ -45,8 +45,8 @@ def serve(
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     url = f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}/"
-    ring = app.state.gate.library.keys
-    secret = None if ring.all() else ring.create("first start", [kb] if kb else None, (), write=False)[0]
+    keyring = app.state.authenticator.pool.keys
+    secret = None if keyring.all() else keyring.create("first start", [kb] if kb else None, (), write=False)[0]
     # A fragment is never sent to a server, so the key reaches no log.
     link = f"{url}#key={secret}" if secret else url
     if json:
@@ -73,12 +73,12 @@ def mcp(
     """Serve search to an agent, over standard input and output."""
     from twofold.records import Key
     from twofold.serve.access import Access
-    from twofold.serve.library import Library
     from twofold.serve.mcp import run_stdio
+    from twofold.serve.pool import KbPool
 
-    with closing(Library(store)) as library:
-        kbs = _scope(kb, all_kbs, library.keys.kbs(), must_exist=True)
-        run_stdio(Access(library, Key(kbs=kbs, groups=None if all_groups else group or ())))
+    with closing(KbPool(store)) as pool:
+        kbs = _chosen_kbs(kb, all_kbs, pool.keys.kbs(), must_exist=True)
+        run_stdio(Access(pool, Key(kbs=kbs, groups=None if all_groups else group or ())))
 
 
 @keys.command()
@@ -95,9 +95,9 @@ def create(
     """Make a key. By default it only reads the unrestricted pages of one knowledge base."""
     from twofold.serve.keys import Keys
 
-    with closing(Keys(store, create=True)) as ring:
-        kbs = _scope(kb, all_kbs, ring.kbs(), must_exist=False)
-        secret, key = ring.create(name, kbs, None if all_groups else group or (), write)
+    with closing(Keys(store, create=True)) as keyring:
+        kbs = _chosen_kbs(kb, all_kbs, keyring.kbs(), must_exist=False)
+        secret, key = keyring.create(name, kbs, None if all_groups else group or (), write)
     if json:
         print_json({"key": secret} | asdict(key))
     else:
@@ -110,8 +110,8 @@ def list_keys(store: Store = DEFAULT_STORE, kb: Unused = None, json: Json = Fals
     """List the store's keys, without their secrets."""
     from twofold.serve.keys import Keys
 
-    with closing(Keys(store, create=False)) as ring:
-        found = [asdict(key) for key in ring.all()]
+    with closing(Keys(store, create=False)) as keyring:
+        found = [asdict(key) for key in keyring.all()]
     if json:
         print_json({"keys": found})
         return
@@ -131,15 +131,12 @@ def revoke(
     """Revoke a key. Running servers refuse it at once."""
     from twofold.serve.keys import Keys
 
-    with closing(Keys(store, create=False)) as ring:
-        key_id = ring.revoke(key)
-    if json:
-        print_json({"revoked": key_id})
-    else:
-        say(f"Revoked {key_id}.")
+    with closing(Keys(store, create=False)) as keyring:
+        key_id = keyring.revoke(key)
+    print_result(json, {"revoked": key_id}, f"Revoked {key_id}.")
 
 
-def _scope(named: list[str] | None, all_kbs: bool, existing: list[str], must_exist: bool) -> list[str] | None:
+def _chosen_kbs(named: list[str] | None, all_kbs: bool, existing: list[str], must_exist: bool) -> list[str] | None:
     """With none named: the default knowledge base, or the only one."""
     if named and all_kbs:
         raise InvalidInput("Give --kb or --all-kbs, not both.")

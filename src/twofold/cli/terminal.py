@@ -55,6 +55,13 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2), flush=True)
 
 
+def print_result(as_json: bool, value: Any, sentence: str) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        say(sentence)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -1,4 +1,4 @@
-"""What twofold asks of a model. The local ONNX models are in `local`."""
+"""What twofold asks of a model. `onnx/` runs models in this process, and `remote/` calls servers."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -19,7 +19,7 @@ class Embedder(Protocol):
 
     @property
     def window(self) -> int:
-        """The most tokens of a passage that the model reads, after its own prompt and markers."""
+        """The most tokens of a passage that the model reads, after its own prompt and special tokens."""
 
     def load(self) -> None:
         """Get ready to run, so that no deadline pays for it."""
@@ -48,4 +48,4 @@ class Writer(Protocol):
     def name(self) -> str: ...
 
     def situate(self, title: str, page: str, chunk: str) -> str:
-        """A sentence or two that place a chunk in its page. It may be called from several threads at once."""
+        """A sentence or two of context for a chunk. It may be called from several threads at once."""

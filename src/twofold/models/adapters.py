@@ -33,7 +33,7 @@ class CrossEncoder(Protocol):
 
 
 class OwnEmbedder:
-    """The name stands for the vectors: give another one whenever the same text would get another vector."""
+    """Stored vectors are matched to it by name, so rename it whenever the same text would get another vector."""
 
     revision = "own"
 
@@ -60,7 +60,7 @@ class OwnEmbedder:
         limit = window or getattr(model, "max_seq_length", None) or 512
         self.window = room_for_text(limit, own_prompt + passage_prompt)
         # A Hugging Face tokenizer fails when two threads change its truncation at once.
-        self._turn = threading.Lock() if self._tokenize else nullcontext()
+        self._lock = threading.Lock() if self._tokenize else nullcontext()
 
     @cached_property
     def dimension(self) -> int:
@@ -70,7 +70,7 @@ class OwnEmbedder:
         pass
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        with self._turn:
+        with self._lock:
             return [len(self._tokenize(text)) if self._tokenize else estimate_tokens(text) for text in texts]
 
     def embed(self, passages: Sequence[str]) -> Vector:
@@ -80,7 +80,7 @@ class OwnEmbedder:
         return np.asarray(self._vectors(self._queries, [self._query_prompt + query])[0])
 
     def _vectors(self, encode: EmbedFunction, texts: list[str]) -> Vector:
-        with self._turn:
+        with self._lock:
             rows = _numbers(self.name, lambda: encode(texts))
         return unit_rows(rows, len(texts), rows.shape[-1])
 

@@ -33,7 +33,7 @@ def check_name(name: str, role: Role) -> str:
 
 
 def as_embedder(
-    embedder: str | Embedder, revision: str | None = None, dimension: int | None = None, in_a_hurry: bool = False
+    embedder: str | Embedder, revision: str | None = None, dimension: int | None = None, fail_fast: bool = False
 ) -> Embedder:
     """`revision` and `dimension` are those of vectors that are already stored."""
     if not isinstance(embedder, str):
@@ -49,7 +49,7 @@ def as_embedder(
         return loading.load_embedder(embedder, dimension) if dimension else loading.new_embedder(embedder)
     from twofold.models.onnx.local import load_embedder
 
-    return load_embedder(embedder, revision, in_a_hurry)
+    return load_embedder(embedder, revision, fail_fast)
 
 
 def check_device(device: str) -> None:
@@ -60,7 +60,7 @@ def check_device(device: str) -> None:
 
 
 def on_device(model: Model, device: str) -> Model:
-    """Only a model that runs in this process can move."""
+    """A remote model, or a caller's own, is returned as it is."""
     if device == "cpu":
         return model
     from twofold.models.onnx.gpu import on_gpu
@@ -80,34 +80,33 @@ class Models:
         self.given_reranker = None if reranker is None else _given_reranker(reranker)
 
     def embedder_of(self, generation: Generation) -> Embedder:
-        """The model that made the generation's vectors, at the same revision. A silent hub is not waited for."""
-        return self._embedder_of(generation, in_a_hurry=True)
+        """The model that made the generation's vectors, at the same revision. A stalled hub is not waited for."""
+        return self._embedder_of(generation, fail_fast=True)
+
+    def _embedder_of(self, generation: Generation, fail_fast: bool) -> Embedder:
+        self.refuse_another(generation)
+        name = self.given_embedder or generation.embedder
+        embedder = as_embedder(name, generation.revision, generation.dimension, fail_fast)
+        if embedder.revision != generation.revision:
+            raise _mismatch(generation, f"another revision of {embedder.name}", embedder.name)
+        return embedder
 
     def is_missing(self, generation: Generation) -> bool:
-        """Whether its embedder is out of reach for now, as when it is not cached and the hub is silent."""
+        """Whether its embedder is out of reach for now, as when it is not cached and the hub stalls."""
         try:
             self.embedder_of(generation)
         except ModelError as error:
             return not isinstance(error, EmbedderMismatch)
         return False
 
-    def _embedder_of(self, generation: Generation, in_a_hurry: bool) -> Embedder:
-        self.refuse_another(generation)
-        name = self.given_embedder or generation.embedder
-        embedder = as_embedder(name, generation.revision, generation.dimension, in_a_hurry)
-        if embedder.revision != generation.revision:
-            raise _mismatch(generation, f"another revision of {embedder.name}", embedder.name)
-        return embedder
-
     def refuse_another(self, generation: Generation) -> None:
-        """Without downloading anything. A folder may have moved, so its weights decide."""
-        given = self.given_embedder
-        if isinstance(given, str) and not is_remote(given) and Path(given).expanduser().is_dir():
-            is_same = as_embedder(given).revision == generation.revision
-        else:
-            is_same = given is None or (given if isinstance(given, str) else given.name) == generation.embedder
-        if given is not None and not is_same:
-            name = given if isinstance(given, str) else given.name
+        """Raise if the caller gave another embedder than the generation's. Nothing is downloaded."""
+        if (given := self.given_embedder) is None:
+            return
+        name = given if isinstance(given, str) else given.name
+        # A folder may have moved, so its weights are compared, and not its path.
+        is_folder = isinstance(given, str) and not is_remote(given) and Path(given).expanduser().is_dir()
+        if as_embedder(given).revision != generation.revision if is_folder else name != generation.embedder:
             raise _mismatch(generation, name, name)
 
     def next_embedder(self, current: Generation | None, language: str) -> Embedder:
@@ -117,7 +116,7 @@ class Models:
         was_default = self.given_embedder is None and current.embedder == default_embedder(current.language)
         if was_default and default_embedder(language) != current.embedder:
             return as_embedder(default_embedder(language))
-        return self._embedder_of(current, in_a_hurry=False)
+        return self._embedder_of(current, fail_fast=False)
 
     def token_counter(self, generation: Generation | None) -> Callable[[str], int]:
         """The embedder's count. Without one, a count that errs high, so that a budget still holds."""
@@ -128,7 +127,7 @@ class Models:
         return lambda text: embedder.count_tokens([text])[0] if embedder else len(text.encode()) // 2
 
     def reranker(self, configured: str, language: str, device: str) -> Reranker | None:
-        """None when only the default is on offer, and it cannot read the language."""
+        """None if no reranker was chosen and the language is not English, which is all that the default reads."""
         chosen = self.given_reranker or configured or (ENGLISH_RERANKER if language == "en" else None)
         if not isinstance(chosen, str):
             return chosen

@@ -13,6 +13,7 @@ from twofold.search.ranking import collapse, cross_encoder, fusion, linear, pins
 from twofold.search.ranking.candidate import Ranking
 from twofold.search.request import Request
 from twofold.search.results.hits import to_response
+from twofold.search.scope import search_scope
 from twofold.search.trace import Trace
 from twofold.settings import Settings
 from twofold.stores.errors import Overtaken, retry_after_writes
@@ -60,7 +61,7 @@ def _attempt(store: Store, models: Models, settings: Settings, request: Request)
     query = read_query(request.query, analyser, settings)
     if generation is None:
         return Outcome(Response(request.query, query.kind, True, 0.0, [], {}, [], False, [], [], 0.0), [], None), trace
-    reader = store.reader(generation, request.scope(settings, analyser))
+    reader = store.reader(generation, search_scope(request, settings, analyser))
     search, ranking = Search(request, settings, models, store, reader, trace), Ranking(query)
     try:
         for stage in STAGES:

@@ -1,20 +1,16 @@
 """A search's options, each declared once for the library, the command, HTTP, the client and MCP.
 
-`twofold --help` and the client import this module, so it imports the engine only inside functions.
+`twofold --help` and the client import this module, so it must not import the engine when it loads.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from twofold.errors import InvalidInput
 from twofold.records import AllGroups, Mode, Rerank
 from twofold.search.options import Option, options_of
-from twofold.settings import PRESETS, Settings
-
-if TYPE_CHECKING:
-    from twofold.stores.filters import Scope
-    from twofold.text.analysis import Analyser
+from twofold.settings import PRESETS
 
 Groups = str | Sequence[str] | AllGroups | None
 LONGEST_QUERY = 10_000
@@ -63,19 +59,6 @@ class Request(Question):
     explain: Annotated[bool, Option("Add each stage's `rankings`.")] = False
     log: Annotated[bool, Option("False keeps a half-typed question out of the question log.")] = True
 
-    def scope(self, settings: Settings, analyser: "Analyser") -> "Scope":
-        from twofold.stores.filters import Scope, parse_filter
-        from twofold.text.folding import spellings
-
-        return Scope(
-            conditions=parse_filter(self.filter),
-            groups=visible_groups(self.groups),
-            hide_junk=settings.hide_junk,
-            kept_pages=spellings(*settings.keep_pages),
-            min_tokens=settings.min_tokens,
-            excluded_phrases=tuple(filter(None, map(analyser.phrase, settings.exclude_phrases))),
-        )
-
 
 @dataclass(frozen=True)
 class ContextRequest(Question):
@@ -84,10 +67,3 @@ class ContextRequest(Question):
     def search(self) -> Request:
         """The search whose hits fill the context."""
         return Request(**{name: getattr(self, name) for name in options_of(Question)}, size=_CONTEXT_HITS)
-
-
-def visible_groups(groups: Groups) -> tuple[str, ...] | AllGroups:
-    from twofold.stores.filters import group_names
-    from twofold.text.folding import spellings
-
-    return groups if isinstance(groups, AllGroups) else spellings(*group_names(groups))

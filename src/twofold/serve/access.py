@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
-from twofold.errors import Forbidden, NotFound
-from twofold.kb import KnowledgeBase
-from twofold.records import ALL, AllGroups, Key, Page
-from twofold.serve.library import Library
+from twofold import ALL, Forbidden, KnowledgeBase, NotFound, Page
+from twofold.records import Key
+from twofold.search.request import Groups
+from twofold.serve.pool import KbPool
 from twofold.stores.filters import group_names
 from twofold.text.folding import composed
 
@@ -16,11 +16,11 @@ Json = dict[str, Any]
 
 
 class Access:
-    def __init__(self, library: Library, key: Key) -> None:
-        self._library, self.key = library, key
+    def __init__(self, pool: KbPool, key: Key) -> None:
+        self._pool, self.key = pool, key
 
     def kbs(self) -> list[str]:
-        return [name for name in self._library.keys.kbs() if self.key.kbs is None or name in self.key.kbs]
+        return [name for name in self._pool.keys.kbs() if self.key.kbs is None or name in self.key.kbs]
 
     def search(self, kb: str, query: str, groups: Sequence[str] | None = None, **options: Any) -> Json:
         with self._kb(kb) as base:
@@ -67,7 +67,7 @@ class Access:
         if not self.key.write:
             raise Forbidden("This key is read-only. Make another with `twofold keys create --write`.")
 
-    def _groups(self, asked: Sequence[str] | None) -> tuple[str, ...] | AllGroups:
+    def _groups(self, asked: Sequence[str] | None) -> Groups:
         """A request can narrow its key's groups, and never widen them."""
         if asked is None:
             return ALL if self.key.groups is None else tuple(self.key.groups)
@@ -78,12 +78,12 @@ class Access:
 
     @contextmanager
     def _kb(self, name: str, create: bool = False, leaves_embedding: bool = False) -> Iterator[KnowledgeBase]:
-        """One that is out of the key's scope looks like one that does not exist."""
+        """A knowledge base that the key may not use looks like one that does not exist."""
         missing = NotFound("There is no such knowledge base, or this key cannot use it.")
         if self.key.kbs is not None and name not in self.key.kbs:
             raise missing
         try:
-            with self._library.kb(name, create, leaves_embedding) as base:
+            with self._pool.kb(name, create, leaves_embedding) as base:
                 yield base
         except NotFound:  # Its own message names the store's other knowledge bases.
             raise missing from None

@@ -1,6 +1,5 @@
 """Puts the server together."""
 
-import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -12,16 +11,14 @@ from starlette.datastructures import MutableHeaders
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from twofold import Forbidden, InvalidInput, NotFound, TwofoldError
 from twofold.cores import usable_cores
-from twofold.errors import Forbidden, InvalidInput, NotFound, TwofoldError
 from twofold.serve import mcp, page, routes, schemas
-from twofold.serve.auth import Gate
-from twofold.serve.library import Library
-from twofold.serve.limits import Guard, Limits
-from twofold.serve.privacy import CANNOT_ANSWER, DiscreetApp, Unobserved
+from twofold.serve.auth import Authenticator
+from twofold.serve.limits import EnforceLimits, Limits
+from twofold.serve.pool import KbPool
+from twofold.serve.privacy import QueryHidingApp, RestoreQuery, public_message
 from twofold.serve.routes import Reply
-
-log = logging.getLogger(__name__)
 
 _STATUS_CODES = {InvalidInput: 422, NotFound: 404, Forbidden: 403}
 # Enough to keep the cores busy while some wait on a store or a model server.
@@ -37,22 +34,22 @@ _HEADERS = {
 def create_app(store: str, limits: Limits | None = None, origins: Sequence[str] = ()) -> FastAPI:
     """An ASGI app over every knowledge base in the store. CORS is off unless `origins` are named."""
     limits = limits or Limits()
-    library = Library(store, limits.max_open_kbs)
-    gate = Gate(library, limits.rate)
+    pool = KbPool(store, limits.max_open_kbs)
+    authenticator = Authenticator(pool, limits.rate)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         to_thread.current_default_thread_limiter().total_tokens = _THREADS_A_CORE * usable_cores()
-        await to_thread.run_sync(library.health)  # Loads the models, so that no request waits for them.
+        await to_thread.run_sync(pool.health)  # Loads the models, so that no request waits for them.
         async with running_mcp():
             yield
-        library.close()
+        pool.close()
 
     # The interactive docs pages would load scripts from elsewhere.
-    app = DiscreetApp(title="twofold", version=version("twofold"), docs_url=None, redoc_url=None, lifespan=lifespan)
-    app.state.gate = gate
+    app = QueryHidingApp(title="twofold", version=version("twofold"), docs_url=None, redoc_url=None, lifespan=lifespan)
+    app.state.authenticator = authenticator
     app.include_router(routes.router)
-    running_mcp = mcp.mount(app, gate)
+    running_mcp = mcp.mount(app, authenticator)
     page.mount(app)
 
     @app.get("/healthz")
@@ -63,29 +60,26 @@ def create_app(store: str, limits: Limits | None = None, origins: Sequence[str] 
     @app.get("/readyz", response_model=schemas.Health, responses={503: {"description": "No leg can answer"}})
     def ready() -> Reply:
         """Each leg's state, from a real search. With one leg down, the server still takes requests."""
-        legs = library.health()
+        legs = pool.health()
         status = ("down", "degraded", "ok")[list(legs.values()).count("ok")]
         return Reply({"status": status, "legs": legs}, 503 if status == "down" else 200)
 
-    app.add_exception_handler(TwofoldError, _explain)
-    app.add_exception_handler(RequestValidationError, _explain)
-    app.add_middleware(Unobserved)
-    app.add_middleware(Guard, limits=limits)
+    app.add_exception_handler(TwofoldError, _error_reply)
+    app.add_exception_handler(RequestValidationError, _error_reply)
+    app.add_middleware(RestoreQuery)
+    app.add_middleware(EnforceLimits, limits=limits)
     app.add_middleware(_SafeHeaders)
     if origins:
         app.add_middleware(CORSMiddleware, allow_origins=list(origins), allow_methods=["*"], allow_headers=["*"])
     return app
 
 
-async def _explain(request: Request, error: Exception) -> Reply:
+async def _error_reply(request: Request, error: Exception) -> Reply:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         return Reply({"detail": f"{'.'.join(map(str, first['loc'][1:])) or 'body'}: {first['msg']}."}, 422)
-    for kind, code in _STATUS_CODES.items():
-        if isinstance(error, kind):
-            return Reply({"detail": str(error)}, code)
-    log.error("%s", error)  # It may name paths and hosts, which are not the caller's to know.
-    return Reply({"detail": CANNOT_ANSWER}, 503, {"Retry-After": "5"})
+    code = next((code for kind, code in _STATUS_CODES.items() if isinstance(error, kind)), 503)
+    return Reply({"detail": public_message(error)}, code, {"Retry-After": "5"} if code == 503 else None)
 
 
 class _SafeHeaders:

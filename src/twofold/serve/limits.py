@@ -1,4 +1,4 @@
-"""What a server accepts, and the guards that hold it to that."""
+"""What a server accepts, and the middleware that enforces it."""
 
 import threading
 import time
@@ -35,7 +35,7 @@ class RateLimiter:
         return max(1 - tokens, 0) / self._rate
 
 
-class Guard:
+class EnforceLimits:
     """Refuses a body that is too large, and sheds requests beyond those that can be answered soon."""
 
     def __init__(self, app: ASGIApp, limits: Limits) -> None:
@@ -44,7 +44,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] == "/healthz":
             return await self._app(scope, receive, send)
-        # Only a whole request takes a place, so that slow senders cannot hold them all.
+        # A request counts as in flight only once its body has arrived, so that slow senders cannot fill the quota.
         body = await self._body(scope, receive)
         if body is None:
             refusal = JSONResponse({"detail": f"The body is over {self._limits.max_body:,} bytes."}, 413)

@@ -1,7 +1,6 @@
 """twofold as MCP tools, over stdio and HTTP."""
 
 import json
-import logging
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from importlib.metadata import version
@@ -22,14 +21,12 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from twofold.errors import Forbidden, InvalidInput, NotFound, TwofoldError
+from twofold import InvalidInput
 from twofold.search.request import Request
 from twofold.serve.access import Access, Json
-from twofold.serve.auth import Gate
-from twofold.serve.privacy import CANNOT_ANSWER, log_crash
+from twofold.serve.auth import Authenticator
+from twofold.serve.privacy import public_message
 from twofold.serve.schemas import Arguments, with_options
-
-log = logging.getLogger(__name__)
 
 _PART_CHARACTERS = 20_000
 _ACCESS = "twofold.access"
@@ -107,16 +104,16 @@ def run_stdio(access: Access) -> None:
     anyio.run(serve)
 
 
-def mount(app: FastAPI, gate: Gate) -> Callable[[], AbstractAsyncContextManager[None]]:
+def mount(app: FastAPI, authenticator: Authenticator) -> Callable[[], AbstractAsyncContextManager[None]]:
     """Add /mcp. It answers while the context manager that the result makes is entered."""
-    endpoint = _Endpoint(gate)
+    endpoint = _Endpoint(authenticator)
     app.router.routes.append(Route("/mcp", endpoint, include_in_schema=False))
     return endpoint.manager.run
 
 
 class _Endpoint:
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
+    def __init__(self, authenticator: Authenticator) -> None:
+        self._authenticator = authenticator
         # With no sessions, rights last for one request. The SDK's check of Host stays off: it would refuse a proxy's
         # name, and a page that rebinds DNS has no key.
         self.manager = StreamableHTTPSessionManager(
@@ -124,7 +121,7 @@ class _Endpoint:
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        access = await to_thread.run_sync(self._gate.admit, Headers(scope=scope))
+        access = await to_thread.run_sync(self._authenticator.authenticate, Headers(scope=scope))
         if scope["query_string"]:  # An ignored `groups` would pass for a restriction.
             raise HTTPException(422, "/mcp takes no parameters. To narrow what an agent sees, give it another key.")
         await self.manager.handle_request({**scope, _ACCESS: access}, receive, send)
@@ -155,26 +152,15 @@ def _describe(name: str, tool: type[_Tool]) -> types.Tool:
 
 def _call(tool: type[_Tool], arguments: Json, access: Access) -> types.CallToolResult:
     try:
-        found = _checked(tool, arguments).run(access)
+        found = tool.model_validate(arguments).run(access)
         text = types.TextContent(text=json.dumps(found, ensure_ascii=False))
         return types.CallToolResult(content=[text], structured_content=found)
-    except (InvalidInput, NotFound, Forbidden) as error:
-        message = str(error)
-    except TwofoldError as error:  # It may name paths and hosts, which are not the caller's to know.
-        log.error("%s", error)
-        message = CANNOT_ANSWER
-    except Exception as error:
-        log_crash(error)
-        message = CANNOT_ANSWER
-    return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)
-
-
-def _checked(tool: type[_Tool], arguments: Json) -> _Tool:
-    try:
-        return tool.model_validate(arguments)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InvalidInput(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+        message = f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
+    except Exception as error:
+        message = public_message(error)
+    return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)
 
 
 def _chosen(access: Access, kb: str | None) -> str:

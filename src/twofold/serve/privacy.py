@@ -1,4 +1,4 @@
-"""Keeps people's questions out of what observes a server: request spans, access logs and reports of crashes."""
+"""Keeps people's questions out of a server's telemetry: request spans, access logs and reports of crashes."""
 
 import logging
 import traceback
@@ -7,13 +7,14 @@ from fastapi import FastAPI
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from twofold import Forbidden, InvalidInput, NotFound, TwofoldError
+
 log = logging.getLogger(__name__)
 
-CANNOT_ANSWER = "The search service cannot answer now. Its log says why."
 _HIDDEN = "twofold.query_string"
 
 
-class DiscreetApp(FastAPI):
+class QueryHidingApp(FastAPI):
     """Takes the query string out of a request before FastAPI's or OpenTelemetry's own middleware can record it."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -22,8 +23,8 @@ class DiscreetApp(FastAPI):
         await super().__call__(scope, receive, send)
 
 
-class Unobserved:
-    """Inside the observers: gives the routes their query string back, and lets no exception's message out."""
+class RestoreQuery:
+    """Inside the tracing middleware: gives the routes their query string, and lets no exception's message out."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -41,12 +42,18 @@ class Unobserved:
         try:
             return await self._app({**scope, "query_string": scope[_HIDDEN]}, receive, noting)
         except Exception as error:
-            log_crash(error)
+            detail = public_message(error)
         if not has_begun:
-            await JSONResponse({"detail": CANNOT_ANSWER}, 500)(scope, receive, send)
+            await JSONResponse({"detail": detail}, 500)(scope, receive, send)
         return None
 
 
-def log_crash(error: Exception) -> None:
-    """Its type and place. The message of an error that nobody foresaw may quote the question."""
-    log.error("Unexpected %s, at:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+def public_message(error: Exception) -> str:
+    """What a caller may be told of an error. One that is not the caller's own mistake goes to the log instead."""
+    if isinstance(error, InvalidInput | NotFound | Forbidden):
+        return str(error)
+    if isinstance(error, TwofoldError):  # It may name paths and hosts.
+        log.error("%s", error)
+    else:  # Its message may quote the question, so only its type and traceback are logged.
+        log.error("Unexpected %s, at:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+    return "The search service cannot answer now. Its log says why."

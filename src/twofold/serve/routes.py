@@ -8,8 +8,7 @@ from fastapi.security import APIKeyHeader
 from pydantic import BaseModel
 from starlette.responses import JSONResponse
 
-from twofold.errors import InvalidInput
-from twofold.records import Context, Page, Response
+from twofold import Context, InvalidInput, Page, Response
 from twofold.serve import schemas
 from twofold.serve.access import Access
 
@@ -21,12 +20,15 @@ class Reply(JSONResponse):
         return json.dumps(content, separators=(",", ":")).encode()
 
 
-def _admit(request: Request, _: Annotated[str, Security(APIKeyHeader(name="x-api-key", auto_error=False))]) -> Access:
-    access: Access = request.app.state.gate.admit(request.headers)
+_KEY_HEADER = APIKeyHeader(name="x-api-key", auto_error=False)  # Only declares it in the OpenAPI document.
+
+
+def _authenticate(request: Request, _: Annotated[str, Security(_KEY_HEADER)]) -> Access:
+    access: Access = request.app.state.authenticator.authenticate(request.headers)
     return access
 
 
-Caller = Annotated[Access, Depends(_admit)]
+Caller = Annotated[Access, Depends(_authenticate)]
 # Every route declares its URL's parameters as a model, which refuses any other. An ignored `groups` would leak.
 Narrowing = Annotated[schemas.Narrowing, Query()]
 Nothing = Annotated[schemas.Arguments, Query()]

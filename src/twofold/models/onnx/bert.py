@@ -15,10 +15,10 @@ def encoder(graph: Graph, files: ModelFiles, weights: Weights, first_token_only:
 
     ids = graph.input("input_ids", 2)
     positions = weights["embeddings.position_embeddings.weight"][files.first_position :]
-    placed = graph.op("Slice", positions, [0], graph.op("Shape", ids, start=1), [0])
+    positioned = graph.op("Slice", positions, [0], graph.op("Shape", ids, start=1), [0])
     types = graph.op("Gather", weights["embeddings.token_type_embeddings.weight"], graph.input("token_type_ids", 2))
     words = graph.lookup(weights["embeddings.word_embeddings.weight"], ids)
-    x = add_and_norm(words, graph.op("Add", types, placed), "embeddings")
+    x = add_and_norm(words, graph.op("Add", types, positioned), "embeddings")
 
     for layer in range(layers):
         name = f"encoder.layer.{layer}"
@@ -27,13 +27,13 @@ def encoder(graph: Graph, files: ModelFiles, weights: Weights, first_token_only:
         query, key, value = graph.linears(x, weight, bias, 3)
         if first_token_only and layer == layers - 1:
             x, query = graph.leading(x, 1), graph.leading(query, 1)
-        mixed = graph.attend(query, key, value, config["num_attention_heads"])
-        mixed = graph.linear(mixed, *layer_of(weights, f"{name}.attention.output.dense"))
-        x = add_and_norm(mixed, x, f"{name}.attention.output")
+        attended = graph.attend(query, key, value, config["num_attention_heads"])
+        attended = graph.linear(attended, *layer_of(weights, f"{name}.attention.output.dense"))
+        x = add_and_norm(attended, x, f"{name}.attention.output")
         inner = graph.activation(
             graph.linear(x, *layer_of(weights, f"{name}.intermediate.dense")), config["hidden_act"]
         )
-        x = add_and_norm(graph.linear_by_token(inner, *layer_of(weights, f"{name}.output.dense")), x, f"{name}.output")
+        x = add_and_norm(graph.linear_per_token(inner, *layer_of(weights, f"{name}.output.dense")), x, f"{name}.output")
     return x
 
 
@@ -42,5 +42,5 @@ def classifier(graph: Graph, files: ModelFiles, weights: Weights) -> str:
     dense, out = ("pooler.dense", "classifier")
     if "classifier.out_proj.weight" in weights:
         dense, out = ("classifier.dense", "classifier.out_proj")
-    x = graph.op("Tanh", graph.exact_linear(x, *layer_of(weights, dense)))
-    return graph.exact_linear(x, *layer_of(weights, out))
+    x = graph.op("Tanh", graph.float_linear(x, *layer_of(weights, dense)))
+    return graph.float_linear(x, *layer_of(weights, out))

@@ -13,18 +13,16 @@ from twofold.models.onnx.files import BERT_TYPES, ModelFiles
 from twofold.models.onnx.graph import Graph, Weights, layer_of
 
 
-def build(files: ModelFiles, scorer: bool, graph: Graph) -> str:
+def build(files: ModelFiles, is_reranker: bool, graph: Graph) -> str:
     """Add the model to an empty graph, and name its output."""
     architecture = bert if files.config["model_type"] in BERT_TYPES else modernbert
     weights, first_token_only = read_weights(files.folder), files.pooling == "cls"
-    x: str
-    if scorer:
-        x = architecture.classifier(graph, files, weights)
-    else:
-        x = graph.mean(architecture.encoder(graph, files, weights, first_token_only), first_token_only)
-        for folder in files.modules("Dense"):
-            x = graph.exact_linear(x, *layer_of(read_weights(folder), "linear"))
-            x = graph.activation(x, json.loads((folder / "config.json").read_bytes())["activation_function"])
+    if is_reranker:
+        return str(architecture.classifier(graph, files, weights))
+    x = graph.mean(architecture.encoder(graph, files, weights, first_token_only), first_token_only)
+    for folder in files.modules("Dense"):
+        x = graph.float_linear(x, *layer_of(read_weights(folder), "linear"))
+        x = graph.activation(x, json.loads((folder / "config.json").read_bytes())["activation_function"])
     return x
 
 

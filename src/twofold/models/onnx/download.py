@@ -1,4 +1,4 @@
-"""Downloads from the hub in the background, so that a hub which has gone silent holds up no search and no exit."""
+"""Downloads from the hub in the background, so that a stalled hub holds up no search and no exit."""
 
 import inspect
 import os
@@ -13,12 +13,12 @@ from typing import Any
 
 from twofold.errors import ModelError
 
-# A caller in a hurry gives up after this long without a byte. After a failure, the hub is left alone for as long.
-_SILENCE_SECONDS = 5.0
-# A first try is short, so that a copied cache serves a search even when the hub is silent.
+# A `fail_fast` caller gives up after this long without a byte. After a failure, the hub is left alone for as long.
+_STALL_SECONDS = 5.0
+# A first try is short, so that a copied cache serves a search even when the hub stalls.
 _LISTING_SECONDS = (4.0, 20.0)
 _CHUNK_BYTES = 16_384
-_WAY_ON = "Check its name and your connection to huggingface.co, or download it elsewhere and give its folder."
+_ADVICE = "Check its name and your connection to huggingface.co, or download it elsewhere and give its folder."
 
 # Downloads the files that match some patterns, and gives the model's folder.
 Fetch = Callable[[list[str]], Path]
@@ -29,25 +29,25 @@ class _Download:
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         from huggingface_hub import HfApi, constants
 
-        # The library reports progress once a chunk. With its 10 MB, a slow line would look like a silent one.
+        # The library reports progress once a chunk. With its 10 MB, a slow line would look like a stalled one.
         constants.DOWNLOAD_CHUNK_SIZE = _CHUNK_BYTES
         self._api = HfApi()
         self._blobs = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "blobs")
         self._name, self._revision, self.is_retry = name, revision, is_retry
-        self._heard_at, self._size = time.monotonic(), self._size_on_disk()
+        self._progressed_at, self._size = time.monotonic(), self._size_on_disk()
         self.result: Future[Path] = Future()
         # Python waits at exit for the pool of `snapshot_download`, so one daemon fetches file by file.
         threading.Thread(target=self._run, args=[work], name="twofold-download", daemon=True).start()
 
-    def is_silent(self) -> bool:
+    def is_stalled(self) -> bool:
         """The cache's size also shows the progress of another process, whose download this one waits for."""
         if not self.result.done() and (size := self._size_on_disk()) != self._size:
             self._size = size
-            self._hear()
-        return time.monotonic() - self._heard_at >= _SILENCE_SECONDS
+            self._note_progress()
+        return time.monotonic() - self._progressed_at >= _STALL_SECONDS
 
-    def _hear(self) -> None:
-        self._heard_at = time.monotonic()
+    def _note_progress(self) -> None:
+        self._progressed_at = time.monotonic()
 
     def _size_on_disk(self) -> int:
         with suppress(OSError):
@@ -58,7 +58,7 @@ class _Download:
         try:
             self.result.set_result(self._from_hub_or_cache(work))
         except Exception as error:
-            self._hear()
+            self._note_progress()
             self.result.set_exception(error)
 
     def _from_hub_or_cache(self, work: Callable[[Fetch], Path]) -> Path:
@@ -71,7 +71,7 @@ class _Download:
                     return work(self._fetch_from_cache)
                 if seconds == _LISTING_SECONDS[-1]:
                     raise
-        self._hear()
+        self._note_progress()
         names = [file.rfilename for file in listing.siblings or ()]
         folder = self._blobs.with_name("snapshots") / str(listing.sha)
 
@@ -81,7 +81,7 @@ class _Download:
                 path = Path(self._api.hf_hub_download(self._name, name, revision=self._revision, **self._progress()))
                 folder = path.parents[name.count("/")]
                 self._revision = folder.name  # The other files come from the same commit.
-                self._hear()
+                self._note_progress()
             return folder
 
         return work(fetch)
@@ -97,34 +97,36 @@ class _Download:
         """The hub's Xet protocol writes to the disk in bursts, but moves its progress bar all the time."""
         from huggingface_hub.utils.tqdm import tqdm
 
-        hear = self._hear
+        note_progress = self._note_progress
 
-        class Heard(tqdm):
+        class Watched(tqdm):
             def update(self, n: float | None = 1) -> None:
                 if n:
-                    hear()
+                    note_progress()
                 super().update(n)
 
-        return {"tqdm_class": Heard} if "tqdm_class" in inspect.signature(self._api.hf_hub_download).parameters else {}
+        return (
+            {"tqdm_class": Watched} if "tqdm_class" in inspect.signature(self._api.hf_hub_download).parameters else {}
+        )
 
 
 _downloads: dict[Hashable, _Download] = {}
 _starting = threading.Lock()
 
 
-def download(name: str, revision: str | None, work: Callable[[Fetch], Path], in_a_hurry: bool) -> Path:
-    """Run `work`, once for all who ask meanwhile. In a hurry, wait only for a first try, and only while it moves."""
+def download(name: str, revision: str | None, work: Callable[[Fetch], Path], fail_fast: bool) -> Path:
+    """Run `work` once for all concurrent callers. `fail_fast` waits for no stalled download, and for no retry."""
     key = (os.getpid(), name, revision)
     with _starting:
         running = _downloads.get(key)
         has_failed = running is not None and running.result.done() and running.result.exception() is not None
-        if running is None or (running.result.done() and (not has_failed or not in_a_hurry or running.is_silent())):
+        if running is None or (running.result.done() and (not has_failed or not fail_fast or running.is_stalled())):
             running = _downloads[key] = _Download(name, revision, work, is_retry=has_failed)
-    while in_a_hurry and not running.result.done():
-        if running.is_retry or running.is_silent():
-            raise ModelError(f"The model {name} is not downloaded yet, as the hub failed to answer. {_WAY_ON}")
-        wait([running.result], _SILENCE_SECONDS / 20)
+    while fail_fast and not running.result.done():
+        if running.is_retry or running.is_stalled():
+            raise ModelError(f"The model {name} is not downloaded yet, as the hub failed to answer. {_ADVICE}")
+        wait([running.result], _STALL_SECONDS / 20)
     if (error := running.result.exception()) is None:
         return running.result.result()
-    cause = f"Cannot download the model {name} ({type(error).__name__}). {_WAY_ON}"
+    cause = f"Cannot download the model {name} ({type(error).__name__}). {_ADVICE}"
     raise ModelError(str(error) if isinstance(error, ModelError) else cause) from error

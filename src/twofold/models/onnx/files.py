@@ -18,7 +18,7 @@ from twofold.models.onnx.download import Fetch, download
 LONGEST_WINDOW = 8192
 BERT_TYPES = ("bert", "roberta", "xlm-roberta")
 BUILT_TYPES = (*BERT_TYPES, "modernbert")
-_DESCRIPTIONS = ["config.json", "*_config.json", "config_*.json", "modules.json", "tokenizer.json", "?_*/*.json"]
+_CONFIG_FILES = ["config.json", "*_config.json", "config_*.json", "modules.json", "tokenizer.json", "?_*/*.json"]
 _MODULE_WEIGHTS = "?_*/model.safetensors"
 _ONNX_FILES = ("onnx/model.onnx", "model.onnx")
 _POOLING_FLAGS = {"pooling_mode_cls_token": "cls", "pooling_mode_mean_tokens": "mean"}
@@ -94,12 +94,12 @@ class ModelFiles:
         return prompts.get("query") or "", prompts.get("document") or prompts.get("passage") or ""
 
 
-def locate(name: str, revision: str | None = None, in_a_hurry: bool = False) -> ModelFiles:
-    """Find a model by folder or hub name. A cached one needs no connection. A search is `in_a_hurry`."""
+def locate(name: str, revision: str | None = None, fail_fast: bool = False) -> ModelFiles:
+    """Find a model by folder or hub name. A cached one needs no connection. For `fail_fast`, see `download`."""
     folder = Path(name).expanduser()
     if folder.is_dir():
         return _complete(ModelFiles(str(folder.resolve()), folder, _fingerprint(folder)))
-    return _from_hub(name, revision, in_a_hurry)
+    return _from_hub(name, revision, fail_fast)
 
 
 def _complete(files: ModelFiles) -> ModelFiles:
@@ -114,7 +114,7 @@ def _complete(files: ModelFiles) -> ModelFiles:
 def _fingerprint(folder: Path) -> str:
     """Tell one folder's weights from another's without reading all of them. Pooling and prompts count too."""
     digest = hashlib.sha256()
-    patterns = (*_DESCRIPTIONS, _MODULE_WEIGHTS, "model.safetensors", *(f"{file}*" for file in _ONNX_FILES))
+    patterns = (*_CONFIG_FILES, _MODULE_WEIGHTS, "model.safetensors", *(f"{file}*" for file in _ONNX_FILES))
     for path in sorted({path for pattern in patterns for path in folder.glob(pattern)}):
         if path.is_file():
             with path.open("rb") as file:
@@ -129,23 +129,23 @@ def cache_folder() -> Path:
     return Path(os.environ.get("TWOFOLD_CACHE") or platformdirs.user_cache_dir("twofold"))
 
 
-def _from_hub(name: str, revision: str | None, in_a_hurry: bool) -> ModelFiles:
-    """Other programs leave parts of a model in the hub's cache, so only a download that was noted here counts."""
-    note = _note(name, revision)
+def _from_hub(name: str, revision: str | None, fail_fast: bool) -> ModelFiles:
+    """Other programs leave parts of a model in the hub's cache, so only a download with our marker file counts."""
+    marker = _marker(name, revision)
     with suppress(OSError):
-        folder = Path(os.fsdecode(note.read_bytes()))
-        if (noted := ModelFiles(name, folder, folder.name)).is_complete:
-            return noted
-    folder = download(name, revision, partial(_fetch_and_note, name, revision), in_a_hurry)
+        folder = Path(os.fsdecode(marker.read_bytes()))
+        if (marked := ModelFiles(name, folder, folder.name)).is_complete:
+            return marked
+    folder = download(name, revision, partial(_fetch_and_mark, name, revision), fail_fast)
     return ModelFiles(name, folder, folder.name)
 
 
-def _note(name: str, revision: str | None) -> Path:
+def _marker(name: str, revision: str | None) -> Path:
     return cache_folder() / "downloads" / hashlib.sha256(f"{name}@{revision}".encode()).hexdigest()
 
 
-def _fetch_and_note(name: str, revision: str | None, fetch: Fetch) -> Path:
-    folder = fetch([*_DESCRIPTIONS, _MODULE_WEIGHTS])
+def _fetch_and_mark(name: str, revision: str | None, fetch: Fetch) -> Path:
+    folder = fetch([*_CONFIG_FILES, _MODULE_WEIGHTS])
     files = ModelFiles(name, folder, folder.name)
     if files.config.get("model_type") in BUILT_TYPES:
         fetch(["model.safetensors"])
@@ -153,7 +153,7 @@ def _fetch_and_note(name: str, revision: str | None, fetch: Fetch) -> Path:
         fetch([f"{file}*" for file in _ONNX_FILES])
     _complete(files)
     with suppress(OSError):
-        for note in {_note(name, revision), _note(name, files.revision)}:
-            note.parent.mkdir(parents=True, exist_ok=True)
-            note.write_bytes(bytes(folder))
+        for marker in {_marker(name, revision), _marker(name, files.revision)}:
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.write_bytes(bytes(folder))
     return folder

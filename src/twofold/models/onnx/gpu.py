@@ -19,37 +19,37 @@ from twofold.records import Vector
 _PROVIDER = "CUDAExecutionProvider"
 # Attention's memory grows with a batch's rows times its length squared. This is 64 passages of 512 tokens.
 _BATCH_AREA = 64 * 512 * 512
-_WAY_BACK = "or go back to the CPU with `twofold config device=cpu`."
+_ADVICE = "or go back to the CPU with `twofold config device=cpu`."
 
 
 def require_gpu() -> None:
     if _PROVIDER not in onnxruntime.get_available_providers():
         raise ModelError(
             "device is cuda, but this ONNX Runtime has no CUDA provider. Replace onnxruntime with onnxruntime-gpu, "
-            f"{_WAY_BACK}"
+            f"{_ADVICE}"
         )
 
 
 class _Batches:
-    def __init__(self, files: ModelFiles, scorer: bool, on_cpu: Session, samples: list[Encoding]) -> None:
+    def __init__(self, files: ModelFiles, is_reranker: bool, on_cpu: Session, samples: list[Encoding]) -> None:
         require_gpu()
         self._files = files
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            self._session = onnxruntime.InferenceSession(self._graph(scorer, Path(folder)), providers=[_PROVIDER])
+            self._session = onnxruntime.InferenceSession(self._graph(is_reranker, Path(folder)), providers=[_PROVIDER])
         # ONNX Runtime falls back to the CPU with only a warning.
         if _PROVIDER not in self._session.get_providers():
-            raise ModelError(f"device is cuda, but no GPU could be started. Check its driver and CUDA, {_WAY_BACK}")
+            raise ModelError(f"device is cuda, but no GPU could be started. Check its driver and CUDA, {_ADVICE}")
         if not is_close(np.array([on_cpu.run(sample) for sample in samples]), self._run(samples)):
-            raise ModelError(f"{files.name} gives other results on this GPU than on the CPU. Update CUDA, {_WAY_BACK}")
+            raise ModelError(f"{files.name} gives other results on this GPU than on the CPU. Update CUDA, {_ADVICE}")
 
-    def _graph(self, scorer: bool, folder: Path) -> Path:
+    def _graph(self, is_reranker: bool, folder: Path) -> Path:
         from twofold.models.onnx.build import build
         from twofold.models.onnx.graph import Graph
 
         if not self._files.is_built and self._files.onnx_file:
             return self._files.onnx_file
         graph = Graph("float32", padded=True)
-        graph.save(folder / "padded.onnx", build(self._files, scorer, graph))
+        graph.save(folder / "padded.onnx", build(self._files, is_reranker, graph))
         return folder / "padded.onnx"
 
     def run(self, encodings: Sequence[Encoding]) -> Iterator[Vector]:
@@ -102,5 +102,5 @@ def on_gpu(model: Embedder | Reranker) -> Embedder | Reranker:
 
 
 @cache
-def _moved(files: ModelFiles, scorer: bool) -> Embedder | Reranker:
-    return _GpuReranker(files) if scorer else _GpuEmbedder(files)
+def _moved(files: ModelFiles, is_reranker: bool) -> Embedder | Reranker:
+    return _GpuReranker(files) if is_reranker else _GpuEmbedder(files)

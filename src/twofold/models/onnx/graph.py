@@ -28,7 +28,7 @@ def layer_of(weights: Weights, name: str) -> tuple[Array, Array | None]:
 class Graph:
     """Each method adds nodes and returns the name of their output.
 
-    A `padded` graph takes a batch with a mask. Any other takes one sequence.
+    A `padded` graph takes a batch with a mask. An unpadded one takes one sequence.
     """
 
     def __init__(self, precision: Precision, padded: bool = False) -> None:
@@ -93,7 +93,7 @@ class Graph:
     def norm(self, x: str, weight: Array, bias: Array | None, epsilon: float) -> str:
         return self.op("LayerNormalization", x, weight, *([] if bias is None else [bias]), epsilon=epsilon)
 
-    def exact_linear(self, x: str, weight: Array, bias: Array | None) -> str:
+    def float_linear(self, x: str, weight: Array, bias: Array | None) -> str:
         """`x @ weight.T + bias` in float32."""
         product = self.op("MatMul", x, np.ascontiguousarray(weight.T))
         return product if bias is None else self.op("Add", product, bias)
@@ -102,23 +102,25 @@ class Graph:
         """A linear layer's output in equal parts. The input is quantised once, and each channel has its own scale."""
         layers = zip(np.split(weight, parts), [None] * parts if bias is None else np.split(bias, parts), strict=True)
         if self.precision == "float32":
-            return [self.exact_linear(x, rows, shift) for rows, shift in layers]
-        x_steps, x_scale, x_zero = self.ops("DynamicQuantizeLinear", (x,), 3)
+            return [self.float_linear(x, rows, shift) for rows, shift in layers]
+        x_quantised, x_scale, x_zero = self.ops("DynamicQuantizeLinear", (x,), 3)
         outputs = []
         for rows, shift in layers:
             scale = np.maximum(np.abs(rows).max(axis=1), 1e-12) / _LARGEST_WEIGHT[self.precision]
-            steps = np.ascontiguousarray(np.rint(rows.T / scale).astype(np.int8))
+            quantised = np.ascontiguousarray(np.rint(rows.T / scale).astype(np.int8))
             optional = [] if shift is None else ["", shift]
-            outputs.append(self.fused("MatMulIntegerToFloat", x_steps, steps, x_scale, scale, x_zero, *optional))
+            outputs.append(
+                self.fused("MatMulIntegerToFloat", x_quantised, quantised, x_scale, scale, x_zero, *optional)
+            )
         return outputs
 
     def linear(self, x: str, weight: Array, bias: Array | None) -> str:
         return self.linears(x, weight, bias, 1)[0]
 
-    def linear_by_token(self, x: str, weight: Array, bias: Array | None) -> str:
-        """A linear layer for inputs in which a few tokens may be huge, and would take all of one shared scale."""
+    def linear_per_token(self, x: str, weight: Array, bias: Array | None) -> str:
+        """A linear layer with a quantisation scale for each token, so that outlier tokens cost others no precision."""
         if self.precision == "float32":
-            return self.exact_linear(x, weight, bias)
+            return self.float_linear(x, weight, bias)
         size = self.op("Add", self.op("ReduceMax", self.op("Abs", x), [-1]), np.float32(1e-12))
         product = self.op("Mul", self.linear(self.op("Mul", x, self.op("Reciprocal", size)), weight, None), size)
         return product if bias is None else self.op("Add", product, bias)

@@ -32,21 +32,21 @@ _RERANK_QUERY_TOKENS = 64
 
 
 @cache
-def _pool(process: int, scorer: bool) -> ThreadPoolExecutor:
+def _pool(process: int, is_reranker: bool) -> ThreadPoolExecutor:
     """A forked process inherits no threads, and a rerank must not queue behind a batch of embeddings."""
     return ThreadPoolExecutor(usable_cores(), thread_name_prefix="twofold-model")
 
 
 class _LocalModel:
-    def __init__(self, files: ModelFiles, scorer: bool) -> None:
-        self.files, self._scorer = files, scorer
+    def __init__(self, files: ModelFiles, is_reranker: bool) -> None:
+        self.files, self._is_reranker = files, is_reranker
         self.name, self.revision = files.name, files.revision
         self._loading = threading.Lock()
         self._session: Session | None = None
 
     @property
     def _workers(self) -> ThreadPoolExecutor:
-        return _pool(os.getpid(), self._scorer)
+        return _pool(os.getpid(), self._is_reranker)
 
     @cached_property
     def _tokenizer(self) -> Tokenizer:
@@ -75,7 +75,7 @@ class _LocalModel:
                 from twofold.models.onnx.runtime import open_session
 
                 try:
-                    self._session = open_session(self.files, self._scorer, self._samples())
+                    self._session = open_session(self.files, self._is_reranker, self._samples())
                 except ModelError:
                     raise
                 except Exception as error:
@@ -88,17 +88,17 @@ class _LocalModel:
 
 class LocalEmbedder(_LocalModel):
     def __init__(self, files: ModelFiles) -> None:
-        super().__init__(files, scorer=False)
+        super().__init__(files, is_reranker=False)
         self._query_prompt, self._passage_prompt = files.prompts
         self._word_tokens: dict[str, int] = {}
 
     @cached_property
-    def _room(self) -> int:
+    def _max_tokens(self) -> int:
         return self.files.window - int(self._tokenizer.num_special_tokens_to_add(False))
 
     @cached_property
     def window(self) -> int:
-        return self._room - self.count_tokens([self._passage_prompt])[0]
+        return self._max_tokens - self.count_tokens([self._passage_prompt])[0]
 
     @cached_property
     def dimension(self) -> int:
@@ -123,7 +123,7 @@ class LocalEmbedder(_LocalModel):
         return self._vector(self._query_prompt + query, _QUERY_TOKENS)
 
     def _encode(self, text: str, limit: int | None = None) -> Encoding:
-        return self._tokenizer.post_process(self._tokens(text, min(limit or self._room, self._room)))
+        return self._tokenizer.post_process(self._tokens(text, min(limit or self._max_tokens, self._max_tokens)))
 
     def _vector(self, text: str, limit: int | None = None) -> Vector:
         vector = self._loaded().run(self._encode(text, limit))
@@ -135,7 +135,7 @@ class LocalEmbedder(_LocalModel):
 
 class LocalReranker(_LocalModel):
     def __init__(self, files: ModelFiles) -> None:
-        super().__init__(files, scorer=True)
+        super().__init__(files, is_reranker=True)
         if not any(name.endswith("ForSequenceClassification") for name in files.config.get("architectures", [])):
             raise ModelError(f"{files.name} is not a cross-encoder. Pick a model made for reranking.")
 
@@ -163,20 +163,18 @@ class LocalReranker(_LocalModel):
 
 
 def relevance(logits: Vector) -> float:
-    """A head with two labels says "relevant" by their difference."""
+    """With two labels, the relevance logit is their difference."""
     return float(logits[-1] - logits[0] if len(logits) > 1 else logits[0])
 
 
-@cache
-def load_embedder(name: str, revision: str | None = None, in_a_hurry: bool = False) -> LocalEmbedder:
-    return _embedder(locate(name, revision, in_a_hurry))
+_embedder = cache(LocalEmbedder)  # One for each set of files, however they were named.
 
 
 @cache
-def _embedder(files: ModelFiles) -> LocalEmbedder:
-    return LocalEmbedder(files)
+def load_embedder(name: str, revision: str | None = None, fail_fast: bool = False) -> LocalEmbedder:
+    return _embedder(locate(name, revision, fail_fast))
 
 
 @cache
 def load_reranker(name: str) -> LocalReranker:
-    return LocalReranker(locate(name, in_a_hurry=True))
+    return LocalReranker(locate(name, fail_fast=True))

@@ -1,4 +1,4 @@
-"""ModernBERT: rotary positions, a gated MLP, and local attention in two layers of three."""
+"""ModernBERT: rotary positions, a gated MLP, and sliding-window (local) attention in two layers of three."""
 
 from functools import cached_property
 
@@ -12,7 +12,7 @@ class _Builder:
     def __init__(self, graph: Graph, files: ModelFiles, weights: Weights) -> None:
         self.graph, self.config, self.weights = graph, files.config, weights
         self.heads = self.config["num_attention_heads"]
-        self.reach = self.config["local_attention"] // 2
+        self.radius = self.config["local_attention"] // 2
         self.ids = graph.input("input_ids", 2)
         self.length = graph.op("Shape", self.ids, start=1)
         self.angles = {local: self._angles(local, files.window) for local in (True, False)}
@@ -21,21 +21,21 @@ class _Builder:
         stated = self.config.get("rope_parameters", {}).get("sliding_attention" if local else "full_attention", {})
         theta = stated.get("rope_theta") or (local and self.config["local_rope_theta"])
         size = self.config["hidden_size"] // self.heads
-        speeds = float(theta or self.config["global_rope_theta"]) ** -(np.arange(0, size, 2) / size)
-        angles = np.outer(np.arange(window), speeds)
+        frequencies = float(theta or self.config["global_rope_theta"]) ** -(np.arange(0, size, 2) / size)
+        angles = np.outer(np.arange(window), frequencies)
         cos, sin = (self.graph.constant(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin))
         return cos, sin
 
-    def penalise(self, hidden: str) -> str:
-        # A larger penalty makes denormal weights, which are slow on Intel. This one leaks far less than int8 rounds.
+    def mask_bias(self, masked: str) -> str:
+        # A larger penalty makes denormal weights, which are slow on Intel. What -50 lets through is below int8's error.
         penalty = np.float32(-1e9 if self.graph.precision == "float32" else -50)
-        return self.graph.op("Where", hidden, penalty, np.float32(0))
+        return self.graph.op("Where", masked, penalty, np.float32(0))
 
     @cached_property
-    def bands(self) -> tuple[str, str, str, str]:
-        """The inputs that `bands.band_layout` gives."""
+    def window_inputs(self) -> tuple[str, str, str, str]:
+        """The inputs that `sliding_window.window_inputs` gives."""
         take = self.graph.input
-        bias = self.penalise(take("band_hidden", 3, BOOL))
+        bias = self.mask_bias(take("band_hidden", 3, BOOL))
         return take("band_padding", 1), take("band_shape", 1), take("band_keys", 2), bias
 
     def is_local(self, layer: int) -> bool:
@@ -49,11 +49,11 @@ class _Builder:
         tokens = 1 if first_token_only else None
         for layer in reversed(range(self.config["num_hidden_layers"])):
             needed.insert(0, tokens)
-            tokens = tokens + self.reach if tokens and self.is_local(layer) and not self.graph.mask else None
+            tokens = tokens + self.radius if tokens and self.is_local(layer) and not self.graph.mask else None
         return needed
 
     def norm(self, x: str, name: str) -> str:
-        if f"{name}.weight" not in self.weights:  # The first layer takes the embeddings' norm for its own.
+        if f"{name}.weight" not in self.weights:  # The first layer has none, as the embeddings were just normalised.
             return x
         return self.graph.norm(x, *layer_of(self.weights, name), self.config["norm_eps"])
 
@@ -67,18 +67,18 @@ class _Builder:
         if not local:
             return graph.attend(query, key, value, self.heads)
         if tokens is None and not graph.mask:
-            return self._attend_in_bands(query, key, value)
+            return self._sliding_window_attention(query, key, value)
         return graph.attend(query, key, value, self.heads, self._local_bias(query, key))
 
     def _local_bias(self, query: str, key: str) -> str:
         op = self.graph.op
         rows, columns = (op("Range", 0, op("Gather", op("Shape", part), 1), 1) for part in (query, key))
         distance = op("Abs", op("Sub", op("Reshape", rows, [1, 1, -1, 1]), columns))
-        return self.penalise(op("Greater", distance, self.reach))
+        return self.mask_bias(op("Greater", distance, self.radius))
 
-    def _attend_in_bands(self, *parts: str) -> str:
+    def _sliding_window_attention(self, *parts: str) -> str:
         graph, size = self.graph, self.config["hidden_size"] // self.heads
-        padding, shape, key_blocks, bias = self.bands
+        padding, shape, key_blocks, bias = self.window_inputs
 
         def some_heads(query: str, key: str, value: str) -> str:
             key, value = (
@@ -94,17 +94,17 @@ class _Builder:
         return graph.op("Slice", graph.op("Reshape", blocks, [1, -1, self.heads * size]), [0], self.length, [1])
 
     def mlp(self, x: str, layer: int) -> str:
-        opened, gate = self.graph.linears(x, *layer_of(self.weights, f"layers.{layer}.mlp.Wi"), 2)
-        inner = self.graph.op("Mul", self.graph.activation(opened, self.config["hidden_activation"]), gate)
-        return self.graph.linear_by_token(inner, *layer_of(self.weights, f"layers.{layer}.mlp.Wo"))
+        up, gate = self.graph.linears(x, *layer_of(self.weights, f"layers.{layer}.mlp.Wi"), 2)
+        inner = self.graph.op("Mul", self.graph.activation(up, self.config["hidden_activation"]), gate)
+        return self.graph.linear_per_token(inner, *layer_of(self.weights, f"layers.{layer}.mlp.Wo"))
 
     def encoder(self, first_token_only: bool) -> str:
         graph = self.graph
         x = self.norm(graph.lookup(self.weights["embeddings.tok_embeddings.weight"], self.ids), "embeddings.norm")
         for layer, tokens in enumerate(self.tokens_needed(first_token_only)):
-            mixed = self.attention(self.norm(x, f"layers.{layer}.attn_norm"), layer, tokens)
-            mixed = graph.linear(mixed, *layer_of(self.weights, f"layers.{layer}.attn.Wo"))
-            x = graph.op("Add", graph.leading(x, tokens), mixed)
+            attended = self.attention(self.norm(x, f"layers.{layer}.attn_norm"), layer, tokens)
+            attended = graph.linear(attended, *layer_of(self.weights, f"layers.{layer}.attn.Wo"))
+            x = graph.op("Add", graph.leading(x, tokens), attended)
             x = graph.op("Add", x, self.mlp(self.norm(x, f"layers.{layer}.mlp_norm"), layer))
         return self.norm(x, "final_norm")
 
@@ -117,5 +117,5 @@ def classifier(graph: Graph, files: ModelFiles, weights: Weights) -> str:
     builder = _Builder(graph, files, weights)
     first_token_only = files.config.get("classifier_pooling", "cls") == "cls"
     x = graph.mean(builder.encoder(first_token_only), first_token_only)
-    x = graph.activation(graph.exact_linear(x, *layer_of(weights, "head.dense")), files.config["classifier_activation"])
-    return graph.exact_linear(builder.norm(x, "head.norm"), *layer_of(weights, "classifier"))
+    x = graph.activation(graph.float_linear(x, *layer_of(weights, "head.dense")), files.config["classifier_activation"])
+    return graph.float_linear(builder.norm(x, "head.norm"), *layer_of(weights, "classifier"))

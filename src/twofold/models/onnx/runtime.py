@@ -14,7 +14,7 @@ from tokenizers import Encoding
 
 from twofold.errors import ModelError
 from twofold.models.onnx.files import ModelFiles, cache_folder
-from twofold.models.onnx.sliding_window import band_layout
+from twofold.models.onnx.sliding_window import window_inputs
 from twofold.records import Vector
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ onnxruntime.disable_telemetry_events()
 
 # Raise this when a change to the builders makes cached graphs stale.
 _GRAPH_VERSION = 2
-# The most that a quantised graph's output may stray from float32, as a share of its length: a cosine of 0.99.
+# The most that a quantised graph's output may stray from float32, relative to its norm: a cosine of 0.99.
 _LARGEST_ERROR = 0.14
 
 
@@ -45,28 +45,28 @@ class Session:
             feed["attention_mask"] = np.ones_like(ids)
         if "band_keys" in self._inputs:
             config = self._files.config
-            feed |= band_layout(ids.size, config["local_attention"] // 2, config["num_attention_heads"])
+            feed |= window_inputs(ids.size, config["local_attention"] // 2, config["num_attention_heads"])
         output: Vector = self._session.run(None, feed, options)[0][0]
         if output.ndim == 2:  # A repository's own graph gives a row for each token.
             output = output[0] if self._files.pooling == "cls" else output.mean(axis=0)
         return output
 
 
-def open_session(files: ModelFiles, scorer: bool, samples: list[Encoding]) -> Session:
+def open_session(files: ModelFiles, is_reranker: bool, samples: list[Encoding]) -> Session:
     """The fastest graph that matches float32 on this CPU, as seen on `samples`."""
     if not files.is_built and files.onnx_file:
         if files.modules("Dense"):
             raise ModelError(f"{files.name} has a Dense layer that its ONNX file leaves out. Pick another model.")
         return Session(files, files.onnx_file)
     cache = cache_folder() / "graphs"
-    folder = cache / f"{files.revision}-{'scorer' if scorer else 'embedder'}-{_GRAPH_VERSION}"
+    folder = cache / f"{files.revision}-{'scorer' if is_reranker else 'embedder'}-{_GRAPH_VERSION}"
     # A cache may travel to another CPU, or be damaged, so it is checked at every load.
     if session := _cached(files, folder, samples[0]):
         return session
     try:
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(cache / f"{folder.name}.lock"):
-            return _cached(files, folder, samples[0]) or _build(files, scorer, folder, samples)
+            return _cached(files, folder, samples[0]) or _build(files, is_reranker, folder, samples)
     except OSError as error:
         raise ModelError(
             f"Cannot prepare {files.name} in {cache}: {error}. Set TWOFOLD_CACHE to a folder with room to write."
@@ -74,7 +74,7 @@ def open_session(files: ModelFiles, scorer: bool, samples: list[Encoding]) -> Se
 
 
 def is_close(outputs: Vector, expected: Vector) -> bool:
-    # A logit near zero has no length to speak of, so errors are measured against at least 2.
+    # A relative error means little for a logit near zero, so a logit's norm counts as at least 2.
     lengths = np.maximum(np.linalg.norm(expected, axis=-1), 2 if expected.shape[-1] == 1 else 0)
     return bool(np.all(np.linalg.norm(outputs - expected, axis=-1) <= _LARGEST_ERROR * lengths))
 
@@ -88,7 +88,7 @@ def _cached(files: ModelFiles, folder: Path, sample: Encoding) -> Session | None
         return None
 
 
-def _build(files: ModelFiles, scorer: bool, folder: Path, samples: list[Encoding]) -> Session:
+def _build(files: ModelFiles, is_reranker: bool, folder: Path, samples: list[Encoding]) -> Session:
     from twofold.models.onnx.build import build
     from twofold.models.onnx.graph import Graph, Precision
 
@@ -98,7 +98,7 @@ def _build(files: ModelFiles, scorer: bool, folder: Path, samples: list[Encoding
 
     def outputs(precision: Precision) -> Vector:
         graph = Graph(precision)
-        graph.save(folder / f"{precision}.onnx", build(files, scorer, graph))
+        graph.save(folder / f"{precision}.onnx", build(files, is_reranker, graph))
         session = Session(files, folder / f"{precision}.onnx")
         return np.array([session.run(sample) for sample in samples])
 
@@ -113,7 +113,7 @@ def _build(files: ModelFiles, scorer: bool, folder: Path, samples: list[Encoding
 
 
 def _int8_saturates(folder: Path) -> bool:
-    """Multiply the largest inputs by the largest weights. A model may saturate on texts other than the samples."""
+    """Whether this CPU overflows on the largest int8 products. The samples alone might not show it."""
     from twofold.models.onnx.graph import FLOAT, Graph
 
     graph, ones = Graph("int8"), np.ones((16, 16), dtype=np.float32)

@@ -1,4 +1,4 @@
-"""Stops asking a server that keeps failing, and lets one call through now and then to see if it is back."""
+"""A circuit breaker: it stops calling a server that keeps failing, and lets a trial call through now and then."""
 
 import threading
 from time import monotonic
@@ -6,8 +6,8 @@ from time import monotonic
 from twofold.errors import ModelError
 
 FAILURES_TO_OPEN = 3
-FIRST_PAUSE = 2.0
-LONGEST_PAUSE = 30.0
+FIRST_COOLDOWN = 2.0
+LONGEST_COOLDOWN = 30.0
 
 
 class Unavailable(ModelError):
@@ -18,23 +18,23 @@ class Breaker:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._failures, self._cause = 0, ""
-        self._pause, self._shut_until = FIRST_PAUSE, 0.0
+        self._cooldown, self._open_until = FIRST_COOLDOWN, 0.0
 
     def admit(self, seconds: float) -> None:
-        """Raises during a pause. After one, a single caller has `seconds` to try, while the others still fail fast."""
+        """Raises while open. After the cooldown it is half open: one caller has `seconds` to try."""
         with self._lock:
-            if monotonic() < self._shut_until:
+            if monotonic() < self._open_until:
                 raise Unavailable(f"{self._cause} It is left alone for a moment.")
             if self._failures >= FAILURES_TO_OPEN:
-                self._shut_until = monotonic() + seconds
-                self._pause = min(2 * self._pause, LONGEST_PAUSE)
+                self._open_until = monotonic() + seconds
+                self._cooldown = min(2 * self._cooldown, LONGEST_COOLDOWN)
 
     def succeeded(self) -> None:
         with self._lock:
-            self._failures, self._pause, self._shut_until = 0, FIRST_PAUSE, 0.0
+            self._failures, self._cooldown, self._open_until = 0, FIRST_COOLDOWN, 0.0
 
-    def failed(self, cause: str, asked_pause: float = 0) -> None:
+    def failed(self, cause: str, retry_after: float = 0) -> None:
         with self._lock:
             self._failures, self._cause = self._failures + 1, cause
-            own_pause = self._pause if self._failures >= FAILURES_TO_OPEN else 0
-            self._shut_until = monotonic() + max(own_pause, asked_pause)
+            cooldown = self._cooldown if self._failures >= FAILURES_TO_OPEN else 0
+            self._open_until = monotonic() + max(cooldown, retry_after)

@@ -49,11 +49,11 @@ def excerpt(page: str, chunk: str, room: int) -> str:
         return page
     opening = room // 4
     around = room - opening
-    start = min(_place(page, chunk) - max(around - len(chunk), 0) // 2, len(page) - around)
+    start = min(_offset_in(page, chunk) - max(around - len(chunk), 0) // 2, len(page) - around)
     return page[:room] if start <= opening else page[:opening] + _GAP + page[start : start + around]
 
 
-def _place(page: str, chunk: str) -> int:
+def _offset_in(page: str, chunk: str) -> int:
     """A chunk is not always a slice of its page: a long table's header is repeated, for one."""
     longest_line = max(chunk.splitlines(), key=len, default="").strip()
     anchors = (chunk, chunk[-_ANCHOR_CHARACTERS:], longest_line[:_ANCHOR_CHARACTERS])

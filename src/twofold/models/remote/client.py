@@ -1,4 +1,4 @@
-"""The one HTTP client for model servers: timeouts, bounded retries, a breaker, and no secret in any message."""
+"""The one HTTP client for model servers: timeouts, bounded retries, a circuit breaker, and no secret in any message."""
 
 import json
 import os
@@ -21,16 +21,16 @@ T = TypeVar("T")
 
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 60.0
-_LONGEST_ASKED_PAUSE = 300.0
+_LONGEST_RETRY_AFTER = 300.0
 _CONNECT_SECONDS = 5.0
 _LARGEST_REPLY = 64 * 2**20
 _QUOTED_CHARACTERS = 200
 # llama-server answers 500 to an input that is too long.
-_INPUT_AT_FAULT = (400, 413, 422, 500)
+_BAD_INPUT_STATUSES = (400, 413, 422, 500)
 
 
-class _Passing(Exception):
-    """A failure that may be over soon."""
+class _Transient(Exception):
+    """A failure worth a retry. `wait` is the server's Retry-After."""
 
     def __init__(self, cause: str, wait: float = 0) -> None:
         super().__init__(cause)
@@ -42,7 +42,7 @@ class Client:
 
     def __init__(self, address: Address, timeout: float, retries: int) -> None:
         self._url, self._timeout, self._retries = address.url, timeout, retries
-        self._who = f"The {address.role} at {address.url}"
+        self._server = f"The {address.role} at {address.url}"
         self._variable = key_variable(address.role)
         self._breaker = Breaker()
         self._is_local = urlsplit(address.url).hostname in ("127.0.0.1", "localhost", "::1")
@@ -52,25 +52,25 @@ class Client:
         _connections(os.getpid(), self._is_local)
 
     def ask(self, path: str, body: object, read: Callable[[Any], T]) -> T:
-        """POST the body, or GET without one. `read` picks the reply apart, and may trip over a malformed one."""
+        """POST the body, or GET without one. `read` parses the reply's JSON, and may raise on a malformed one."""
         self._breaker.admit(self._timeout)
         try:
             content = self._retrying(path, body)
-        except _Passing as failure:
-            self._breaker.failed(str(failure), min(failure.wait, _LONGEST_ASKED_PAUSE))
+        except _Transient as failure:
+            self._breaker.failed(str(failure), min(failure.wait, _LONGEST_RETRY_AFTER))
             raise Unavailable(str(failure)) from None
         except Unavailable as error:
             self._breaker.failed(str(error))
             raise
         except ModelError:
-            self._breaker.succeeded()  # Bad inputs must not shut out good ones.
+            self._breaker.succeeded()  # The server is up, and bad inputs must not open the breaker.
             raise
         self._breaker.succeeded()
         try:
             return read(json.loads(content))
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             reason = self._quoted(f"{type(error).__name__}: {error}")
-            raise ModelError(f"{self._who} gave a reply that cannot be used ({reason}).") from None
+            raise ModelError(f"{self._server} gave a reply that cannot be used ({reason}).") from None
 
     def redacted(self, text: str) -> str:
         if key := self._key():
@@ -88,7 +88,7 @@ class Client:
         for attempt in range(self._retries):
             try:
                 return self._attempt(path, body, is_first=attempt == 0)
-            except _Passing as failure:
+            except _Transient as failure:
                 if failure.wait > _LONGEST_WAIT:
                     raise
                 sleep(failure.wait or _FIRST_WAIT * 2**attempt * random.uniform(1, 1.5))
@@ -99,22 +99,22 @@ class Client:
             reply, content = self._exchange(path, body)
         except httpx.TimeoutException:
             # A hung server would cost every retry the whole timeout again.
-            late = f"{self._who} did not answer within {self._timeout:g} s."
-            raise (_Passing(late) if is_first else Unavailable(late)) from None
+            late = f"{self._server} did not answer within {self._timeout:g} s."
+            raise (_Transient(late) if is_first else Unavailable(late)) from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise _Passing(f"{self._who} cannot be reached ({self._quoted(str(error))}).") from None
+            raise _Transient(f"{self._server} cannot be reached ({self._quoted(str(error))}).") from None
         status = reply.status_code
         if reply.is_success:
             return content
         if status in (401, 403):  # These replies tend to quote a part of the key.
-            raise Unavailable(f"{self._who} answered {status}. Check the key in {self._variable}.")
+            raise Unavailable(f"{self._server} answered {status}. Check the key in {self._variable}.")
         cause = (
-            f"{self._who} answered {status}: {self._quoted(_without_inputs(content.decode(errors='replace'), body))}"
+            f"{self._server} answered {status}: {self._quoted(_without_inputs(content.decode(errors='replace'), body))}"
         )
-        if status in _INPUT_AT_FAULT and not (status == 500 and is_first):
+        if status in _BAD_INPUT_STATUSES and not (status == 500 and is_first):
             raise ModelError(cause)
         if status in (408, 429) or status >= 500:
-            raise _Passing(cause, retry_after(reply.headers) or 0)
+            raise _Transient(cause, retry_after(reply.headers) or 0)
         raise Unavailable(f"{cause} Check the URL and the model's name.")
 
     def _exchange(self, path: str, body: object) -> tuple[httpx.Response, bytes]:
@@ -134,8 +134,18 @@ class Client:
                 if monotonic() > deadline:  # httpx times each read alone, so a trickle would never end.
                     raise httpx.ReadTimeout("")
                 if len(content) > _LARGEST_REPLY:
-                    raise ModelError(f"{self._who} sent more than {_LARGEST_REPLY >> 20} MiB.")
+                    raise ModelError(f"{self._server} sent more than {_LARGEST_REPLY >> 20} MiB.")
             return reply, bytes(content)
+
+
+def in_order(items: Any, field: str, count: int) -> list[Any]:
+    """Each item's `field`, ordered by its `index`: servers may answer in any order."""
+    if len(items) != count:
+        raise ValueError(f"{len(items)} results for {count} inputs")
+    by_index = {item["index"]: item[field] for item in items}
+    if by_index.keys() != set(range(count)):
+        raise ValueError("the results' indexes do not match the inputs")
+    return [by_index[index] for index in range(count)]
 
 
 @cache

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from twofold.models.remote.address import parse
-from twofold.models.remote.client import Client
+from twofold.models.remote.client import Client, in_order
 from twofold.models.remote.logits import Logits
-from twofold.models.remote.replies import in_order
 
 
 class CohereReranker:
@@ -17,15 +16,15 @@ class CohereReranker:
         self.name, self._model = name, address.model
         self._batch = int(address.number("batch", 32))
         self._logits = Logits(address.options.get("scores"))
-        self._hurried = Client(address, address.number("timeout", 5), retries=0)
-        self._patient = Client(address, address.number("timeout", 60), retries=3)
+        self._with_deadline = Client(address, address.number("timeout", 5), retries=0)
+        self._without_deadline = Client(address, address.number("timeout", 60), retries=3)
 
     def load(self) -> None:
-        self._hurried.load()
+        self._with_deadline.load()
 
     def score(self, query: str, passages: Sequence[str], seconds: float | None) -> list[float]:
         """A request outlives a missed deadline, so that the breaker can tell a slow server from a hung one."""
-        client = self._patient if seconds is None else self._hurried
+        client = self._without_deadline if seconds is None else self._with_deadline
         scores: list[float] = []
         errors: list[Exception] = []
         late = threading.Event()

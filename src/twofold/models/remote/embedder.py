@@ -61,7 +61,7 @@ class RemoteEmbedder:
         return np.asarray(rows[0])
 
     def _require_health(self) -> None:
-        """A 500 may blame the input or the server. A harmless text tells which."""
+        """A 500 may be the input's fault or the server's. Embedding a known good text tells which."""
         try:
             self._vectors(self._passages, [_SAMPLE])
         except ModelError as error:

@@ -1,10 +1,10 @@
-"""Counts tokens without the model's tokenizer. It errs high, since a server may cut a long input without a word."""
+"""Counts tokens without the model's tokenizer. It errs high, since a server may silently truncate a long input."""
 
 import re
 from bisect import bisect_right
 
 _PIECE = re.compile(r"[A-Z]?[a-z]{1,3}|\S|\n|[ \t]{2,8}")
-_MARKERS = 2
+_SPECIAL_TOKENS = 2
 
 
 def estimate_tokens(text: str) -> int:
@@ -13,7 +13,7 @@ def estimate_tokens(text: str) -> int:
 
 
 def room_for_text(window: int, prompt: str) -> int:
-    return window - _MARKERS - estimate_tokens(prompt)
+    return window - _SPECIAL_TOKENS - estimate_tokens(prompt)
 
 
 def cut_to(text: str, tokens: int) -> str:

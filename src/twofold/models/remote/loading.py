@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from twofold.models import Embedder, Reranker, Writer
+from twofold.models import Embedder
 from twofold.models.remote.address import parse
 from twofold.models.remote.chat import ChatWriter
 from twofold.models.remote.cohere import CohereReranker
@@ -15,16 +15,6 @@ def new_embedder(name: str, dimension: int | None = None) -> Embedder:
     return (TritonEmbedder if address.kind == "triton" else OpenAIEmbedder)(address, dimension)
 
 
-@cache
-def load_embedder(name: str, dimension: int) -> Embedder:
-    return new_embedder(name, dimension)
-
-
-@cache
-def load_reranker(name: str) -> Reranker:
-    return CohereReranker(name)
-
-
-@cache
-def load_writer(name: str) -> Writer:
-    return ChatWriter(name)
+load_embedder = cache(new_embedder)
+load_reranker = cache(CohereReranker)
+load_writer = cache(ChatWriter)

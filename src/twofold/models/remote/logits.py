@@ -1,4 +1,4 @@
-"""Turns a reranker's scores into logits, which is the scale that the blend adds."""
+"""Turns a reranker's scores into logits, the scale on which ranking combines them with other scores."""
 
 import math
 from collections.abc import Sequence

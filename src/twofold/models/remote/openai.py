@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from twofold.models.remote.client import Client
+from twofold.models.remote.client import Client, in_order
 from twofold.models.remote.embedder import RemoteEmbedder
-from twofold.models.remote.replies import in_order
 from twofold.records import Vector
 
 

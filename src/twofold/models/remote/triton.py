@@ -28,7 +28,7 @@ class TritonEmbedder(RemoteEmbedder):
 
     def _batch_size(self) -> int:
         wanted = super()._batch_size()
-        if self._signed(self._passages).shape[0] > 0:  # A fixed shape takes no batches.
+        if self._model_signature(self._passages).shape[0] > 0:  # A fixed shape takes no batches.
             return 1
         if self._largest_batch is None and "batch" not in self._address.options:
             self._largest_batch = self._configured_batch()
@@ -41,7 +41,7 @@ class TritonEmbedder(RemoteEmbedder):
         except ModelError:
             return 0
 
-    def _signed(self, client: Client) -> _Signature:
+    def _model_signature(self, client: Client) -> _Signature:
         self._signature = self._signature or client.ask(self._path, None, self._read_signature)
         return self._signature
 
@@ -56,7 +56,7 @@ class TritonEmbedder(RemoteEmbedder):
         return _Signature(texts[0]["name"], [int(size) for size in texts[0]["shape"]], output)
 
     def _request(self, client: Client, texts: list[str]) -> Vector:
-        signature = self._signed(client)
+        signature = self._model_signature(client)
         shape = [len(texts)] + [1] * (len(signature.shape) - 1)
         body = {
             "inputs": [{"name": signature.input, "shape": shape, "datatype": "BYTES", "data": texts}],

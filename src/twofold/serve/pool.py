@@ -1,4 +1,4 @@
-"""The knowledge bases of one store. A server keeps the most recently used ones open."""
+"""A server's open knowledge bases, all of one store. The least recently used are evicted."""
 
 import logging
 import threading
@@ -10,8 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import twofold
-from twofold.errors import NotFound, StoreError
-from twofold.kb import KnowledgeBase
+from twofold import KnowledgeBase, NotFound, StoreError
 from twofold.serve.keys import Keys
 from twofold.serve.limits import Limits
 
@@ -27,17 +26,17 @@ class _Open:
     may_be_embedding: bool = False
 
 
-class Library:
+class KbPool:
     def __init__(self, location: str, max_open: int = Limits.max_open_kbs) -> None:
         self._location, self._max_open = location, max_open
         self.keys = Keys(location, create=False)
         self._open: OrderedDict[str, _Open] = OrderedDict()  # The least recently used comes first.
-        self._turn, self._opening, self._probing = threading.Lock(), threading.Lock(), threading.Lock()
+        self._lock, self._opening, self._probing = threading.Lock(), threading.Lock(), threading.Lock()
         self._finisher = ThreadPoolExecutor(1, thread_name_prefix="twofold-closing")
         self._health: tuple[float, dict[str, str]] = (0.0, {})
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             entries, self._open = self._open.values(), OrderedDict()
         self._finisher.shutdown(wait=False, cancel_futures=True)
         for entry in entries:
@@ -46,7 +45,7 @@ class Library:
 
     @contextmanager
     def kb(self, name: str, create: bool = False, leaves_embedding: bool = False) -> Iterator[KnowledgeBase]:
-        """It stays open while it is in use, and with `leaves_embedding` until its chunks have their vectors."""
+        """Not evicted while in use. With `leaves_embedding`, nor until its background embedding has finished."""
         if create and name not in self.keys.kbs():  # It may have been dropped since it was opened here.
             with self._opening:
                 twofold.open(self._location, name).close()
@@ -57,7 +56,7 @@ class Library:
             self._release(entry, leaves_embedding)
 
     def health(self) -> dict[str, str]:
-        """Each leg's worst state. It needs no key, so probes are spaced out, and close no knowledge base."""
+        """Each leg's worst state. Anyone may ask, so the result is cached briefly, and a probe evicts nothing."""
         with self._probing:
             if time.monotonic() >= self._health[0]:
                 try:
@@ -70,7 +69,7 @@ class Library:
 
     def _probe(self) -> dict[str, str]:
         legs, names = {"bm25": "ok", "knn": "ok"}, self.keys.kbs()
-        with self._turn:
+        with self._lock:
             in_use = [name for name in self._open if name in names]
         for name in list(dict.fromkeys(in_use + names))[: self._max_open]:
             with suppress(NotFound), self.kb(name) as base:
@@ -78,7 +77,7 @@ class Library:
         return legs
 
     def _take(self, name: str) -> _Open | None:
-        with self._turn:
+        with self._lock:
             if entry := self._open.get(name):
                 entry.users += 1
                 self._open.move_to_end(name)
@@ -89,13 +88,13 @@ class Library:
         with self._opening:
             if not (entry := self._take(name)):
                 entry = _Open(twofold.open(self._location, name, create=False), users=1)
-                with self._turn:
+                with self._lock:
                     self._open[name] = entry
             return entry
 
     def _release(self, entry: _Open, leaves_embedding: bool = False) -> None:
         closing = []
-        with self._turn:
+        with self._lock:
             entry.users -= 1
             entry.may_be_embedding |= leaves_embedding
             for name, old in list(self._open.items())[: -self._max_open]:
@@ -110,7 +109,7 @@ class Library:
             base.close()
 
     def _finish_embedding(self, entry: _Open) -> None:
-        """Closing would stop it. A write of nothing waits for every vector that is due."""
+        """Before an eviction, as closing would stop the embedding. An empty `add` waits for every pending vector."""
         try:
             entry.base.add([])
         except Exception as error:

@@ -13,7 +13,7 @@ import twofold
 from twofold import Page, StoreError
 from twofold.records import Key
 from twofold.serve.access import Access
-from twofold.serve.library import Library
+from twofold.serve.pool import KbPool
 
 NAMES = [f"tenant{number}" for number in range(6)]
 
@@ -33,9 +33,9 @@ def store(tmp_path, model):
     return str(tmp_path)
 
 
-def visit(library, names):
+def visit(pool, names):
     for name in names:
-        with library.kb(name):
+        with pool.kb(name):
             pass
 
 
@@ -44,23 +44,23 @@ def test_open_files_do_not_grow_with_the_knowledge_bases(store):
     def open_files():
         return sum(path.resolve().is_relative_to(store) for path in Path("/proc/self/fd").iterdir())
 
-    with closing(Library(store)) as library:
-        visit(library, NAMES[:1])
+    with closing(KbPool(store)) as pool:
+        visit(pool, NAMES[:1])
         for_one = open_files()
-        visit(library, NAMES)
+        visit(pool, NAMES)
         assert open_files() == for_one > 0
     assert open_files() == 0
 
 
 def test_the_least_recently_used_is_closed_but_never_under_a_request(store):
-    with closing(Library(store, max_open=2)) as library:
-        with library.kb(NAMES[0]) as held:
-            visit(library, NAMES[1:])
+    with closing(KbPool(store, max_open=2)) as pool:
+        with pool.kb(NAMES[0]) as held:
+            visit(pool, NAMES[1:])
             assert held.page_ids() == NAMES[:1]
         with pytest.raises(StoreError, match="closed"):
             held.page_ids()
 
-        access = Access(library, Key(kbs=None))
+        access = Access(pool, Key(kbs=None))
         with ThreadPoolExecutor(6) as clients:
             answers = clients.map(lambda name: access.search(name, "kilns", mode="keyword"), NAMES * 5)
             assert [answer["results"][0]["page"] for answer in answers] == NAMES * 5
@@ -69,11 +69,11 @@ def test_the_least_recently_used_is_closed_but_never_under_a_request(store):
 def test_embedding_in_the_background_outlasts_its_knowledge_base_s_turn(store, model):
     released = threading.Event()
     model.answer = lambda body: released.wait(60) and embeddings(body)
-    with closing(Library(store, max_open=1)) as library, twofold.open(store, NAMES[0]) as base:
+    with closing(KbPool(store, max_open=1)) as pool, twofold.open(store, NAMES[0]) as base:
         for number in range(3):
             page = Page(f"new{number}", f"Glaze number {number} runs.")
-            Access(library, Key(kbs=None, write=True)).put(NAMES[0], page, None, wait=False)
-        visit(library, NAMES[1:])
+            Access(pool, Key(kbs=None, write=True)).put(NAMES[0], page, None, wait=False)
+        visit(pool, NAMES[1:])
         assert base.counts()["embeddings"]["pending"] == 3
         released.set()
         deadline = time.monotonic() + 60
