@@ -46,7 +46,7 @@ def write_files(folder, files):
 def fill(store, docs):
     """`docs` is where the folder source is written."""
     model = embedder()
-    with website.serving(has_sitemap=True), twofold.open(store, embedder=model) as kb:
+    with website.serving(is_first_crawl=True), twofold.open(store, embedder=model) as kb:
         kb.configure(**SETTINGS)
         write_files(docs, FILES | {"leave.md": "# Leave\n\nHolidays carry over.", "board/bonus.md": BONUS})
         (docs / "kiln.md").unlink()

@@ -1,13 +1,13 @@
 """The site that the fixtures crawled, and the chat model that wrote their context sentences."""
 
-import errno
 import json
+import socket
 import threading
-import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import patch
 
-# The fixtures hold this address, so the port is fixed. It lies below those that the system hands out.
+# The fixtures hold this address. The server takes any free port, so that two runs of the tests never compete.
 PORT = 28461
 URL = f"http://127.0.0.1:{PORT}"
 WRITER = f"openai:writer@{URL}/v1"
@@ -25,7 +25,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         if self.path == "/wiki/tunnel":
             self._answer(301, {"Location": "/wiki/vpn"})
-        elif self.path == "/sitemap.xml" and self.server.has_sitemap:
+        elif self.path == "/sitemap.xml" and self.server.is_first_crawl:
             sitemap = f"<urlset><url><loc>{URL}/wiki/orphan</loc></url></urlset>"
             self._answer(200, {"Content-Type": "application/xml"}, sitemap)
         elif self.path not in _PAGES:
@@ -34,6 +34,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(304)
         else:
             title, head, text = _PAGES[self.path]
+            text = text if self.server.is_first_crawl else text.replace('href="/wiki/lost"', "")
             headers = {"Content-Type": "text/html", "ETag": '"v1"', "Last-Modified": "Mon, 06 Jan 2025 09:00:00 GMT"}
             body = f"<body><main><h1>{title}</h1><p>{text}</p></main></body>"
             self._answer(200, headers, f"<html><head><title>{title}</title>{head}</head>{body}</html>")
@@ -57,24 +58,18 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(has_sitemap=False):
-    """Gives the list of each path that was asked for, with its answer's status. Only the sitemap names the orphan."""
-    with _bound() as server:
-        server.answered, server.has_sitemap = [], has_sitemap
+def serving(is_first_crawl=False):
+    """Gives the list of each path that was asked for, with its answer's status. Later crawls are not led to `lost`."""
+    connect = socket.socket.connect
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.answered, server.is_first_crawl = [], is_first_crawl
+
+        def connect_to_the_real_port(client, address):
+            return connect(client, server.server_address if address == ("127.0.0.1", PORT) else address)
+
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
-            yield server.answered
+            with patch.object(socket.socket, "connect", connect_to_the_real_port):
+                yield server.answered
         finally:
             server.shutdown()
-
-
-def _bound():
-    """Another run of the tests may hold the port for a moment."""
-    deadline = time.monotonic() + 120
-    while True:
-        try:
-            return ThreadingHTTPServer(("127.0.0.1", PORT), _Handler)
-        except OSError as error:
-            if error.errno != errno.EADDRINUSE or time.monotonic() > deadline:
-                raise
-            time.sleep(0.05)
