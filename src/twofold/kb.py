@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, Self
 from twofold.analytics.query_log import QuestionLog
 from twofold.errors import ModelError, SearchFailed, StoreError, TwofoldError
 from twofold.ingest.options import Columns, CrawlLimits, SourceOptions, patterns
+from twofold.ingest.sources.registry import stored_sources, sync_source, sync_sources
+from twofold.models import Embedder
 from twofold.models.registry import AnyEmbedder, Models, Named, as_embedder, check_device, check_name, on_device
-from twofold.records import Context, IndexReport, Page, Progress, Response, Status
-from twofold.search import pipeline
+from twofold.records import Context, Generation, IndexReport, Page, Progress, Response, Status
+from twofold.search import calibration, pipeline
 from twofold.search.options import takes
 from twofold.search.request import ContextRequest, Groups, Request
 from twofold.search.results.context import build_context
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
     from twofold.evaluate.report import Evaluation
     from twofold.evaluate.tuning import Tuning
     from twofold.ingest.indexer import Indexer
-    from twofold.upkeep import Upkeep
+    from twofold.ingest.maintenance import Maintenance
 
 _log = logging.getLogger(__name__)
 
@@ -99,10 +101,8 @@ class KnowledgeBase:
         wait: bool = True,
         progress: Progress | None = None,
     ) -> IndexReport:
-        """Mirror files, folders and sites. The options from `groups` to `ignore_noindex` stay until given again."""
-        from twofold.ingest.sources.registry import index_sources, rehearse
-
-        listed = [one for some in sources for one in ([some] if isinstance(some, str | os.PathLike) else some)]
+        """Sync files, folders and sites. The options from `groups` to `ignore_noindex` stay until given again."""
+        locations = [one for some in sources for one in ([some] if isinstance(some, str | os.PathLike) else some)]
         options = SourceOptions(
             name=name,
             groups=None if groups is None else group_names(groups),
@@ -115,11 +115,14 @@ class KnowledgeBase:
             moved=moved,
             limits=CrawlLimits(max_pages, max_depth, rate),
         )
-        indexer = self._indexer(progress)
         if dry_run:
-            return rehearse(indexer, listed, options)
+            from twofold.ingest.dry_run import DryRun
+
+            sync_sources(dry := DryRun(self._store, self._models, self.settings, progress), locations, options)
+            return dry.report_with_verdicts()
+        indexer = self._indexer(progress)
         try:
-            index_sources(indexer, listed, options)
+            sync_sources(indexer, locations, options)
         except TwofoldError:
             if indexer.report.added or indexer.report.updated:  # An earlier source still gets its vectors.
                 self._finish(indexer, wait, embed)
@@ -128,14 +131,12 @@ class KnowledgeBase:
 
     def refresh(self, source: Named, *, progress: Progress | None = None) -> IndexReport:
         """`index` ahead of a search. It does not wait for a missing embedder, and warns if changes need that."""
-        from twofold.ingest.sources.registry import index_source
-
         generation = self._store.generation()
         if generation is None or not self._models.is_missing(generation):
             return self.index(source, progress=progress)
         indexer = self._indexer(progress)
         try:
-            index_source(indexer, source, SourceOptions())
+            sync_source(indexer, source, SourceOptions())
         except ModelError as error:
             warning = f"it could not be refreshed, so its pages are as they were last indexed. {error}"
             indexer.warn(indexer.report.prefixes[0], warning)
@@ -153,9 +154,9 @@ class KnowledgeBase:
         from twofold.ingest.sources.folder.vanished import trace_deleted
 
         wanted = [self._stored_id(page) for some in ids for page in ([some] if isinstance(some, str) else some)]
-        trace_deleted(self._store, wanted)
+        trace_deleted(self._indexer(None), wanted)
         removed = self._store.delete_pages(wanted)
-        self._upkeep.settle(removed)
+        self._maintenance.run(removed)
         return removed
 
     def reembed(self, embedder: AnyEmbedder | None = None, *, progress: Progress | None = None) -> IndexReport:
@@ -176,7 +177,7 @@ class KnowledgeBase:
         """Fill this empty knowledge base from an export, with no embedding, and count the pages."""
         from twofold.ingest.archive import import_from
 
-        return import_from(self._store, Path(path), self._indexer(progress).progress, self._upkeep.settle)
+        return import_from(self._store, Path(path), self._indexer(progress).progress, self._maintenance.run)
 
     def page(self, page_id: str, *, groups: Groups = None) -> Page | None:
         """A page as it is stored, if the groups may see it."""
@@ -213,9 +214,6 @@ class KnowledgeBase:
         return find_gaps([entry for entry in asked if entry[1] in still], embedder, language)
 
     def status(self) -> Status:
-        from twofold.ingest.sources.folder.records import source_places
-        from twofold.ingest.sources.web.sites import site_places
-
         store, settings = self._store, self.settings
         generation = store.generation()
         counts = store.counts(generation)
@@ -227,7 +225,7 @@ class KnowledgeBase:
             embeddings=counts.embeddings,
             error=counts.error,
             hidden=store.hidden_pages(Scope(hide_junk=settings.hide_junk, kept_pages=spellings(*settings.keep_pages))),
-            sources=source_places(store) | site_places(store),
+            sources=stored_sources(store),
             generation=generation,
         )
 
@@ -324,14 +322,17 @@ class KnowledgeBase:
         return Indexer(self._store, self._models, self.settings, progress)
 
     @cached_property
-    def _upkeep(self) -> "Upkeep":
-        from twofold.upkeep import Upkeep
+    def _maintenance(self) -> "Maintenance":
+        from twofold.ingest.maintenance import Maintenance
 
-        return Upkeep(self._store, lambda active: on_device(self._models.embedder_of(active), self.settings.device))
+        def embedder_of(generation: Generation) -> Embedder:
+            return on_device(self._models.embedder_of(generation), self.settings.device)
+
+        return Maintenance(self._store, embedder_of, calibration.keep_current)
 
     def _finish(self, indexer: "Indexer", wait: bool, embed: bool = True) -> IndexReport:
-        return self._upkeep.after_writing(indexer.report, indexer.progress, wait, embed)
+        return self._maintenance.after_writing(indexer.report, indexer.progress, wait, embed)
 
     def _stop_embedding(self) -> None:
-        if "_upkeep" in vars(self):
-            self._upkeep.stop()
+        if "_maintenance" in vars(self):
+            self._maintenance.stop()

@@ -64,7 +64,7 @@ def test_two_first_writers_that_detect_different_languages_both_succeed(tmp_path
         assert first.page_ids() == ["p00001", "p00002"]
 
 
-def test_a_rebuild_between_a_commit_and_its_upkeep_is_no_error(tmp_path, monkeypatch):
+def test_a_rebuild_between_a_commit_and_its_maintenance_is_no_error(tmp_path, monkeypatch):
     fill(folder := tmp_path / "store", pages=1)
     with open_kb(folder) as writer, open_kb(folder) as other:
         settle = writer._store.maintain

@@ -15,7 +15,8 @@ from twofold.cli.terminal import counted, print_json, progress_shown, say
 from twofold.cli.verdicts import show_verdicts
 from twofold.cli.watching import keep_running
 from twofold.errors import InvalidInput, ModelError, NotFound, SourceError
-from twofold.ingest.options import CrawlLimits, is_url
+from twofold.ingest.options import CrawlLimits
+from twofold.ingest.sources.registry import kind_of
 from twofold.records import IndexReport
 
 _MOST_LISTED, _MOST_CAUSES = 20, 5
@@ -60,7 +61,7 @@ def index(
     """Mirror sources: add, update and remove pages."""
     if group and public:
         raise InvalidInput("--group restricts these pages and --public opens them. Use one of them.")
-    if watch and (dry_run or any(map(is_url, sources))):
+    if watch and (dry_run or not all(kind_of(source).can_watch for source in sources)):
         raise InvalidInput("--watch follows folders and files, and not in a dry run. Re-crawl a site on a schedule.")
     with _to_write(store, kb, embedder, dry_run) as base:
         if language and not dry_run:

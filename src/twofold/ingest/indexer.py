@@ -1,9 +1,10 @@
 """One run of writes. Pages are committed in batches, for keyword search first."""
 
 import logging
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from twofold.cores import usable_cores
 from twofold.errors import InvalidInput
@@ -20,7 +21,7 @@ from twofold.records import Generation, IndexReport, Page, Progress
 from twofold.settings import Settings
 from twofold.stores.errors import StaleGeneration
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import PageWrite, Store, StoredPage
+from twofold.stores.protocol import IndexReader, PageReader, PageVersion, PageWrite, Store, StoredPage
 from twofold.text.folding import composed, spellings
 
 # The command prints the report, and so it leaves this logger out.
@@ -35,8 +36,11 @@ Prepared = tuple[Generation, list[PageWrite]]
 
 
 class Indexer:
+    """Sources read through `store`, and write only through `put`, `delete`, `withhold` and `swap_record`."""
+
     def __init__(self, store: Store, models: Models, settings: Settings, progress: Progress | None) -> None:
-        self.store, self._models, self._settings = store, models, settings
+        self.store: PageReader = store
+        self._store, self._models, self._settings = store, models, settings
         self.progress: Progress = progress or (lambda stage, done, total: None)
         self.report = IndexReport()
         self.scope = Scope(hide_junk=settings.hide_junk, kept_pages=spellings(*settings.keep_pages))
@@ -44,7 +48,7 @@ class Indexer:
     def add(self, pages: Iterable[Page]) -> None:
         """Every page is checked before any is written. Of two with one id, the later wins."""
         given = {composed(page.id): added_page(page) for page in map(checked, pages)}
-        stored = self.store.page_versions(spellings(*(page.id for page in given.values())))
+        stored = self.page_versions(spellings(*(page.id for page in given.values())))
         ids = (next((one for one in spellings(page.id) if one in stored), page.id) for page in given.values())
         by_id = {page_id: replace(page, id=page_id) for page_id, page in zip(ids, given.values(), strict=True)}
 
@@ -52,7 +56,7 @@ class Indexer:
             for done, page in enumerate(by_id.values(), 1):
                 self.progress("Reading", done, len(by_id))
                 digest = page_digest(page)
-                if stored.get(page.id) == ("", digest):
+                if stored.get(page.id) == PageVersion(source="", digest=digest):
                     self.report.unchanged += 1
                 else:
                     yield StoredPage(page, "", digest)
@@ -60,37 +64,34 @@ class Indexer:
         self.put(changed(), stored)
 
     def put(self, pages: Iterable[StoredPage], known: Collection[str]) -> None:
-        near_groups = NearGroups(self.store, self.warn)
-
-        def screened() -> Iterator[tuple[int, list[StoredPage]]]:
-            for batch in _batches(near_groups.screen(pages)):
-                near_groups.save()
-                yield batch
-
+        """Add or replace pages. Those whose ids are `known` count as updated."""
+        near_groups, done = NearGroups(self.store, self, self.warn), 0
+        batches = _batches(near_groups.screen(pages), before_each=near_groups.save)
         try:
-            self._put_batches(screened(), known)
+            for batch in batches:
+                self._commit(batch, None, known)
+                done += sum(len(stored.page.text) for stored in batch)
+                if done >= _CHARACTERS_BEFORE_WORKERS and (generation := self._generation_for_workers()):
+                    for writes in prepare_in_workers(generation, batches):
+                        self._commit([stored for stored, _ in writes], (generation, writes), known)
         finally:
-            for page, reason in near_groups.withhold_earlier().items():
+            for page, reason in near_groups.earlier_typos().items():
+                self.withhold([page], reason)
                 self.report.skipped[page] = reason
                 self.report.warnings.pop(page, None)
-
-    def _put_batches(self, batches: Iterator[tuple[int, list[StoredPage]]], known: Collection[str]) -> None:
-        done = 0
-        for size, batch in batches:
-            self._commit(batch, None, known)
-            done += size
-            if done >= _CHARACTERS_BEFORE_WORKERS and (generation := self._generation_for_workers()):
-                for writes in prepare_in_workers(generation, (batch for _, batch in batches)):
-                    self._commit([stored for stored, _ in writes], (generation, writes), known)
+            near_groups.save()
 
     def warn(self, subject: str, warning: str) -> None:
         """`subject` is the id of a page, a file or a source."""
         log.warning("%s: %s", subject, warning)
         self.report.warnings[subject] = ". ".join(filter(None, (self.report.warnings.get(subject), warning)))
 
+    def reader(self, scope: Scope) -> IndexReader | None:
+        return self._store.reader(generation, scope) if (generation := self._store.generation()) else None
+
     def follow_settings(self, embedder: Embedder | None = None) -> None:
         """Build a new generation if the settings, this version of twofold or `embedder` ask for another."""
-        current = self.store.generation()
+        current = self._generation()
         if current is None and embedder is None:
             return
         if current is None:
@@ -99,11 +100,11 @@ class Indexer:
         embedder = embedder or self._models.next_embedder(current, language)
         wanted = recipe(self._settings, language, embedder)
         if replace(wanted, id=current.id) != current:
-            rebuild(self.store, current, wanted, on_device(embedder, self._settings.device), self.report, self.progress)
+            self._rebuild(current, wanted, on_device(embedder, self._settings.device))
 
     def _generation_for_workers(self) -> Generation | None:
         """Another process must be able to load its embedder by name, and have no writer to call."""
-        generation = self.store.generation()
+        generation = self._generation()
         if generation is None or generation.writer or usable_cores() == 1:
             return None
         embedder = self._models.embedder_of(generation)
@@ -125,13 +126,13 @@ class Indexer:
         for _ in range(_TRIES):
             with suppress(StaleGeneration):
                 generation, writes = prepared or self._prepare(batch)
-                self.store.put_pages(generation, writes)
+                self._write(generation, writes)
                 return writes
             prepared = None
         raise StaleGeneration
 
     def _prepare(self, batch: list[StoredPage]) -> Prepared:
-        generation = self.store.generation() or self._first_generation([stored.page for stored in batch])
+        generation = self._generation() or self._first_generation([stored.page for stored in batch])
         preparer = Preparer(generation, self._models.embedder_of(generation), self.store.chunk_contexts)
         # A page without its digest is written again by the next run, which asks for the missing context.
         return generation, [
@@ -142,17 +143,44 @@ class Indexer:
     def _first_generation(self, pages: list[Page]) -> Generation:
         language = self._settings.language or language_of(pages)
         embedder = self._models.next_embedder(None, language)
-        wanted = recipe(self._settings, language, embedder)
-        return rebuild(self.store, None, wanted, embedder, self.report, self.progress)
+        return self._rebuild(None, recipe(self._settings, language, embedder), embedder)
+
+    # `DryRun` overrides each method from here on. No other may change the store.
+
+    def page_versions(self, prefixes: Sequence[str]) -> dict[str, PageVersion]:
+        return self.store.page_versions(prefixes)
+
+    def record(self, name: str) -> Any:
+        return self._store.record(name)
+
+    def swap_record(self, name: str, expected: Any, value: Any) -> bool:
+        return self._store.swap_record(name, expected, value)
+
+    def delete(self, ids: Sequence[str]) -> None:
+        self.report.removed += self._store.delete_pages(ids) if ids else 0
+
+    def withhold(self, ids: Sequence[str], reason: str) -> None:
+        self._store.withhold(ids, reason)
+
+    def _write(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+        self._store.put_pages(generation, writes)
+
+    def _generation(self) -> Generation | None:
+        return self._store.generation()
+
+    def _rebuild(self, current: Generation | None, wanted: Generation, embedder: Embedder) -> Generation:
+        return rebuild(self._store, current, wanted, embedder, self.report, self.progress)
 
 
-def _batches(pages: Iterable[StoredPage]) -> Iterator[tuple[int, list[StoredPage]]]:
+def _batches(pages: Iterable[StoredPage], before_each: Callable[[], None]) -> Iterator[list[StoredPage]]:
     batch, size = [], 0
     for stored in pages:
         batch.append(stored)
         size += len(stored.page.text)
         if len(batch) >= _PAGES_A_BATCH or size >= _CHARACTERS_A_BATCH:
-            yield size, batch
+            before_each()
+            yield batch
             batch, size = [], 0
     if batch:
-        yield size, batch
+        before_each()
+        yield batch

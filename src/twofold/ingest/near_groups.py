@@ -7,7 +7,7 @@ from typing import Any
 
 from twofold.ingest.readers.access import near_groups
 from twofold.records import Page
-from twofold.stores.protocol import Store, StoredPage, update_record
+from twofold.stores.protocol import PageReader, Records, StoredPage, update_record
 from twofold.text.folding import fold
 
 # `pages` has the names under near keys of each page that was let in, in case one of them becomes a group.
@@ -16,8 +16,8 @@ _RECORD = "near-groups"
 
 
 class NearGroups:
-    def __init__(self, store: Store, warn: Callable[[str, str], None]) -> None:
-        self._store, self._warn = store, warn
+    def __init__(self, store: PageReader, records: Records, warn: Callable[[str, str], None]) -> None:
+        self._store, self._records, self._warn = store, records, warn
         self._written: set[str] = set()
         self._let_in: dict[str, list[str]] = {}
         self._slips: set[str] = set()
@@ -42,24 +42,20 @@ class NearGroups:
             return {"pages": pages | self._let_in, "groups": sorted({*groups, *self._slips})}
 
         if self._let_in or self._slips:
-            update_record(self._store, _RECORD, change)
+            update_record(self._records, _RECORD, change)
             self._let_in = {}
 
-    def withhold_earlier(self) -> dict[str, str]:
-        """Withholds the stored pages that name a group which the screened pages brought into use, and says why."""
-        let_in = (self._store.record(_RECORD) or {}).get("pages", {}) if self._written else {}
+    def earlier_typos(self) -> dict[str, str]:
+        """Why to withhold each stored page whose key names a group that the screened pages have brought into use."""
+        let_in = (self._records.record(_RECORD) or {}).get("pages", {}) if self._written else {}
         suspects = [page for page, names in let_in.items() if self._written.intersection(names)]
         visible = (one.page for one in (self._store.stored_pages(suspects) if suspects else ()) if not one.withheld)
-        reasons = {page.id: reason for page in visible if (reason := self._reason(page, self._written))}
-        for page, reason in reasons.items():
-            self._store.withhold([page], reason)
-        self.save()
-        return reasons
+        return {page.id: reason for page in visible if (reason := self._reason(page, self._written))}
 
     @cached_property
     def _in_use(self) -> set[str]:
         groups = {fold(group) for page in self._store.restricted_pages().values() for group in page.groups}
-        return groups | set((self._store.record(_RECORD) or {}).get("groups", ()))
+        return groups | set((self._records.record(_RECORD) or {}).get("groups", ()))
 
     def _reason(self, page: Page, in_use: set[str]) -> str:
         for key, names in near_groups(page).items():

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from twofold.errors import InvalidInput
 
+PRUNE_ADVICE = "Nothing was deleted. Pass --prune to remove its pages."
+
 
 def patterns(given: str | Sequence[str] | None) -> tuple[str, ...] | None:
     return None if given is None else tuple(filter(None, [given] if isinstance(given, str) else given))

@@ -176,7 +176,15 @@ class IndexReader(Protocol):
         """Unstemmed words within `edits` edits of the word, commonest first. A store may count a sample of chunks."""
 
 
-class Metadata(Protocol):
+class Records(Protocol):
+    def record(self, name: str) -> Any:
+        """A small JSON value kept with the knowledge base, or None."""
+
+    def swap_record(self, name: str, expected: Any, value: Any) -> bool:
+        """Compare and swap: set a record if it still equals `expected`. None removes it."""
+
+
+class Metadata(Records, Protocol):
     """The small facts about a knowledge base: its name, its active generation, and records such as its settings."""
 
     @property
@@ -188,13 +196,7 @@ class Metadata(Protocol):
     def generation(self) -> Generation | None:
         """The active generation."""
 
-    def record(self, name: str) -> Any:
-        """A small JSON value kept with the knowledge base, or None."""
-
     def records(self) -> dict[str, Any]: ...
-
-    def swap_record(self, name: str, expected: Any, value: Any) -> bool:
-        """Compare and swap: set a record if it still equals `expected`. None removes it."""
 
 
 class PageReader(Protocol):
@@ -283,7 +285,7 @@ def best_first(found: Iterable[Found]) -> list[Found]:
     return sorted(found, key=lambda one: (-one.score, one.page, one.position))
 
 
-def update_record(store: Metadata, name: str, change: Callable[[Any], Any]) -> Any:
+def update_record(store: Records, name: str, change: Callable[[Any], Any]) -> Any:
     """Change a record without losing another writer's change."""
     while True:
         current = store.record(name)

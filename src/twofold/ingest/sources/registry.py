@@ -1,41 +1,52 @@
-"""Sends each source to the mirror or the crawler, for real or as a rehearsal."""
+"""The kinds of source. A new kind is one module and one line in `KINDS`, and no kind imports another's records."""
 
 import os
-from collections.abc import Sequence
-from pathlib import Path
-from typing import cast
+from collections.abc import Callable, Sequence
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, NamedTuple
 
 from twofold.errors import InvalidInput
-from twofold.ingest.dry_run import Rehearsal
-from twofold.ingest.indexer import Indexer
 from twofold.ingest.options import SourceOptions, is_url
-from twofold.ingest.sources.folder.sync import mirror
-from twofold.records import IndexReport
-from twofold.stores.protocol import Store
+
+if TYPE_CHECKING:
+    from twofold.ingest.indexer import Indexer
+    from twofold.stores.protocol import Records
 
 
-def index_sources(indexer: Indexer, sources: Sequence[str | os.PathLike[str]], options: SourceOptions) -> None:
-    if options.name is not None and len(sources) > 1:
+class Kind(NamedTuple):
+    """`stored` and `sync` name a `module:function` in this package, which is imported only when it is called."""
+
+    takes: Callable[[str], bool]  # Whether a location, as the user typed it, is of this kind.
+    stored: str  # (records) -> the location of each source that it has stored, by name.
+    sync: str  # (indexer, location, options, taken), where `taken` is the same for all other kinds.
+    can_watch: bool = False
+
+
+# The last kind that takes a location gets it.
+KINDS = [
+    Kind(lambda location: True, "folder.records:stored_folders", "folder.sync:sync_folder", can_watch=True),
+    Kind(is_url, "web.sites:stored_sites", "web.sync:sync_site"),
+]
+
+
+def kind_of(location: str) -> Kind:
+    return next(kind for kind in reversed(KINDS) if kind.takes(location))
+
+
+def stored_sources(records: "Records", but: Kind | None = None) -> dict[str, str]:
+    """The location of each source by its name. Syncing that location under that name uses its stored options."""
+    every = (resolve_name(f"{__package__}.{kind.stored}")(records) for kind in KINDS if kind != but)
+    return {name: location for sources in every for name, location in sources.items()}
+
+
+def sync_source(indexer: "Indexer", location: str | os.PathLike[str], options: SourceOptions) -> None:
+    kind = kind_of(location := os.fspath(location))
+    resolve_name(f"{__package__}.{kind.sync}")(indexer, location, options, stored_sources(indexer, but=kind))
+
+
+def sync_sources(indexer: "Indexer", locations: Sequence[str | os.PathLike[str]], options: SourceOptions) -> None:
+    if options.name is not None and len(locations) > 1:
         raise InvalidInput("A name is for one source. Index the sources one at a time.")
     indexer.follow_settings()
-    for source in sources:
-        index_source(indexer, source, options)
-
-
-def index_source(indexer: Indexer, source: str | os.PathLike[str], options: SourceOptions) -> None:
-    if isinstance(source, str) and is_url(source):
-        from twofold.ingest.sources.web.crawler import crawl_site
-
-        crawl_site(indexer, source, options)
-    else:
-        mirror(indexer, Path(source), options)
-
-
-def rehearse(indexer: Indexer, sources: Sequence[str | os.PathLike[str]], options: SourceOptions) -> IndexReport:
-    rehearsal = Rehearsal(indexer.store)
-    indexer.store, report = cast(Store, rehearsal), indexer.report
-    index_sources(indexer, sources, options)
-    report.verdicts = rehearsal.verdicts(report)
-    unchanged = sum(one.verdict == "unchanged" for one in report.verdicts)
-    report.updated, report.unchanged = report.updated - unchanged, report.unchanged + unchanged
-    return report
+    for location in locations:
+        sync_source(indexer, location, options)

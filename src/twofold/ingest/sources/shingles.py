@@ -4,19 +4,23 @@ import base64
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+T = TypeVar("T")
 Hashes = NDArray[np.uint32]
+# Texts with this share of shingles in common are related. Changing every fourth word at random leaves about that.
+RELATED = 0.4
 # Scripts that are written with spaces come early in Unicode. In the others, each character counts as a word.
 _WORD = re.compile(r"[^\W\u0e00-\u1dff\u2e80-\U0010ffff]+|\w")
 _RUN = 3
 _LEAST_SAMPLE, _ONE_IN = 128, 8
 # A run that more sketches than this hold is boilerplate. Looking up all of them would take quadratic time.
 _MOST_HOLDERS = 20
+_MOST_CANDIDATES = 100
 
 
 class Shingles:
@@ -70,16 +74,19 @@ class Sketch(NamedTuple):
         return cls(np.frombuffer(base64.b64decode(sample), "<u4"), size)
 
 
-class SketchIndex:
-    def __init__(self, sketches: Sequence[Sketch]) -> None:
-        hashes = np.concatenate([sketch.sample for sketch in sketches])
-        order = np.argsort(hashes, kind="stable")
-        self._hashes = hashes[order]
-        self._holders = np.repeat(np.arange(len(sketches)), [len(sketch.sample) for sketch in sketches])[order]
+class SketchIndex(Generic[T]):
+    """An inverted index from sampled shingles to the items whose sketches have them."""
 
-    def near(self, text: Shingles) -> list[int]:
-        """The positions of the sketches that share a run with the text, those that share most first."""
+    def __init__(self, sketches: Iterable[tuple[T, Sketch]]) -> None:
+        samples = [(item, sketch.sample) for item, sketch in sketches]
+        hashes = np.concatenate([np.zeros(0, np.uint32), *(sample for _, sample in samples)])
+        order = np.argsort(hashes, kind="stable")
+        self._items, self._hashes = [item for item, _ in samples], hashes[order]
+        self._postings = np.repeat(np.arange(len(samples)), [len(sample) for _, sample in samples])[order]
+
+    def candidates(self, text: Shingles) -> list[T]:
+        """The items that share a shingle with the text, those that share most first."""
         starts, ends = (np.searchsorted(self._hashes, text.hashes, side) for side in ("left", "right"))
-        held = zip(starts[starts < ends], np.minimum(ends, starts + _MOST_HOLDERS)[starts < ends], strict=True)
-        counts = Counter(holder for start, end in held for holder in self._holders[start:end].tolist())
-        return [holder for holder, _ in counts.most_common()]
+        spans = zip(starts[starts < ends], np.minimum(ends, starts + _MOST_HOLDERS)[starts < ends], strict=True)
+        counts = Counter(at for start, end in spans for at in self._postings[start:end].tolist())
+        return [self._items[at] for at, _ in counts.most_common(_MOST_CANDIDATES)]

@@ -1,20 +1,22 @@
 """Reads one file of a source into pages."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import quote, urljoin
 
 from twofold.errors import InvalidInput
+from twofold.ingest.indexer import Indexer
 from twofold.ingest.pages import checked, digest_of, page_digest
 from twofold.ingest.readers import RECORD_SUFFIXES, SUFFIXES, read_pages, reading
 from twofold.ingest.readers.limits import LARGEST_FILE, check_size
-from twofold.ingest.sources.folder.source import Source
+from twofold.ingest.sources.folder.source import COLUMNS, Source
 from twofold.records import Page
-from twofold.stores.protocol import Metadata, StoredPage, update_record
-from twofold.text.folding import composed
+from twofold.stores.protocol import PageVersion, Records, StoredPage, update_record
+from twofold.text.folding import composed, spellings
 
 
 class FilePages(NamedTuple):
@@ -40,7 +42,9 @@ class File:
         if not path.is_file():
             raise InvalidInput("it is not a regular file")
         content = path.read_bytes()
-        of_rows = [astuple(source.columns), source.rules.within(path)] if holds_records(path) else []
+        of_rows = []
+        if holds_records(path):
+            of_rows = [COLUMNS.to_row(source.columns), [[one.place, one.groups] for one in source.rules.within(path)]]
         shaping = [reading.VERSION, source.base_url, source.ignore_noindex, source.rules.of_file(path).groups, of_rows]
         return cls(source, path, content, digest_of(content, json.dumps(shaping)))
 
@@ -60,15 +64,15 @@ class File:
             pages.append(StoredPage(page, source.name, page_digest(page) + junk if has_rows else self.digest, junk))
         return FilePages(pages, read.left_out, read.warnings)
 
-    def is_stored(self, store: Metadata, digests: Mapping[str, str]) -> bool:
+    def is_stored(self, records: Records, digests: Mapping[str, str]) -> bool:
         """Whether the stored pages with these digests are the ones that the file gives. It is not parsed for this."""
         if holds_records(self.path):
-            return bool(store.record(self._record) == self._seal(digests))
+            return bool(records.record(self._record) == self._seal(digests))
         return dict(digests) == {self.source.page_id(self.path): self.digest}
 
-    def note_stored(self, store: Metadata, digests: Mapping[str, str]) -> None:
+    def note_stored(self, records: Records, digests: Mapping[str, str]) -> None:
         if holds_records(self.path):
-            update_record(store, self._record, lambda _: self._seal(digests))
+            update_record(records, self._record, lambda _: self._seal(digests))
 
     @property
     def _record(self) -> str:
@@ -93,3 +97,15 @@ class File:
 
 def holds_records(path: Path) -> bool:
     return path.suffix.lower() in RECORD_SUFFIXES
+
+
+def stored_versions(indexer: Indexer, source: Source) -> tuple[dict[str, PageVersion], dict[str, dict[str, str]]]:
+    """Every page under the target, and the digests of the source's own by the id of their file."""
+    prefix = source.page_id(source.target)
+    under, by_file = composed(f"{prefix}/"), defaultdict[str, dict[str, str]](dict)
+    found = indexer.page_versions(spellings(prefix))
+    versions = {page: version for page, version in found.items() if composed(f"{page}/").startswith(under)}
+    for page, version in versions.items():
+        if version.source == source.name:
+            by_file[source.file_of(page)][page] = version.digest
+    return versions, dict(by_file)

@@ -4,16 +4,17 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from twofold.errors import InvalidInput
-from twofold.ingest.sources.folder.files import File
+from twofold.ingest.indexer import Indexer
+from twofold.ingest.options import SourceOptions
+from twofold.ingest.sources.folder.files import File, stored_versions
+from twofold.ingest.sources.folder.records import Sources, change_sources
 from twofold.ingest.sources.folder.source import Source
 from twofold.ingest.sources.folder.successors import Predecessors
-from twofold.ingest.sources.folder.vanished import Trace
-from twofold.stores.protocol import Store
+from twofold.ingest.sources.folder.vanished import Trace, save_traces, stored_traces
 from twofold.text.folding import composed
 
 # The digest of each stored page, by the id of its file.
@@ -27,14 +28,8 @@ class Bequest(NamedTuple):
     page: str
 
 
-@dataclass
-class Inheritance:
-    # New rules, by file, row or folder.
-    rules: dict[Path, Bequest] = field(default_factory=dict)
-    # Files that no group may see, since their text was restricted to others than their place is.
-    conflicts: dict[Path, Bequest] = field(default_factory=dict)
-    # The keys of the traces that are no longer needed.
-    followed: set[str] = field(default_factory=set)
+# What each file, row or folder would inherit, by the file that has the text and the path that would get the rule.
+_Claims = dict[tuple[Path, Path], list[Bequest]]
 
 
 class _Match(NamedTuple):
@@ -47,52 +42,73 @@ class _Match(NamedTuple):
     is_whole: bool
 
 
-def inherit(
-    store: Store, source: Source, files: Sequence[Path], stored: Stored, traces: Sequence[Trace], is_told: bool
-) -> Inheritance:
-    """`is_told` says that the run was given groups, or `--public`, for its target. That outranks what it inherits."""
-    changed: set[Path] = set()
-    matches = list(_matches(store, source, files, stored, traces, changed))
+def inherit_groups(
+    indexer: Indexer, sources: Sources, source: Source, files: Sequence[Path], options: SourceOptions
+) -> tuple[Sources, dict[Path, str]]:
+    """Stores the rules that the files inherit. Returns the sources, and why each file in conflict is withheld."""
+    if not (traces := list(stored_traces(indexer).values())):
+        return sources, {}
+    shared = {one.path_of(file) for one in sources.overlapping(source) for file in stored_versions(indexer, one)[1]}
+    stored, changed = stored_versions(indexer, source)[1], set[Path]()
+    matches = list(_matches(indexer, source, sorted({*files, *shared}), stored, traces, changed))
     renamed = _renamed_folders(source, stored, matches, traces, changed)
-    told = Path(composed(str(source.target))) if is_told else None
-    needs: dict[tuple[Path, Path], list[Bequest]] = defaultdict(list)
+    rules, conflicts = _resolve(source, _claims(source, matches, renamed, options.groups is not None), traces)
+    new = {path: inherited.groups for path, inherited in rules.items()}
+    sources = change_sources(indexer, lambda changing: changing.set_rules(source.name, new))
+    save_traces(indexer, (), {one.trace.key for one in matches if one.is_whole and one.file not in conflicts})
+    for path, (groups, page) in rules.items():
+        advice = "To lift that, index it with --public"
+        indexer.warn(source.page_id(path), f"it has the text of {page}, and stays for {', '.join(groups)}. {advice}")
+    return sources, conflicts
+
+
+def _claims(source: Source, matches: list[_Match], renamed: set[Path], has_given_groups: bool) -> _Claims:
+    """Groups that the run was given for its target, or --public, outrank those that the target would inherit."""
+    given = Path(composed(str(source.target))) if has_given_groups else None
+    claims: _Claims = defaultdict(list)
     for file, path, has_own_groups, trace, _ in matches:
-        if is_told and file == source.target:
+        if given and file == source.target:
             continue
-        folder = _moved_place(path, trace)
-        if trace.rule.groups and (told is None or told not in (Path(trace.rule.place), folder in renamed and folder)):
-            needs[file, folder if folder and folder in renamed else path].append(Bequest(trace.rule.groups, trace.page))
+        folder, rule = _moved_folder(path, trace), trace.rule
+        if rule.groups and (given is None or given not in (Path(rule.place), folder in renamed and folder)):
+            claims[file, folder if folder and folder in renamed else path].append(Bequest(rule.groups, trace.page))
         # At its own path, a page without its groups has had them edited out.
-        if trace.groups != trace.rule.groups and not has_own_groups and str(path) != trace.path:
-            needs[file, path].append(Bequest(trace.groups, trace.page))
-    inheritance, vacated = Inheritance(), {trace.path for trace in traces}
-    for (file, place), bequests in needs.items():
-        rule = source.rules.of_file(place)
+        if trace.groups != rule.groups and not has_own_groups and str(path) != trace.path:
+            claims[file, path].append(Bequest(trace.groups, trace.page))
+    return claims
+
+
+def _resolve(source: Source, claims: _Claims, traces: Sequence[Trace]) -> tuple[dict[Path, Bequest], dict[Path, str]]:
+    """A path keeps only the groups that its rule and all its claims allow. With none left, its file is in conflict."""
+    rules, conflicts, vacated = dict[Path, Bequest](), dict[Path, str](), {trace.path for trace in traces}
+    for (file, path), (first, *others) in claims.items():
+        rule = source.rules.of_file(path)
         # A rule for just this file was about the text that has left it.
-        limits = [rule.groups] if rule.groups and not (rule.place == str(place) and rule.place in vacated) else []
-        limits += [earlier.groups for earlier in (inheritance.rules.get(place),) if earlier]
-        groups = tuple(sorted(set(bequests[0].groups).intersection(*limits, *(one.groups for one in bequests))))
+        limits = [rule.groups] if rule.groups and not (rule.place == str(path) and rule.place in vacated) else []
+        limits += [rules[path].groups] if path in rules else []
+        groups = tuple(sorted(set(first.groups).intersection(*limits, *(one.groups for one in others))))
         if not groups:
-            inheritance.conflicts[file] = bequests[0]
+            conflicts[file] = (
+                f"it has the text of {first.page}, which was for {', '.join(first.groups)}, but is here for other "
+                "groups. Index this file with --group to say who may see it"
+            )
         elif groups != rule.groups:
-            inheritance.rules[place] = bequests[0]._replace(groups=groups)
-    settled = (match for match in matches if match.is_whole and match.file not in inheritance.conflicts)
-    inheritance.followed = {match.trace.key for match in settled}
-    return inheritance
+            rules[path] = first._replace(groups=groups)
+    return rules, conflicts
 
 
 def _matches(
-    store: Store, source: Source, files: Sequence[Path], stored: Stored, traces: Sequence[Trace], changed: set[Path]
+    indexer: Indexer, source: Source, files: list[Path], stored: Stored, traces: Sequence[Trace], changed: set[Path]
 ) -> Iterator[_Match]:
     """Also gathers the place of each new or `changed` page."""
-    predecessors = Predecessors(store, traces)
+    predecessors = Predecessors(indexer, traces)
     for path in files:
         known = stored.get(source.page_id(path), {})
         if known and all(known.values()) and source.is_untouched(path):
             continue
         with suppress(InvalidInput, OSError):  # Its text is stored nowhere, and the run reports why.
             file = File.read(source, path)
-            for new in [] if file.is_stored(store, known) else file.pages().pages:
+            for new in [] if file.is_stored(indexer, known) else file.pages().pages:
                 if known.get(new.page.id) != new.digest:
                     place = Path(composed(str(source.path_of(new.page.id))))
                     changed.add(place)
@@ -111,7 +127,7 @@ def _renamed_folders(
     in_use = {composed(str(place)) for file in stored for place in (file, *Path(file).parents)}
     olds: dict[Path, set[Path]] = defaultdict(set)
     for match in matches:
-        if folder := _moved_place(match.path, match.trace):
+        if folder := _moved_folder(match.path, match.trace):
             olds[folder].add(Path(match.trace.rule.place))
     vacated, within, kept = {Path(trace.path) for trace in traces}, Counter[Path](), Counter[Path]()
     for page in changed:
@@ -127,7 +143,7 @@ def _renamed_folders(
     }
 
 
-def _moved_place(path: Path, trace: Trace) -> Path | None:
+def _moved_folder(path: Path, trace: Trace) -> Path | None:
     """Where the trace's restricted folder now is, if the page went with it."""
     old, was = Path(trace.rule.place), Path(trace.path)
     below = was.relative_to(old).parts if trace.rule.groups and was.is_relative_to(old) else ()

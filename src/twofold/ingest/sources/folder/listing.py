@@ -6,16 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from twofold.ingest.readers import SUFFIXES
+from twofold.ingest.sources import UNREAD_SUFFIXES
 from twofold.ingest.sources.folder.gitignore import Ignored
 from twofold.ingest.sources.folder.source import Source
 
-# Documents that a user may expect to be read. Images, scripts and other assets are passed over without a word.
-_UNREAD = """
-    adoc asc asciidoc chm creole dita ditamap djvu doc docbook docm dot dotx eml enex epub fodt gdoc gsheet gslides
-    ipynb latex man markdoc mdoc mediawiki mht mhtml mkd mkdn mobi msg numbers odp ods odt one org pages pod pps
-    ppsx ppt pptm pptx qmd rdoc rest rmd rtf sgml tex texi textile typ wiki wpd xls xlsb xlsm xml xps
-"""
-UNREAD_SUFFIXES = frozenset(f".{suffix}" for suffix in _UNREAD.split())
 _NEVER_DOCS = ("node_modules", "__pycache__")
 # Hidden files, and the lock files that Office leaves beside an open document.
 _HIDDEN = (".", "~$")

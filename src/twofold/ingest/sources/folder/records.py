@@ -1,23 +1,19 @@
 """Remembers each folder source's name and place, how it is read, and the groups that were given for its files."""
 
 import copy
-import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from twofold.errors import SourceError
-from twofold.ingest.options import Columns, SourceOptions
+from twofold.ingest.options import SourceOptions
 from twofold.ingest.sources.folder.group_rules import GroupRules
-from twofold.ingest.sources.folder.source import Source
-from twofold.stores.protocol import Metadata, update_record
+from twofold.ingest.sources.folder.source import COLUMNS, Source
+from twofold.stores.protocol import Records, update_record
 from twofold.text.folding import composed, storable
 
 _RECORD = "sources"
-_GLOBS = ("include", "exclude")
-_REMEMBERED = ("base_url", "columns", "ignore_noindex")
 
 
 class Sources:
@@ -27,8 +23,8 @@ class Sources:
         self.known: dict[str, dict[str, Any]] = copy.deepcopy(record or {})
 
     @classmethod
-    def of(cls, store: Metadata) -> "Sources":
-        return cls(store.record(_RECORD))
+    def of(cls, records: Records) -> "Sources":
+        return cls(records.record(_RECORD))
 
     def source(self, name: str, target: Path | None = None) -> Source:
         known, root = self.known[name], self._root(name)
@@ -47,10 +43,13 @@ class Sources:
             exclude=known.get("exclude", ()),
             subfolders=subfolders,
             base_url=known.get("base_url", ""),
-            columns=Columns(**known.get("columns", {})),
+            columns=COLUMNS.from_json(known.get("columns", {})),
             ignore_noindex=known.get("ignore_noindex", False),
             read_at=known.get("read_at", 0),
         )
+
+    def by_name(self) -> dict[str, Source]:
+        return {name: self.source(name) for name in self.known}
 
     def overlapping(self, source: Source) -> Iterator[Source]:
         """The other sources that may hold some of the same files, each aimed at what the two share."""
@@ -64,13 +63,13 @@ class Sources:
         name = self._owner(target, name) or self._owner(target.parent, name)
         return self.source(name, target) if name else None
 
-    def register(self, typed: Path, target: Path, options: SourceOptions, sites: Mapping[str, str]) -> str:
+    def register(self, typed: Path, target: Path, options: SourceOptions, taken: Mapping[str, str]) -> str:
         """Find or add the source that `target` belongs to, and note its options other than groups."""
         self._follow_links(target)
         folder = target if target.is_dir() else target.parent
         name = options.name or self._owner(folder) or storable(composed(folder.name)) or "root"
-        if name in sites:
-            raise SourceError(f"The source {name!r} is {sites[name]}. Give {folder} another name with --name.")
+        if name in taken:
+            raise SourceError(f"The source {name!r} is {taken[name]}. Give {folder} another name with --name.")
         known = self.known.setdefault(name, {"root": str(folder), "whole": False, "groups": {}})
         if not self._covers(name, folder):
             if not options.moved:
@@ -80,9 +79,11 @@ class Sources:
                 )
             self._move(name, self._root(name), folder, moves_root=True)
         root = self._root(name)
-        given = {key: value for key, value in json.loads(json.dumps(asdict(options))).items() if value is not None}
-        globs = {key: given[key] for key in _GLOBS if key in given}
-        known |= {key: given[key] for key in _REMEMBERED if key in given}
+        columns = options.columns and COLUMNS.to_json(options.columns)
+        given = {"base_url": options.base_url, "columns": columns, "ignore_noindex": options.ignore_noindex}
+        known |= {key: value for key, value in given.items() if value is not None}
+        patterns = {"include": options.include, "exclude": options.exclude}
+        globs = {key: list(value) for key, value in patterns.items() if value is not None}
         if target == root:
             known |= globs | {"whole": True}
         elif globs and target == folder:
@@ -149,13 +150,13 @@ class Sources:
         return max(owners, key=lambda name: len(self.known[name]["root"]), default=None)
 
 
-def source_places(store: Metadata) -> dict[str, str]:
-    return {name: known["root"] for name, known in Sources.of(store).known.items()}
+def stored_folders(records: Records) -> dict[str, str]:
+    return {name: known["root"] for name, known in Sources.of(records).known.items()}
 
 
-def change_sources(store: Metadata, change: Callable[[Sources], object]) -> Sources:
+def change_sources(records: Records, change: Callable[[Sources], object]) -> Sources:
     def changed(record: Any) -> dict[str, Any] | None:
         change(sources := Sources(record))
         return sources.known or None
 
-    return Sources(update_record(store, _RECORD, changed))
+    return Sources(update_record(records, _RECORD, changed))

@@ -11,8 +11,10 @@ from twofold.ingest.options import Columns
 from twofold.ingest.readers import RECORD_SUFFIXES
 from twofold.ingest.sources.folder.group_rules import GroupRules
 from twofold.ingest.sources.globs import selector
+from twofold.stores.schema import Schema
 from twofold.text.folding import composed, storable
 
+COLUMNS = Schema(Columns, "id", "title", "body", "url")
 _SECOND = 1_000_000_000
 
 

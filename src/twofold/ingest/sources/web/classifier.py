@@ -73,7 +73,7 @@ class Judge:
         home = changed[start].page if start in changed else copies.page(start)
         blocks = repeated_blocks(texts, min(BATCH, len(texts) + others), home.text if home else "")
         if new := [block for key, block in blocks.items() if key not in copies.site.boilerplate]:
-            copies.site = add_boilerplate(self._indexer.store, copies.site, blocks)
+            copies.site = add_boilerplate(self._indexer, copies.site, blocks)
             copies.follow_setup()
             quoted = ", ".join(f'"{shorten(plain(block), 100, placeholder="…")}"' for block in new)
             self._indexer.warn(copies.site.name, f"This is cut as boilerplate, since most pages repeat it: {quoted}")

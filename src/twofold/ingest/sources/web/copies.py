@@ -22,18 +22,18 @@ class Copies:
     """`junk` gives the reason for each hidden page, be it `withheld` or not. `others` are the sites that overlap."""
 
     def __init__(self, indexer: Indexer, site: Site) -> None:
-        self._indexer, self._store, self.site = indexer, indexer.store, site
-        self._sites = all_sites(self._store)
-        versions = self._store.page_versions([f"{site.name}/"])
+        self._indexer, self.site = indexer, site
+        self._sites = all_sites(self._indexer)
+        versions = indexer.page_versions([f"{site.name}/"])
         self.foreign = {page for page, version in versions.items() if version.source != site.name}
         self.digests = {site.place_of(page): one.digest for page, one in versions.items() if page not in self.foreign}
-        hidden = self._store.hidden_pages(Scope(groups=ALL))
+        hidden = indexer.store.hidden_pages(Scope(groups=ALL))
         self.junk = {place: hidden[page] for place in self.digests if (page := site.page_id(place)) in hidden}
-        withheld = self._store.hidden_pages(Scope(groups=ALL, hide_junk=False))
+        withheld = indexer.store.hidden_pages(Scope(groups=ALL, hide_junk=False))
         self.withheld = {place for place in self.junk if site.page_id(place) in withheld}
         self.written: set[str] = set()
         self.others: list[Copies] = []
-        self.traces = Traces(self._store, site.name)
+        self.traces = Traces(self._indexer, site.name)
 
     def fingerprint(self, place: str) -> str:
         return self.digests.get(place, "").partition(":")[2]
@@ -42,7 +42,7 @@ class Copies:
         return place in self.digests and place not in self.junk
 
     def page(self, place: str) -> Page | None:
-        return self._store.page(self.site.page_id(place), Scope(groups=ALL, hide_junk=False))
+        return self._indexer.store.page(self.site.page_id(place), Scope(groups=ALL, hide_junk=False))
 
     def is_outdated(self, place: str) -> bool:
         """Whether older readers made the copy, which may have let more through."""
@@ -80,14 +80,13 @@ class Copies:
         for page in ids:
             self.traces.note_removal(page)
         self.traces.save()
-        if places:
-            self._indexer.report.removed += self._store.delete_pages(ids)
+        self._indexer.delete(ids)
         for place in places:
             del self.digests[place]
 
     def follow_setup(self) -> None:
         """Bring new groups, links and boilerplate to the stored pages, without asking the site."""
-        self._sites = all_sites(self._store)
+        self._sites = all_sites(self._indexer)
         self._rewrite({place: self.junk.get(place, "") for place in self._stale()})
         self.traces.save()
 
@@ -104,11 +103,11 @@ class Copies:
             self.withheld.add(place)
             report.skipped.pop(page, None)
         for reason, pages in by_reason.items():
-            self._store.withhold(pages, reason)
+            self._indexer.withhold(pages, reason)
 
     def withhold_stale(self) -> None:
         if stale := [self.site.page_id(place) for place in self._stale()]:
-            self._store.withhold(stale, "a change of its source was interrupted. Index the site again")
+            self._indexer.withhold(stale, "a change of its source was interrupted. Index the site again")
 
     def unlist(self, reasons: Mapping[str, str], fresh: Mapping[str, StoredPage]) -> None:
         """Take pages out of search, here and in the sites that overlap. `fresh` has new versions of some."""

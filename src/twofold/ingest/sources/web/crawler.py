@@ -2,16 +2,15 @@
 
 from collections import Counter, deque
 from concurrent.futures import Future
-from contextlib import closing
 from dataclasses import replace
 
 from twofold.errors import InvalidInput, SourceError
 from twofold.ingest.indexer import Indexer
-from twofold.ingest.options import SourceOptions
+from twofold.ingest.options import PRUNE_ADVICE, SourceOptions
 from twofold.ingest.pages import digest_of
 from twofold.ingest.readers import BrokenFrontMatter
 from twofold.ingest.readers.reading import NOINDEX, VERSION
-from twofold.ingest.sources.folder.listing import UNREAD_SUFFIXES
+from twofold.ingest.sources import UNREAD_SUFFIXES
 from twofold.ingest.sources.globs import selector
 from twofold.ingest.sources.web import fetching
 from twofold.ingest.sources.web.classifier import BATCH, Judge
@@ -23,8 +22,7 @@ from twofold.ingest.sources.web.hiding import ASKS_FOR_LOGIN, Hiding, is_login, 
 from twofold.ingest.sources.web.inheritance import Inheriting
 from twofold.ingest.sources.web.removal import departed
 from twofold.ingest.sources.web.robots import MOST_HOPS, Robots, is_sitemap
-from twofold.ingest.sources.web.sites import Site, all_sites, claim, forget, is_opened
-from twofold.ingest.sources.web.urls import BARE, normalise, readable, split_start
+from twofold.ingest.sources.web.urls import BARE, normalise, readable
 from twofold.records import Page
 
 _AT_ONCE = 6
@@ -36,44 +34,6 @@ _EXAMPLES = 10
 # Sheets are read from folders only. XML on a site is a feed or a sitemap.
 _UNREAD = (UNREAD_SUFFIXES | {".csv", ".tsv", ".xlsx"}) - {".xml"}
 _NOWHERE = "twofold-probe-7f3a9c51e2"
-_PRUNE = "Nothing was deleted. Pass --prune to remove its pages."
-
-
-def crawl_site(indexer: Indexer, url: str, options: SourceOptions) -> None:
-    store = indexer.store
-    start, credentials = split_start(url)
-    selector(options.include, options.exclude)  # A bad glob is refused before it is remembered.
-    before = {site.name: site for site in all_sites(store)}
-    site = claim(store, start, options)
-    indexer.report.prefixes.append(f"{site.name}/")
-    copies = _follow_groups(indexer, site, before.get(site.name, site))
-    if is_opened(options):
-        copies.traces.forget_removed()
-        copies.traces.save()
-    try:
-        with closing(Fetcher(site.area.origin, credentials, options.limits.rate)) as fetcher:
-            Crawler(indexer, copies, fetcher, options).run()
-    except SourceError:
-        if (
-            not copies.digests and not site.groups and not copies.traces.by_page
-        ):  # A mistyped URL leaves no source behind.
-            forget(store, site.name)
-        raise
-
-
-def _follow_groups(indexer: Indexer, site: Site, before: Site) -> Copies:
-    """Before any request, so that groups reach every stored copy whatever the site answers."""
-    others = [one for one in all_sites(indexer.store) if one.overlaps(site) or one.overlaps(before)]
-    every = [Copies(indexer, one) for one in (site, *(other for other in others if other.name != site.name))]
-    every[0].others = every[1:]
-    try:
-        for copies in every:
-            copies.follow_setup()
-    except BaseException:
-        for copies in every:
-            copies.withhold_stale()
-        raise
-    return every[0]
 
 
 class Crawler:
@@ -86,7 +46,7 @@ class Crawler:
         self._robots = Robots(fetcher, site.area)
         depth = options.limits.max_depth
         recipe = site.area.root, list(site.include), list(site.exclude), depth, site.ignore_noindex, VERSION
-        self._ledger = ledger = Ledger(indexer.store, site.name, digest_of(repr(recipe)), depth)
+        self._ledger = ledger = Ledger(indexer, site.name, digest_of(repr(recipe)), depth)
         self._hiding = Hiding(indexer, copies, ledger, options)
         self._inheriting = Inheriting(indexer, copies, ledger, self._ask)
         self._judge = Judge(indexer, copies, ledger, self._hiding, self._missing_page(), options.prune)
@@ -166,7 +126,7 @@ class Crawler:
         """The ledger is saved after the pages, so it never claims what the store lacks."""
         copies = self._copies
         changed = {place: one for place, one in self._batch.items() if one.fingerprint != copies.fingerprint(place)}
-        if not is_opened(self._options):
+        if self._options.groups != ():
             self._inheriting.apply(changed)
         for place, document in changed.items():
             copies.share_groups(place, document.page)
@@ -266,7 +226,7 @@ class Crawler:
                 self._skip(place, state, reason)
             else:  # What lies outside is never fetched, so any such address may be a login.
                 self._close(place, reason)
-        elif entry.hops >= MOST_HOPS or self._leads_back(target, place):
+        elif entry.hops >= MOST_HOPS or place in self._ledger.hops_from(target)[: MOST_HOPS + 1]:
             self._skip(place, State.DOUBTFUL, "it redirects without end")
         else:
             self._add(target, entry.depth, entry.hops + 1, is_vouched=entry.depth == 0)
@@ -275,13 +235,6 @@ class Crawler:
                 self._ledger.hurry(target)  # It may be a login, which an unfinished crawl must see too.
             if state == State.DOUBTFUL and self._copies.is_good(place):
                 self._skip(place, state, "it redirects for now. The stored copy stays, unless you pass --prune")
-
-    def _leads_back(self, target: str | None, place: str) -> bool:
-        for _ in range(MOST_HOPS):
-            if target is None or target == place or target not in self._ledger.entries:
-                break
-            target = self._ledger.entries[target].target
-        return target == place
 
     def _add(self, place: str, depth: int, hops: int = 0, is_vouched: bool = False) -> None:
         page_id = self._site.page_id(place)
@@ -322,7 +275,7 @@ class Crawler:
                 "Check the credentials and any firewall, or pass --prune to hide them."
             )
         if spared:
-            raise SourceError(f"{site.start} has no pages any more{trouble}. {_PRUNE}")
+            raise SourceError(f"{site.start} has no pages any more{trouble}. {PRUNE_ADVICE}")
         if not copies.digests:
             self._ledger.clear()
             if not gone:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from twofold.ingest.sources.web.urls import is_asset, is_endless
-from twofold.stores.protocol import Store, update_record
+from twofold.stores.protocol import Records, update_record
+from twofold.stores.schema import Schema
 
 MOST_PLACES = 200_000
 MOST_QUERIES = 250
@@ -38,15 +39,20 @@ class Entry:
     cause: str = ""
 
 
+_ENTRY = Schema(Entry, "depth", "hops", "state", "target", "fingerprint", "etag", "modified", "cause")
+
+
 class Ledger:
     """A pass asks for every known place, so the links of a page that answers 304 need not be kept."""
 
-    def __init__(self, store: Store, name: str, recipe: str, max_depth: int) -> None:
+    def __init__(self, records: Records, name: str, recipe: str, max_depth: int) -> None:
         """`recipe` covers whatever decides which links are followed. Under another, every page is read anew."""
-        self._store, self._record, self._recipe, self._max_depth = store, f"site:{name}", recipe, max_depth
-        saved = store.record(self._record) or {}
+        self._records, self._record, self._recipe, self._max_depth = records, f"site:{name}", recipe, max_depth
+        saved = records.record(self._record) or {}
         self.is_new = not saved
-        self.entries = {place: Entry(*values) for place, *values in saved.get("places", ())}
+        # Rows from before a field was added are shorter.
+        rows = ((place, zip(_ENTRY.fields, row, strict=False)) for place, *row in saved.get("places", ()))
+        self.entries = {place: _ENTRY.from_json(dict(fields)) for place, fields in rows}
         if saved.get("recipe") != recipe:
             self.entries = {place: Entry(one.depth) for place, one in self.entries.items() if one.depth <= max_depth}
         if all(entry.state != State.WAITING for entry in self.entries.values()):
@@ -91,8 +97,8 @@ class Ledger:
         return any(self.entries[hop].state == State.LIVE for hop in self.hops_from(place))
 
     def save(self) -> None:
-        rows = [[place, *vars(entry).values()] for place, entry in self.entries.items()]
-        update_record(self._store, self._record, lambda _: {"recipe": self._recipe, "places": rows})
+        rows = [[place, *_ENTRY.to_row(entry)] for place, entry in self.entries.items()]
+        update_record(self._records, self._record, lambda _: {"recipe": self._recipe, "places": rows})
 
     def clear(self) -> None:
-        update_record(self._store, self._record, lambda _: {})
+        update_record(self._records, self._record, lambda _: {})

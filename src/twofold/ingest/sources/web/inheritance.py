@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Mapping
 
 from twofold.errors import InvalidInput
 from twofold.ingest.indexer import Indexer
+from twofold.ingest.sources.shingles import SketchIndex
 from twofold.ingest.sources.web.copies import OWN_GROUPS, Copies
 from twofold.ingest.sources.web.documents import Document, read_document
 from twofold.ingest.sources.web.fetching import Reply
 from twofold.ingest.sources.web.frontier import Ledger
 from twofold.ingest.sources.web.hiding import is_login
-from twofold.ingest.sources.web.restricted import Lookalikes, Trace, Traces, shingles_of
+from twofold.ingest.sources.web.restricted import Trace, Traces, shingles_of
 from twofold.ingest.sources.web.sites import all_sites, pin_groups
 from twofold.ingest.sources.web.urls import Area
 from twofold.records import Page
@@ -19,9 +20,9 @@ class Inheriting:
     def __init__(self, indexer: Indexer, copies: Copies, ledger: Ledger, ask: Callable[[str], Reply | None]) -> None:
         """`ask` fetches a URL, or gives None for one that this crawl may not fetch."""
         self._indexer, self._copies, self._ledger, self._ask = indexer, copies, ledger, ask
-        every = (Traces(indexer.store, site.name).by_page for site in all_sites(indexer.store))
+        every = (Traces(indexer, site.name).by_page for site in all_sites(indexer))
         self._traces = {page: trace for traces in every for page, trace in traces.items()}
-        self._lookalikes = Lookalikes(self._traces)
+        self._index = SketchIndex((page, trace.sketch) for page, trace in self._traces.items())
         self._verdicts: dict[str, bool] = {}
 
     def apply(self, changed: Mapping[str, Document]) -> None:
@@ -38,7 +39,7 @@ class Inheriting:
                 way_on = "Crawl this site with --public to lift them"
                 self._indexer.warn(page.id, f"It takes the place of {before}, and keeps its groups. {way_on}")
         if pins:
-            copies.site = pin_groups(self._indexer.store, copies.site, pins)
+            copies.site = pin_groups(self._indexer, copies.site, pins)
             for other in copies.others:
                 other.follow_setup()
 
@@ -53,8 +54,9 @@ class Inheriting:
         return moved
 
     def _earlier(self, place: str, page: Page, groups: list[str]) -> Iterator[tuple[str, Trace]]:
-        for before, trace in self._lookalikes.within(page):
-            if before == page.id or trace.url == page.url or trace.groups == groups:
+        for before in self._index.candidates(text := shingles_of(page)):
+            trace = self._traces[before]
+            if not trace.is_in(text) or before == page.id or trace.url == page.url or trace.groups == groups:
                 continue
             old = self._copies.page(place)
             if not (old and trace.is_in(shingles_of(old))) and self._has_vanished(trace):

@@ -1,17 +1,15 @@
 """Remembers the text of restricted pages, so that their groups follow it to a new address."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from twofold.ingest.sources.shingles import Shingles, Sketch, SketchIndex
+from twofold.ingest.sources.shingles import RELATED, Shingles, Sketch
 from twofold.records import Page
-from twofold.stores.protocol import Metadata, update_record
+from twofold.stores.protocol import Records, update_record
+from twofold.stores.schema import Schema
 from twofold.text.plain import plain
 
 # Every restricted page of a site has a trace, in one record, so a sample must be small.
 _SAMPLE = 32
-_MUCH = 0.4
-_MOST_COMPARED = 100
 
 
 class Trace(NamedTuple):
@@ -29,7 +27,10 @@ class Trace(NamedTuple):
 
     def is_in(self, text: Shingles) -> bool:
         overlap = self.sketch.overlap(text)
-        return len(overlap.shared) >= max(1, _MUCH * overlap.old)
+        return len(overlap.shared) >= max(1, RELATED * overlap.old)
+
+
+_TRACE = Schema(Trace, "url", "groups", "sample", "size", "is_gone")
 
 
 def shingles_of(page: Page) -> Shingles:
@@ -39,9 +40,9 @@ def shingles_of(page: Page) -> Shingles:
 class Traces:
     """Those of one site, by page id."""
 
-    def __init__(self, store: Metadata, name: str) -> None:
-        self._store, self._record = store, f"site-restricted:{name}"
-        self.by_page = {page: Trace(*values) for page, values in (store.record(self._record) or {}).items()}
+    def __init__(self, records: Records, name: str) -> None:
+        self._records, self._record = records, f"site-restricted:{name}"
+        self.by_page = {page: _TRACE.from_row(row) for page, row in (records.record(self._record) or {}).items()}
         self._has_changed = False
 
     def note(self, page: Page) -> None:
@@ -62,19 +63,6 @@ class Traces:
 
     def save(self) -> None:
         if self._has_changed:
-            update_record(self._store, self._record, lambda _: {page: list(one) for page, one in self.by_page.items()})
+            rows = {page: _TRACE.to_row(one) for page, one in self.by_page.items()}
+            update_record(self._records, self._record, lambda _: rows)
         self._has_changed = False
-
-
-class Lookalikes:
-    """Finds the restricted pages that a text has much of."""
-
-    def __init__(self, traces: dict[str, Trace]) -> None:
-        self._traces = list(traces.items())
-        self._index = SketchIndex([trace.sketch for trace in traces.values()]) if traces else None
-
-    def within(self, page: Page) -> Iterator[tuple[str, Trace]]:
-        """The closest first."""
-        text = shingles_of(page)
-        near = (self._traces[at] for at in (self._index.near(text)[:_MOST_COMPARED] if self._index else ()))
-        return ((before, trace) for before, trace in near if trace.is_in(text))

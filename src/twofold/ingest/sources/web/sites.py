@@ -1,8 +1,7 @@
 """Remembers each site's name and start URL, and the options that stay with it."""
 
-import json
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +9,8 @@ from twofold.errors import SourceError
 from twofold.ingest.options import SourceOptions
 from twofold.ingest.readers.reading import VERSION
 from twofold.ingest.sources.web.urls import Area, normalise, readable
-from twofold.stores.protocol import Metadata, update_record
+from twofold.stores.protocol import Records, update_record
+from twofold.stores.schema import Codec, Field, Schema
 
 _RECORD = "sites"
 
@@ -29,13 +29,13 @@ class Site:
     exclude: Sequence[str] = ()
     boilerplate: Sequence[str] = ()
     ignore_noindex: bool = False
-    also: Sequence[str] = ()
-    pins: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    other_roots: Sequence[str] = ()
+    inherited: Mapping[str, Sequence[str]] = field(default_factory=dict)
     version: int = 1
 
     @property
     def roots(self) -> list[str]:
-        return [self.area.root, *self.also]
+        return [self.area.root, *self.other_roots]
 
     @cached_property
     def area(self) -> Area:
@@ -51,34 +51,44 @@ class Site:
         return any(one.startswith(two) or two.startswith(one) for one in self.roots for two in other.roots)
 
 
-def all_sites(store: Metadata) -> list[Site]:
-    return list(_sites(store.record(_RECORD)).values())
+_LIST = Codec(list, list)
+_SITE = Schema(
+    Site,
+    "name",
+    "start",
+    *(Field(name, name, _LIST) for name in ("groups", "include", "exclude", "boilerplate")),
+    "ignore_noindex",
+    Field("also", "other_roots", _LIST),
+    Field("pins", "inherited", Codec(lambda groups: {path: list(some) for path, some in groups.items()}, dict)),
+    "version",
+)
 
 
-def site_places(store: Metadata) -> dict[str, str]:
-    """Each site's name and start URL."""
-    return {site.name: site.start for site in all_sites(store)}
+def all_sites(records: Records) -> list[Site]:
+    return list(_sites(records.record(_RECORD)).values())
+
+
+def stored_sites(records: Records) -> dict[str, str]:
+    return {site.name: site.start for site in all_sites(records)}
 
 
 def groups_of(url: str, site: Site, sites: Sequence[Site]) -> list[str]:
     """The nearest rule counts, whichever site it was given with. So crawling a parent opens nothing up."""
     every = (site, *(one for one in sites if one.name != site.name))
     for one in every:
-        if one.pins and (place := one.area.place_of(url)) is not None and place in one.pins:
-            return list(one.pins[place])
+        if one.inherited and (place := one.area.place_of(url)) is not None and place in one.inherited:
+            return list(one.inherited[place])
     rules = [(root, one) for one in every if one.groups for root in one.roots if Area(root).place_of(url) is not None]
     return list(max(rules, key=lambda rule: len(rule[0]))[1].groups) if rules else []
 
 
-def claim(store: Metadata, start: str, options: SourceOptions) -> Site:
+def claim(records: Records, start: str, options: SourceOptions, taken: Mapping[str, str]) -> Site:
     """Find or register the site that starts at `start`."""
-    from twofold.ingest.sources.folder.records import source_places
-
     area = Area.around(start)
-    name = options.name or next((site.name for site in all_sites(store) if site.area == area), area.default_name)
+    name = options.name or next((site.name for site in all_sites(records) if site.area == area), area.default_name)
     rename = f"Give {start} another name with `twofold index --name`"
-    if folder := source_places(store).get(name):
-        raise SourceError(f"The source {name!r} is {folder}. {rename}.")
+    if name in taken:
+        raise SourceError(f"The source {name!r} is {taken[name]}. {rename}.")
     given: dict[str, Any] = {"groups": options.groups, "include": options.include, "exclude": options.exclude}
     given["ignore_noindex"] = options.ignore_noindex
 
@@ -94,54 +104,50 @@ def claim(store: Metadata, start: str, options: SourceOptions) -> Site:
         sites = _sites(record) | {name: site}
         if site.area != area:
             sites = {key: _after_move(one, site, area) for key, one in sites.items()}
-        if is_opened(options):
-            sites = {key: replace(one, also=sorted({*one.also} - {area.root})) for key, one in sites.items()}
-            changes |= {"also": (), "pins": {}}
+        if options.groups == ():
+            for key, one in sites.items():
+                sites[key] = replace(one, other_roots=sorted({*one.other_roots} - {area.root}))
+            changes |= {"other_roots": (), "inherited": {}}
         return _with(record, *sites.values(), replace(sites[name], start=start, **changes))
 
-    return _sites(update_record(store, _RECORD, register))[name]
-
-
-def is_opened(options: SourceOptions) -> bool:
-    """Whether the run was given --public."""
-    return options.groups is not None and not options.groups
+    return _sites(update_record(records, _RECORD, register))[name]
 
 
 def _after_move(site: Site, moving: Site, to: Area) -> Site:
     """A rule covers its pages at both addresses, since other sites may hold them under either."""
     if not site.groups:
         return site
-    old, also = moving.area.root, set(site.also)
+    old, also = moving.area.root, set(site.other_roots)
     if site.name == moving.name:
-        return replace(site, also=sorted({*also, old} - {to.root}))
+        return replace(site, other_roots=sorted({*also, old} - {to.root}))
     for root in site.roots:
         if root.startswith(old) and (root != old or not moving.groups):
             also.add(to.root + root.removeprefix(old))
         elif old.startswith(root) and not moving.groups:
             also.add(to.root)
-    return replace(site, also=sorted(also))
+    return replace(site, other_roots=sorted(also))
 
 
-def add_boilerplate(store: Metadata, site: Site, blocks: Collection[str]) -> Site:
-    return _update(store, site, lambda known: replace(known, boilerplate=sorted({*known.boilerplate, *blocks})))
+def add_boilerplate(records: Records, site: Site, blocks: Collection[str]) -> Site:
+    return _update(records, site, lambda known: replace(known, boilerplate=sorted({*known.boilerplate, *blocks})))
 
 
-def pin_groups(store: Metadata, site: Site, pins: Mapping[str, Sequence[str]]) -> Site:
-    return _update(store, site, lambda known: replace(known, pins={**known.pins, **pins}))
+def pin_groups(records: Records, site: Site, groups: Mapping[str, Sequence[str]]) -> Site:
+    return _update(records, site, lambda known: replace(known, inherited={**known.inherited, **groups}))
 
 
-def _update(store: Metadata, site: Site, change: Callable[[Site], Site]) -> Site:
-    record = update_record(store, _RECORD, lambda record: _with(record, change(_sites(record).get(site.name, site))))
+def _update(records: Records, site: Site, change: Callable[[Site], Site]) -> Site:
+    record = update_record(records, _RECORD, lambda record: _with(record, change(_sites(record).get(site.name, site))))
     return _sites(record)[site.name]
 
 
-def forget(store: Metadata, name: str) -> None:
-    update_record(store, _RECORD, lambda record: {key: kept for key, kept in (record or {}).items() if key != name})
+def forget(records: Records, name: str) -> None:
+    update_record(records, _RECORD, lambda record: {key: kept for key, kept in (record or {}).items() if key != name})
 
 
 def _sites(record: Any) -> dict[str, Site]:
-    return {name: Site(**known) for name, known in (record or {}).items()}
+    return {name: _SITE.from_json(known) for name, known in (record or {}).items()}
 
 
 def _with(record: Any, *sites: Site) -> dict[str, Any]:
-    return {**(record or {}), **{site.name: json.loads(json.dumps(asdict(site))) for site in sites}}
+    return {**(record or {}), **{site.name: _SITE.to_json(site) for site in sites}}

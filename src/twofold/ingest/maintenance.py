@@ -7,16 +7,17 @@ from collections.abc import Callable
 from twofold.ingest.embedding import embed_waiting
 from twofold.models import Embedder
 from twofold.records import Generation, IndexReport, Progress
-from twofold.search import calibration
 from twofold.stores.errors import StaleGeneration
 from twofold.stores.protocol import Store
 
 log = logging.getLogger(__name__)
+# Takes a function that loads the embedder, and the number of changes. It is search's, which ingest may not import.
+Calibrate = Callable[[Store, Generation, Callable[[], Embedder], int], None]
 
 
-class Upkeep:
-    def __init__(self, store: Store, embedder_of: Callable[[Generation], Embedder]) -> None:
-        self._store, self._embedder_of = store, embedder_of
+class Maintenance:
+    def __init__(self, store: Store, embedder_of: Callable[[Generation], Embedder], calibrate: Calibrate) -> None:
+        self._store, self._embedder_of, self._calibrate = store, embedder_of, calibrate
         self._stopping = threading.Event()
         self._embedding = threading.Lock()
         self._background: list[threading.Thread] = []
@@ -24,19 +25,19 @@ class Upkeep:
         self._may_queue = threading.Semaphore()
 
     def after_writing(self, report: IndexReport, progress: Progress, wait: bool, embed: bool) -> IndexReport:
-        self._settled()
+        self._update_indexes()
         if embed and wait:
             self._embed(report, progress)
         elif embed and self._may_queue.acquire(blocking=False):
-            thread = threading.Thread(target=self._embed_quietly, name="twofold-embedding", daemon=True)
+            thread = threading.Thread(target=self._embed_in_background, name="twofold-embedding", daemon=True)
             self._background = [*filter(threading.Thread.is_alive, self._background), thread]
             thread.start()
         return report
 
-    def settle(self, changed: int) -> None:
-        if generation := self._settled():
+    def run(self, changed: int) -> None:
+        if generation := self._update_indexes():
             try:
-                calibration.keep_current(self._store, generation, lambda: self._embedder_of(generation), changed)
+                self._calibrate(self._store, generation, lambda: self._embedder_of(generation), changed)
             except StaleGeneration:
                 pass
             except Exception as error:  # The pages are safe, and the next write tries again.
@@ -48,8 +49,8 @@ class Upkeep:
         for thread in self._background:
             thread.join()
 
-    def _settled(self) -> Generation | None:
-        """None if a rebuild replaced it meanwhile. That took in the writes so far, and settles by itself."""
+    def _update_indexes(self) -> Generation | None:
+        """Returns the active generation, or None if a rebuild replaced it meanwhile: that does its own maintenance."""
         try:
             if generation := self._store.generation():
                 self._store.maintain(generation)
@@ -67,9 +68,9 @@ class Upkeep:
             except StaleGeneration:
                 log.info("The knowledge base was rebuilt meanwhile, with these pages in it")
             if not self._stopping.is_set():
-                self.settle(report.embedded + report.removed)
+                self.run(report.embedded + report.removed)
 
-    def _embed_quietly(self) -> None:
+    def _embed_in_background(self) -> None:
         try:
             with self._embedding:
                 self._may_queue.release()
