@@ -5,16 +5,17 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from datetime import date
 from time import sleep
-from typing import Any, Self, TypeVar
+from types import UnionType
+from typing import Any, Self, TypeVar, get_args, get_origin
 from urllib.parse import quote
 
 import httpx
 
 from twofold.errors import Forbidden, InvalidInput, NotFound, TwofoldError
-from twofold.records import ALL, AllGroups, Citation, Context, Hit, IndexReport, Page, Ranked, Response, Snippet, Stage
+from twofold.records import ALL, AllGroups, Context, IndexReport, Page, Response
 from twofold.retry_after import retry_after
 from twofold.search.options import takes
 from twofold.search.request import ContextRequest, Groups, Question, Request
@@ -67,7 +68,7 @@ class Client:
     @takes(Request, groups=ALL)
     def search(self, request: Request) -> Response:
         """Check `low_confidence` before you trust the hits."""
-        return self._ask("POST", f"{self._path}/search", _response, _body(request))
+        return self._ask("POST", f"{self._path}/search", _parser(Response), _body(request))
 
     async def asearch(self, query: str, size: int = 5, page: int = 1, **options: Any) -> Response:
         """`search`, off the event loop."""
@@ -76,13 +77,13 @@ class Client:
     @takes(ContextRequest, groups=ALL)
     def context(self, request: ContextRequest) -> Context:
         """Numbered passages for a prompt, within `max_tokens` as the embedder counts them."""
-        return self._ask("POST", f"{self._path}/context", _context, _body(request))
+        return self._ask("POST", f"{self._path}/context", _parser(Context), _body(request))
 
     def page(self, page_id: str, *, groups: Groups = ALL) -> Page | None:
         """A page as it is stored, if the key and the groups may see it."""
         names = _names(groups)
         try:
-            page = self._ask("GET", self._page_path(page_id), lambda reply: _record(Page, reply))
+            page = self._ask("GET", self._page_path(page_id), _parser(Page))
         except NotFound:
             self._check_kb()
             return None
@@ -217,24 +218,17 @@ def _encoded(body: Mapping[str, Any]) -> str:
         raise InvalidInput(f"The request cannot be sent as JSON: {error}.") from None
 
 
-def _record(kind: type[_T], reply: _Json, **nested: Any) -> _T:
-    """Fields that a newer server adds are left out."""
-    known = {field.name for field in fields(kind)}  # type: ignore[arg-type]
-    return kind(**{name: value for name, value in (reply | nested).items() if name in known})
+def _parser(kind: type[_T]) -> Callable[[Any], _T]:
+    return lambda reply: _parsed(kind, reply)
 
 
-def _hit(reply: _Json) -> Hit:
-    if snippet := reply.get("snippet"):
-        snippet = _record(Snippet, snippet, highlights=[tuple(span) for span in snippet["highlights"]])
-    return _record(Hit, reply, snippet=snippet)
-
-
-def _response(reply: _Json) -> Response:
-    if rankings := reply.get("rankings"):
-        rankings = {stage: [_record(Ranked, one) for one in ranked] for stage, ranked in rankings.items()}
-    stages = [_record(Stage, one) for one in reply["stages"]]
-    return _record(Response, reply, results=[_hit(one) for one in reply["results"]], stages=stages, rankings=rankings)
-
-
-def _context(reply: _Json) -> Context:
-    return _record(Context, reply, passages=[_record(Citation, one) for one in reply["passages"]])
+def _parsed(kind: Any, value: Any) -> Any:
+    """JSON as the records that `kind` declares. Fields that a newer server adds are left out."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(**{one.name: _parsed(one.type, value[one.name]) for one in fields(kind) if one.name in value})
+    if origin is UnionType and value is not None:
+        return _parsed(parts[0], value)
+    if origin in (list, tuple):
+        return origin(_parsed(parts[0], one) for one in value)
+    return {name: _parsed(parts[1], one) for name, one in value.items()} if origin is dict else value

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Security
 from fastapi.security import APIKeyHeader
-from pydantic import BaseModel
 from starlette.responses import JSONResponse
 
 from twofold import Context, InvalidInput, Page, Response
@@ -100,10 +99,9 @@ def delete_page(kb: str, page_id: str, caller: Caller, _: Nothing) -> None:
     caller.delete(kb, page_id)
 
 
-def _options(asked: BaseModel) -> dict[str, Any]:
+def _options(asked: schemas.Arguments) -> dict[str, Any]:
     options = dict(asked)
-    options["query"] = options.pop("q")
-    options["groups"] = _groups(options["groups"])
+    options |= {"query": options.pop("q"), "groups": _groups(options["groups"])}
     if isinstance(options["filter"], str):
         try:
             options["filter"] = json.loads(options["filter"])
