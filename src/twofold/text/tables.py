@@ -29,9 +29,8 @@ def read_table(text: str, header_score: HeaderScore) -> Table | None:
     """The separator is the one that gives the best header score."""
 
     def best_under(separator: str) -> int:
-        return max(
-            (header_score(cells) for _, cells in islice(_non_empty(_rows(text, separator)), _HEADER_WITHIN)), default=0
-        )
+        top = islice(_non_empty(_rows(text, separator)), _HEADER_WITHIN)
+        return max((header_score(cells) for _, cells in top), default=0)
 
     separator = max(",;\t|", key=best_under)
     return table_of(_checked_for_open_quote(_rows(text, separator)), header_score) if best_under(separator) else None

@@ -70,10 +70,10 @@ def by_score(candidates: Iterable[Candidate]) -> list[Candidate]:
     return sorted(candidates, key=lambda one: (-one.score, one.chunk.page, one.chunk.position))
 
 
-def with_passages(search: Search, candidates: Sequence[Candidate], role: ChunkRole = "candidate") -> list[Candidate]:
-    """Load the passages that are missing. The store checks the scope again, so a chunk hidden since gets none."""
+def passages_of(search: Search, candidates: Sequence[Candidate], role: ChunkRole = "candidate") -> dict[int, Passage]:
+    """By chunk key. Those not read yet come from the store, which leaves out any that a write has since hidden."""
     keys = [one.chunk.key for one in candidates if one.passage is None]
     passages = search.reader.passages(keys) if keys else {}
     if len(passages) < len(keys):
         search.trace.lost.add(role)
-    return [one if one.passage else one._replace(passage=passages.get(one.chunk.key)) for one in candidates]
+    return passages | {one.chunk.key: one.passage for one in candidates if one.passage}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from twofold.search.inputs import Search
 from twofold.search.query.parse import Query
-from twofold.search.ranking.candidate import Candidate, Ranking, by_score, with_passages
+from twofold.search.ranking.candidate import Candidate, Ranking, by_score, passages_of
 from twofold.settings import Settings
 from twofold.stores.protocol import Passage
 from twofold.text.plain import plain
@@ -32,8 +32,8 @@ def rerank(search: Search, ranking: Ranking) -> Ranking:
         else:
             reranker.load()
             deadline = time.perf_counter() + settings.rerank_deadline_ms / 1000
-            contenders = with_passages(search, contenders)
-            texts = [_input_text(search, query, one.passage) for one in contenders if one.passage]
+            passages = passages_of(search, contenders)
+            texts = [_input_text(search, query, read) for one in contenders if (read := passages.get(one.chunk.key))]
             left = max(deadline - time.perf_counter(), 0)
             logits = reranker.score(query.text, texts, left if settings.rerank_deadline_ms else None)
             stage.status, stage.hits = "ok" if len(logits) == len(texts) else "partial", len(logits)

@@ -1,13 +1,13 @@
 """The named features of a candidate. To add a signal, write one function here and give it a weight in `linear.py`."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import compress, pairwise
 
 from twofold.records import Terms
 from twofold.search.inputs import Search
 from twofold.search.query.literals import contains_any
 from twofold.search.query.parse import Query, Word
-from twofold.search.ranking.candidate import Candidate, Features, Ranking, with_passages
+from twofold.search.ranking.candidate import Candidate, Features, Ranking, passages_of
 from twofold.stores.protocol import Found, Passage
 
 # A feature's name is that of its function, which returns one value for each candidate or passage.
@@ -56,7 +56,7 @@ def title_match(query: Query, passages: Collection[Passage]) -> list[float]:
 
 def literal(query: Query, passages: Collection[Passage]) -> list[float]:
     """1 if the chunk contains one of the query's identifiers or quoted phrases."""
-    return [float(contains_any(one.chunk.terms, query.literals)) for one in passages]
+    return [float(contains_any(one.chunk.terms, query.literals)) if query.literals else 0.0 for one in passages]
 
 
 def matched_idf(query: Query, passages: Collection[Passage]) -> list[float]:
@@ -74,10 +74,12 @@ def matched_idf(query: Query, passages: Collection[Passage]) -> list[float]:
     return [total(one.chunk.terms) for one in passages]
 
 
-def of_passages(query: Query, passages: Mapping[int, Passage], wanted: Collection[TextFeature]) -> dict[int, Features]:
+def of_texts(query: Query, passages: Mapping[int, Passage], wanted: Collection[TextFeature]) -> Mapping[int, Features]:
     """The features of each passage, by its chunk's key."""
-    columns = {feature.__name__: feature(query, passages.values()) for feature in wanted}
-    return {key: {name: column[row] for name, column in columns.items()} for row, key in enumerate(passages)}
+    rows: dict[int, dict[str, float]] = {key: {} for key in passages}
+    for feature in wanted:
+        _fill(rows.values(), feature.__name__, feature(query, passages.values()))
+    return rows
 
 
 def extract(
@@ -90,15 +92,20 @@ def extract(
     """The candidates with these features added. One whose passage is gone gets no text features."""
     names = {feature.__name__ for feature in text}
     to_read = [one for one in candidates if not names.issubset(ranking.precomputed.get(one.chunk.key, ()))]
-    passages = {one.chunk.key: one.passage for one in with_passages(search, to_read) if one.passage}
-    of_text = {**ranking.precomputed, **of_passages(ranking.query, passages, text)}
-    columns = {feature.__name__: feature(ranking, candidates) for feature in retrieval}
-    extended = []
-    for row, one in enumerate(candidates):
-        of_legs = {name: column[row] for name, column in columns.items()}
-        features = {**one.features, **of_legs, **of_text.get(one.chunk.key, {})}
-        extended.append(one._replace(passage=passages.get(one.chunk.key, one.passage), features=features))
-    return extended
+    passages = passages_of(search, to_read)
+    known = {**ranking.precomputed, **of_texts(ranking.query, passages, text)}
+    rows = [{**one.features, **known.get(one.chunk.key, {})} for one in candidates]
+    for feature in retrieval:
+        _fill(rows, feature.__name__, feature(ranking, candidates))
+    return [
+        one._replace(passage=passages.get(one.chunk.key, one.passage), features=row)
+        for one, row in zip(candidates, rows, strict=True)
+    ]
+
+
+def _fill(rows: Iterable[dict[str, float]], name: str, values: list[float]) -> None:
+    for row, value in zip(rows, values, strict=True):
+        row[name] = value
 
 
 def _scaled(

@@ -1,10 +1,12 @@
 """The `light` reranker: orders the shortlist by a weighted sum of its features."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from twofold.search.inputs import Search
 from twofold.search.ranking import features
-from twofold.search.ranking.candidate import Candidate, Ranking, by_score
+from twofold.search.ranking.candidate import Features, Ranking, by_score
 from twofold.settings import Settings
 
 
@@ -28,7 +30,7 @@ def precompute_features(search: Search, ranking: Ranking) -> Ranking:
     if not ranking.is_embedding or not keys or search.rerank == "off":
         return ranking
     # The passages are not kept: a write may yet hide them before the vector leg has run.
-    precomputed = features.of_passages(ranking.query, search.reader.passages(keys), _text_weights(search.settings))
+    precomputed = features.of_texts(ranking.query, search.reader.passages(keys), _text_weights(search.settings))
     return replace(ranking, precomputed=precomputed)
 
 
@@ -41,10 +43,13 @@ def blend(search: Search, ranking: Ranking) -> Ranking:
         retrieval = _retrieval_weights(settings, ranking)
         text = _text_weights(settings) if ranking.bm25_found else {}
         shortlist = features.extract(search, ranking, ranking.candidates[: settings.shortlist], retrieval, text)
-        groups = [[(feature.__name__, weight) for feature, weight in group.items()] for group in (retrieval, text)]
-
-        def score(one: Candidate) -> float:
-            return sum(sum(weight * one.features.get(name, 0.0) for name, weight in group) for group in groups)
-
         stage.hits = len(shortlist)
-        return ranking.with_leading(by_score(one._replace(score=score(one)) for one in shortlist))
+        scored = (one._replace(score=_dot(retrieval, one.features) + _dot(text, one.features)) for one in shortlist)
+        return ranking.with_leading(by_score(scored))
+
+
+def _dot(weights: Mapping[Any, float], values: Features) -> float:
+    total = 0.0
+    for feature, weight in weights.items():
+        total += weight * values.get(feature.__name__, 0.0)
+    return total

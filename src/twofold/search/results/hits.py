@@ -10,7 +10,7 @@ from twofold.search import confidence
 from twofold.search.inputs import Search
 from twofold.search.query import literals
 from twofold.search.query.parse import Query
-from twofold.search.ranking.candidate import Candidate, Ranking, with_passages
+from twofold.search.ranking.candidate import Candidate, Ranking, passages_of
 from twofold.search.results.snippets import with_snippet
 from twofold.stores.protocol import Passage
 from twofold.text.analysis import Analyser
@@ -25,8 +25,7 @@ def to_response(search: Search, ranking: Ranking) -> Response:
     end = request.page * request.size
     # Stages score on different scales, so a hit is capped at the score of the one above it.
     capped = accumulate(ranking.candidates[:end], lambda above, one: one._replace(score=min(above.score, one.score)))
-    shown = with_passages(search, list(capped)[end - request.size :], "hit")
-    hits = [_hit(one, one.passage, query, analyser) for one in shown if one.passage]
+    hits = _hits(search, query, list(capped)[end - request.size :])
     return Response(
         query=request.query,
         kind=query.kind,
@@ -45,11 +44,9 @@ def to_response(search: Search, ranking: Ranking) -> Response:
 
 def _explain(search: Search, ranking: Ranking) -> dict[str, list[Ranked]]:
     def top(candidates: Sequence[Candidate]) -> list[Ranked]:
-        return [
-            Ranked(hit.id, hit.title, hit.section, hit.score, dict(one.features))
-            for one in with_passages(search, candidates[:_EXPLAINED], "hit")
-            if one.passage and (hit := _hit(one, one.passage, ranking.query, search.analyser))
-        ]
+        features = {(one.chunk.page, one.chunk.position): dict(one.features) for one in candidates[:_EXPLAINED]}
+        hits = _hits(search, ranking.query, candidates[:_EXPLAINED])
+        return [Ranked(hit.id, hit.title, hit.section, hit.score, features[hit.page, hit.position]) for hit in hits]
 
     return {
         "bm25": top([Candidate(found, found.score) for found in ranking.bm25_found]),
@@ -57,6 +54,11 @@ def _explain(search: Search, ranking: Ranking) -> dict[str, list[Ranked]]:
         "fused": top(ranking.fused),
         "final": top(ranking.candidates),
     }
+
+
+def _hits(search: Search, query: Query, shown: Sequence[Candidate]) -> list[Hit]:
+    passages = passages_of(search, shown, "hit")
+    return [_hit(one, passages[one.chunk.key], query, search.analyser) for one in shown if one.chunk.key in passages]
 
 
 def _hit(candidate: Candidate, passage: Passage, query: Query, analyser: Analyser) -> Hit:
