@@ -9,7 +9,7 @@ from twofold.stores.protocol import PageWrite
 
 WORDS = ["ant", "bee", "cat", "dog", "eel"]
 OPERATIONS = ["put"] * 4 + ["embed", "embed", "edit", "edit", "fail", "delete", "withhold"]
-OPERATIONS += ["settle", "check", "reopen", "begin", "finish"]
+OPERATIONS += ["maintain", "check", "reopen", "begin", "finish"]
 
 
 @dataclass
@@ -50,7 +50,7 @@ def test_random_operations_on_two_handles_agree_with_a_dictionary(connect, seed)
             case "withhold" if name in pages:
                 shelf.store.withhold([name], "broken")
                 pages[name].withheld = True
-            case "settle":
+            case "maintain":
                 shelf.store.maintain(shelf.generation)
             case "check":
                 shelf.store.check()

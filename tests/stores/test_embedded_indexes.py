@@ -129,7 +129,7 @@ def test_a_small_index_scores_alike_however_many_commits_built_it(open_shelf, fo
 
 
 @pytest.mark.parametrize("dimension", [3, 50, 64])
-def test_the_sketch_finds_what_an_exact_search_finds(open_shelf, folder, dimension):
+def test_exact_scoring_finds_what_an_exact_search_finds(open_shelf, folder, dimension):
     shelf = open_shelf(dimension)
     texts = fill(shelf, range(150))
     assert list((folder / "indexes").rglob("vectors"))
@@ -191,7 +191,7 @@ def test_a_phrase_is_found_behind_thousands_of_chunks_with_its_words_apart(open_
     assert pages_of(shelf.matches("disk full", pages=3)) == ["wanted"]
 
 
-def test_a_reader_follows_the_vectors_as_they_grow_past_the_sketch_and_shrink_again(open_shelf):
+def test_a_reader_follows_the_vectors_as_they_grow_past_exact_scoring_and_shrink_again(open_shelf):
     writer, reader = open_shelf(), open_shelf()
     for pages in (range(39), range(39, 42), [42]):
         fill(writer, pages)

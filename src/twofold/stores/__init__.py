@@ -7,8 +7,9 @@ from twofold.errors import InvalidInput, StoreError
 from twofold.stores.protocol import Store
 
 _LONGEST_NAME = 100
-# Holds the records that belong to a whole store, such as its keys.
+# The name of a hidden knowledge base that holds only records.
 _SHARED = ".shared"
+_NO_DRIVER = 'A PostgreSQL store needs its driver. Install it with `pip install ".[postgres]"`.'
 
 
 def open_store(location: str | os.PathLike[str], kb: str, create: bool) -> Store:
@@ -20,7 +21,7 @@ def open_store(location: str | os.PathLike[str], kb: str, create: bool) -> Store
 
 
 def open_shared(location: str | os.PathLike[str], create: bool) -> Store:
-    """`create` is about the store. One that exists always gets its shared records."""
+    """Open the records of the whole store, such as its API keys. `create` makes the store if it is missing."""
     return _open(os.fspath(location), _SHARED, create, True)
 
 
@@ -31,9 +32,11 @@ def _open(location: str, kb: str, create_store: bool, create_kb: bool) -> Store:
 
         return EmbeddedStore(Path(location).expanduser().absolute(), kb, create_store, create_kb)
     if scheme.lower() in ("postgresql", "postgres"):
-        from twofold.stores.postgres import open_postgres
-
-        return open_postgres(location, kb, create_store, create_kb)
+        try:
+            from twofold.stores.postgres.store import PostgresStore
+        except ImportError as error:
+            raise StoreError(_NO_DRIVER) from error
+        return PostgresStore(location, kb, create_store, create_kb)
     if scheme.lower().removesuffix("+https") in ("opensearch", "elasticsearch"):
         from twofold.stores.elastic.store import ElasticStore
 

@@ -9,7 +9,7 @@ from twofold.stores.schema import FORMAT
 T = TypeVar("T")
 RESTORE = "Restore it from a backup, or index the sources into a new store."
 CLOSED = "This knowledge base is closed. Open it again."
-_TRIES_AFTER_A_REBUILD = 3
+_TRIES_AFTER_PER_REBUILD = 3
 _MOST_NAMED = 5
 
 
@@ -37,7 +37,7 @@ def retry_after_writes(attempt: Callable[[], T]) -> T:
         try:
             return attempt()
         except StaleGeneration:
-            if (stale := stale + 1) >= _TRIES_AFTER_A_REBUILD:
+            if (stale := stale + 1) >= _TRIES_AFTER_PER_REBUILD:
                 raise
         except Overtaken as signal:
             if (overtaken := overtaken + 1) >= signal.tries:

@@ -11,7 +11,7 @@ import twofold
 from twofold.errors import StoreError
 from twofold.stores.elastic import cluster as cluster_module
 from twofold.stores.elastic import garbage
-from twofold.stores.elastic.head import mark
+from twofold.stores.elastic.head import short_hash
 from twofold.stores.errors import StaleGeneration
 from twofold.stores.protocol import PageWrite, StoredPage, update_record
 
@@ -19,12 +19,12 @@ BUSY = {"type": "rejected_execution_exception", "reason": "the queue is full"}
 
 
 @pytest.fixture
-def eager_sweeps(monkeypatch):
+def eager_collection(monkeypatch):
     monkeypatch.setattr(garbage, "_SECONDS_BETWEEN", 0)
 
 
 def indexes_of(shelf):
-    return f"*.{mark(shelf.store.kb)}.*"
+    return f"*.{short_hash(shelf.store.kb)}.*"
 
 
 def documents_in(cluster, shelf):
@@ -44,7 +44,7 @@ def once_before(relay, part, act):
     relay.answer = answer
 
 
-def test_a_writer_may_die_after_any_request(shelf, relay, relayed, cluster, monkeypatch, eager_sweeps):
+def test_a_writer_may_die_after_any_request(shelf, relay, relayed, cluster, monkeypatch, eager_collection):
     monkeypatch.setattr(cluster_module, "_BULK_BYTES", 1)
     shelf.put("a", "red 0", "red 0")
     current, outcomes = ["red 0"] * 2, []
@@ -80,7 +80,7 @@ def test_a_writer_that_was_given_up_cannot_commit(shelf, relay, relayed, monkeyp
     assert shelf.texts("a") == ["old"]
 
 
-def test_a_read_that_a_sweep_overtakes_starts_again(shelf, relay, relayed, eager_sweeps):
+def test_a_read_that_garbage_collection_overtakes_starts_again(shelf, relay, relayed, eager_collection):
     shelf.put("a", "old")
     searches = itertools.count()
 
@@ -118,7 +118,7 @@ def test_a_page_withheld_during_a_rebuild_is_not_copied_unhidden(shelf):
     assert [one.withheld for one in shelf.store.unchunked(begun, 5)] == ["broken"]
 
 
-def test_many_writers_leave_one_version_of_each_page(shelf, connect, eager_sweeps):
+def test_many_writers_leave_one_version_of_each_page(shelf, connect, eager_collection):
     def write(name):
         own = Shelf(connect())
         for _ in range(2):
@@ -247,7 +247,7 @@ def test_deleted_and_replaced_text_leaves_the_cluster(connect, cluster):
     assert documents_in(cluster, shelf) == 2
 
 
-def test_a_write_that_a_frozen_node_applies_late_brings_no_deleted_page_back(shelf, relay, relayed, eager_sweeps):
+def test_a_write_that_a_frozen_node_applies_late_brings_no_deleted_page_back(shelf, relay, relayed, eager_collection):
     held = []
 
     def answer(call):

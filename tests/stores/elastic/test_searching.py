@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from conformance.shelf import OPEN, Shelf, pages_of, query, where
 
-from twofold.stores.elastic.head import mark
+from twofold.stores.elastic.head import short_hash
 from twofold.stores.protocol import KeywordQuery
 
 # Lucene scans a segment exactly when a filter leaves fewer than the 500 candidates. From 60,000 up, 1% leaves more.
@@ -28,8 +28,8 @@ def test_the_graph_finds_the_true_neighbours_under_any_filter(connect, cluster):
         ]
     )
     # In one segment, there are too many to scan.
-    cluster.post(f"*.{mark(shelf.store.kb)}.*/_forcemerge?max_num_segments=1").raise_for_status()
-    cluster.post(f"*.{mark(shelf.store.kb)}.*/_refresh").raise_for_status()
+    cluster.post(f"*.{short_hash(shelf.store.kb)}.*/_forcemerge?max_num_segments=1").raise_for_status()
+    cluster.post(f"*.{short_hash(shelf.store.kb)}.*/_refresh").raise_for_status()
     for scope, allowed in ((OPEN, pages >= 0), (where({"n": 7}), pages == 7), (where({"n": {"lt": 30}}), pages < 30)):
         recalls = []
         for asked in vectors[-20:]:
@@ -44,7 +44,7 @@ def test_equal_chunks_score_alike_on_every_shard(relay, connect, cluster):
     shelf = Shelf(connect(f"{relay.url}?shards=3&replicas=0"))
     shelf.put_all([shelf.page(f"p{n:02}", "apple" if n < 12 else "pear and plum") for n in range(40)])
     shelf.embed()
-    [about] = cluster.get(f"*.{mark(shelf.store.kb)}.*/_settings").json().values()
+    [about] = cluster.get(f"*.{short_hash(shelf.store.kb)}.*/_settings").json().values()
     assert (about["settings"]["index"]["number_of_shards"], about["settings"]["index"]["number_of_replicas"]) == (
         "3",
         "0",
@@ -60,7 +60,7 @@ def test_a_chunk_whose_embedding_failed_has_no_vector_field(shelf, cluster):
     shelf.put("b", "bad")
     shelf.store.fail_vectors(shelf.generation, [shelf.digest("bad")], "the model is down")
     with_vector = {"query": {"exists": {"field": "vector"}}}
-    assert cluster.post(f"*.{mark(shelf.store.kb)}.*/_count", json=with_vector).json()["count"] == 1
+    assert cluster.post(f"*.{short_hash(shelf.store.kb)}.*/_count", json=with_vector).json()["count"] == 1
     assert (pages_of(shelf.bm25("bad")), pages_of(shelf.knn("bad"))) == (["b"], ["a"])
 
 

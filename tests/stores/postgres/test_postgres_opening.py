@@ -71,7 +71,7 @@ def test_the_password_is_in_no_log_status_or_repr(url, embedder, caplog):
     with twofold.open(url, embedder=embedder) as kb:
         kb.configure(language="en")
         kb.add([twofold.Page("a", "Apples.")])
-        shown = repr((kb.status(), kb.search("apple"), vars(kb._store._database)))
+        shown = repr((kb.status(), kb.search("apple"), vars(kb._store.database)))
         kb.drop()
     assert urlsplit(url).password not in shown + caplog.text + refusal(url, False, NotFound)
 

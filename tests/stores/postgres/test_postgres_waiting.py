@@ -19,7 +19,7 @@ def test_writers_that_wait_leave_connections_for_searches(shelf, url, admin, sch
     with closing(open_store(f"{url}&pool_size=2", "default", False)) as store, ThreadPoolExecutor(3) as threads:
         own = Shelf(store)
         assert own.texts("a") == ["apple"]
-        with shelf.store._catalogue.write(alone=True):
+        with shelf.store.write(exclusive=True):
             writes = [threads.submit(own.put, name, "apple") for name in "bcd"]
             while not admin.execute(_WAITING, [schema]).fetchone()[0] and not writes[0].done():
                 time.sleep(0.01)
@@ -35,7 +35,7 @@ def test_a_writer_that_goes_silent_loses_its_batch_and_its_locks(shelf, monkeypa
 
     def stall(threads):
         monkeypatch.setattr(database, "_SILENT_WRITER_SECONDS", 0.2)
-        with shelf.store._catalogue.write() as (db, _):
+        with shelf.store.write() as (db, _):
             monkeypatch.undo()
             db.execute("DELETE FROM pages")
             assert threads.submit(shelf.store.check).result(10) == []

@@ -84,7 +84,7 @@ def test_a_write_that_fails_midway_leaves_the_old_page(shelf):
     assert (shelf.store.page("a", OPEN).text, pages_of(shelf.bm25("apple"))) == ("apple", ["a"])
 
 
-def test_tidying_merges_postings_and_changes_no_score(shelf, admin, table):
+def test_maintenance_merges_postings_and_changes_no_score(shelf, admin, table):
     for turn in range(12):
         shelf.put(f"p{turn % 8}", *(f"apple t{turn}" + " pad" * (n % 7) for n in range(100)))
     before = shelf.bm25("apple t1 t9", pool=1000)

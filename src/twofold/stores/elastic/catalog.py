@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from twofold.errors import StoreError
 from twofold.records import Generation
 from twofold.stores.elastic.cluster import NO_INDEX, Cluster, action
-from twofold.stores.elastic.head import HEAD, Head, mark
+from twofold.stores.elastic.head import HEAD, Head, short_hash
 from twofold.stores.elastic.transport import READ_PATIENCE, WRITE_PATIENCE, Json, Refused, attempts
 from twofold.stores.errors import check_format, no_kb, no_store
 from twofold.stores.schema import (
@@ -28,8 +28,8 @@ class _Entry(NamedTuple):
 class Catalog:
     def __init__(self, cluster: Cluster, kb: str, create_store: bool, create_kb: bool) -> None:
         self._cluster, self._send, self.kb = cluster, cluster.transport.send, kb
-        self._index, self._head_id = f"{cluster.address.prefix}.catalog", mark(kb)
-        self.index_start = f"{cluster.address.prefix}.{mark(kb)}."
+        self._index, self._head_id = f"{cluster.address.prefix}.catalog", short_hash(kb)
+        self.index_start = f"{cluster.address.prefix}.{short_hash(kb)}."
         self._check_format(create_store)
         [entry] = self._get(self._head_id)
         while create_kb and not entry.source:
@@ -38,7 +38,7 @@ class Catalog:
         self.last_seen = self._head_in(entry)
 
     def index_of(self, generation: Generation) -> str:
-        return self.index_start + mark(generation.id)
+        return self.index_start + short_hash(generation.id)
 
     def kbs(self) -> list[str]:
         hits = self._cluster.scan(self._index, {"query": {"term": {"kind": "head"}}, "sort": ["kb"]})
@@ -63,15 +63,15 @@ class Catalog:
         return self._record(name)[2]
 
     def records(self) -> dict[str, Any]:
-        life = self.head().life
-        return {one["name"]: json.loads(one["value"]) for one in self._all_records() if one["life"] == life}
+        epoch = self.head().epoch
+        return {one["name"]: json.loads(one["value"]) for one in self._all_records() if one["life"] == epoch}
 
     def swap_record(self, name: str, expected: Any, value: Any) -> bool:
         head, entry, current = self._record(name)
         if current != expected or value is current is None:
             return bool(current == expected)
-        source = {"kind": "record", "life": head.life, "name": name, "value": json.dumps(value)}
-        return self._put(mark(self.kb, name), entry, None if value is None else source, is_listed=True)
+        source = {"kind": "record", "life": head.epoch, "name": name, "value": json.dumps(value)}
+        return self._put(short_hash(self.kb, name), entry, None if value is None else source, is_listed=True)
 
     def remove(self) -> None:
         """The head goes last, so that an interrupted drop can be run again."""
@@ -102,9 +102,9 @@ class Catalog:
         raise no_kb(self.kb, self._cluster.address, self.kbs())
 
     def _record(self, name: str) -> tuple[Head, _Entry, Any]:
-        own, entry = self._get(self._head_id, mark(self.kb, name))
+        own, entry = self._get(self._head_id, short_hash(self.kb, name))
         head = self._head_in(own)
-        return head, entry, json.loads(entry.source["value"]) if entry.source.get("life") == head.life else None
+        return head, entry, json.loads(entry.source["value"]) if entry.source.get("life") == head.epoch else None
 
     def _all_records(self) -> list[Json]:
         query = {"bool": {"filter": [{"term": {"kind": "record"}}, {"term": {"kb": self.kb}}]}}

@@ -6,34 +6,31 @@ from typing import Any, NamedTuple
 
 from twofold.errors import StoreError
 from twofold.stores.elastic.address import Address
-from twofold.stores.elastic.dialects import GREETING, dialect_for
+from twofold.stores.elastic.dialects import NODE_INFO, dialect_for
 from twofold.stores.elastic.transport import WRITE_PATIENCE, Json, Refused, Transport, attempts, line, reason_of
 
 BLOCK = 1000
+# The engines' default for `index.max_result_window`.
+MOST_HITS = 10_000
 NO_INDEX = "index_not_found_exception"
-_GREETING_SECONDS = 4.0
+_NODE_INFO_SECONDS = 4.0
 _BULK_BYTES = 10_000_000
-# A search's own few attempts reach a replica when a node dies under it. Only a read that needs every shard waits.
+# How long a read that needs every shard waits for them. Other searches only retry, which reaches a replica.
 _WHOLE_PATIENCE = 15.0
 _SEARCH_SECONDS = 30.0
-_ANSWER_PARTS = "status,error,took,timed_out,_shards,aggregations,hits.total"
+# The `filter_path` of each kind of request.
 _BULK_PARTS = "error,items.*.status,items.*.result,items.*.error"
-_HIT_PARTS = "sort,_source,_seq_no,_primary_term"
-_WANTED = ",".join(
-    [
-        "error",
-        *(f"responses.{part}" for part in _ANSWER_PARTS.split(",")),
-        *(f"responses.hits.hits.{part}" for part in _HIT_PARTS.split(",")),
-    ]
-)
+_HIT_PARTS = [f"hits.hits.{part}" for part in ("sort", "_source", "_seq_no", "_primary_term")]
+_ANSWER_PARTS = ["status", "error", "took", "timed_out", "_shards", "aggregations", "hits.total", *_HIT_PARTS]
+_SEARCH_PARTS = ",".join(["error", *(f"responses.{part}" for part in _ANSWER_PARTS)])
 
 
 class Search(NamedTuple):
-    """`is_even` scores with the statistics of all shards, at the price of one more phase."""
+    """`global_idf` scores with the term statistics of all shards, which costs one more search phase."""
 
     alias: str
     body: Json
-    is_even: bool = False
+    global_idf: bool = False
 
 
 class Answer(NamedTuple):
@@ -56,7 +53,7 @@ class Cluster:
     def __init__(self, address: Address) -> None:
         self.address, self.transport = address, Transport(address)
         try:
-            self.dialect = dialect_for(address, self.transport.send("GET", GREETING, seconds=_GREETING_SECONDS))
+            self.dialect = dialect_for(address, self.transport.send("GET", NODE_INFO, seconds=_NODE_INFO_SECONDS))
         except BaseException:
             self.transport.close()
             raise
@@ -89,13 +86,13 @@ class Cluster:
         }
 
     def try_searches(self, searches: Sequence[Search], patience: float = 0, **how: Any) -> list[Answer]:
-        """One round trip, in which each search fails alone. Those that fell short are sent again."""
+        """One round trip, in which each search fails alone. Those that failed or missed a shard are sent again."""
         answers: dict[int, Answer] = {}
         left = list(range(len(searches)))
         how.setdefault("seconds", _SEARCH_SECONDS)
         for _ in attempts(patience) if searches else ():
             body = b"".join(_search_lines(searches[at]) for at in left)
-            sent = self.transport.send("POST", f"_msearch?filter_path={_WANTED}", body, **how)
+            sent = self.transport.send("POST", f"_msearch?filter_path={_SEARCH_PARTS}", body, **how)
             answers |= {at: self._answer(raw) for at, raw in zip(left, sent["responses"], strict=True)}
             if not (left := [at for at in left if _is_worth_repeating(answers[at])]):
                 break
@@ -140,16 +137,14 @@ class Cluster:
         path = f"{index}/_bulk?refresh=true&require_alias=true&filter_path={_BULK_PARTS}"
         changed = 0
         for _ in attempts(WRITE_PATIENCE):
-            items = self.transport.send("POST", path, b"".join(actions), patience=WRITE_PATIENCE, on_doubt=on_doubt)[
-                "items"
-            ]
+            sent = self.transport.send("POST", path, b"".join(actions), patience=WRITE_PATIENCE, on_doubt=on_doubt)
             rejected = []
-            for action, item in zip(actions, items, strict=True):
+            for action, item in zip(actions, sent["items"], strict=True):
                 [outcome] = item.values()
                 changed += outcome.get("result") in ("created", "updated", "deleted")
                 if "error" in outcome:
                     refused = Refused(self.address, outcome["status"], outcome["error"])
-                    if refused.may_pass:
+                    if refused.is_transient:
                         rejected.append((action, refused))
                         if refused.status != 429:
                             on_doubt()
@@ -179,11 +174,11 @@ def action(verb: str, key: object, body: Json | None = None, **options: Any) -> 
 
 
 def _search_lines(search: Search) -> bytes:
-    header: Json = {"index": search.alias} | ({"search_type": "dfs_query_then_fetch"} if search.is_even else {})
+    header: Json = {"index": search.alias} | ({"search_type": "dfs_query_then_fetch"} if search.global_idf else {})
     # Without this, a hit costs a read of its whole stored document.
     bare = {} if search.body.get("_source") or search.body.get("seq_no_primary_term") else {"stored_fields": "_none_"}
     return line(header) + line({"track_total_hits": False, **bare, **search.body})
 
 
 def _is_worth_repeating(answer: Answer) -> bool:
-    return answer.error.may_pass if answer.error else bool(answer.lacking) and not answer.raw["timed_out"]
+    return answer.error.is_transient if answer.error else bool(answer.lacking) and not answer.raw["timed_out"]

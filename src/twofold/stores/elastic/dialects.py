@@ -1,24 +1,12 @@
-"""All that differs between the two engines."""
-
-from typing import Protocol
+"""All that differs between the two engines. Both compare the unit vectors by inner product, which is their cosine."""
 
 from twofold.errors import StoreError
 from twofold.stores.elastic.address import Address
 from twofold.stores.elastic.transport import Json
 
 # The root path would tell the same, but Elasticsearch serves it from an optional module.
-GREETING = "_nodes/_local/process?filter_path=error,nodes.*.version,nodes.*.build_flavor"
+NODE_INFO = "_nodes/_local/process?filter_path=error,nodes.*.version,nodes.*.build_flavor"
 _GRAPH = {"m": 16, "ef_construction": 100}
-
-
-class Dialect(Protocol):
-    """Vectors are unit vectors, so both engines compare them by inner product, which is quicker than cosine."""
-
-    def settings(self, has_vectors: bool) -> Json: ...
-
-    def vector_field(self, dimension: int) -> Json: ...
-
-    def knn(self, vector: list[float], candidates: int, visible: Json) -> Json: ...
 
 
 class OpenSearch:
@@ -47,9 +35,6 @@ class OpenSearch:
 class Elasticsearch:
     name, oldest = "Elasticsearch", (8, 15)
 
-    def __init__(self, version: tuple[int, int]) -> None:
-        pass
-
     def settings(self, has_vectors: bool) -> Json:
         return {}
 
@@ -62,15 +47,18 @@ class Elasticsearch:
         return {"knn": {"field": "vector", "query_vector": vector, "filter": visible, **width}}
 
 
+Dialect = OpenSearch | Elasticsearch
+
+
 def cosine_of(score: float) -> float:
     """Lucene keeps an inner product's score positive, by one formula for each sign."""
     return score - 1 if score >= 1 else 1 - 1 / score
 
 
-def dialect_for(address: Address, greeting: Json) -> Dialect:
-    """`greeting` is the answer to `GREETING`."""
+def dialect_for(address: Address, node_info: Json) -> Dialect:
+    """`node_info` is the answer to `NODE_INFO`."""
     try:
-        [node] = greeting["nodes"].values()
+        [node] = node_info["nodes"].values()
         major, minor = map(int, node["version"].split(".")[:2])
     except (LookupError, AttributeError, TypeError, ValueError):
         raise StoreError(f"{address} is neither OpenSearch nor Elasticsearch. Check its host and port.") from None
@@ -82,4 +70,4 @@ def dialect_for(address: Address, greeting: Json) -> Dialect:
         raise StoreError(
             f"{address} is {engine.name} {major}.{minor}, and twofold needs {oldest} or later. Upgrade it."
         )
-    return engine((major, minor))
+    return OpenSearch((major, minor)) if engine is OpenSearch else Elasticsearch()

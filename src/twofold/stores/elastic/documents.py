@@ -1,4 +1,4 @@
-"""How pages and chunks lie in a generation's index. Every chunk repeats what decides its page's visibility."""
+"""Pages and chunks as documents. Every chunk repeats the fields that decide its page's visibility."""
 
 import json
 import struct
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from twofold.records import Chunk, Vector
-from twofold.stores.elastic.head import PLACE_BITS, mark
+from twofold.stores.elastic.head import OFFSET_BITS, short_hash
 from twofold.stores.elastic.transport import Json
 from twofold.stores.filters import Axis, facets
 from twofold.stores.protocol import NewChunk, PageWrite, Passage, StoredPage
@@ -43,12 +43,12 @@ def documents(write: PageWrite, rev: int, known: Mapping[str, Vector]) -> Iterat
     stored, page = write.stored, write.stored.page
     values = list(facets(page.metadata))
     shared = {
-        "batch": rev >> PLACE_BITS,
+        "batch": rev >> OFFSET_BITS,
         "rev": rev,
         "page": page.id,
         "hidden": "withheld" if stored.withheld else "junk" if stored.junk else None,
-        "groups": [mark(group) for group in page.groups] or [EVERYONE],
-        "facets": [mark(one.key, one.text) for one in values],
+        "groups": [short_hash(group) for group in page.groups] or [EVERYONE],
+        "facets": [short_hash(one.key, one.text) for one in values],
         "axes": [on_axis(one.key, one.axis, one.number) for one in values if one.axis and one.number is not None],
         # As text, since an engine may reorder keys and round numbers.
         "shown": json.dumps([page.title, page.url, page.metadata]),
@@ -57,7 +57,7 @@ def documents(write: PageWrite, rev: int, known: Mapping[str, Vector]) -> Iterat
         "key": rev,
         "kind": "page",
         "documents": 1 + len(write.chunks),
-        "seal": seal(stored),
+        "seal": version_hash(stored),
         "origin": stored.source,
         "digest": stored.digest,
         "junk": stored.junk,
@@ -97,12 +97,12 @@ def listed(vector: Vector) -> list[float]:
 def on_axis(key: str, axis: Axis, number: float) -> str:
     """A term that sorts among those of its key and axis as its number does."""
     (bits,) = struct.unpack(">Q", struct.pack(">d", number + 0.0))  # The sum makes -0.0 into 0.0.
-    return f"{mark(key, axis)}{bits ^ (2**64 - 1 if bits >> 63 else 2**63):016x}"
+    return f"{short_hash(key, axis)}{bits ^ (2**64 - 1 if bits >> 63 else 2**63):016x}"
 
 
-def seal(stored: StoredPage) -> str:
+def version_hash(stored: StoredPage) -> str:
     """A hash of all that is stored of a page. It tells versions apart even where their digests are blank."""
-    return mark(STORED_PAGE.to_json(stored))
+    return short_hash(STORED_PAGE.to_json(stored))
 
 
 def stored_page(source: Json) -> StoredPage:

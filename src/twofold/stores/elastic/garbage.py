@@ -1,4 +1,4 @@
-"""Deletes what no head shows any more, and verifies what it does show."""
+"""Garbage collection of replaced page versions and abandoned batches, and the integrity check."""
 
 import time
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from twofold.stores.elastic.queries import PAGES, among, any_of
 from twofold.stores.elastic.snapshots import Snapshot, Snapshots
 from twofold.stores.elastic.transport import Json
 
-# A sweep makes the reads that it overtakes start again, so sweeps are spaced out.
+# Reads that are running during a collection must start again, so collections are spaced out.
 _SECONDS_BETWEEN = 10.0
 _MOST_DEAD = 2000
 # A batch that stays open for this long has lost its writer.
@@ -23,23 +23,26 @@ _REMEMBERED_SECONDS = 7 * 86_400.0
 
 def is_due(head: Head) -> bool:
     now = time.time()
-    has_work = head.dead or _expired(head, now) or any(since >= head.swept_at for since in head.abandoned.values())
-    return bool(has_work) and (abs(now - head.swept_at) >= _SECONDS_BETWEEN or len(head.dead) > _MOST_DEAD)
+    has_work = head.dead or _expired(head, now) or any(since >= head.collected_at for since in head.abandoned.values())
+    return bool(has_work) and (abs(now - head.collected_at) >= _SECONDS_BETWEEN or len(head.dead) > _MOST_DEAD)
 
 
-def sweep(snapshots: Snapshots) -> int:
+def collect(snapshots: Snapshots) -> int:
     """Delete replaced versions and abandoned batches, and count their documents."""
     cluster, catalog, now = snapshots.cluster, snapshots.catalog, time.time()
-    _, swept = catalog.change_head(
-        lambda head: replace(head.abandoning(_expired(head, now), now), horizon=head.commits, swept_at=now + 0.001)
+    _, marked = catalog.change_head(
+        lambda head: replace(head.abandoning(_expired(head, now), now), horizon=head.commits, collected_at=now + 0.001)
     )
-    waste = {"query": any_of([among("rev", swept.dead), among("batch", map(int, swept.abandoned))]), "sort": ["key"]}
+    garbage = {
+        "query": any_of([among("rev", marked.dead), among("batch", map(int, marked.abandoned))]),
+        "sort": ["key"],
+    }
     deleted = sum(
-        cluster.bulk(index, (action("delete", hit["sort"][0]) for hit in cluster.scan(index, waste)))
-        for index in map(catalog.index_of, swept.generations)
+        cluster.bulk(index, (action("delete", hit["sort"][0]) for hit in cluster.scan(index, garbage)))
+        for index in map(catalog.index_of, marked.generations)
     )
-    gone = set(swept.dead)
-    forgotten = {batch for batch, since in swept.abandoned.items() if now - since > _REMEMBERED_SECONDS}
+    gone = set(marked.dead)
+    forgotten = {batch for batch, since in marked.abandoned.items() if now - since > _REMEMBERED_SECONDS}
     catalog.change_head(
         lambda head: replace(
             head,
@@ -58,11 +61,11 @@ def check(snapshots: Snapshots) -> list[str]:
         if time.time() - created[index] > LEASE_SECONDS:  # A new one may be about to enter the head.
             cluster.delete_index(index)
             repaired.append(f"Deleted the leftover index {index}.")
-    versions = [one for block in _uneven_versions(snapshots) for one in block]
+    versions = [one for block in _incomplete_versions(snapshots) for one in block]
     if strays := [rev for rev, has_page in versions if not has_page]:
-        catalog.change_head(lambda head: replace(head, dead=head.dead + strays, commits=head.commits + 1))
+        catalog.change_head(lambda head: head.committing(strays))
         repaired.append(f"Removed the chunks of {len(strays):,} pages that no longer exist.")
-    if deleted := sweep(snapshots):
+    if deleted := collect(snapshots):
         repaired.append(f"Deleted {deleted:,} documents of replaced pages and unfinished writes.")
     if broken := [rev for rev, has_page in versions if has_page]:
         hits = snapshots.read(None, lambda snapshot: snapshot.scan(PAGES, among("rev", broken[:5]), sort=["page"]))
@@ -75,8 +78,8 @@ def _expired(head: Head, now: float) -> list[str]:
     return [batch for batch, since in head.open.items() if now - since > LEASE_SECONDS]
 
 
-def _uneven_versions(snapshots: Snapshots) -> Iterator[list[tuple[int, bool]]]:
-    """The revs that lack some of their documents, and whether each has its page's."""
+def _incomplete_versions(snapshots: Snapshots) -> Iterator[list[tuple[int, bool]]]:
+    """The revs that lack some of their documents, and whether each still has its page document."""
     after: Json = {}
     while buckets := snapshots.read(None, partial(_count_versions, after)):
         yield [

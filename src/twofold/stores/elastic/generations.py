@@ -7,20 +7,19 @@ from twofold.records import Generation
 from twofold.stores.elastic import documents, listing
 from twofold.stores.elastic.head import Head
 from twofold.stores.elastic.queries import PAGES, among
-from twofold.stores.elastic.snapshots import Snapshot, Snapshots
-from twofold.stores.elastic.writing import Writing
+from twofold.stores.elastic.snapshots import Snapshot
+from twofold.stores.elastic.writing import PageWriter
 from twofold.stores.errors import StaleGeneration
 from twofold.stores.protocol import StoredPage
 
 
-class Generations:
-    def __init__(self, snapshots: Snapshots, writing: Writing) -> None:
-        self._snapshots, self._writing = snapshots, writing
-        self._cluster, self._catalog = snapshots.cluster, snapshots.catalog
-        # Where `unchunked` last found pages, so that a rebuild does not pass its finished ones again and again.
-        self._resume_after: dict[str, str] = {}
+class ElasticWriter(PageWriter):
+    """Completes the `IndexWriter` protocol with rebuilds."""
 
-    def begin(self, wanted: Generation) -> Generation:
+    # The generation and page at which `unchunked` last stopped, so that it does not scan finished pages again.
+    _resume_at = ("", "")
+
+    def begin_generation(self, wanted: Generation) -> Generation:
         def resumes(head: Head) -> bool:
             return head.next is not None and replace(head.next, id=wanted.id) == wanted
 
@@ -28,7 +27,7 @@ class Generations:
         if not resumes(before):
             self._create_index(wanted)
             before, after = self._catalog.change_head(
-                lambda head: head if resumes(head) else replace(head, next=wanted, commits=head.commits + 1)
+                lambda head: head if resumes(head) else replace(head, next=wanted).committing()
             )
             self._delete_indexes([*before.generations, wanted], after)
         assert after.next
@@ -38,13 +37,14 @@ class Generations:
         if self._snapshots.read(generation, _is_complete):
             return []
         found: dict[str, StoredPage] = {}
-        for after in dict.fromkeys((self._resume_after.get(generation.id, ""), "")):
+        stopped_in, stopped_at = self._resume_at
+        for after in (stopped_at, "") if stopped_in == generation.id else ("",):
             for hits in self._snapshots.pages(PAGES, after=after):
                 ids = [page for hit in hits if (page := hit["sort"][0]) not in found]
                 missing = self._snapshots.read(generation, partial(_missing, ids, limit - len(found)))
                 found |= {stored.page.id: stored for stored in missing}
                 if missing and len(found) == limit:
-                    self._resume_after = {generation.id: max(stored.page.id for stored in missing)}
+                    self._resume_at = generation.id, max(stored.page.id for stored in missing)
                     return list(found.values())
         return list(found.values())
 
@@ -54,7 +54,7 @@ class Generations:
         def switch(head: Head) -> Head:
             nonlocal is_active
             if head.active != replacing:
-                # It is still true if an earlier swap went through, and its answer was lost.
+                # An earlier try may have succeeded, and only its response been lost.
                 is_active = is_active and head.active == generation
                 return head
             if not head.holds(generation):
@@ -62,17 +62,19 @@ class Generations:
             is_active = _is_complete(self._snapshots.under(head, generation))
             if not is_active or head.active == generation:
                 return head
-            return replace(head, active=generation, next=None, commits=head.commits + 1)
+            return replace(head, active=generation, next=None).committing()
 
-        _, after = self._writing.commit(switch)
+        _, after = self._commit(switch)
         if is_active and replacing:
             self._delete_indexes([replacing], after)
         return is_active
 
-    def drop_all(self) -> None:
-        self._catalog.change_head(lambda head: replace(head, active=None, next=None, commits=head.commits + 1))
+    def drop(self) -> None:
+        self._has_written = False
+        self._catalog.change_head(lambda head: replace(head, active=None, next=None).committing())
         for index in self._cluster.indexes(self._catalog.index_start):
             self._cluster.delete_index(index)
+        self._catalog.remove()
 
     def _create_index(self, generation: Generation) -> None:
         address, dialect = self._cluster.address, self._cluster.dialect

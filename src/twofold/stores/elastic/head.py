@@ -2,7 +2,7 @@
 
 A version of a page is a page document and its chunks, which share a `rev`. A writer opens a batch in the head, writes
 new versions that no reader sees yet, and then in one swap closes the batch and marks the versions it replaces as dead.
-Every read is filtered by a head, so it sees whole versions, and one of each page. Dead versions are swept up later.
+Every read is filtered by a head, so it sees whole versions, and one of each page. `garbage.py` deletes the dead.
 """
 
 import hashlib
@@ -17,29 +17,29 @@ from twofold.records import Generation
 from twofold.stores.elastic.transport import Json
 from twofold.stores.schema import GENERATION, Field, Schema
 
-# A document's key is its batch's number, followed by this many bits for its place in the batch.
-PLACE_BITS = 24
+# A document's key is its batch's number, followed by this many bits for its offset in the batch.
+OFFSET_BITS = 24
 
 
 @dataclass(frozen=True)
 class Head:
-    """`life` tells a knowledge base from a dropped one of its name.
+    """`epoch` tells a knowledge base from a dropped one of the same name.
 
-    `open` and `abandoned` say since when each batch has been so. Versions that died by commit number `horizon` may be
-    gone from the index, so a read under an older head is void.
+    `open` and `abandoned` map batches to the time at which they became so. `dead` lists replaced revs. Those that died
+    up to commit number `horizon` may be deleted already, so a read under an older head must start again.
     """
 
-    life: str = field(default_factory=lambda: uuid.uuid4().hex)
+    epoch: str = field(default_factory=lambda: uuid.uuid4().hex)
     active: Generation | None = None
     next: Generation | None = None
     # A random start keeps the keys of different knowledge bases apart.
-    last_batch: int = field(default_factory=lambda: random.SystemRandom().getrandbits(62 - PLACE_BITS))
+    last_batch: int = field(default_factory=lambda: random.SystemRandom().getrandbits(62 - OFFSET_BITS))
     open: dict[str, float] = field(default_factory=dict)
     abandoned: dict[str, float] = field(default_factory=dict)
     dead: list[int] = field(default_factory=list)
     commits: int = 0
     horizon: int = 0
-    swept_at: float = 0.0
+    collected_at: float = 0.0
 
     @property
     def generations(self) -> list[Generation]:
@@ -54,6 +54,9 @@ class Head:
         still_open = {batch: since for batch, since in self.open.items() if batch not in given_up}
         return replace(self, open=still_open, abandoned=self.abandoned | given_up)
 
+    def committing(self, dead: Collection[int] = ()) -> Self:
+        return replace(self, dead=[*self.dead, *dead], commits=self.commits + 1)
+
     def live(self) -> Json:
         """A filter for the documents that are committed and not replaced."""
         hidden: list[Json] = [{"range": {"batch": {"gt": self.last_batch}}}]
@@ -61,10 +64,16 @@ class Head:
         return {"bool": {"must_not": hidden + [{"terms": {name: some}} for name, some in lists.items() if some]}}
 
 
-_GENERATIONS = [Field(name, name, GENERATION.as_object) for name in ("active", "next")]
-HEAD = Schema(Head, "life", *_GENERATIONS, "last_batch", "open", "abandoned", "dead", "commits", "horizon", "swept_at")
+HEAD = Schema(
+    Head,
+    Field("life", "epoch"),
+    Field("active", "active", GENERATION.as_object),
+    Field("next", "next", GENERATION.as_object),
+    *("last_batch", "open", "abandoned", "dead", "commits", "horizon"),
+    Field("swept_at", "collected_at"),
+)
 
 
-def mark(*parts: object) -> str:
+def short_hash(*parts: object) -> str:
     """A short stand-in for text that may be too long for a term, or unfit for a name."""
     return hashlib.blake2b(json.dumps(parts).encode(), digest_size=12).hexdigest()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from twofold.records import Vector
 from twofold.stores.elastic import documents, queries
-from twofold.stores.elastic.cluster import Search
+from twofold.stores.elastic.cluster import MOST_HITS, Search
 from twofold.stores.elastic.queries import CHUNKS, PAGES, among
 from twofold.stores.elastic.snapshots import Snapshot, blocks
 from twofold.stores.elastic.transport import Json
@@ -16,15 +16,13 @@ from twofold.stores.schema import (
     VECTOR,
 )
 
-_MOST_HITS = 10_000
-
 
 def stored_pages(snapshot: Snapshot, *filters: Json) -> list[StoredPage]:
     return [documents.stored_page(hit["_source"]) for hit in snapshot.scan(PAGES, *filters, _source=True)]
 
 
 def whole_pages(snapshot: Snapshot, limit: int, *filters: Json) -> list[PageWrite]:
-    hits = snapshot.hits(PAGES, *filters, size=min(limit, _MOST_HITS), sort=["page"], _source=True)
+    hits = snapshot.hits(PAGES, *filters, size=min(limit, MOST_HITS), sort=["page"], _source=True)
     pages = {hit["_source"]["rev"]: documents.stored_page(hit["_source"]) for hit in hits}
     chunks: defaultdict[int, list[NewChunk]] = defaultdict(list)
     for hit in snapshot.scan(CHUNKS, among("rev", pages), _source=True):
@@ -33,26 +31,22 @@ def whole_pages(snapshot: Snapshot, limit: int, *filters: Json) -> list[PageWrit
 
 
 def versions(snapshot: Snapshot, ids: Sequence[str]) -> dict[str, tuple[int, str]]:
-    """The rev and the seal of each of these pages that the generation has."""
+    """The rev and the page_hash of each of these pages that the generation has."""
     rows = (
         hit["sort"]
         for some in blocks(ids)
         for hit in snapshot.hits(PAGES, among("page", some), size=len(some), sort=["page", "rev", "seal"])
     )
-    return {page: (rev, seal) for page, rev, seal in rows}
+    return {page: (rev, page_hash) for page, rev, page_hash in rows}
 
 
 def known_vectors(snapshot: Snapshot, digests: Sequence[str]) -> dict[str, Vector]:
-    packed = _one_each(snapshot, "embeds", digests, "packed", among("embedding", ["ok"]))
+    packed = one_each(snapshot, "embeds", digests, "packed", among("embedding", ["ok"]))
     return {digest: VECTOR.decode(text) for digest, text in packed.items()}
 
 
-def chunk_contexts(snapshot: Snapshot, digests: Sequence[str]) -> dict[str, str]:
-    return _one_each(snapshot, "basis", digests, "situation")
-
-
-def _one_each(snapshot: Snapshot, field: str, values: Sequence[str], part: str, *filters: Json) -> dict[str, str]:
-    """A part of one chunk for each value of a field, from either generation."""
+def one_each(snapshot: Snapshot, field: str, values: Sequence[str], part: str, *filters: Json) -> dict[str, str]:
+    """For each value of `field`, the source field `part` of one chunk that has it, in either generation."""
     body = {"sort": [field], "collapse": {"field": field}, "_source": [part]}
     searches = [
         Search(
@@ -70,7 +64,7 @@ def unembedded(snapshot: Snapshot, after: str, limit: int) -> list[Unembedded]:
     later, each_once = {"range": {"waits_for": {"gt": after}}}, {"field": "waits_for"}
     waiting = among("embedding", ["pending", "failed"])
     hits = snapshot.hits(
-        waiting, later, size=min(limit, _MOST_HITS), sort=["waits_for"], collapse=each_once, _source=["input"]
+        waiting, later, size=min(limit, MOST_HITS), sort=["waits_for"], collapse=each_once, _source=["input"]
     )
     return [UNEMBEDDED.from_row([hit["sort"][0], hit["_source"]["input"]]) for hit in hits]
 

@@ -9,13 +9,13 @@ from os.path import commonprefix
 
 from twofold.records import AllGroups
 from twofold.stores.elastic.documents import EVERYONE, on_axis
-from twofold.stores.elastic.head import mark
+from twofold.stores.elastic.head import short_hash
 from twofold.stores.elastic.transport import Json
 from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
 from twofold.stores.protocol import KeywordQuery, PhraseQuery
 
 PAGES, CHUNKS = {"term": {"kind": "page"}}, {"term": {"kind": "chunk"}}
-# An engine refuses a query of more than 1,024 clauses. A ranking takes most, or what its scope leaves.
+# An engine refuses a query of more than 1,024 clauses. BM25 gets at most 900, or what the filter leaves.
 _MOST_CLAUSES, _MOST_RANKING = 1000, 900
 # The engines' defaults for `index.max_terms_count` and `index.max_regex_length`.
 _MOST_TERMS, _LONGEST_PATTERN = 65_536, 1000
@@ -55,7 +55,7 @@ def _range(prefix: str) -> Json:
 
 
 def _patterns(prefixes: Sequence[str]) -> Iterator[Json]:
-    """A range is a clause for each prefix, and a pattern is one for dozens. None may start another."""
+    """One regexp clause covers dozens of prefixes, where ranges need one each. No prefix may start with another."""
     shared = commonprefix(prefixes)  # noqa: RUF071 - ids are compared by character.
     pattern = f"{re.escape(shared)}({'|'.join(re.escape(one[len(shared) :]) for one in prefixes)}).*"
     pattern = pattern.replace('"', r"\"")
@@ -72,7 +72,7 @@ def page_test(scope: Scope) -> Json:
     """For pages and their chunks alike."""
     tests, hidden = [*map(_condition_test, scope.conditions)], [among("hidden", ["withheld"])]
     if not isinstance(scope.groups, AllGroups):
-        tests.append(among("groups", [EVERYONE, *map(mark, scope.groups)]))
+        tests.append(among("groups", [EVERYONE, *map(short_hash, scope.groups)]))
     return all_of(*tests, but=hidden + hidden_junk(scope))
 
 
@@ -83,15 +83,15 @@ def hidden_junk(scope: Scope) -> list[Json]:
 @lru_cache(16)  # A search asks several times.
 def chunk_test(scope: Scope) -> Json:
     long_enough = [{"range": {"tokens": {"gte": scope.min_tokens}}}] if scope.min_tokens else []
-    excluded = [holding(PhraseQuery(("text",), terms)) for terms in scope.excluded_phrases]
+    excluded = [containing(PhraseQuery(("text",), terms)) for terms in scope.excluded_phrases]
     return all_of(CHUNKS, page_test(scope), *long_enough, but=excluded)
 
 
-def holding(phrase: PhraseQuery) -> Json:
+def containing(phrase: PhraseQuery) -> Json:
     return any_of({"match_phrase": {field: " ".join(phrase.terms)}} for field in phrase.fields)
 
 
-def near(word: str, edits: int) -> Json:
+def fuzzy(word: str, edits: int) -> Json:
     """The default rewrite keeps only 50 terms, which those of hidden pages could use up."""
     return {"fuzzy": {"forms": {"value": word, "fuzziness": edits, "rewrite": "constant_score"}}}
 
@@ -144,6 +144,6 @@ def _condition_test(condition: Condition) -> Json:
         case AnyOf(key, texts) if key == PAGE_KEY:
             return among("page", texts)
         case AnyOf(key, texts):
-            return among("facets", (mark(key, text) for text in texts))
+            return among("facets", (short_hash(key, text) for text in texts))
         case Between(key, axis, low, high):
             return {"range": {"axes": {"gte": on_axis(key, axis, low), "lte": on_axis(key, axis, high)}}}

@@ -1,4 +1,4 @@
-"""Answers a search's questions. They do without a shard that is down, and the legs say so."""
+"""The `IndexReader` on a cluster. It answers without a shard that is down, and says so in `Leg.lacking`."""
 
 import math
 import time
@@ -11,7 +11,7 @@ import numpy as np
 from twofold.errors import StoreError
 from twofold.records import Generation, Vector
 from twofold.stores.elastic import documents, queries
-from twofold.stores.elastic.cluster import NO_INDEX, Answer, Search
+from twofold.stores.elastic.cluster import MOST_HITS, NO_INDEX, Answer, Search
 from twofold.stores.elastic.dialects import cosine_of
 from twofold.stores.elastic.queries import CHUNKS, among, chunk_test, scored
 from twofold.stores.elastic.snapshots import Snapshot, Snapshots, blocks
@@ -20,9 +20,9 @@ from twofold.stores.filters import Scope
 from twofold.stores.protocol import Found, KeywordQuery, Leg, Passage, PhraseQuery, best_first
 from twofold.text.spelling import within_edits
 
-# Breaks ties at the cut. A hit's sort values are also all that a `Found` needs, so no document is read.
+# Page and position break ties. A hit's sort values are all that a `Found` needs, so no document is read.
 _BEST_FIRST = ["_score", "page", "position", "key", "fingerprint"]
-_FEWEST_CANDIDATES, _CANDIDATES_A_HIT, _MOST_HITS = 500, 8, 10_000
+_FEWEST_CANDIDATES, _CANDIDATES_PER_HIT = 500, 8
 # The engine stops a late leg by itself. This is how much longer its answer is waited for.
 _GRACE_SECONDS = 1.0
 _SPELLING_SAMPLE = 200
@@ -59,7 +59,7 @@ class ElasticReader:
 
     def similar_forms(self, word: str, edits: int) -> list[str]:
         """A fuzzy query returns chunks, not terms. Sorting by fingerprint draws an unbiased, repeatable sample."""
-        tests = chunk_test(self.scope), queries.near(word, edits)
+        tests = chunk_test(self.scope), queries.fuzzy(word, edits)
         sample = {"size": _SPELLING_SAMPLE, "sort": ["fingerprint"], "_source": ["forms"]}
         hits = self._read(lambda snapshot: snapshot.hits(*tests, may_lack=True, **sample))
         counts = Counter(form for hit in hits for form in hit["_source"]["forms"].split())
@@ -83,10 +83,10 @@ def _retrieve(
     visible, started = snapshot.where(chunk_test(scope)), time.perf_counter()
     limit = {} if seconds is None else {"timeout": f"{math.ceil(1000 * seconds)}ms"}
 
-    def search(query: Json, size: int, is_even: bool) -> Search:
-        return Search(snapshot.index, {"query": query, "size": size, "sort": _BEST_FIRST, **limit}, is_even)
+    def search(query: Json, size: int, global_idf: bool) -> Search:
+        return Search(snapshot.index, {"query": query, "size": size, "sort": _BEST_FIRST, **limit}, global_idf)
 
-    by_keyword, by_vector, unfit = [], [], Leg()
+    by_keyword, by_vector, bad_vector = [], [], Leg()
     if keyword is not None:
         ranking = queries.bm25(keyword, visible)
         by_keyword.append(search(scored(ranking, visible), pool, True))
@@ -96,12 +96,14 @@ def _retrieve(
         assert snapshot.generation
         # A vector that the engine cannot parse would cost both legs.
         if vector.shape == (snapshot.generation.dimension,) and np.isfinite(vector).all():
-            candidates = min(max(_FEWEST_CANDIDATES, _CANDIDATES_A_HIT * pool), _MOST_HITS)
+            candidates = min(max(_FEWEST_CANDIDATES, _CANDIDATES_PER_HIT * pool), MOST_HITS)
             by_vector = [
                 search(snapshot.cluster.dialect.knn(documents.listed(vector), candidates, visible), pool, False)
             ]
         else:
-            unfit = Leg(error=StoreError(f"The query's vector is not {snapshot.generation.dimension} finite numbers."))
+            bad_vector = Leg(
+                error=StoreError(f"The query's vector is not {snapshot.generation.dimension} finite numbers.")
+            )
     waiting = {} if seconds is None else {"seconds": seconds + _GRACE_SECONDS, "may_repeat_if_late": False}
     try:
         answers = snapshot.cluster.try_searches(by_keyword + by_vector, **waiting)
@@ -109,10 +111,10 @@ def _retrieve(
         lost = Leg(error=late, ms=1000 * (time.perf_counter() - started))
         if by_keyword and by_vector:  # A round trip waits for its slower leg, and that is seldom BM25.
             return _retrieve(snapshot, scope, keyword, None, pool, seconds)[0], lost
-        return lost if by_keyword else Leg(), lost if by_vector else unfit
+        return lost if by_keyword else Leg(), lost if by_vector else bad_vector
     bm25, knn = _leg(answers[: len(by_keyword)]), _leg(answers[len(by_keyword) :])
     cosines = [one._replace(score=cosine_of(one.score)) for one in knn.found]
-    return bm25, Leg(cosines, knn.error, knn.ms, knn.lacking) if by_vector else unfit
+    return bm25, Leg(cosines, knn.error, knn.ms, knn.lacking) if by_vector else bad_vector
 
 
 def _leg(answers: Sequence[Answer]) -> Leg:
@@ -127,19 +129,23 @@ def _leg(answers: Sequence[Answer]) -> Leg:
 
 def _found(*answers: Answer) -> list[Found]:
     rows = (hit["sort"] for answer in reversed(answers) for hit in answer.hits)
-    return best_first({key: Found(key, page, at, mark, score) for score, page, at, key, mark in rows}.values())
+    return best_first(
+        {key: Found(key, page, at, fingerprint, score) for score, page, at, key, fingerprint in rows}.values()
+    )
 
 
 def _matches(snapshot: Snapshot, scope: Scope, phrases: Sequence[PhraseQuery], pages: int) -> list[list[Found]]:
-    visible, wanted = snapshot.where(chunk_test(scope)), min(4 * pages, _MOST_HITS)
+    visible, wanted = snapshot.where(chunk_test(scope)), min(4 * pages, MOST_HITS)
 
     def ask(some: Sequence[PhraseQuery], **more: Json) -> dict[PhraseQuery, Answer]:
-        bodies = ({"query": scored(queries.holding(one), visible), "size": wanted, "sort": _BEST_FIRST} for one in some)
+        bodies = (
+            {"query": scored(queries.containing(one), visible), "size": wanted, "sort": _BEST_FIRST} for one in some
+        )
         searches = [Search(snapshot.index, body | more) for body in bodies]
         return dict(zip(some, snapshot.cluster.searches(searches, may_lack=True), strict=True))
 
     best = ask(phrases)
-    # Long pages may have filled the list.
+    # Where a few long pages took up the whole limit, ask again for one chunk of each page.
     crowded = [
         phrase
         for phrase, answer in best.items()
@@ -150,7 +156,7 @@ def _matches(snapshot: Snapshot, scope: Scope, phrases: Sequence[PhraseQuery], p
 
 
 def _frequencies(snapshot: Snapshot, scope: Scope, terms: Sequence[str]) -> tuple[int, list[int]]:
-    """A search for each term, which the engine's request cache remembers. A pasted log's terms share searches."""
+    """One search for each term, which the engine's request cache can reuse. Very many terms are sent in batches."""
     seen = {"seen": {"filter": chunk_test(scope)}}
 
     def counting(some: Sequence[str]) -> Search:

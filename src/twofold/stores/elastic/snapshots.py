@@ -1,4 +1,4 @@
-"""Reads that see a knowledge base as one head describes it."""
+"""Snapshot isolation, which the engines lack: a read is filtered by one head, and validated afterwards."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -63,22 +63,23 @@ class Snapshots:
         return Snapshot(self.cluster, self.catalog, head, generation)
 
     def read(self, generation: Generation | None, ask: Callable[[Snapshot], T]) -> T:
-        """Ask about a generation, or about the active one.
+        """Run `ask` on a consistent snapshot of a generation, or of the active one.
 
-        The last head seen is tried first and checked afterwards, which costs one small request when nothing changed.
+        The cached head is tried first and validated afterwards, which costs one small request when nothing changed.
+        After any write the cache is out of date, so this repeats the one request here rather than the whole search.
         """
         head, is_current = self.catalog.last_seen, False
         if generation and not head.holds(generation):
-            head, is_current = self._head_holding(generation), True
+            head, is_current = self._head_containing(generation), True
         for _ in range(_TRIES):
             try:
                 answer = ask(self.under(head, generation or head.active))
             except StoreError as error:
                 # An index that is deleted mid-search fails in several ways.
-                if (after := self._head_holding(generation)).generations == head.generations:
+                if (after := self._head_containing(generation)).generations == head.generations:
                     raise self._explained(error) from None
             else:
-                after = self._head_holding(generation)
+                after = self._head_containing(generation)
                 is_intact = after.horizon <= head.commits and after.generations == head.generations
                 if is_intact and (is_current or after.commits == head.commits):
                     return answer
@@ -98,7 +99,7 @@ class Snapshots:
                 return
             after = hits[-1]["sort"][0]
 
-    def _head_holding(self, generation: Generation | None) -> Head:
+    def _head_containing(self, generation: Generation | None) -> Head:
         try:
             head = self.catalog.head()
         except NotFound:

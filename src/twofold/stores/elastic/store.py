@@ -1,21 +1,18 @@
 """The Store protocol on an OpenSearch or Elasticsearch cluster."""
 
-import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from twofold.errors import TwofoldError
-from twofold.records import Generation, Page, Vector
+from twofold.records import Generation, Page
 from twofold.stores.elastic import garbage, listing, queries
 from twofold.stores.elastic.address import parse_address
 from twofold.stores.elastic.catalog import Catalog
 from twofold.stores.elastic.cluster import Cluster
 from twofold.stores.elastic.documents import EVERYONE
-from twofold.stores.elastic.generations import Generations
+from twofold.stores.elastic.generations import ElasticWriter
 from twofold.stores.elastic.queries import PAGES, among
 from twofold.stores.elastic.reader import ElasticReader
 from twofold.stores.elastic.snapshots import Snapshots, blocks
-from twofold.stores.elastic.writing import Writing
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import (
     Counts,
@@ -26,25 +23,19 @@ from twofold.stores.protocol import (
     Unembedded,
 )
 
-log = logging.getLogger(__name__)
-_PREFIXES_A_QUERY = 500
-_WITHHELD_A_BATCH = 200
+_PREFIXES_PER_QUERY = 500
 
 
-class ElasticStore:
+class ElasticStore(ElasticWriter):
     def __init__(self, location: str, kb: str, create_store: bool, create_kb: bool) -> None:
         self.kb = kb
-        self._cluster = Cluster(parse_address(location))
+        cluster = Cluster(parse_address(location))
         try:
-            self._catalog = Catalog(self._cluster, kb, create_store, create_kb)
+            super().__init__(Snapshots(cluster, Catalog(cluster, kb, create_store, create_kb)))
         except BaseException:
-            self._cluster.transport.close()
+            cluster.transport.close()
             raise
-        self._snapshots = Snapshots(self._cluster, self._catalog)
         self._read = self._snapshots.read
-        self._writing = Writing(self._snapshots)
-        self._generations = Generations(self._snapshots, self._writing)
-        self._has_written = False
 
     def __repr__(self) -> str:
         return f"<ElasticStore {self.kb!r} in {self._cluster.address}>"
@@ -52,14 +43,9 @@ class ElasticStore:
     def kbs(self) -> list[str]:
         return self._catalog.kbs()
 
-    def drop(self) -> None:
-        self._has_written = False
-        self._generations.drop_all()
-        self._catalog.remove()
-
     def close(self) -> None:
         if self._has_written:
-            self._sweep(at_once=True)
+            self._collect_garbage(at_once=True)
         self._has_written = False
         self._cluster.transport.close()
 
@@ -75,35 +61,6 @@ class ElasticStore:
     def generation(self) -> Generation | None:
         return self._catalog.head().active
 
-    def begin_generation(self, wanted: Generation) -> Generation:
-        return self._generations.begin(wanted)
-
-    def unchunked(self, generation: Generation, limit: int) -> list[StoredPage]:
-        return self._generations.unchunked(generation, limit)
-
-    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
-        self._writing.put_chunks(generation, writes)
-        self._sweep()
-
-    def activate(self, generation: Generation, replacing: Generation | None) -> bool:
-        return self._generations.activate(generation, replacing)
-
-    def put_pages(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
-        self._writing.put_pages(generation, writes)
-        self._sweep()
-
-    def delete_pages(self, ids: Sequence[str]) -> int:
-        deleted = 0
-        for some in blocks(list(dict.fromkeys(ids))):
-            deleted += self._writing.delete_pages(some)
-            self._sweep(at_once=True)
-        return deleted
-
-    def withhold(self, ids: Sequence[str], reason: str) -> None:
-        for some in blocks(ids, _WITHHELD_A_BATCH):
-            self._writing.withhold(some, reason or "withheld")
-            self._sweep()
-
     def page(self, page_id: str, scope: Scope) -> Page | None:
         tests = among("page", [page_id]), queries.page_test(scope)
         found = self._read(None, lambda snapshot: listing.stored_pages(snapshot, *tests))
@@ -112,7 +69,7 @@ class ElasticStore:
     def page_versions(self, prefixes: Sequence[str]) -> dict[str, PageVersion]:
         rows = (
             hit["sort"]
-            for some in blocks(prefixes, _PREFIXES_A_QUERY)
+            for some in blocks(prefixes, _PREFIXES_PER_QUERY)
             for hits in self._snapshots.pages(PAGES, queries.starting(some), sort=["page", "origin", "digest"])
             for hit in hits
         )
@@ -135,7 +92,7 @@ class ElasticStore:
         return self._read(generation, lambda snapshot: listing.whole_pages(snapshot, limit, later))
 
     def chunk_contexts(self, digests: Sequence[str]) -> dict[str, str]:
-        return self._read(None, lambda snapshot: listing.chunk_contexts(snapshot, digests))
+        return self._read(None, lambda snapshot: listing.one_each(snapshot, "basis", digests, "situation"))
 
     def hidden_pages(self, scope: Scope) -> dict[str, str]:
         hidden = queries.any_of([among("hidden", ["withheld"]), *queries.hidden_junk(scope)])
@@ -151,25 +108,8 @@ class ElasticStore:
     def unembedded(self, generation: Generation, after: str, limit: int) -> list[Unembedded]:
         return self._read(generation, lambda snapshot: listing.unembedded(snapshot, after, limit))
 
-    def put_vectors(self, generation: Generation, vectors: Mapping[str, Vector]) -> int:
-        return self._writing.put_vectors(generation, vectors)
-
-    def fail_vectors(self, generation: Generation, digests: Sequence[str], error: str) -> None:
-        self._writing.fail_vectors(generation, digests, error)
-
-    def maintain(self, generation: Generation) -> None:
-        self._sweep()
-
     def check(self) -> list[str]:
         return garbage.check(self._snapshots)
 
     def reader(self, generation: Generation, scope: Scope) -> ElasticReader:
         return ElasticReader(self._snapshots, generation, scope)
-
-    def _sweep(self, at_once: bool = False) -> None:
-        self._has_written, head = True, self._catalog.last_seen
-        if (at_once and head.dead) or garbage.is_due(head):
-            try:
-                garbage.sweep(self._snapshots)
-            except TwofoldError as error:  # What it leaves stays hidden, and the write before it is committed.
-                log.info("Replaced pages wait for the next sweep: %s", error)

@@ -1,4 +1,4 @@
-"""HTTP to a cluster: takes its hosts in turn, passes over those that are down, and waits out a busy one.
+"""HTTP to a cluster: round-robin over its hosts, failover from those that are down, and backoff for a busy one.
 
 Any request may be sent twice, so each must be safe to repeat.
 """
@@ -26,7 +26,7 @@ Json = dict[str, Any]
 READ_PATIENCE, WRITE_PATIENCE = 5.0, 60.0
 _ANSWER_SECONDS = 120.0
 _CONNECT_SECONDS = 2.0
-_SHUNNED_SECONDS = 15.0
+_HOST_DOWN_SECONDS = 15.0
 _LONGEST_PAUSE = 2.0
 _FEWEST_ATTEMPTS = 3
 _LONGEST_REASON = 300
@@ -38,16 +38,16 @@ class Refused(StoreError):
     def __init__(self, address: Address, status: int, error: Any) -> None:
         self.status, self.reason = status, reason_of(error)
         self.kind = error.get("type", "") if isinstance(error, dict) else ""
-        way_on = {
+        advice = {
             401: " Check the user and password in the store's address.",
             403: " Check the user's permissions.",
             413: " Split the page, or raise the cluster's http.max_content_length.",
             429: " The cluster is overloaded or short of disk. Run this again later.",
         }
-        super().__init__(f"{address} answered {status}: {self.reason}.{way_on.get(status, '')}")
+        super().__init__(f"{address} answered {status}: {self.reason}.{advice.get(status, '')}")
 
     @property
-    def may_pass(self) -> bool:
+    def is_transient(self) -> bool:
         return self.status == 429 or self.status >= 500
 
 
@@ -65,7 +65,7 @@ class Transport:
         self.address = address
         self._join()
         self._turns = itertools.count(random.randrange(len(address.hosts)))
-        self._shunned_until: dict[str, float] = {}
+        self._down_until: dict[str, float] = {}
 
     def close(self) -> None:
         with _sharing:
@@ -87,8 +87,14 @@ class Transport:
         """A body of bytes is JSON lines. `on_doubt` is called for each attempt that failed, but may yet be applied."""
         kind = "application/x-ndjson" if isinstance(body, bytes) else "application/json"
         content = line(body) if isinstance(body, dict) else body
+
+        def request(host: str) -> httpx.Response:
+            url = f"{'https' if self.address.is_tls else 'http'}://{host}/{path}"
+            timeout = httpx.Timeout(seconds, connect=_CONNECT_SECONDS)
+            return self._client.request(method, url, content=content, headers={"content-type": kind}, timeout=timeout)
+
         for _ in attempts(patience):
-            response = self._from_any_host(method, path, content, kind, seconds, may_repeat_if_late, on_doubt)
+            response = self._from_any_host(request, seconds, may_repeat_if_late, on_doubt)
             try:
                 answer = response.json()
             except ValueError:
@@ -100,21 +106,14 @@ class Transport:
             else:
                 error = answer.get("error", response.reason_phrase)
             refused = Refused(self.address, response.status_code, error)
-            if not refused.may_pass:
+            if not refused.is_transient:
                 break
             if refused.status != 429:
                 on_doubt()
         raise refused
 
     def _from_any_host(
-        self,
-        method: str,
-        path: str,
-        content: bytes | None,
-        kind: str,
-        seconds: float,
-        may_repeat_if_late: bool,
-        on_doubt: Callable[[], None],
+        self, request: Callable[[str], httpx.Response], seconds: float, repeat_late: bool, on_doubt: Callable[[], None]
     ) -> httpx.Response:
         if self not in _clients:
             raise StoreError(CLOSED)
@@ -123,40 +122,34 @@ class Transport:
         hosts, failures = self._hosts(), {}
         for host in hosts:
             try:
-                return self._client.request(
-                    method,
-                    f"{'https' if self.address.is_tls else 'http'}://{host}/{path}",
-                    content=content,
-                    headers={"content-type": kind},
-                    timeout=httpx.Timeout(seconds, connect=_CONNECT_SECONDS),
-                )
+                return request(host)
             except (httpx.RequestError, httpx.InvalidURL) as error:
-                self._shunned_until[host] = time.monotonic() + _SHUNNED_SECONDS
+                self._down_until[host] = time.monotonic() + _HOST_DOWN_SECONDS
                 if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
                     on_doubt()
-                if isinstance(error, httpx.ReadTimeout) and not may_repeat_if_late:
+                if isinstance(error, httpx.ReadTimeout) and not repeat_late:
                     raise Late(f"{self.address} gave no answer in {seconds:g} s.") from None
                 # A kept connection may have been closed while idle, which says nothing about its host.
                 if host not in failures and isinstance(error, httpx.RemoteProtocolError | httpx.ReadError):
                     hosts.append(host)
                 failures[host] = str(error).rstrip(".") or type(error).__name__
         causes = "; ".join(f"{host}: {cause}" for host, cause in failures.items())
-        way_on = (
+        advice = (
             "Give the file of its certificate authority with ?ca=, and use a host name that the certificate has."
             if "CERTIFICATE_VERIFY_FAILED" in causes
             else "Check that it is running, and whether its scheme needs +https."
         )
-        raise StoreError(f"Cannot reach {self.address} ({causes}). {way_on}")
+        raise StoreError(f"Cannot reach {self.address} ({causes}). {advice}")
 
     def _hosts(self) -> list[str]:
         hosts, now = self.address.hosts, time.monotonic()
         first = next(self._turns) % len(hosts)
-        return sorted(hosts[first:] + hosts[:first], key=lambda host: self._shunned_until.get(host, 0) > now)
+        return sorted(hosts[first:] + hosts[:first], key=lambda host: self._down_until.get(host, 0) > now)
 
     def _join(self) -> None:
         with _sharing:
-            place = (os.getpid(), self.address)
-            shared = (client for other, client in _clients.items() if (other._process, other.address) == place)
+            key = (os.getpid(), self.address)
+            shared = (client for other, client in _clients.items() if (other._process, other.address) == key)
             self._client: httpx.Client = next(shared, None) or self._connect()
             self._process: int = os.getpid()
             _clients[self] = self._client
@@ -172,7 +165,7 @@ class Transport:
 
 
 def attempts(seconds: float) -> Iterator[None]:
-    """One at once, and more after growing pauses: a few in any case, and then until the time is up."""
+    """Yields once for each attempt, with exponential backoff: a few times in any case, then until the time is up."""
     deadline, pause = time.monotonic() + seconds, 0.02
     for made in itertools.count(1):
         yield

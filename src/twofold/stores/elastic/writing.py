@@ -1,5 +1,6 @@
 """Changes to pages and vectors. Pages change by the batches that `head.py` describes."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,23 +10,26 @@ from itertools import accumulate
 
 from twofold.errors import NotFound, StoreError, TwofoldError
 from twofold.records import Generation, Vector
-from twofold.stores.elastic import documents, listing
+from twofold.stores.elastic import documents, garbage, listing
 from twofold.stores.elastic.cluster import BLOCK, action
-from twofold.stores.elastic.head import PLACE_BITS, Head
+from twofold.stores.elastic.head import OFFSET_BITS, Head
 from twofold.stores.elastic.queries import among
 from twofold.stores.elastic.snapshots import Snapshot, Snapshots, blocks
 from twofold.stores.elastic.transport import Json
 from twofold.stores.errors import StaleGeneration
 from twofold.stores.protocol import PageWrite
 
-# Takes the state that a commit is about to change and the new rev of each page, and gives the revs that die by it.
-Verdict = Callable[[Snapshot, Mapping[str, int]], list[int]]
+# Given the state before a commit and the new rev of each page, returns the revs that the commit marks as dead.
+Obsolete = Callable[[Snapshot, Mapping[str, int]], list[int]]
 _TRIES = 5
+_WITHHELD_PER_BATCH = 200
+log = logging.getLogger(__name__)
 
 
-class Writing:
+class PageWriter:
     def __init__(self, snapshots: Snapshots) -> None:
         self._snapshots, self._cluster, self._catalog = snapshots, snapshots.cluster, snapshots.catalog
+        self._has_written = False
 
     def put_pages(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
         def replaced(snapshot: Snapshot, revs: Mapping[str, int]) -> list[int]:
@@ -37,22 +41,26 @@ class Writing:
 
     def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
         """The next generation gets its own copy of each page, for as long as the active one has the same."""
-        seals = {stored.page.id: documents.seal(stored) for stored, _ in writes}
+        hashes = {stored.page.id: documents.version_hash(stored) for stored, _ in writes}
 
         def needless(snapshot: Snapshot, revs: Mapping[str, int]) -> list[int]:
-            wanted = _unchanged(snapshot, seals) - listing.versions(snapshot, list(revs)).keys()
+            wanted = _unchanged(snapshot, hashes) - listing.versions(snapshot, list(revs)).keys()
             return [rev for page, rev in revs.items() if page not in wanted]
 
         self._write(generation, writes, needless)
 
     def withhold(self, ids: Sequence[str], reason: str) -> None:
+        for some in blocks(ids, _WITHHELD_PER_BATCH):
+            self._withhold(some, reason or "withheld")
+
+    def _withhold(self, ids: Sequence[str], reason: str) -> None:
         generation, writes = self._snapshots.read(
             None, lambda snapshot: (snapshot.generation, listing.whole_pages(snapshot, len(ids), among("page", ids)))
         )
-        seals = {stored.page.id: documents.seal(stored) for stored, _ in writes}
+        hashes = {stored.page.id: documents.version_hash(stored) for stored, _ in writes}
 
         def replaced(snapshot: Snapshot, revs: Mapping[str, int]) -> list[int]:
-            same = _unchanged(snapshot, seals)  # A page that was put meanwhile is no longer to be withheld.
+            same = _unchanged(snapshot, hashes)  # A page that was put meanwhile is no longer to be withheld.
             return _revs(snapshot, list(same)) + [rev for page, rev in revs.items() if page not in same]
 
         hidden = [PageWrite(replace(stored, withheld=reason, digest=""), chunks) for stored, chunks in writes]
@@ -60,9 +68,12 @@ class Writing:
             try:
                 self._write(generation, hidden, replaced)
             except StaleGeneration:
-                self.withhold(ids, reason)
+                self._withhold(ids, reason)
 
     def delete_pages(self, ids: Sequence[str]) -> int:
+        return sum(map(self._delete_pages, blocks(list(dict.fromkeys(ids)))))
+
+    def _delete_pages(self, ids: Sequence[str]) -> int:
         existed = 0
 
         def delete(head: Head) -> Head:
@@ -71,9 +82,10 @@ class Writing:
             copies = listing.versions(self._snapshots.under(head, head.next), ids)
             existed = len(active)
             dead = [rev for rev, _ in (*active.values(), *copies.values())]
-            return replace(head, dead=head.dead + dead, commits=head.commits + 1) if dead else head
+            return head.committing(dead) if dead else head
 
-        self.commit(delete)
+        self._commit(delete)
+        self._collect_garbage(at_once=True)
         return existed
 
     def put_vectors(self, generation: Generation, vectors: Mapping[str, Vector]) -> int:
@@ -91,8 +103,19 @@ class Writing:
 
         self._update_waiting(generation, digests, update)
 
-    def commit(self, change: Callable[[Head], Head]) -> tuple[Head, Head]:
-        """Change the head by what its indexes hold. One of them may be deleted at any time."""
+    def maintain(self, generation: Generation) -> None:
+        self._collect_garbage()
+
+    def _collect_garbage(self, at_once: bool = False) -> None:
+        self._has_written, head = True, self._catalog.last_seen
+        if (at_once and head.dead) or garbage.is_due(head):
+            try:
+                garbage.collect(self._snapshots)
+            except TwofoldError as error:  # The garbage stays hidden, and the write before it is committed.
+                log.info("Replaced pages wait for the next garbage collection: %s", error)
+
+    def _commit(self, change: Callable[[Head], Head]) -> tuple[Head, Head]:
+        """Apply a change that reads the indexes. It starts again if a rebuild deletes one of them meanwhile."""
         while True:
             known = self._catalog.last_seen.generations
             try:
@@ -108,28 +131,29 @@ class Writing:
 
         return self._bulk(generation, map(update, self._snapshots.read(generation, waiting)))
 
-    def _write(self, generation: Generation, writes: Sequence[PageWrite], verdict: Verdict) -> None:
-        if not any(self._write_batch(generation, writes, verdict) for _ in range(_TRIES)):
+    def _write(self, generation: Generation, writes: Sequence[PageWrite], obsolete: Obsolete) -> None:
+        if not any(self._write_batch(generation, writes, obsolete) for _ in range(_TRIES)):
             raise StoreError(f"{self._cluster.address} keeps losing requests. Check its health, and run this again.")
+        self._collect_garbage()
 
-    def _write_batch(self, generation: Generation, writes: Sequence[PageWrite], verdict: Verdict) -> bool:
-        """False if a request went unanswered. A frozen node may apply that at any time, even after its pages were
-        deleted and swept, so its batch is given up, and so stays hidden.
+    def _write_batch(self, generation: Generation, writes: Sequence[PageWrite], obsolete: Obsolete) -> bool:
+        """False if a request timed out. A frozen node may still apply it at any time, even after its pages were
+        deleted and garbage collected, so the batch is abandoned, which keeps it hidden.
         """
         writes = list({write.stored.page.id: write for write in writes}.values())
-        bare = list({new.to_embed.digest for write in writes for new in write.chunks if new.vector is None})
-        known = self._snapshots.read(generation, lambda snapshot: listing.known_vectors(snapshot, bare))
-        *places, size = accumulate((1 + len(write.chunks) for write in writes), initial=0)
-        if size >> PLACE_BITS:
+        unembedded = list({new.to_embed.digest for write in writes for new in write.chunks if new.vector is None})
+        known = self._snapshots.read(generation, lambda snapshot: listing.known_vectors(snapshot, unembedded))
+        *offsets, size = accumulate((1 + len(write.chunks) for write in writes), initial=0)
+        if size >> OFFSET_BITS:
             raise StoreError(f"{size:,} chunks are too many for one batch. Split the largest pages.")
         _, head = self._catalog.change_head(_with_new_batch)
         batch, doubt, is_closed = head.last_batch, threading.Event(), False
-        revs = {write.stored.page.id: (batch << PLACE_BITS) + at for write, at in zip(writes, places, strict=True)}
+        revs = {write.stored.page.id: (batch << OFFSET_BITS) + at for write, at in zip(writes, offsets, strict=True)}
         try:
             new = (one for write in writes for one in documents.documents(write, revs[write.stored.page.id], known))
             self._bulk(generation, (action("index", one["key"], one) for one in new), doubt.set)
             if not doubt.is_set():
-                self._close(str(batch), generation, lambda snapshot: verdict(snapshot, revs))
+                self._close(str(batch), generation, lambda snapshot: obsolete(snapshot, revs))
                 is_closed = True
         finally:
             if not is_closed:
@@ -138,22 +162,22 @@ class Writing:
         return is_closed
 
     def _close(self, batch: str, generation: Generation, dying: Callable[[Snapshot], list[int]]) -> None:
-        # Only a commit changes the verdict, so losing the swap to any other change costs no second search.
-        verdicts: dict[int, list[int]] = {}
+        # Only another commit changes which revs die, so losing the swap to any other change needs no new search.
+        dead_by_commit: dict[int, list[int]] = {}
 
         def close(head: Head) -> Head:
             if not head.holds(generation):
                 raise StaleGeneration
             if batch not in head.open:
-                if verdicts and batch not in head.abandoned:
-                    return head  # An earlier swap went through, and its answer was lost.
+                if dead_by_commit and batch not in head.abandoned:
+                    return head  # An earlier swap went through, and only its response was lost.
                 raise StoreError("A batch of pages took so long that it was given up. Run this again.")
-            if head.commits not in verdicts:
-                verdicts[head.commits] = dying(self._snapshots.under(head, generation))
+            if head.commits not in dead_by_commit:
+                dead_by_commit[head.commits] = dying(self._snapshots.under(head, generation))
             still_open = {other: since for other, since in head.open.items() if other != batch}
-            return replace(head, open=still_open, dead=head.dead + verdicts[head.commits], commits=head.commits + 1)
+            return replace(head, open=still_open).committing(dead_by_commit[head.commits])
 
-        self.commit(close)
+        self._commit(close)
 
     def _bulk(
         self, generation: Generation, actions: Iterator[bytes], on_doubt: Callable[[], None] = lambda: None
@@ -176,6 +200,6 @@ def _revs(snapshot: Snapshot, ids: Sequence[str]) -> list[int]:
     return [rev for one in snapshot.head.generations for rev, _ in listing.versions(snapshot.of(one), ids).values()]
 
 
-def _unchanged(snapshot: Snapshot, seals: Mapping[str, str]) -> set[str]:
-    current = listing.versions(snapshot.of(snapshot.head.active), list(seals))
-    return {page for page, (_, seal) in current.items() if seal == seals[page]}
+def _unchanged(snapshot: Snapshot, hashes: Mapping[str, str]) -> set[str]:
+    current = listing.versions(snapshot.of(snapshot.head.active), list(hashes))
+    return {page for page, (_, page_hash) in current.items() if page_hash == hashes[page]}

@@ -24,7 +24,7 @@ class ChangeLog:
         return row[0], row[1] or row[0]
 
     def reaches(self, db: Connection, number: int) -> bool:
-        """Whether the log can tell what followed a change. It may have dropped that change, or never had it."""
+        """Whether the log has everything after this change. It may be truncated, or be restored from a backup."""
         known = "SELECT 1 FROM changes WHERE generation = ? AND leg = ? AND number = ?"
         return number == self.span(db)[0] or bool(db.execute(known, (self.generation, self.leg, number)).fetchall())
 

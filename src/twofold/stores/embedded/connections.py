@@ -35,12 +35,12 @@ class Pool:
 
     def __init__(self, path: Path) -> None:
         self._path, self._wal = path, path.with_name(f"{path.name}-wal")
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._idle: list[sqlite3.Connection] = []
         self._seen = stamp(path)
         self._held: tuple[Stamp | None, Stamp | None] = (None, None)  # The file and log of the latest connection.
         self.users: WeakSet[object] = WeakSet()
-        self.life = 0  # Goes up whenever the path comes to name another file, or none.
+        self.epoch = 0  # Goes up whenever the path comes to name another file, or none.
 
     @property
     def has_idle(self) -> bool:
@@ -53,11 +53,11 @@ class Pool:
         return wal is None or wal.size == 0
 
     def look(self) -> Stamp | None:
-        """The file as it is now. Connections that may remember another one are closed."""
-        with self._turn:
+        """Stat the file, and close the idle connections if it was changed or replaced since the last call."""
+        with self._lock:
             before, now = self._seen, stamp(self._path)
             if (before and before.file) != (now and now.file):
-                self.life += 1
+                self.epoch += 1
                 if now and self._holds_wal_from_before(now):
                     self.remove_wal()
             if now != before:  # A copy over the file keeps its inode.
@@ -66,8 +66,8 @@ class Pool:
             return now
 
     def note_own_write(self) -> None:
-        """It may have changed the file, which is no reason to give up the connections' caches."""
-        with self._turn:
+        """Keep `look` from closing connections, and so losing their caches, for a change that this process made."""
+        with self._lock:
             if (now := stamp(self._path)) and self._seen and now.file == self._seen.file:
                 self._seen = now
 
@@ -77,12 +77,12 @@ class Pool:
             path.unlink(missing_ok=True)
 
     def take(self, create: bool = False) -> tuple[sqlite3.Connection, int]:
-        """A connection, and the life of the file that it is to."""
-        with self._turn:
-            life = self.life
+        """A connection, and the epoch of the file that it has open."""
+        with self._lock:
+            epoch = self.epoch
             if self._idle:
-                return self._idle.pop(), life
-        return self._connect(create), life
+                return self._idle.pop(), epoch
+        return self._connect(create), epoch
 
     def _connect(self, create: bool) -> sqlite3.Connection:
         address = f"{self._path.as_uri()}?mode={'rwc' if create else 'rw'}"
@@ -97,13 +97,13 @@ class Pool:
         return db
 
     @contextmanager
-    def lent(self, db: sqlite3.Connection, life: int) -> Iterator[sqlite3.Connection]:
+    def lent(self, db: sqlite3.Connection, epoch: int) -> Iterator[sqlite3.Connection]:
         try:
             yield db
         finally:
             db.rollback()
-            with self._turn:
-                if self.users and life == self.life and len(self._idle) < _MOST_IDLE:
+            with self._lock:
+                if self.users and epoch == self.epoch and len(self._idle) < _MOST_IDLE:
                     self._idle.append(db)
                 else:
                     db.close()
@@ -111,13 +111,13 @@ class Pool:
     def leave(self, user: object, has_written: bool) -> None:
         if has_written:
             self._checkpoint()
-        with self._turn:
+        with self._lock:
             self.users.discard(user)
             if not self.users:
                 self._close_idle()
 
     def _checkpoint(self) -> None:
-        """Leave the one file whole, as SQLite does by itself only when no other process has it open."""
+        """Move the WAL into the main file, as SQLite does by itself only when no other process has it open."""
         with suppress(sqlite3.Error, OSError):
             if self.look() and not self.is_at_rest:
                 db, _ = self.take()

@@ -6,7 +6,7 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -43,6 +43,11 @@ def count(db: Connection, what: Counted, owner: int | None) -> int:
     return int(db.execute(f"SELECT count(*) FROM {what} WHERE {_OWNERS[what]} = ?", [owner]).fetchone()[0])
 
 
+def count_deleted(db: Connection, chunks: Collection[int]) -> int:
+    [(alive,)] = db.execute(f"SELECT count(*) FROM chunks WHERE key {IN_LIST}", [listed(chunks)])
+    return len(chunks) - int(alive)
+
+
 def total(db: Connection, what: Counted, owner: int | None) -> int:
     """`count`, without reading the rows."""
     rows = db.execute("SELECT total FROM totals WHERE what = ? AND owner = ?", (what, owner)).fetchall()
@@ -57,7 +62,7 @@ class Database:
     def __init__(self, folder: Path, create: bool) -> None:
         self.folder, self._path = folder, folder / FILE_NAME
         self._pinned_to: int | None = None
-        self._checked_life = -1
+        self._checked_epoch = -1
         self._has_written = False
         self._user = _User()
         with self._explained():
@@ -80,15 +85,15 @@ class Database:
             self.close()
             raise
 
-    def life(self) -> int:
+    def epoch(self) -> int:
         """A number that changes when the store is replaced by another."""
         with self._explained():
             return self._look()
 
-    def pinned(self, life: int) -> "Database":
-        """For those who keep keys of rows, which mean something else in a store that has replaced this one."""
+    def pinned(self, epoch: int) -> "Database":
+        """A copy that raises `StaleGeneration` once the file is replaced, for callers that cache the keys of rows."""
         pinned = copy.copy(self)
-        pinned._pinned_to = life
+        pinned._pinned_to = epoch
         return pinned
 
     @property
@@ -107,7 +112,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """All or nothing. Writers take turns."""
-        life = self.life()
+        epoch = self.epoch()
         with self._explained(), self._writer() as db:
             db.execute("BEGIN IMMEDIATE")
             # Change numbers follow the clock, so a file restored from a backup repeats none that an index has applied.
@@ -117,7 +122,7 @@ class Database:
             db.commit()
             self._has_written = True
             self._pool.note_own_write()
-        if self.life() != life:
+        if self.epoch() != epoch:
             raise StoreError(f"The store at {self.folder} was replaced during a write, which is lost. Write it again.")
 
     def recount(self) -> None:
@@ -134,15 +139,15 @@ class Database:
         """Before every transaction, as the store may have been deleted or replaced since the last."""
         if self._user not in self._pool.users:
             raise StoreError(CLOSED)
-        found, life = self._pool.look(), self._pool.life
+        found, epoch = self._pool.look(), self._pool.epoch
         if not found or not found.size:
             raise StoreError(f"The store at {self.folder} is gone. {RESTORE}")
-        if self._pinned_to not in (None, life):
+        if self._pinned_to not in (None, epoch):
             raise StaleGeneration
-        if life != self._checked_life:
+        if epoch != self._checked_epoch:
             check_format(self._format(), self.folder)
-            self._checked_life = life
-        return life
+            self._checked_epoch = epoch
+        return epoch
 
     def _format(self) -> int:
         with self._reader() as db:
@@ -166,7 +171,7 @@ class Database:
         return self._pooled()
 
     def _reader(self) -> AbstractContextManager[Connection]:
-        """Even a reader writes files beside a WAL database. Where it cannot, it reads the one file as it lies."""
+        """Even a reader writes files beside a WAL database. Where it cannot, it opens the main file as immutable."""
         if self._pool.has_idle:
             return self._pooled()
         before = connections.stamp(self._path)
@@ -197,5 +202,5 @@ class Database:
             yield
         except (sqlite3.Error, OSError) as error:
             is_damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT
-            way_on = RESTORE if is_damaged else "Check the path, its permissions and the free space."
-            raise StoreError(f"Cannot use the store at {self.folder}: {error}. {way_on}") from error
+            advice = RESTORE if is_damaged else "Check the path, its permissions and the free space."
+            raise StoreError(f"Cannot use the store at {self.folder}: {error}. {advice}") from error

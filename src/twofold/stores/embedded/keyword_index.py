@@ -1,4 +1,4 @@
-"""The tantivy index. It follows SQLite's change log, and is built again when lost, damaged or much churned."""
+"""The tantivy index. It follows SQLite's change log, and is built again when lost, damaged or full of deletions."""
 
 import logging
 import os
@@ -19,7 +19,7 @@ from twofold.errors import StoreError, TwofoldError
 from twofold.stores.embedded import keyword_queries as queries
 from twofold.stores.embedded import segments
 from twofold.stores.embedded.changes import ChangeLog
-from twofold.stores.embedded.database import IN_LIST, Connection, Database, listed, total
+from twofold.stores.embedded.database import IN_LIST, Connection, Database, count_deleted, listed, total
 from twofold.stores.rows import TERM_COLUMNS
 from twofold.stores.schema import (
     TERMS,
@@ -28,12 +28,12 @@ from twofold.stores.schema import (
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-# tantivy has no commit payload, so a document with this key notes how far the index has come.
+# tantivy has no commit payload, so a document with this key records the last change that the index has applied.
 _MARKER = -1
-# Deleted chunks count in BM25's statistics until their segments merge, which cannot be asked for.
+# Deleted chunks count in BM25's statistics until a segment merge, which cannot be forced. Past this share, rebuild.
 _MOST_CHURN = 0.2
 # A key of an allow-list costs tantivy as much as several hits, so fetching more is often the quicker way.
-_HITS_A_KEY, _OVER_FETCH = 4, 3
+_HITS_PER_KEY, _OVER_FETCH = 4, 3
 _FIELDS = ("key", *TERMS.fields)
 _WRITER_BYTES = 96_000_000
 # tantivy passes on the system's errors as text. These are no damage, so rebuilding would only lose a good index.
@@ -46,7 +46,7 @@ class KeywordIndex:
     def __init__(self, database: Database, generation: int, folder: Path) -> None:
         self._database, self._folder = database, folder / "keyword"
         self.log = ChangeLog(generation, "keyword")
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._index: Index | None = None
         self._searcher: Searcher | None = None
         self._searched = -1
@@ -75,12 +75,12 @@ class KeywordIndex:
 
     def save(self) -> int:
         """Bring the index on disk up to date, and return the last change in it."""
-        with self._turn:
+        with self._lock:
             return self._in_store(verify=False)[1]
 
     def repair(self) -> bool:
         """Compare the index with SQLite, and say whether it had to be built again."""
-        with self._turn:
+        with self._lock:
             if not self._database.is_writable:
                 if isinstance(fault := _attempt(lambda: segments.verify(self._folder, set())), BaseException):
                     raise self._unusable(fault)
@@ -106,13 +106,13 @@ class KeywordIndex:
         return answer
 
     def _load(self, from_scratch: bool = False) -> Searcher:
-        with self._turn:
+        with self._lock:
             try:
                 is_ours = self._database.is_writable
-                loaded = self._in_store(True, from_scratch) if is_ours else self._aside(from_scratch)
+                loaded = self._in_store(True, from_scratch) if is_ours else self._temporary(from_scratch)
             except _Unusable as error:
                 log.warning("%s Searching a temporary one.", error)
-                loaded = self._aside(from_scratch)
+                loaded = self._temporary(from_scratch)
             self._searcher, self._searched = loaded
             return self._searcher
 
@@ -126,7 +126,7 @@ class KeywordIndex:
         log.warning("Rebuilding the keyword index: %s", loaded)
         return self._in_store(verify, from_scratch=True)
 
-    def _aside(self, from_scratch: bool) -> tuple[Searcher, int]:
+    def _temporary(self, from_scratch: bool) -> tuple[Searcher, int]:
         """tantivy writes even to read. So a store that takes no writes is searched in a copy, or else in memory."""
 
         def in_copy() -> tuple[Searcher, int]:
@@ -149,7 +149,7 @@ class KeywordIndex:
         return loaded
 
     def _catch_up(self, verify: bool, from_scratch: bool = False, compare: bool = False) -> tuple[Searcher, int]:
-        """Checksums cost as much as the whole index, so a writer leaves them to those who search."""
+        """Apply the change log. `verify` reads every file's checksum, which searchers do and writers skip."""
         self._folder.parent.mkdir(parents=True, exist_ok=True)
         # The snapshot starts under the lock, so it is never older than the index on disk.
         with FileLock(self._folder.with_suffix(".lock")):
@@ -180,7 +180,7 @@ class KeywordIndex:
                 # A handle cleans up only the files that it knew on opening, so one that writes must be new.
                 self._write(db, _index_in(folder) if folder else index, changed, churn, latest)
             index.reload()
-        # meta.json has no checksum. An index that was just built whole is right even if the total is not.
+        # meta.json has no checksum, so count the chunks. A new index is right even if the stored total is not.
         is_new = applied != latest and changed is None
         if not is_new and index.searcher().num_docs - 1 != total(db, "chunks", self.log.generation):
             raise ValueError("it holds more or fewer chunks than the store")
@@ -189,8 +189,7 @@ class KeywordIndex:
     def _write(self, db: Connection, index: Index, changed: list[int] | None, churn: int, latest: int) -> None:
         select = f"SELECT t.chunk, {TERM_COLUMNS} FROM chunks c JOIN chunk_texts t ON t.chunk = c.key"
         if changed is not None:
-            (alive,) = db.execute(f"SELECT count(*) FROM chunks WHERE key {IN_LIST}", [listed(changed)]).fetchone()
-            churn += len(changed) - alive + 1  # The old marker is deleted too.
+            churn += count_deleted(db, changed) + 1  # The old marker is deleted too.
         writer = index.writer(_WRITER_BYTES, num_threads=1)
         try:
             if changed is None or churn > _MOST_CHURN * index.searcher().num_docs:
@@ -252,7 +251,7 @@ def _rank(query: Query, limit: int, searcher: Searcher) -> dict[int, float]:
 
 def _among(allowed: Sequence[int], query: Query, limit: int, searcher: Searcher) -> dict[int, float]:
     depth = _OVER_FETCH * limit * searcher.num_docs // len(allowed) + 1
-    if depth < _HITS_A_KEY * len(allowed):
+    if depth < _HITS_PER_KEY * len(allowed):
         scores, wanted = _rank(query, depth, searcher), set(allowed)
         kept = [(key, score) for key, score in scores.items() if key in wanted]
         if len(kept) >= limit or len(scores) < depth:

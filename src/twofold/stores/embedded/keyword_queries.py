@@ -34,7 +34,7 @@ def bm25(query: KeywordQuery) -> Query:
     return _only(scored, Query.boolean_query(words, query.min_words))
 
 
-def holding(phrase: PhraseQuery) -> Query:
+def containing(phrase: PhraseQuery) -> Query:
     """Chunks with all of the phrase's terms in one field. Their order is checked in SQLite."""
     if len(phrase.terms) == 1:
         return _any(term(field, phrase.terms[0]) for field in phrase.fields)
@@ -43,7 +43,7 @@ def holding(phrase: PhraseQuery) -> Query:
     )
 
 
-def near(word: str, edits: int) -> Query:
+def fuzzy(word: str, edits: int) -> Query:
     return Query.fuzzy_term_query(SCHEMA, "forms", word, edits)
 
 

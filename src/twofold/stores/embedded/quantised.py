@@ -1,4 +1,4 @@
-"""Vectors in 4 bits, on turbovec. Very many are kept in clusters, of which a search reads only the nearest."""
+"""Vectors quantised to 4 bits, on turbovec. A large index is an IVF: a search reads only the nearest clusters."""
 
 import io
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from twofold.records import Vector
 
 # Below this many vectors, reading them all is about as quick.
 _CLUSTERED = 300_000
-_CLUSTERS, _SAMPLE_A_CLUSTER, _ROUNDS = 256, 128, 10
+_CLUSTERS, _SAMPLE_PER_CLUSTER, _ROUNDS = 256, 128, 10
 _CALIBRATION_SAMPLE = 1024
 _SHARE_READ = 0.25
 # A scope that needs this many candidates may hide whole clusters, so all are read.
@@ -23,17 +23,17 @@ _NEAREST, _SHARE_ASKED = 4, 0.04
 
 
 def sample_size(vectors: int) -> int:
-    return min(vectors, _CALIBRATION_SAMPLE if vectors < _CLUSTERED else _CLUSTERS * _SAMPLE_A_CLUSTER)
+    return min(vectors, _CALIBRATION_SAMPLE if vectors < _CLUSTERED else _CLUSTERS * _SAMPLE_PER_CLUSTER)
 
 
-class Sketch:
+class QuantisedIndex:
     def __init__(self, centres: Vector, clusters: list[IdMapIndex]) -> None:
         self._centres, self._clusters = centres, clusters
         self._sorted: tuple[Sequence[int], list[list[int]]] | None = None
 
     @classmethod
     def fitted(cls, sample: Vector, vectors: int) -> Self:
-        """An empty sketch for this many vectors, from a random sample of them."""
+        """An empty index for this many vectors, from a random sample of them."""
         sample = _padded(sample[np.random.default_rng(0).permutation(len(sample))])
         centres = _centres(sample) if vectors >= _CLUSTERED else sample[:1]
         clusters = [IdMapIndex(sample.shape[1], 4) for _ in centres]
@@ -73,7 +73,7 @@ class Sketch:
                 cluster.remove(key)
 
     def prepare(self) -> None:
-        """Do now what the next search would."""
+        """Do turbovec's lazy preparation now, so that the next search need not."""
         for cluster in self._clusters:
             cluster.prepare()
 
@@ -99,7 +99,7 @@ class Sketch:
         return [cluster for cluster in ordered[: np.searchsorted(sizes, enough) + 1] if len(cluster)]
 
     def _by_cluster(self, allowed: Sequence[int]) -> list[list[int]]:
-        """A narrow scope brings the same list again and again."""
+        """Split an allow-list by cluster. The last one is cached, as a narrow scope passes the same list each time."""
         if self._sorted is None or self._sorted[0] is not allowed:
             self._sorted = allowed, [list(filter(cluster.__contains__, allowed)) for cluster in self._clusters]
         return self._sorted[1]

@@ -1,4 +1,4 @@
-"""Answers a search's questions about one generation, from its derived indexes and SQLite."""
+"""The `IndexReader` on a folder. The derived indexes propose candidates, and SQLite says which are visible."""
 
 import os
 import threading
@@ -19,7 +19,8 @@ from twofold.stores.embedded import keyword_queries as queries
 from twofold.stores.embedded.database import IN_LIST, Database, listed
 from twofold.stores.embedded.keyword_index import KeywordIndex
 from twofold.stores.embedded.vector_index import VectorIndex, read_vectors
-from twofold.stores.embedded.visibility import Listings, Visible
+from twofold.stores.embedded.visibility import AllowLists, Visible
+from twofold.stores.errors import Overtaken, retry_after_writes
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import Found, KeywordQuery, Leg, Passage, PhraseQuery, best_first
 from twofold.stores.rows import CHUNK_COLUMNS, passage
@@ -27,15 +28,14 @@ from twofold.text.spelling import within_edits
 
 # How many chunks spelling candidates are read from.
 _SPELLING_SAMPLE = 200
-# A question to an index is asked again when a write overtook it, though not for ever.
-_TRIES = 5
+_Index = KeywordIndex | VectorIndex
 
 
 class Indexes:
     """What all readers of a generation share in one process."""
 
     def __init__(self, database: Database, generation: int, folder: Path) -> None:
-        self.database, self.listings = database, Listings(database, generation)
+        self.database, self.allow_lists = database, AllowLists(database, generation)
         self.keywords = KeywordIndex(database, generation, folder)
         self.vectors = VectorIndex(database, generation, folder)
 
@@ -56,43 +56,39 @@ class EmbeddedReader:
 
     def __init__(self, indexes: Indexes, kb: str, generation: Generation, scope: Scope) -> None:
         self.generation, self.scope, self._kb = generation, scope, kb
-        self._database, self._listings = indexes.database, indexes.listings
+        self._database, self._allow_lists = indexes.database, indexes.allow_lists
         self._keywords, self._vectors = indexes.keywords, indexes.vectors
 
     def retrieve(
         self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
     ) -> tuple[Leg, Leg]:
-        bm25: Callable[[], Leg] = Leg
-        knn: Callable[[], Leg] = Leg
-        if keyword is not None:
-            bm25 = self._start(self._keywords, lambda seen: self._by_keyword(seen, keyword, pool), seconds)
-        if vector is not None:
-            knn = self._start(self._vectors, lambda seen: self._by_vector(seen, vector, pool), seconds)
-        return bm25(), knn()
+        def attempts(index: _Index, search: Callable[[Visible], list[Found]]) -> Callable[[], Leg]:
+            running = [self._start(index, search, seconds)]  # Now, so that both legs run at the same time.
+            return lambda: (running.pop() if running else self._start(index, search, seconds))()
+
+        bm25 = Leg if keyword is None else attempts(self._keywords, partial(self._by_keyword, keyword, pool))
+        knn = Leg if vector is None else attempts(self._vectors, partial(self._by_vector, vector, pool))
+        return retry_after_writes(bm25), retry_after_writes(knn)
 
     def _start(
-        self,
-        index: KeywordIndex | VectorIndex,
-        search: Callable[[Visible], list[Found]],
-        seconds: float | None,
-        tries: int = _TRIES,
+        self, index: _Index, search: Callable[[Visible], list[Found]], seconds: float | None
     ) -> Callable[[], Leg]:
-        """Start a leg, and return the way to wait for it. Loading an index counts against no deadline."""
+        """Start a leg on a thread, and return a function that waits for it. Loading the index is not timed."""
 
-        def timed() -> tuple[Leg, bool]:
-            visible = Visible(self._listings, self.scope, abandoned=abandoned)
+        def timed() -> Leg:
+            visible = Visible(self._allow_lists, self.scope, abandoned=abandoned)
             leg = Leg(search(visible), None, 1000 * (time.perf_counter() - started))
-            return leg, tries > 1 and visible.was_overtaken(index.log, applied)
+            return visible.unless_overtaken(leg, index.log, applied)
 
         def finish() -> Leg:
-            left = None if seconds is None else max(started + seconds - time.perf_counter(), 0)
             try:
-                leg, was_overtaken = running.result(left)
+                return running.result(None if seconds is None else max(started + seconds - time.perf_counter(), 0))
+            except Overtaken:
+                raise
             except Exception as error:
                 running.cancel()
                 abandoned.set()
                 return Leg([], error, 1000 * (time.perf_counter() - started))
-            return self._start(index, search, seconds, tries - 1)() if was_overtaken else leg
 
         try:
             applied = index.refresh()
@@ -102,49 +98,48 @@ class EmbeddedReader:
         running = _legs(os.getpid()).submit(timed)
         return finish
 
-    def _by_keyword(self, visible: Visible, keyword: KeywordQuery, pool: int) -> list[Found]:
-        # Even a term that no visible chunk has would change the order of tantivy's sums, and so a score's last digit.
+    def _by_keyword(self, keyword: KeywordQuery, pool: int, visible: Visible) -> list[Found]:
+        # Terms found only in restricted pages are left out. They would reorder tantivy's sums, and show in a score.
         terms = list({term: None for word in keyword.words for term in word})
         secret = self._unseen(visible.permitted(), list(keyword.boosts), terms)
         words = [{term: weight for term, weight in word.items() if term not in secret} for word in keyword.words]
         rank = partial(self._keywords.rank, queries.bm25(replace(keyword, words=words)))
-        # A little slack lets ties at the cut break by id, and a few hidden chunks cost no second search.
+        # Over-fetch a little, so that ties at the pool's end break by id, and a few hidden chunks cost no new search.
         wanted, enough = pool + pool // 4 + 1, pool + 1
         while len(found := visible.best(rank, wanted, enough)) >= enough and found[-1].score == found[pool - 1].score:
-            wanted = enough = 4 * wanted  # The tie at the cut may go on.
+            wanted = enough = 4 * wanted  # More chunks may tie with the pool's last.
         found = found[:pool]
         below = list(set(keyword.always) - {one.key for one in found})
         return found + (visible.among(rank(len(below), below)) if below else [])
 
-    def _by_vector(self, visible: Visible, vector: Vector, pool: int) -> list[Found]:
+    def _by_vector(self, vector: Vector, pool: int, visible: Visible) -> list[Found]:
         depth = self._vectors.depth(pool)
         rough = visible.best(partial(self._vectors.rank, vector), depth, depth - (depth - pool) // 4)
         with visible.read() as db:
             keys, vectors = read_vectors(db, [one.key for one in rough])
-        visible.pass_over({one.key for one in rough}.difference(keys) if len(keys) < len(rough) else ())
+        visible.rejected.update({one.key for one in rough}.difference(keys) if len(keys) < len(rough) else ())
         cosines = dict(zip(keys, np.einsum("ij,j->i", vectors, vector).tolist(), strict=True)) if keys else {}
         return best_first([Found._make((*one[:4], cosines[one.key])) for one in rough if one.key in cosines])[:pool]
 
     def matches(self, phrases: Sequence[PhraseQuery], pages: int) -> list[list[Found]]:
         if not phrases:
             return []
-        applied, answers = self._keywords.refresh(), []
-        known = self._first_matches(self._visible(), phrases) if pages == 1 else {}
-        for phrase in phrases:
-            if phrase in known:
-                answers.append([known[phrase]])
-                continue
-            for _ in range(_TRIES):
-                visible = self._visible(phrase if len(phrase.terms) > 1 else None)
-                found = self._matches(visible, phrase, pages)
-                if not visible.was_overtaken(self._keywords.log, applied):
-                    break
+        applied = self._keywords.refresh()
+
+        def attempt(phrase: PhraseQuery) -> list[Found]:
+            nonlocal applied
+            visible = self._visible(phrase if len(phrase.terms) > 1 else None)
+            try:
+                return visible.unless_overtaken(self._matches(visible, phrase, pages), self._keywords.log, applied)
+            except Overtaken:
                 applied = self._keywords.refresh()
-            answers.append(found)
-        return answers
+                raise
+
+        known = self._first_matches(self._visible(), phrases) if pages == 1 else {}
+        return [[known[one]] if one in known else retry_after_writes(partial(attempt, one)) for one in phrases]
 
     def _first_matches(self, visible: Visible, phrases: Sequence[PhraseQuery]) -> dict[PhraseQuery, Found]:
-        """Every search asks this of each word. The first chunk that comes is nearly always visible."""
+        """A shortcut for single terms, which every search looks up: an index's first hit is nearly always visible."""
         firsts = {
             phrase: self._keywords.rank(queries.term(phrase.fields[0], phrase.terms[0]), 1, None)
             for phrase in phrases
@@ -154,9 +149,9 @@ class EmbeddedReader:
         return {phrase: seen[key] for phrase, hit in firsts.items() for key in hit if key in seen}
 
     def _matches(self, visible: Visible, phrase: PhraseQuery, pages: int) -> list[Found]:
-        rank, wanted = partial(self._keywords.rank, queries.holding(phrase)), 4 * pages - 3
+        rank, wanted = partial(self._keywords.rank, queries.containing(phrase)), 4 * pages - 3
         found = visible.best(rank, wanted, pages)
-        while len({one.page for one in found}) < pages <= len(found):  # Long pages may have filled the list.
+        while len({one.page for one in found}) < pages <= len(found):  # A few long pages took up the limit.
             wanted *= 8
             found = visible.best(rank, wanted)
             if len(found) < wanted:
@@ -171,25 +166,25 @@ class EmbeddedReader:
 
     def _unseen(self, visible: Visible, fields: Sequence[str], terms: Sequence[str]) -> set[str]:
         """The terms that the index has in these fields, but in no visible chunk."""
-        # A term in more chunks than can be hidden or deleted needs no look.
-        if not (doubt := visible.most_hidden() + self._keywords.churn()):
+        # A term in more chunks than are hidden or deleted must be in a visible one.
+        if not (most_unseen := visible.most_hidden() + self._keywords.churn()):
             return set()
         counts = zip(terms, *(self._keywords.frequencies(terms, field)[1] for field in fields), strict=True)
         phrases = [
             PhraseQuery(tuple(compress(fields, each)), (term,))
             for term, *each in counts
-            if 0 < max(each, default=0) <= doubt
+            if 0 < max(each, default=0) <= most_unseen
         ]
         seen = self._first_matches(visible, phrases)
         return {one.terms[0] for one in phrases if one not in seen and not self._matches(visible, one, 1)}
 
     def similar_forms(self, word: str, edits: int) -> list[str]:
-        """A fuzzy query names chunks and not terms, so the terms are read from those chunks."""
+        """A fuzzy query returns chunks, not terms, so the terms are read from those chunks."""
         self._keywords.refresh()
 
         def in_turn(limit: int, allowed: Sequence[int] | None) -> dict[int, float]:
             """The sample is the first visible chunks, however many hidden ones lie among them."""
-            return {key: -at for at, key in enumerate(self._keywords.rank(queries.near(word, edits), limit, allowed))}
+            return {key: -at for at, key in enumerate(self._keywords.rank(queries.fuzzy(word, edits), limit, allowed))}
 
         found = self._visible().best(in_turn, _SPELLING_SAMPLE * 5 // 4, _SPELLING_SAMPLE)[:_SPELLING_SAMPLE]
         with self._database.read() as db:
@@ -219,7 +214,7 @@ class EmbeddedReader:
         return {key: passage(*row) for key, *row in rows}
 
     def _visible(self, phrase: PhraseQuery | None = None) -> Visible:
-        return Visible(self._listings, self.scope, phrase)
+        return Visible(self._allow_lists, self.scope, phrase)
 
 
 @cache

@@ -44,7 +44,7 @@ class EmbeddedStore:
         self._database = Database(folder, create_store)
         self._index_folder = folder / "indexes"
         self._indexes: dict[str, Indexes] = {}
-        self._life = self._database.life()
+        self._epoch = self._database.epoch()
         self._opening = threading.Lock()
         with self._database.read() as db:
             exists = db.execute("SELECT 1 FROM kbs WHERE name = ?", [kb]).fetchall()
@@ -265,14 +265,14 @@ class EmbeddedStore:
 
     def _indexes_of(self, generation: Generation) -> Indexes:
         with self._opening:
-            if (life := self._database.life()) != self._life:  # The indexes in memory are those of another store.
-                self._indexes, self._life = {}, life
+            if (epoch := self._database.epoch()) != self._epoch:  # The indexes in memory are those of another store.
+                self._indexes, self._epoch = {}, epoch
             if generation.id not in self._indexes:
                 with self._database.read() as db:
                     key = _key_of(db, generation)
                     self._forget_dead_indexes(db)
                 self._indexes[generation.id] = Indexes(
-                    self._database.pinned(life), key, self._index_folder / generation.id
+                    self._database.pinned(epoch), key, self._index_folder / generation.id
                 )
             return self._indexes[generation.id]
 

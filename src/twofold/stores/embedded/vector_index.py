@@ -1,4 +1,4 @@
-"""The index that picks the vector leg's candidates: a sketch. It lives in memory, with a snapshot on disk."""
+"""Keeps the quantised index, which picks the vector leg's candidates, in memory and in a snapshot on disk."""
 
 import logging
 import struct
@@ -19,14 +19,14 @@ from twofold.stores.embedded.changes import ChangeLog
 from twofold.stores.embedded.database import IN_LIST, Connection, Database, listed, total
 
 if TYPE_CHECKING:
-    from twofold.stores.embedded.quantised import Sketch
+    from twofold.stores.embedded.quantised import QuantisedIndex
 
 log = logging.getLogger(__name__)
 
-# Up to this many vectors are all scored exactly, and need no sketch.
+# Up to this many vectors are all scored exactly, and need no quantised index.
 EXACT = 400
-_FEWEST_SPARE, _MOST_SPARE, _VECTORS_A_SPARE = 50, 150, 4000
-# The sketch is calibrated on a sample, and built again once the vectors outgrow it by this factor.
+_FEWEST_EXTRA, _MOST_EXTRA, _VECTORS_PER_EXTRA = 50, 150, 4000
+# The quantiser is calibrated on a sample, and built again once the vectors outgrow it by this factor.
 _OUTGROWN = 3
 # A snapshot costs as much as the whole index, so it waits for this share of it to change.
 _SNAPSHOT_SHARE = 0.02
@@ -45,57 +45,57 @@ class VectorIndex:
     def __init__(self, database: Database, generation: int, folder: Path) -> None:
         self._database, self._path = database, folder / "vectors"
         self.log = ChangeLog(generation, "vector")
-        self._turn = threading.Lock()
-        self._sketch: Sketch | None = None
-        self._few: list[int] = []
+        self._lock = threading.Lock()
+        self._quantised: QuantisedIndex | None = None
+        self._all_keys: list[int] = []
         self._applied = -1
         self._calibrated_on = 0
         self._unsaved = 0
 
     def depth(self, pool: int) -> int:
-        """How many to score exactly. The more vectors there are, the more lie within the sketch's error of the cut."""
-        sketch = self._sketch
-        if sketch is None:
+        """How many candidates to rescore exactly. With more vectors, quantisation error misplaces more of them."""
+        quantised = self._quantised
+        if quantised is None:
             return max(EXACT + 1, pool)
-        return pool + min(max(len(sketch) // _VECTORS_A_SPARE, _FEWEST_SPARE), _MOST_SPARE)
+        return pool + min(max(len(quantised) // _VECTORS_PER_EXTRA, _FEWEST_EXTRA), _MOST_EXTRA)
 
     def rank(self, vector: Vector, limit: int, allowed: Sequence[int] | None) -> dict[int, float]:
-        """Rough scores, to be replaced by exact ones."""
-        with self._turn:
-            if self._sketch is None:
-                return dict.fromkeys(self._few, 0.0)
-            return self._sketch.search(vector, limit, allowed)
+        """Approximate scores, to be replaced by exact ones."""
+        with self._lock:
+            if self._quantised is None:
+                return dict.fromkeys(self._all_keys, 0.0)
+            return self._quantised.search(vector, limit, allowed)
 
     def refresh(self) -> int:
         """Take in every commit so far, and return the last change."""
-        with self._turn, self._database.read() as db:
+        with self._lock, self._database.read() as db:
             self._refresh(db)
             return self._applied
 
     def save(self) -> int | None:
         """Write a snapshot if one is due. Returns the last change that is no longer needed, if that moved."""
-        with self._turn:
+        with self._lock:
             with self._database.read() as db:
                 # Loading costs as much as the whole index, which a process that only writes need not pay.
-                if self._sketch is None and self._is_snapshot_recent(db):
+                if self._quantised is None and self._is_snapshot_recent(db):
                     return None
                 self._refresh(db)
-            if self._sketch is not None and self._unsaved <= _SNAPSHOT_SHARE * len(self._sketch):
+            if self._quantised is not None and self._unsaved <= _SNAPSHOT_SHARE * len(self._quantised):
                 return None
             self._write()
             return self._applied
 
     def repair(self) -> bool:
         """Compare the snapshot with SQLite, and say whether it had to be built again."""
-        with self._turn:
+        with self._lock:
             with self._database.read() as db:
                 keys, self._applied = self._keys(db), -1
                 self._load()
-                is_readable = self._sketch is not None and self.log.reaches(db, self._applied)
+                is_readable = self._quantised is not None and self.log.reaches(db, self._applied)
                 self._refresh(db)
-                sketch = self._sketch
+                quantised = self._quantised
                 if len(keys) <= EXACT or (
-                    is_readable and sketch and len(sketch) == len(keys) and all(key in sketch for key in keys)
+                    is_readable and quantised and len(quantised) == len(keys) and all(key in quantised for key in keys)
                 ):
                     return False
                 if is_readable:
@@ -107,9 +107,9 @@ class VectorIndex:
         floor, latest = self.log.span(db)
         if latest == self._applied:
             return
-        if self._sketch is None or not floor <= self._applied <= latest:
+        if self._quantised is None or not floor <= self._applied <= latest:
             self._load()
-        changed = None if self._sketch is None else self.log.chunks_since(db, self._applied)
+        changed = None if self._quantised is None else self.log.chunks_since(db, self._applied)
         self._applied = -1  # Until it is whole again.
         if changed is None or not self._follow(db, changed):
             self._build(db)
@@ -127,10 +127,10 @@ class VectorIndex:
     def _write(self) -> None:
         partial = self._path.with_suffix(".partial")
         try:
-            if self._sketch is None:
+            if self._quantised is None:
                 self._path.unlink(missing_ok=True)
                 return
-            parts = [_HEADER.pack(self._applied, self._calibrated_on), *self._sketch.to_bytes()]
+            parts = [_HEADER.pack(self._applied, self._calibrated_on), *self._quantised.to_bytes()]
             checksum = reduce(lambda so_far, part: zlib.crc32(part, so_far), parts, 0)
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self._path.with_suffix(".lock")):
@@ -150,32 +150,32 @@ class VectorIndex:
         self._unsaved = 0
 
     def _load(self) -> None:
-        self._sketch = None
+        self._quantised = None
         try:
             with self._path.open("rb") as file:
                 checksum, header, body = file.read(4), file.read(_HEADER.size), file.read()
         except OSError:
             return
-        from twofold.stores.embedded.quantised import Sketch
+        from twofold.stores.embedded.quantised import QuantisedIndex
 
         if len(header) == _HEADER.size and zlib.crc32(body, zlib.crc32(header)).to_bytes(4) == checksum:
             with suppress(ValueError):  # Another release of turbovec may have written it.
-                self._sketch, self._unsaved = Sketch.from_bytes(body), 0
+                self._quantised, self._unsaved = QuantisedIndex.from_bytes(body), 0
                 self._applied, self._calibrated_on = _HEADER.unpack(header)
-        if self._sketch is None:
+        if self._quantised is None:
             log.warning("Rebuilding the vector index: %s is damaged", self._path)
             with suppress(OSError):  # So that the next write replaces it.
                 self._path.unlink()
 
     def _follow(self, db: Connection, changed: list[int]) -> bool:
-        """Apply the changes, unless the calibration would no longer speak for the vectors."""
-        assert self._sketch is not None
-        if len(changed) > self._calibrated_on or len(self._sketch) > _OUTGROWN * self._calibrated_on:
+        """Apply the changes, or return False if they are so many that the quantiser must be calibrated again."""
+        assert self._quantised is not None
+        if len(changed) > self._calibrated_on or len(self._quantised) > _OUTGROWN * self._calibrated_on:
             return False
         for key in changed:
-            self._sketch.remove(key)
+            self._quantised.remove(key)
         self._add(db, changed)
-        return len(self._sketch) > EXACT
+        return len(self._quantised) > EXACT
 
     def _keys(self, db: Connection) -> list[int]:
         query = "SELECT key FROM chunks c CROSS JOIN vectors v ON v.chunk = c.key WHERE generation = ?"
@@ -183,20 +183,20 @@ class VectorIndex:
 
     def _build(self, db: Connection) -> None:
         keys = self._keys(db)
-        self._sketch, self._few = None, keys if len(keys) <= EXACT else []
+        self._quantised, self._all_keys = None, keys if len(keys) <= EXACT else []
         if len(keys) > EXACT:
-            from twofold.stores.embedded.quantised import Sketch, sample_size
+            from twofold.stores.embedded.quantised import QuantisedIndex, sample_size
 
             chosen = np.random.default_rng(0).choice(keys, sample_size(len(keys)), replace=False)
             _, sample = read_vectors(db, chosen.tolist())
-            self._sketch, self._calibrated_on = Sketch.fitted(sample, len(keys)), len(keys)
+            self._quantised, self._calibrated_on = QuantisedIndex.fitted(sample, len(keys)), len(keys)
             self._add(db, keys)
 
     def _add(self, db: Connection, keys: list[int]) -> None:
-        assert self._sketch is not None
+        assert self._quantised is not None
         for start in range(0, len(keys), _BATCH):
             present, vectors = read_vectors(db, keys[start : start + _BATCH])
             if present:
-                self._sketch.add(present, vectors)
-        self._sketch.prepare()
+                self._quantised.add(present, vectors)
+        self._quantised.prepare()
         self._unsaved += len(keys)

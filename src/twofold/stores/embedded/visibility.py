@@ -3,21 +3,24 @@
 import json
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from twofold.records import AllGroups
 from twofold.stores.embedded.changes import ChangeLog
-from twofold.stores.embedded.database import IN_LIST, Connection, Database, last_write, listed, total
+from twofold.stores.embedded.database import IN_LIST, Connection, Database, count_deleted, last_write, listed, total
+from twofold.stores.errors import Overtaken
 from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, PagePrefix, Scope
 from twofold.stores.protocol import Found, PhraseQuery, best_first
 from twofold.text.analysis import spaced
 
+T = TypeVar("T")
 Sql = tuple[str, list[Any]]
 # Takes a number of candidates and an optional allow-list, and gives chunk keys and scores, best first.
 Ranker = Callable[[int, Sequence[int] | None], dict[int, float]]
 _OVER_FETCH = 10
+_TRIES_IF_OVERTAKEN = 5
 # When this many candidates are not enough, the scope's chunks are listed.
 _MOST_FETCHED = 1000
 # Up to this share of the chunks, an allow-list is quicker than fetching more.
@@ -56,18 +59,18 @@ def chunk_test(generation: int, scope: Scope, facet: str = _FACET_OF_PAGE) -> Sq
     return _all(tests)
 
 
-class _Listing(NamedTuple):
+class _AllowList(NamedTuple):
     write: int
     keys: list[int]
 
 
-class Listings:
-    """Lists a scope's chunks. Those of the latest narrow scopes are kept, and are good until the next write."""
+class AllowLists:
+    """Lists the keys of a scope's chunks. The lists of recent narrow scopes are cached until the next write."""
 
     def __init__(self, database: Database, generation: int) -> None:
         self.database, self.generation = database, generation
-        self._narrow: dict[Scope, _Listing] = {}
-        self._turn = threading.Lock()
+        self._narrow: dict[Scope, _AllowList] = {}
+        self._lock = threading.Lock()
         self._restricted = -1, 0
 
     def is_narrow(self, scope: Scope) -> bool:
@@ -87,9 +90,9 @@ class Listings:
         if listing is None or listing.write != write:
             test, values = chunk_test(self.generation, scope, _PAGE_OF_FACET)
             [(keys,)] = db.execute(f"SELECT json_group_array(c.key) FROM {_CHUNKS} WHERE {test}", values)
-            listing = _Listing(write, json.loads(keys))
+            listing = _AllowList(write, json.loads(keys))
         is_narrow = len(listing.keys) <= _NARROW * total(db, "chunks", self.generation)
-        with self._turn:
+        with self._lock:
             self._narrow.pop(scope, None)
             if is_narrow:
                 self._narrow[scope] = listing
@@ -99,25 +102,25 @@ class Listings:
 
 
 class Visible:
-    """The chunks of one generation that a scope may see, narrowed to a phrase's holders if one is given."""
+    """The chunks of one generation that a scope may see, and that contain the phrase if one is given."""
 
     def __init__(
         self,
-        listings: Listings,
+        allow_lists: AllowLists,
         scope: Scope,
         phrase: PhraseQuery | None = None,
         abandoned: threading.Event | None = None,
     ) -> None:
         self._abandoned = abandoned
-        self._database, self._listings, self._scope, self._phrase = listings.database, listings, scope, phrase
-        self._passed_over: set[int] = set()
+        self._database, self._allow_lists, self._scope, self._phrase = allow_lists.database, allow_lists, scope, phrase
+        self.rejected: set[int] = set()  # Candidates that turned out to be hidden or deleted.
         self._has_listed = False
-        test = chunk_test(listings.generation, scope)
+        test = chunk_test(allow_lists.generation, scope)
         self.test, self.values = _all([test, _phrase_test(phrase)]) if phrase else test
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """A leg that nobody waits for any longer ends here: before its next statement, or within a long one."""
+        """Also stops a leg that has timed out: before its next statement, or in the middle of a long one."""
         if self._abandoned and self._abandoned.is_set():
             raise TimeoutError
         with self._database.read() as db:
@@ -129,21 +132,21 @@ class Visible:
 
     def permitted(self) -> "Visible":
         """All that the scope's groups may see."""
-        return Visible(self._listings, self._scope.groups_only, abandoned=self._abandoned)
+        return Visible(self._allow_lists, self._scope.groups_only, abandoned=self._abandoned)
 
     def most_hidden(self) -> int:
         """At most this many chunks are hidden."""
         with self.read() as db:
             if self._scope == self._scope.groups_only:
-                return self._listings.restricted(db)
-            return total(db, "chunks", self._listings.generation)
+                return self._allow_lists.restricted(db)
+            return total(db, "chunks", self._allow_lists.generation)
 
     def among(self, scores: dict[int, float]) -> list[Found]:
         """The visible ones, best first."""
         if not scores:
             return []
         with self.read() as db:
-            # As one value, since each row would take Python's lock from the other leg.
+            # As one JSON value, since fetching each row would take the GIL from the other leg.
             [(rows,)] = db.execute(
                 f"""SELECT json_group_array(json_array(c.key, p.id, c.position, c.fingerprint)) FROM json_each(?) j
                     CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page WHERE {self.test}""",
@@ -151,12 +154,12 @@ class Visible:
             )
         found = [Found._make((*row, scores[row[0]])) for row in json.loads(rows)]
         if len(found) < len(scores):
-            self.pass_over(scores.keys() - {one.key for one in found})
+            self.rejected.update(scores.keys() - {one.key for one in found})
         return best_first(found)
 
     def best(self, rank: Ranker, wanted: int, enough: int | None = None) -> list[Found]:
         """The best visible chunks. Most scopes hide little, so an allow-list is the last resort."""
-        limit, allowed = wanted, self._allowed() if self._listings.is_narrow(self._scope) else None
+        limit, allowed = wanted, self._allowed() if self._allow_lists.is_narrow(self._scope) else None
         while allowed != []:
             scores = rank(limit, allowed)
             found = self.among(scores)
@@ -171,21 +174,18 @@ class Visible:
     def _allowed(self) -> list[int]:
         self._has_listed = True
         with self.read() as db:
-            return self._listings.keys(db, self._scope)
+            return self._allow_lists.keys(db, self._scope)
 
-    def pass_over(self, keys: Iterable[int]) -> None:
-        """Note candidates of the index that turned out hidden or gone."""
-        self._passed_over.update(keys)
+    def unless_overtaken(self, answer: T, log: ChangeLog, applied: int) -> T:
+        """Raise `Overtaken` if a write after change `applied` may have replaced a page that the answer should have.
 
-    def was_overtaken(self, log: ChangeLog, applied: int) -> bool:
-        """Whether a write after the index's last change may have replaced a page, leaving neither version found."""
-        if not self._passed_over and not self._has_listed:
-            return False
-        with self._database.read() as db:
-            if log.span(db)[1] == applied:
-                return False
-            [(alive,)] = db.execute(f"SELECT count(*) FROM chunks WHERE key {IN_LIST}", [listed(self._passed_over)])
-        return self._has_listed or alive < len(self._passed_over)
+        The index then proposed the old chunks, which SQLite rejected, and did not know the new ones.
+        """
+        if self.rejected or self._has_listed:
+            with self._database.read() as db:
+                if log.span(db)[1] != applied and (self._has_listed or count_deleted(db, self.rejected)):
+                    raise Overtaken(answer, _TRIES_IF_OVERTAKEN)
+        return answer
 
 
 def _all(tests: Sequence[Sql]) -> Sql:

@@ -29,7 +29,7 @@ class Address:
 
 def read_address(url: str) -> Address:
     rest = url.partition("://")[2]
-    place, _, query = rest.partition("?")
+    server, _, query = rest.partition("?")
     options = [option.partition("=") for option in query.split("&") if option]
     own = _OWN_OPTIONS | {name: unquote(value) for name, _, value in options if name in _OWN_OPTIONS}
     others = "&".join("".join(option) for option in options if option[0] not in _OWN_OPTIONS)
@@ -37,7 +37,7 @@ def read_address(url: str) -> Address:
     # libpq would take what follows a password's bare @ or / for a host or a database, and name that in its errors.
     if not re.search("[@/?].*@", rest) and rest.isprintable():
         with suppress(psycopg.Error, UnicodeError):
-            parts = conninfo_to_dict(f"postgresql://{place}?{others}")
+            parts = conninfo_to_dict(f"postgresql://{server}?{others}")
     if parts is None or not re.fullmatch(r"[\d,]*", str(parts.get("port", ""))):
         raise StoreError(
             "The store's address cannot be read. Write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "

@@ -1,24 +1,26 @@
-"""One knowledge base's row, its generations and its lock.
+"""One knowledge base's metadata, its generations and its advisory lock.
 
-Writers share the lock. Whoever changes the generations, or drops the knowledge base, holds it alone.
+Writers share the lock. Changing the generations, or dropping the knowledge base, takes it exclusively.
 """
 
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 from twofold.errors import NotFound
 from twofold.records import Generation
 from twofold.stores.errors import StaleGeneration, no_kb
 from twofold.stores.postgres import schema
 from twofold.stores.postgres.database import Database
-from twofold.stores.postgres.statements import Connection, Rows, Statement, Tables, run
+from twofold.stores.postgres.statements import Connection, Rows, Statement, Tables, key_of, run
 from twofold.stores.schema import (
     GENERATION,
 )
 
 UNCHUNKED = "NOT EXISTS (SELECT FROM {} WHERE page = p.key)"
+_RECORD = "SELECT value FROM records WHERE key = $1"
 _EXISTS = "SELECT true FROM kbs WHERE name = $1"
 _GENERATION = "SELECT recipe FROM generations WHERE kb = $1 AND active = $2"
 _LIVE = "SELECT id, key, dimension FROM generations WHERE kb = $1 ORDER BY key"
@@ -31,7 +33,7 @@ class Live(dict[str, Tables]):
         raise StaleGeneration
 
 
-class Catalogue:
+class Catalog:
     def __init__(self, database: Database, kb: str, create: bool) -> None:
         self.database, self.kb = database, kb
         if create and not database.read(Statement(_EXISTS, [kb]))[0]:
@@ -43,6 +45,28 @@ class Catalogue:
         [rows] = self.database.read(Statement("SELECT name FROM kbs WHERE name NOT LIKE '.%' ORDER BY name"))
         return [name for (name,) in rows]
 
+    def record(self, name: str) -> Any:
+        [rows] = self.read(Statement(_RECORD, [key_of(self.kb, name)]))
+        return json.loads(rows[0][0]) if rows else None
+
+    def records(self) -> dict[str, Any]:
+        [rows] = self.read(Statement("SELECT name, value FROM records WHERE kb = $1", [self.kb]))
+        return {name: json.loads(value) for name, value in rows}
+
+    def swap_record(self, name: str, expected: Any, value: Any) -> bool:
+        """Locks only the record, so that building an index blocks no change to settings or keys, and no search."""
+        key = key_of(self.kb, name)
+        with self.database.transaction() as db:
+            self.lock(db, "record", name)
+            if run(db, "SELECT FROM kbs WHERE name = $1 FOR KEY SHARE", self.kb):
+                if next((json.loads(kept) for (kept,) in run(db, _RECORD, key)), None) != expected:
+                    return False
+                run(db, "DELETE FROM records WHERE key = $1", key)
+                if value is not None:
+                    run(db, "INSERT INTO records VALUES ($1, $2, $3, $4)", key, self.kb, name, json.dumps(value))
+                return True
+        raise self.missing()
+
     def read(self, *statements: Statement) -> list[Rows]:
         """Another process may have dropped the knowledge base, which must not look like an empty one."""
         *answers, exists = self.database.read(*statements, Statement(_EXISTS, [self.kb]))
@@ -51,9 +75,9 @@ class Catalogue:
         return answers
 
     @contextmanager
-    def write(self, alone: bool = False) -> Iterator[tuple[Connection, Live]]:
+    def write(self, exclusive: bool = False) -> Iterator[tuple[Connection, Live]]:
         with self.database.long_transaction() as db:
-            self.lock(db, shared=not alone)
+            self.lock(db, shared=not exclusive)
             if exists := run(db, _EXISTS, self.kb):
                 yield db, self._live(run(db, _LIVE, self.kb))
         if not exists:
@@ -68,12 +92,12 @@ class Catalogue:
     def live(self) -> Live:
         return self._live(self.database.read(Statement(_LIVE, [self.kb]))[0])
 
-    def active(self, db: Connection | None = None) -> Generation | None:
+    def generation(self, db: Connection | None = None) -> Generation | None:
         asked = [self.kb, True]
         return _generation(run(db, _GENERATION, *asked) if db else self.read(Statement(_GENERATION, asked))[0])
 
-    def begin(self, wanted: Generation) -> Generation:
-        with self.write(alone=True) as (db, _):
+    def begin_generation(self, wanted: Generation) -> Generation:
+        with self.write(exclusive=True) as (db, _):
             begun = _generation(run(db, _GENERATION, self.kb, False))
             if begun and replace(begun, id=wanted.id) == wanted:
                 return begun
@@ -81,31 +105,31 @@ class Catalogue:
             query = "INSERT INTO generations (kb, id, dimension, recipe) VALUES ($1, $2, $3, $4) RETURNING key"
             [(key,)] = run(db, query, self.kb, wanted.id, wanted.dimension, json.dumps(GENERATION.to_json(wanted)))
             schema.create_tables(db, Tables(self.kb, key, wanted.dimension))
-        self.sweep()
+        self.drop_dead_tables()
         return wanted
 
     def activate(self, generation: Generation, replacing: Generation | None) -> bool:
-        with self.write(alone=True) as (db, live):
-            if self.active(db) != replacing:
+        with self.write(exclusive=True) as (db, live):
+            if self.generation(db) != replacing:
                 return False
             tables = live[generation.id]
             if run(db, f"SELECT FROM pages p WHERE kb = $1 AND {UNCHUNKED.format(tables.chunked)} LIMIT 1", self.kb):
                 return False
             self._forget(db, f"active AND key != {tables.key}")
             run(db, "UPDATE generations SET active = true WHERE key = $1", tables.key)
-        self.sweep()
+        self.drop_dead_tables()
         return True
 
     def drop(self) -> None:
-        with self.write(alone=True) as (db, _):
+        with self.write(exclusive=True) as (db, _):
             for table in ("page_texts", "facets"):
                 run(db, f"DELETE FROM {table} WHERE page IN (SELECT key FROM pages WHERE kb = $1)", self.kb)
             for table in ("pages", "tallies"):
                 run(db, f"DELETE FROM {table} WHERE kb = $1", self.kb)
             run(db, "DELETE FROM kbs WHERE name = $1", self.kb)
-        self.sweep()
+        self.drop_dead_tables()
 
-    def sweep(self) -> bool:
+    def drop_dead_tables(self) -> bool:
         with self.database.connection() as db:
             return schema.drop_dead_tables(db, self.database.address.schema)
 

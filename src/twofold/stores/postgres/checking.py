@@ -2,25 +2,25 @@
 
 from twofold.stores.errors import damaged_pages
 from twofold.stores.postgres import postings, tallies
-from twofold.stores.postgres.catalog import Catalogue
+from twofold.stores.postgres.catalog import Catalog
 from twofold.stores.postgres.statements import Connection, Tables, run
 from twofold.stores.rows import TERM_COLUMNS
 from twofold.stores.schema import (
     TERMS,
 )
 
-_CHUNKS_A_STEP = 2000
+_CHUNKS_PER_STEP = 2000
 
 
-def check(catalogue: Catalogue) -> list[str]:
+def check(catalog: Catalog) -> list[str]:
     """Writers wait meanwhile, and searches go on."""
-    repaired = ["Removed tables that were left over"] if catalogue.sweep() else []
-    with catalogue.write(alone=True) as (db, live):
-        [(pages,)] = run(db, "SELECT count(*) FROM pages WHERE kb = $1", catalogue.kb)
-        if miscount := pages - tallies.read(db, catalogue.kb, tallies.OF_KB).get("pages", 0):
-            tallies.add(db, catalogue.kb, tallies.OF_KB, {"pages": miscount})
+    repaired = ["Removed tables that were left over"] if catalog.drop_dead_tables() else []
+    with catalog.write(exclusive=True) as (db, live):
+        [(pages,)] = run(db, "SELECT count(*) FROM pages WHERE kb = $1", catalog.kb)
+        if miscount := pages - tallies.read(db, catalog.kb, tallies.OF_KB).get("pages", 0):
+            tallies.add(db, catalog.kb, tallies.OF_KB, {"pages": miscount})
             repaired.append("Counted the pages again")
-        if generation := catalogue.active(db):
+        if generation := catalog.generation(db):
             _verify_pages(db, live[generation.id])
             if not _postings_agree(db, live[generation.id]):
                 _rebuild_postings(db, live[generation.id])
@@ -72,6 +72,6 @@ def _rebuild_postings(db: Connection, tables: Tables) -> None:
     run(db, "DELETE FROM tallies WHERE kb = $1 AND generation = $2", tables.kb, tables.key)
     query = f"SELECT chunk, {TERM_COLUMNS} FROM {tables.texts} WHERE chunk > $1 ORDER BY chunk LIMIT $2"
     after = 0
-    while rows := run(db, query, after, _CHUNKS_A_STEP):
+    while rows := run(db, query, after, _CHUNKS_PER_STEP):
         postings.change(db, tables, {key: fields for key, *fields in rows}, [])
         after = rows[-1][0]

@@ -24,7 +24,7 @@ _BUSY_SECONDS = 600
 _pools: dict[tuple[int, Address], ConnectionPool[Connection]] = {}
 _writers: dict[tuple[int, Address], threading.Semaphore] = {}
 _users: Counter[Address] = Counter()
-_turn = threading.Lock()
+_lock = threading.Lock()
 
 
 def connect(address: Address) -> Connection:
@@ -32,12 +32,12 @@ def connect(address: Address) -> Connection:
 
 
 def join(address: Address) -> None:
-    with _turn:
+    with _lock:
         _users[address] += 1
 
 
 def leave(address: Address) -> None:
-    with _turn:
+    with _lock:
         _users[address] -= 1
         pool = None if _users[address] else _pools.pop((os.getpid(), address), None)
     if pool:
@@ -57,7 +57,7 @@ def borrow(address: Address, seconds: float | None = None) -> Iterator[Connectio
 @contextmanager
 def writers_share(address: Address) -> Iterator[None]:
     """A writer keeps its connection while it waits for a lock, so writers get only half of the pool."""
-    with _turn:
+    with _lock:
         share = _writers.setdefault((os.getpid(), address), threading.Semaphore(max(address.pool_size // 2, 1)))
     if not share.acquire(timeout=_BUSY_SECONDS):
         raise TimeoutError("no connection came free in time")
@@ -69,7 +69,7 @@ def writers_share(address: Address) -> Iterator[None]:
 
 def _pool(address: Address) -> ConnectionPool[Connection]:
     """A forked process must not speak on its parent's connections."""
-    with _turn:
+    with _lock:
         if (key := (os.getpid(), address)) not in _pools:
             _pools[key] = ConnectionPool(
                 address.conninfo,
@@ -104,7 +104,7 @@ def _take(pool: ConnectionPool[Connection], address: Address, seconds: float | N
 
 
 def _was_hung_up(db: Connection) -> bool:
-    """A server speaks to an idle connection only to end it. Looking costs no round trip."""
+    """A server writes to an idle connection only to close it, so this check needs no round trip."""
     with selectors.DefaultSelector() as selector:
         selector.register(db.pgconn.socket, selectors.EVENT_READ)
         return bool(selector.select(0))

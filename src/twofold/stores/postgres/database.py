@@ -98,12 +98,12 @@ class Database:
         if isinstance(error, errors.UndefinedTable):
             return MissingTable(f"The store at {self.address.shown} is damaged: {said}. {RESTORE}")
         if isinstance(error, errors.InsufficientPrivilege | errors.ReadOnlySqlTransaction):
-            way_on = "Connect to the primary server, as a role that owns the store's schema."
+            advice = "Connect to the primary server, as a role that owns the store's schema."
         elif getattr(error, "sqlstate", None):
-            way_on = "The server's log may say more."
+            advice = "The server's log may say more."
         else:
-            way_on = "Check the address, the password and that the server is running."
-        return StoreError(f"Cannot use the store at {self.address.shown}: {said}. {way_on}")
+            advice = "Check the address, the password and that the server is running."
+        return StoreError(f"Cannot use the store at {self.address.shown}: {said}. {advice}")
 
 
 class MissingTable(StoreError):

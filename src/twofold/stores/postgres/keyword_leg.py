@@ -9,9 +9,9 @@ from twofold.stores.postgres.visibility import Visible
 from twofold.stores.protocol import KeywordQuery
 
 _K1, _B = 1.2, 0.75
-# Sparing lists that could lift a chunk nearly to the bar would leave too many chunks to probe for.
+# The non-essential lists may add up to this share of the threshold. More would leave too many chunks to probe for.
 _MOST_SPARED = 0.7
-# In pools: how long a list must be to be spared, and how many postings are read to find how many promising chunks.
+# In multiples of the pool: the shortest non-essential list, the postings sampled, and the chunks taken from those.
 _LONG_POOLS, _SAMPLED_POOLS, _PROMISING_POOLS = 20, 40, 3
 # How many pools deep to look for visible chunks, before all are sorted.
 _POOLS, _FILTERED_POOLS = 4, 40
@@ -99,11 +99,11 @@ def _blocks(tables: Tables) -> str:
 
 
 def _pruned(tables: Tables, visible: Visible, size: str, always: str) -> str:
-    """MaxScore, which changes no result.
+    """MaxScore pruning, which changes no result.
 
-    Some promising visible chunks are scored first, which sets a `bar` that the pool's last will reach. Long lists
-    that together cannot lift a chunk over it are `spared`: they are probed only for chunks that the others bring near.
-    A narrow scope needs no bar, as long lists are probed for all its chunks.
+    Some promising visible chunks are scored first, which sets the threshold (`bar`) that the pool's last will reach.
+    Long lists whose upper bounds (`ceiling`) add up to less are non-essential (`spared`): they are not scanned, only
+    probed for chunks that score well in the others. A narrow scope needs no threshold: all its chunks are probed for.
     """
     depth, is_long = _depth(visible), f"holders >= {_LONG_POOLS} * {size}"
     return f"""

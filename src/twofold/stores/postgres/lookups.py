@@ -1,4 +1,4 @@
-"""The small questions that a search puts to the postings: holders, frequencies and spellings."""
+"""A search's small lookups in the postings: phrase matches, document frequencies and spelling candidates."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from twofold.stores.postgres.statements import Binder, Statement, Tables
 from twofold.stores.postgres.visibility import Visible
 from twofold.stores.protocol import PhraseQuery
 
-# Listing a narrow scope pays only once this many holders have been looked up.
+# Listing a narrow scope pays only once this many matches have been looked up.
 _BLIND_LOOKUPS = 150
 _TERMS_CROSSED = 3
 _SPELLING_SAMPLE = 100
@@ -20,14 +20,14 @@ def matches(tables: Tables, scope: Scope, phrase: PhraseQuery, limit: int) -> St
     visible = Visible(bind, tables, scope, phrase if len(phrase.terms) != 1 else None)
     fields, terms = bind((FIELDS[name] for name in phrase.fields), "smallint[]"), set(phrase.terms)
     if len(terms) == 1:
-        chunks = _holding(tables, bind(phrase.terms[0], "text"), fields)
+        chunks = _containing(tables, bind(phrase.terms[0], "text"), fields)
     else:  # Those with its rarest terms, whose text is then searched for the phrase.
         chunks = f"""
             SELECT chunk FROM (
                 SELECT term, 1 << row_number() OVER ()::integer AS bit FROM (
                     SELECT t.term FROM unnest({bind(terms, "text[]")}) t (term)
                     ORDER BY {_frequency(tables, "t.term", fields)} LIMIT {_TERMS_CROSSED}) rarest
-            ) r, LATERAL ({_holding(tables, "r.term", fields)}) held
+            ) r, LATERAL ({_containing(tables, "r.term", fields)}) held
             GROUP BY chunk HAVING bit_count(bit_or(bit)::bit(8)) = {min(len(terms), _TERMS_CROSSED)}"""
     return Statement(f"WITH {visible.listing} {_seen(visible, chunks)} LIMIT {bind(limit, 'bigint')}", bind.values)
 
@@ -37,7 +37,7 @@ def frequencies(tables: Tables, scope: Scope, terms: Sequence[str]) -> Statement
     visible, field = Visible(bind, tables, scope), f"ARRAY[{FIELDS['text']}]"
     text = f"""
         WITH {visible.listing}
-        SELECT CASE WHEN ({_seen(visible, _holding(tables, "t.term", field), "true")} LIMIT 1)
+        SELECT CASE WHEN ({_seen(visible, _containing(tables, "t.term", field), "true")} LIMIT 1)
                     THEN {_frequency(tables, "t.term", field)} ELSE 0 END
         FROM unnest({bind(terms, "text[]")}) WITH ORDINALITY t (term, at) ORDER BY at"""
     return Statement(text, bind.values)
@@ -53,21 +53,21 @@ def spelt_alike(tables: Tables, word: str, edits: int) -> Statement:
 
 
 def commonest(tables: Tables, scope: Scope, forms: Sequence[str]) -> Statement:
-    """The forms that visible chunks hold. Among those that fill the sample, all chunks decide the order."""
+    """The forms in visible chunks, commonest first. Counts stop at a sample, and document frequency breaks that tie."""
     bind = Binder()
     visible, field = Visible(bind, tables, scope), f"ARRAY[{FIELDS['forms']}]"
     text = f"""
         WITH {visible.listing}
         SELECT form FROM unnest({bind(forms, "text[]")}) w (form), LATERAL (
             SELECT count(*) AS seen
-            FROM ({_seen(visible, _holding(tables, "w.form", field))} LIMIT {_SPELLING_SAMPLE}) sample) s
+            FROM ({_seen(visible, _containing(tables, "w.form", field))} LIMIT {_SPELLING_SAMPLE}) sample) s
         WHERE seen > 0
         ORDER BY seen DESC, CASE WHEN seen = {_SPELLING_SAMPLE} THEN {_frequency(tables, "w.form", field)} END DESC,
             form COLLATE "C" """
     return Statement(text, bind.values)
 
 
-def _holding(tables: Tables, term: str, fields: str) -> str:
+def _containing(tables: Tables, term: str, fields: str) -> str:
     return f"SELECT unnest(chunks) AS chunk FROM {tables.postings} WHERE term = {term} AND field = ANY({fields})"
 
 

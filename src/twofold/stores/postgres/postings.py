@@ -1,8 +1,8 @@
 """Keeps the inverted index, to which writers only append.
 
-A row is a block of the chunks that have a term in a field, in the order of their keys. Removing chunks appends a row
-with a negative `holders`, so a term's document frequency is exactly the sum of that column, and no row is ever updated.
-The removed keys stay in their blocks, and lead to no chunk, until `tidy` merges the term's rows.
+A row is a block of a posting list: chunks that have a term in a field, in the order of their keys. `holders` counts
+them. Removing chunks appends a row with a negative count, so that column's sum is the term's document frequency, and no
+row is ever updated. The removed keys stay in their blocks, and lead to no chunk, until `merge` rewrites the list.
 """
 
 from collections import Counter, defaultdict
@@ -42,7 +42,7 @@ def change(
         amounts[name] = sum(map(len, new.values())) - sum(map(len, old))
         rows += _blocks(field, new)
         lost = Counter(term for terms in old for term in set(terms))
-        rows += [(field, None, None, -holders, term, "{}", "{}", "{}") for term, holders in lost.items()]
+        rows += [(field, None, None, -count, term, "{}", "{}", "{}") for term, count in lost.items()]
     rows.sort(key=lambda row: row[4])  # The index is then written from end to end, each of its pages once.
     copy(db, tables.postings, rows)
     tallies.add(db, tables.kb, tables.key, amounts)
@@ -61,8 +61,8 @@ def _blocks(field: int, chunks: Mapping[int, list[str]]) -> Iterator[tuple[Any, 
             yield field, *spelling, len(block) // 3, term, *(f"{{{','.join(block[at::3])}}}" for at in range(3))
 
 
-def untidy(db: Connection, tables: Tables) -> list[tuple[str, int, int]]:
-    """The lists that lie in many more rows than they need, or hold many removed chunks, with their sizes."""
+def fragmented(db: Connection, tables: Tables) -> list[tuple[str, int, int]]:
+    """The lists that take many more rows than they need, or hold many removed chunks, with their sizes."""
     return run(
         db,
         f"""SELECT term, field, sum(abs(holders)) FROM {tables.postings} GROUP BY term, field
@@ -72,7 +72,7 @@ def untidy(db: Connection, tables: Tables) -> list[tuple[str, int, int]]:
     )
 
 
-def tidy(db: Connection, tables: Tables, lists: Sequence[tuple[str, int, int]]) -> None:
+def merge(db: Connection, tables: Tables, lists: Sequence[tuple[str, int, int]]) -> None:
     """One statement sees a write's rows and its chunks together or not at all, so this is safe beside writers."""
     run(
         db,
@@ -95,10 +95,10 @@ def tidy(db: Connection, tables: Tables, lists: Sequence[tuple[str, int, int]]) 
             FROM (SELECT * FROM lists ORDER BY term, field) l, LATERAL (
                 SELECT count(*) AS holders, array_agg(chunk) AS chunks, array_agg(count) AS counts,
                        array_agg(length) AS lengths
-                FROM (SELECT *, row_number() OVER (ORDER BY chunk) AS place
+                FROM (SELECT *, row_number() OVER (ORDER BY chunk) AS turn
                       FROM unnest(l.chunks, l.counts, l.lengths) e (chunk, count, length)
                       WHERE NOT l.has_dead OR (SELECT true FROM {tables.chunks} WHERE key = e.chunk)) alive
-                GROUP BY (place - 1) / {_BLOCK}) block""",
+                GROUP BY (turn - 1) / {_BLOCK}) block""",
         [term for term, _, _ in lists],
         [field for _, field, _ in lists],
     )

@@ -1,4 +1,4 @@
-"""Answers a search's questions about one generation."""
+"""The `IndexReader` on PostgreSQL."""
 
 from collections.abc import Sequence
 
@@ -15,10 +15,12 @@ from twofold.stores.rows import CHUNK_COLUMNS, passage
 from twofold.text.spelling import within_edits
 
 
-class Retrieval:
+class GenerationReads:
+    """Runs reads on one generation's tables, and raises `StaleGeneration` once those are no longer in use."""
+
     def __init__(self, database: Database, tables: Tables) -> None:
         self._database, self.tables = database, tables
-        # Asked last, since a replaced generation's tables outlive it for a moment.
+        # Checked after each read, since a replaced generation's tables are dropped only a moment later.
         self._is_live = Statement("SELECT true FROM generations WHERE key = $1", [tables.key])
 
     def read(self, *statements: Statement) -> list[Rows]:
@@ -28,7 +30,7 @@ class Retrieval:
         return answer.rows[:-1]
 
     def legs(self, statements: Sequence[Statement], settings: dict[str, str], seconds: float | None) -> list[Leg]:
-        """Run side by side, so that each fails alone."""
+        """Each statement in a transaction of its own, so that it fails alone."""
         answers = self._database.read_apart([[one, self._is_live] for one in statements], settings, seconds)
         return [self._leg(answer) for answer in answers]
 
@@ -45,9 +47,9 @@ class Retrieval:
 class PostgresReader:
     is_remote = True
 
-    def __init__(self, retrieval: Retrieval, generation: Generation, scope: Scope) -> None:
+    def __init__(self, reads: GenerationReads, generation: Generation, scope: Scope) -> None:
         self.generation, self.scope = generation, scope
-        self._tables, self._read, self._legs = retrieval.tables, retrieval.read, retrieval.legs
+        self._tables, self._read, self._legs = reads.tables, reads.read, reads.legs
 
     def retrieve(
         self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
@@ -64,7 +66,7 @@ class PostgresReader:
             asked = [lookups.matches(self._tables, self.scope, phrase, limit) for phrase in left]
             read = dict(zip(left, self._read(*asked), strict=True))
             answers |= {phrase: best_first({Found(*row) for row in rows}) for phrase, rows in read.items()}
-            # Long pages may have filled a list.
+            # Ask for more where a few long pages took up the whole limit.
             left = [one for one in left if len(read[one]) == limit and len({f.page for f in answers[one]}) < pages]
             limit *= 8
         return [answers[phrase] for phrase in phrases]

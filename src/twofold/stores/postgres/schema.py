@@ -51,7 +51,7 @@ def drop_dead_tables(db: Connection, schema: str) -> bool:
     for (table,) in dead:
         try:
             run(db, f"""SET LOCAL lock_timeout = '5s'; DROP TABLE IF EXISTS "{schema}".{table}""")
-        except errors.LockNotAvailable:  # A backup is reading it. The next sweep tries again.
+        except errors.LockNotAvailable:  # A backup is reading it. The next call tries again.
             return False
     return bool(dead)
 

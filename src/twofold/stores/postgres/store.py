@@ -12,9 +12,9 @@ from twofold.stores.errors import StaleGeneration
 from twofold.stores.filters import Scope
 from twofold.stores.postgres import checking, maintenance, tallies, writing
 from twofold.stores.postgres.address import read_address
-from twofold.stores.postgres.catalog import UNCHUNKED, Catalogue
+from twofold.stores.postgres.catalog import UNCHUNKED, Catalog
 from twofold.stores.postgres.database import Database
-from twofold.stores.postgres.reader import PostgresReader, Retrieval
+from twofold.stores.postgres.reader import GenerationReads, PostgresReader
 from twofold.stores.postgres.statements import Binder, Statement, key_of, run
 from twofold.stores.postgres.visibility import ID_HEAD, page_test, starts_with
 from twofold.stores.protocol import (
@@ -33,87 +33,48 @@ from twofold.stores.schema import (
 
 _PAGE = "p.id, {}, d.title, d.url, d.metadata, to_json(p.groups)::text, p.source, p.digest, p.junk, p.withheld"
 _PAGES = f"SELECT {_PAGE.format('d.text')} FROM pages p JOIN page_texts d ON d.page = p.key WHERE"
-_RECORD = "SELECT value FROM records WHERE key = $1"
 
 
-class PostgresStore:
+class PostgresStore(Catalog):
     def __init__(self, location: str, kb: str, create_store: bool, create_kb: bool) -> None:
-        self.kb = kb
-        self._database = Database(read_address(location), create_store)
-        self._retrievals: dict[str, Retrieval] = {}
+        self.database = Database(read_address(location), create_store)
+        self._generations: dict[str, GenerationReads] = {}
         try:
-            self._catalogue = Catalogue(self._database, kb, create_kb)
+            super().__init__(self.database, kb, create_kb)
         except BaseException:
             self.close()
             raise
 
-    def kbs(self) -> list[str]:
-        return self._catalogue.kbs()
-
-    def drop(self) -> None:
-        self._catalogue.drop()
-
     def close(self) -> None:
-        self._database.close()
-
-    def record(self, name: str) -> Any:
-        [rows] = self._catalogue.read(Statement(_RECORD, [key_of(self.kb, name)]))
-        return json.loads(rows[0][0]) if rows else None
-
-    def records(self) -> dict[str, Any]:
-        [rows] = self._catalogue.read(Statement("SELECT name, value FROM records WHERE kb = $1", [self.kb]))
-        return {name: json.loads(value) for name, value in rows}
-
-    def swap_record(self, name: str, expected: Any, value: Any) -> bool:
-        """It takes no part in the kb's lock, so that building an index holds up no settings, keys or searches."""
-        key = key_of(self.kb, name)
-        with self._database.transaction() as db:
-            self._catalogue.lock(db, "record", name)
-            if run(db, "SELECT FROM kbs WHERE name = $1 FOR KEY SHARE", self.kb):
-                if next((json.loads(kept) for (kept,) in run(db, _RECORD, key)), None) != expected:
-                    return False
-                run(db, "DELETE FROM records WHERE key = $1", key)
-                if value is not None:
-                    run(db, "INSERT INTO records VALUES ($1, $2, $3, $4)", key, self.kb, name, json.dumps(value))
-                return True
-        raise self._catalogue.missing()
-
-    def generation(self) -> Generation | None:
-        return self._catalogue.active()
-
-    def begin_generation(self, wanted: Generation) -> Generation:
-        return self._catalogue.begin(wanted)
+        self.database.close()
 
     def unchunked(self, generation: Generation, limit: int) -> list[StoredPage]:
-        retrieval = self._retrieval(generation)
-        keys = f"SELECT key FROM pages p WHERE kb = $1 AND {UNCHUNKED.format(retrieval.tables.chunked)} LIMIT $2"
-        [rows] = retrieval.read(Statement(f"{_PAGES} p.key = ANY(ARRAY({keys}))", [self.kb, limit]))
+        reads = self._reads_of(generation)
+        keys = f"SELECT key FROM pages p WHERE kb = $1 AND {UNCHUNKED.format(reads.tables.chunked)} LIMIT $2"
+        [rows] = reads.read(Statement(f"{_PAGES} p.key = ANY(ARRAY({keys}))", [self.kb, limit]))
         return [stored_page(*row) for row in rows]
 
     def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
-        with self._catalogue.write() as (db, live):
+        with self.write() as (db, live):
             writing.put_chunks(db, live[generation.id], list(live.values()), writes)
 
-    def activate(self, generation: Generation, replacing: Generation | None) -> bool:
-        return self._catalogue.activate(generation, replacing)
-
     def put_pages(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
-        with self._catalogue.write() as (db, live):
+        with self.write() as (db, live):
             writing.put_pages(db, live[generation.id], list(live.values()), writes)
 
     def delete_pages(self, ids: Sequence[str]) -> int:
-        with self._catalogue.write() as (db, live):
+        with self.write() as (db, live):
             return writing.delete_pages(db, self.kb, list(live.values()), ids)
 
     def withhold(self, ids: Sequence[str], reason: str) -> None:
-        with self._catalogue.write() as (db, _):
+        with self.write() as (db, _):
             query = "UPDATE pages SET withheld = $1, digest = '' WHERE key = ANY($2::uuid[])"
             run(db, query, reason or "withheld", writing.lock_pages(db, self.kb, ids))
 
     def page(self, page_id: str, scope: Scope) -> Page | None:
         bind = Binder()
         query = f"{_PAGES} p.key = {bind(key_of(self.kb, page_id), 'uuid')} AND {page_test(bind, self.kb, scope)}"
-        [rows] = self._catalogue.read(Statement(query, bind.values))
+        [rows] = self.read(Statement(query, bind.values))
         return stored_page(*rows[0]).page if rows else None
 
     def page_versions(self, prefixes: Sequence[str]) -> dict[str, PageVersion]:
@@ -121,23 +82,23 @@ class PostgresStore:
                         SELECT id, source, digest FROM pages p WHERE kb = $1 AND {starts_with("prefix")} OFFSET 0) p"""
         # Statistics from before a load would have each prefix read the whole table.
         by_index = Statement("SELECT set_config('enable_seqscan', 'off', true)")
-        _, rows = self._catalogue.read(by_index, Statement(query, [self.kb, list(prefixes)]))
+        _, rows = self.read(by_index, Statement(query, [self.kb, list(prefixes)]))
         return {page: PageVersion(source, digest) for page, source, digest in sorted(rows)}
 
     def restricted_pages(self) -> dict[str, RestrictedPage]:
         query = "SELECT id, source, digest, to_json(groups)::text FROM pages WHERE kb = $1 AND groups != '{}'"
-        [rows] = self._catalogue.read(Statement(query, [self.kb]))
+        [rows] = self.read(Statement(query, [self.kb]))
         return {page: RestrictedPage(source, digest, json.loads(groups)) for page, source, digest, groups in rows}
 
     def stored_pages(self, ids: Sequence[str]) -> list[StoredPage]:
         keys = [key_of(self.kb, page) for page in ids]
-        [rows] = self._catalogue.read(Statement(f"{_PAGES} p.key = ANY($1::uuid[])", [keys]))
+        [rows] = self.read(Statement(f"{_PAGES} p.key = ANY($1::uuid[])", [keys]))
         return [stored_page(*row) for row in rows]
 
     def dump(self, generation: Generation, after: str, limit: int) -> list[PageWrite]:
         """One statement, so that each page comes with the chunks of the same version. Its text is sent once."""
-        retrieval = self._retrieval(generation)
-        tables, head = retrieval.tables, f"left(id, {ID_HEAD})"
+        reads = self._reads_of(generation)
+        tables, head = reads.tables, f"left(id, {ID_HEAD})"
         query = f"""
             SELECT {_PAGE.format("CASE WHEN coalesce(c.position, 0) = 0 THEN d.text END")},
                 (SELECT vector_send(vector) FROM {tables.vectors} WHERE chunk = c.key), c.fingerprint, c.digest,
@@ -147,7 +108,7 @@ class PostgresStore:
                 JOIN page_texts d ON d.page = p.key LEFT JOIN {tables.chunks} c ON c.page = p.key
                 LEFT JOIN {tables.texts} x ON x.chunk = c.key
             ORDER BY p.id, c.position"""
-        [rows] = retrieval.read(Statement(query, [self.kb, after, limit]))
+        [rows] = reads.read(Statement(query, [self.kb, after, limit]))
         pages = [list(own) for _, own in groupby(rows, lambda row: row[0])]
         return [
             PageWrite(stored_page(*own[0][:10]), [_new_chunk(*row[10:]) for row in own if row[11] is not None])
@@ -156,13 +117,13 @@ class PostgresStore:
 
     def chunk_contexts(self, digests: Sequence[str]) -> dict[str, str]:
         query = "SELECT basis, situation FROM {} WHERE basis = ANY($1::text[])"
-        with self._catalogue.write() as (db, live):  # The lock keeps the generations from going.
+        with self.write() as (db, live):  # The lock keeps the generations from going.
             return dict(row for tables in live.values() for row in run(db, query.format(tables.texts), list(digests)))
 
     def hidden_pages(self, scope: Scope) -> dict[str, str]:
         query = """SELECT id, coalesce(nullif(withheld, ''), junk) FROM pages
                    WHERE kb = $1 AND (withheld != '' OR (junk != '' AND $2 AND id != ALL($3::text[]))) ORDER BY id"""
-        return dict(self._catalogue.read(Statement(query, [self.kb, scope.hide_junk, list(scope.kept_pages)]))[0])
+        return dict(self.read(Statement(query, [self.kb, scope.hide_junk, list(scope.kept_pages)]))[0])
 
     def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
         bind = Binder()
@@ -171,13 +132,13 @@ class PostgresStore:
         if not scope:
             pages = tallies.totals(self.kb, tallies.OF_KB)
         if generation is None:
-            return Counts(dict(self._catalogue.read(pages)[0]).get("pages", 0), 0, 0, 0, "")
-        retrieval = self._retrieval(generation)
-        tables = retrieval.tables
+            return Counts(dict(self.read(pages)[0]).get("pages", 0), 0, 0, 0, "")
+        reads = self._reads_of(generation)
+        tables = reads.tables
         rows = f"FROM {tables.chunks} c JOIN pages p ON p.key = c.page WHERE {seen}"
         chunks = Statement(f"SELECT 'chunks', count(*) {rows}", bind.values)
         waiting = f"SELECT count(*) - count(error), count(error), coalesce(max(error), '') FROM {tables.waiting}"
-        of_pages, of_chunks, [states] = retrieval.read(
+        of_pages, of_chunks, [states] = reads.read(
             pages,
             chunks if scope else tallies.totals(self.kb, tables.key),
             Statement(f"{waiting} WHERE chunk IN (SELECT c.key {rows})" if scope else waiting, bind.values),
@@ -185,32 +146,32 @@ class PostgresStore:
         return Counts(dict(of_pages).get("pages", 0), dict(of_chunks).get("chunks", 0), *states)
 
     def unembedded(self, generation: Generation, after: str, limit: int) -> list[Unembedded]:
-        retrieval = self._retrieval(generation)
-        query = f"""SELECT DISTINCT ON (digest) digest, text FROM {retrieval.tables.waiting}
+        reads = self._reads_of(generation)
+        query = f"""SELECT DISTINCT ON (digest) digest, text FROM {reads.tables.waiting}
                     WHERE digest > $1 ORDER BY digest LIMIT $2"""
-        return [UNEMBEDDED.from_row(row) for row in retrieval.read(Statement(query, [after, limit]))[0]]
+        return [UNEMBEDDED.from_row(row) for row in reads.read(Statement(query, [after, limit]))[0]]
 
     def put_vectors(self, generation: Generation, vectors: Mapping[str, Vector]) -> int:
-        with self._catalogue.write() as (db, live):
+        with self.write() as (db, live):
             return writing.put_vectors(db, live[generation.id], vectors)
 
     def fail_vectors(self, generation: Generation, digests: Sequence[str], error: str) -> None:
-        with self._catalogue.write() as (db, live):
+        with self.write() as (db, live):
             writing.fail_vectors(db, live[generation.id], digests, error)
 
     def maintain(self, generation: Generation) -> None:
-        maintenance.maintain(self._catalogue, generation, self._retrieval(generation))
+        maintenance.maintain(self, generation, self._reads_of(generation))
 
     def check(self) -> list[str]:
-        return checking.check(self._catalogue)
+        return checking.check(self)
 
     def reader(self, generation: Generation, scope: Scope) -> PostgresReader:
-        return PostgresReader(self._retrieval(generation), generation, scope)
+        return PostgresReader(self._reads_of(generation), generation, scope)
 
-    def _retrieval(self, generation: Generation) -> Retrieval:
-        if (known := self._retrievals).get(generation.id) is None:
-            known = {name: Retrieval(self._database, tables) for name, tables in self._catalogue.live().items()}
-            self._retrievals = known
+    def _reads_of(self, generation: Generation) -> GenerationReads:
+        if (known := self._generations).get(generation.id) is None:
+            known = {name: GenerationReads(self.database, tables) for name, tables in self.live().items()}
+            self._generations = known
         if generation.id not in known:
             raise StaleGeneration
         return known[generation.id]

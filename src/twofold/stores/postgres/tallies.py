@@ -1,11 +1,11 @@
-"""Running totals on which no writer waits for another: of pages, of chunks, and of the terms in each field."""
+"""Counters, sharded so that no writer waits for another: of pages, of chunks, and of the terms in each field."""
 
 from collections.abc import Mapping
 
 from twofold.stores.postgres.statements import Connection, Statement, run
 
 OF_KB = 0
-# How many chunks have come or gone since the generation was last tidied.
+# How many chunks have come or gone since the generation was last maintained.
 CHURN = "churn"
 
 

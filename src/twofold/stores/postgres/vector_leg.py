@@ -7,17 +7,17 @@ from twofold.stores.postgres.visibility import Visible
 
 # The graph holds half-precision copies, which are half the size and may have twice the dimensions.
 MOST_DIMENSIONS = 4000
-_LEAST_WIDTH, _WIDTH_A_HIT, _MOST_WIDTH = 500, 8, 1000
+_LEAST_WIDTH, _WIDTH_PER_HIT, _MOST_WIDTH = 500, 8, 1000
 _MOST_SCANNED = 40_000
 _LEAST_SLACK = 20
 _BUILD_MEGABYTES = 64, 1024
-_BYTES_A_NODE = 900
+_BYTES_PER_NODE = 900
 
 
 def settings(pool: int) -> dict[str, str]:
     """By default the graph gives 40 rows, whatever is asked for and however many of them a scope hides."""
     return {
-        "hnsw.ef_search": str(min(max(_LEAST_WIDTH, _WIDTH_A_HIT * pool), _MOST_WIDTH)),
+        "hnsw.ef_search": str(min(max(_LEAST_WIDTH, _WIDTH_PER_HIT * pool), _MOST_WIDTH)),
         "hnsw.iterative_scan": "relaxed_order",
         "hnsw.max_scan_tuples": str(_MOST_SCANNED),
     }
@@ -54,7 +54,7 @@ def knn(tables: Tables, scope: Scope, vector: Vector, pool: int) -> Statement:
 def build_graph(db: Connection, tables: Tables, vectors: int, in_parallel: bool) -> None:
     """A graph that outgrows its memory is finished on disk, many times more slowly."""
     least, most = _BUILD_MEGABYTES
-    megabytes = min(least + vectors * (2 * tables.dimension + _BYTES_A_NODE) // 2**20, most)
+    megabytes = min(least + vectors * (2 * tables.dimension + _BYTES_PER_NODE) // 2**20, most)
     raised = "set_config(name, greatest(setting::bigint, $1)::text, true)"
     run(db, f"SELECT {raised} FROM pg_settings WHERE name = 'maintenance_work_mem'", 1024 * megabytes)
     run(db, "SET LOCAL statement_timeout = 0")

@@ -49,7 +49,7 @@ def starts_with(prefix: str) -> str:
 
 
 class Visible:
-    """The chunks of one generation that a scope may see, narrowed to a phrase's holders if one is given."""
+    """The chunks of one generation that a scope may see, and that contain the phrase if one is given."""
 
     def __init__(self, bind: Binder, tables: Tables, scope: Scope, phrase: PhraseQuery | None = None) -> None:
         tests = []

@@ -20,10 +20,12 @@ from twofold.stores.schema import (
     TERMS,
 )
 
+_VECTOR_TYPES = ("int8", "text", "bytea")
+
 
 def put_pages(db: Connection, tables: Tables, live: Sequence[Tables], writes: Sequence[PageWrite]) -> None:
     by_key = {key_of(tables.kb, write.stored.page.id): write for write in writes}
-    replaced = _put_heads(db, tables.kb, {key: write.stored for key, write in by_key.items()})
+    replaced = _upsert_pages(db, tables.kb, {key: write.stored for key, write in by_key.items()})
     # Before the old chunks go, so that new ones can take over their vectors.
     known = _known_vectors(db, tables, live, (new for write in writes for new in write.chunks))
     _clear(db, live, replaced)
@@ -74,7 +76,7 @@ def lock_pages(db: Connection, kb: str, ids: Sequence[str]) -> list[UUID]:
 def put_vectors(db: Connection, tables: Tables, vectors: Mapping[str, Vector]) -> int:
     query = f"DELETE FROM {tables.waiting} WHERE {_locked(tables, 'digest', 'text')} RETURNING chunk, digest"
     served = run(db, query, list(vectors))
-    _add_vectors(db, tables, [(chunk, digest, _packed(vectors[digest])) for chunk, digest in served])
+    copy(db, tables.vectors, [(key, digest, _packed(vectors[digest])) for key, digest in served], _VECTOR_TYPES)
     return len(served)
 
 
@@ -87,7 +89,7 @@ def _locked(tables: Tables, column: str, kind: str) -> str:
     return f"chunk = ANY(ARRAY({rows}))"
 
 
-def _put_heads(db: Connection, kb: str, pages: Mapping[UUID, StoredPage]) -> list[UUID]:
+def _upsert_pages(db: Connection, kb: str, pages: Mapping[UUID, StoredPage]) -> list[UUID]:
     """Returns the pages that were there before."""
     heads = [
         cleaned((str(key), one.page.id, one.source, one.digest, list(one.page.groups), one.junk, one.withheld))
@@ -108,7 +110,7 @@ def _put_heads(db: Connection, kb: str, pages: Mapping[UUID, StoredPage]) -> lis
 
 
 def _clear(db: Connection, live: Sequence[Tables], pages: list[UUID]) -> None:
-    """Remove all that hangs on these pages."""
+    """Delete every row that belongs to these pages, but for their own in `pages`."""
     if not pages:
         return
     for table in ("page_texts", "facets", *(tables.chunked for tables in live)):
@@ -155,12 +157,8 @@ def _add_chunks(
     copy(db, tables.chunked, ((page,) for page in pages))
     for table, rows in ((tables.chunks, heads), (tables.texts, texts), (tables.waiting, waiting)):
         copy(db, table, rows)
-    _add_vectors(db, tables, vectors)
+    copy(db, tables.vectors, vectors, _VECTOR_TYPES)
     postings.change(db, tables, terms, [])
-
-
-def _add_vectors(db: Connection, tables: Tables, rows: Sequence[tuple[int, str, bytes]]) -> None:
-    copy(db, tables.vectors, rows, ("int8", "text", "bytea"))
 
 
 def _packed(vector: Vector) -> bytes:
