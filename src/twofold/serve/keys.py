@@ -12,9 +12,7 @@ from twofold.records import Key
 from twofold.stores import open_shared
 from twofold.stores.filters import group_names
 from twofold.stores.protocol import update_record
-from twofold.stores.schema import (
-    KEY,
-)
+from twofold.stores.schema import KEY
 
 _RECORD = "keys"
 

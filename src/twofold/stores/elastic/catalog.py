@@ -11,9 +11,7 @@ from twofold.stores.elastic.cluster import NO_INDEX, Cluster, action
 from twofold.stores.elastic.head import HEAD, Head, short_hash
 from twofold.stores.elastic.transport import READ_PATIENCE, WRITE_PATIENCE, Json, Refused, attempts
 from twofold.stores.errors import check_format, no_kb, no_store
-from twofold.stores.schema import (
-    FORMAT,
-)
+from twofold.stores.schema import FORMAT
 
 _GET_SECONDS = 10.0
 _FIELDS = {name: {"type": "keyword"} for name in ("id", "kind", "kb")}
@@ -127,11 +125,9 @@ class Catalog:
         raise Refused(self._cluster.address, 503, errors[0])
 
     def _put(self, entry_id: str, read: _Entry, source: Json | None, is_listed: bool = False) -> bool:
-        """Write or remove an entry, if it is still as it was read."""
-        path, stamp = (
-            f"{self._index}/_doc/{entry_id}?{read.condition}&refresh={str(is_listed).lower()}",
-            uuid.uuid4().hex,
-        )
+        """Write or remove an entry, if it is still as it was read. `is_listed` refreshes, so that searches find it."""
+        path = f"{self._index}/_doc/{entry_id}?{read.condition}&refresh={str(is_listed).lower()}"
+        stamp = uuid.uuid4().hex
         try:
             if source is None:
                 self._send("DELETE", path, patience=WRITE_PATIENCE)

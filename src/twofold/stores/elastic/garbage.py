@@ -61,7 +61,7 @@ def check(snapshots: Snapshots) -> list[str]:
         if time.time() - created[index] > LEASE_SECONDS:  # A new one may be about to enter the head.
             cluster.delete_index(index)
             repaired.append(f"Deleted the leftover index {index}.")
-    versions = [one for block in _incomplete_versions(snapshots) for one in block]
+    versions = list(_incomplete_versions(snapshots))
     if strays := [rev for rev, has_page in versions if not has_page]:
         catalog.change_head(lambda head: head.committing(strays))
         repaired.append(f"Removed the chunks of {len(strays):,} pages that no longer exist.")
@@ -78,15 +78,13 @@ def _expired(head: Head, now: float) -> list[str]:
     return [batch for batch, since in head.open.items() if now - since > LEASE_SECONDS]
 
 
-def _incomplete_versions(snapshots: Snapshots) -> Iterator[list[tuple[int, bool]]]:
+def _incomplete_versions(snapshots: Snapshots) -> Iterator[tuple[int, bool]]:
     """The revs that lack some of their documents, and whether each still has its page document."""
     after: Json = {}
     while buckets := snapshots.read(None, partial(_count_versions, after)):
-        yield [
-            (bucket["key"]["rev"], bool(bucket["expected"]["value"]))
-            for bucket in buckets
-            if bucket["doc_count"] != bucket["expected"]["value"]
-        ]
+        for bucket in buckets:
+            if bucket["doc_count"] != (expected := bucket["expected"]["value"]):
+                yield bucket["key"]["rev"], bool(expected)
         after = {"after": buckets[-1]["key"]}
 
 

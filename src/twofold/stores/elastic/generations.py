@@ -8,12 +8,12 @@ from twofold.stores.elastic import documents, listing
 from twofold.stores.elastic.head import Head
 from twofold.stores.elastic.queries import PAGES, among
 from twofold.stores.elastic.snapshots import Snapshot
-from twofold.stores.elastic.writing import PageWriter
+from twofold.stores.elastic.writing import BatchWriter
 from twofold.stores.errors import StaleGeneration
 from twofold.stores.protocol import StoredPage
 
 
-class ElasticWriter(PageWriter):
+class ElasticWriter(BatchWriter):
     """Completes the `IndexWriter` protocol with rebuilds."""
 
     # The generation and page at which `unchunked` last stopped, so that it does not scan finished pages again.
@@ -78,9 +78,8 @@ class ElasticWriter(PageWriter):
 
     def _create_index(self, generation: Generation) -> None:
         address, dialect = self._cluster.address, self._cluster.dialect
-        copies = (
-            {"auto_expand_replicas": "0-1"} if address.replicas is None else {"number_of_replicas": address.replicas}
-        )
+        replicas = address.replicas
+        copies = {"auto_expand_replicas": "0-1"} if replicas is None else {"number_of_replicas": replicas}
         # Every write refreshes for itself. With no interval named, a shard that was idle makes its next search wait.
         settings = {"number_of_shards": address.shards, "refresh_interval": "30s", **copies, **dialect.settings(True)}
         mappings = documents.mappings(dialect.vector_field(generation.dimension))

@@ -11,10 +11,7 @@ from twofold.stores.elastic.snapshots import Snapshot, blocks
 from twofold.stores.elastic.transport import Json
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import Counts, NewChunk, PageWrite, StoredPage, Unembedded
-from twofold.stores.schema import (
-    UNEMBEDDED,
-    VECTOR,
-)
+from twofold.stores.schema import UNEMBEDDED, VECTOR
 
 
 def stored_pages(snapshot: Snapshot, *filters: Json) -> list[StoredPage]:
@@ -31,7 +28,7 @@ def whole_pages(snapshot: Snapshot, limit: int, *filters: Json) -> list[PageWrit
 
 
 def versions(snapshot: Snapshot, ids: Sequence[str]) -> dict[str, tuple[int, str]]:
-    """The rev and the page_hash of each of these pages that the generation has."""
+    """The rev and the `version_hash` of each of these pages that the generation has."""
     rows = (
         hit["sort"]
         for some in blocks(ids)
@@ -48,16 +45,11 @@ def known_vectors(snapshot: Snapshot, digests: Sequence[str]) -> dict[str, Vecto
 def one_each(snapshot: Snapshot, field: str, values: Sequence[str], part: str, *filters: Json) -> dict[str, str]:
     """For each value of `field`, the source field `part` of one chunk that has it, in either generation."""
     body = {"sort": [field], "collapse": {"field": field}, "_source": [part]}
-    searches = [
-        Search(
-            snapshot.of(one).index, {"query": snapshot.where(among(field, some), *filters), "size": len(some), **body}
-        )
-        for one in snapshot.head.generations
-        for some in blocks(values)
-    ]
-    return {
-        hit["sort"][0]: hit["_source"][part] for answer in snapshot.cluster.searches(searches) for hit in answer.hits
-    }
+    tests = [(snapshot.where(among(field, some), *filters), len(some)) for some in blocks(values)]
+    indexes = map(snapshot.catalog.index_of, snapshot.head.generations)
+    searches = [Search(index, {"query": test, "size": size, **body}) for index in indexes for test, size in tests]
+    answers = snapshot.cluster.searches(searches)
+    return {hit["sort"][0]: hit["_source"][part] for answer in answers for hit in answer.hits}
 
 
 def unembedded(snapshot: Snapshot, after: str, limit: int) -> list[Unembedded]:
@@ -75,8 +67,7 @@ def counts(snapshot: Snapshot, scope: Scope | None, with_chunks: bool) -> Counts
     if not with_chunks:
         return Counts(pages, 0, 0, 0, "")
     kinds = CHUNKS, among("embedding", ["pending"]), among("embedding", ["failed"])
-    chunks, pending, failed = (
-        one.total for one in snapshot.cluster.searches([snapshot.counting(k, *seen) for k in kinds])
-    )
+    answers = snapshot.cluster.searches([snapshot.counting(kind, *seen) for kind in kinds])
+    chunks, pending, failed = (one.total for one in answers)
     errors = snapshot.hits(kinds[-1], *seen, size=1, _source=["error"]) if failed else []
     return Counts(pages, chunks, pending, failed, errors[0]["_source"]["error"] if errors else "")

@@ -13,7 +13,7 @@ from twofold.records import Generation, Vector
 from twofold.stores.elastic import documents, queries
 from twofold.stores.elastic.cluster import MOST_HITS, NO_INDEX, Answer, Search
 from twofold.stores.elastic.dialects import cosine_of
-from twofold.stores.elastic.queries import CHUNKS, among, chunk_test, scored
+from twofold.stores.elastic.queries import CHUNKS, among, chunk_test, containing, scored
 from twofold.stores.elastic.snapshots import Snapshot, Snapshots, blocks
 from twofold.stores.elastic.transport import Json, Late
 from twofold.stores.filters import Scope
@@ -40,9 +40,45 @@ class ElasticReader:
         self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
     ) -> tuple[Leg, Leg]:
         try:
-            return self._read(lambda snapshot: _retrieve(snapshot, self.scope, keyword, vector, pool, seconds))
+            return self._read(partial(self._legs, keyword, vector, pool, seconds))
         except StoreError as error:
             return Leg(error=None if keyword is None else error), Leg(error=None if vector is None else error)
+
+    def _legs(
+        self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None, snapshot: Snapshot
+    ) -> tuple[Leg, Leg]:
+        visible, started = snapshot.where(chunk_test(self.scope)), time.perf_counter()
+        limit = {} if seconds is None else {"timeout": f"{math.ceil(1000 * seconds)}ms"}
+
+        def search(query: Json, size: int, global_idf: bool) -> Search:
+            return Search(snapshot.index, {"query": query, "size": size, "sort": _BEST_FIRST, **limit}, global_idf)
+
+        by_keyword, by_vector, bad_vector = [], [], Leg()
+        if keyword is not None:
+            ranking = queries.bm25(keyword, visible)
+            by_keyword.append(search(scored(ranking, visible), pool, True))
+            if always := keyword.always:
+                by_keyword.append(search(scored(ranking, visible, among("key", always)), len(always), True))
+        if vector is not None:
+            dimension = self.generation.dimension
+            # A vector that the engine cannot parse would cost both legs.
+            if vector.shape == (dimension,) and np.isfinite(vector).all():
+                candidates = min(max(_FEWEST_CANDIDATES, _CANDIDATES_PER_HIT * pool), MOST_HITS)
+                knn_query = snapshot.cluster.dialect.knn(documents.listed(vector), candidates, visible)
+                by_vector = [search(knn_query, pool, False)]
+            else:
+                bad_vector = Leg(error=StoreError(f"The query's vector is not {dimension} finite numbers."))
+        waiting = {} if seconds is None else {"seconds": seconds + _GRACE_SECONDS, "may_repeat_if_late": False}
+        try:
+            answers = snapshot.cluster.try_searches(by_keyword + by_vector, **waiting)
+        except Late as late:
+            lost = Leg(error=late, ms=1000 * (time.perf_counter() - started))
+            if by_keyword and by_vector:  # A round trip waits for its slower leg, and that is seldom BM25.
+                return self._legs(keyword, None, pool, seconds, snapshot)[0], lost
+            return lost if by_keyword else Leg(), lost if by_vector else bad_vector
+        bm25, knn = _leg(answers[: len(by_keyword)]), _leg(answers[len(by_keyword) :])
+        cosines = [one._replace(score=cosine_of(one.score)) for one in knn.found]
+        return bm25, Leg(cosines, knn.error, knn.ms, knn.lacking) if by_vector else bad_vector
 
     def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
         return self._passages(among("key", keys)) if keys else {}
@@ -52,10 +88,39 @@ class ElasticReader:
         return list(self._passages(*near).values())
 
     def matches(self, phrases: Sequence[PhraseQuery], pages: int) -> list[list[Found]]:
-        return self._read(lambda snapshot: _matches(snapshot, self.scope, phrases, pages)) if phrases else []
+        wanted = min(4 * pages, MOST_HITS)
+
+        def ask(snapshot: Snapshot, some: Sequence[PhraseQuery], **more: Json) -> dict[PhraseQuery, Answer]:
+            visible, body = snapshot.where(chunk_test(self.scope)), {"size": wanted, "sort": _BEST_FIRST, **more}
+            searches = [Search(snapshot.index, {"query": scored(containing(one), visible), **body}) for one in some]
+            return dict(zip(some, snapshot.cluster.searches(searches, may_lack=True), strict=True))
+
+        def is_crowded(found: list[Found]) -> bool:
+            """Whether a few long pages took up the whole limit."""
+            return len(found) == wanted and len({one.page for one in found}) < pages
+
+        def read(snapshot: Snapshot) -> list[list[Found]]:
+            best = ask(snapshot, phrases)
+            per_page = ask(snapshot, [one for one in best if is_crowded(_found(best[one]))], collapse={"field": "page"})
+            return [_found(*(answers[one] for answers in (best, per_page) if one in answers)) for one in phrases]
+
+        return self._read(read) if phrases else []
 
     def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
-        return self._read(lambda snapshot: _frequencies(snapshot, self.scope.groups_only, terms))
+        """One search for each term, which the engine's request cache can reuse. Very many terms are sent in batches."""
+        seen = {"seen": {"filter": chunk_test(self.scope.groups_only)}}
+
+        def read(snapshot: Snapshot) -> list[Answer]:
+            searches = [snapshot.counting(CHUNKS)]
+            for some in blocks(terms, min(len(terms) // _COUNTING_SEARCHES + 1, 200)):
+                each = {"filters": {"filters": [{"term": {"text": term}} for term in some]}, "aggs": seen}
+                body = {"query": snapshot.where(among("text", some)), "size": 0, "aggs": {"each": each}}
+                searches.append(Search(snapshot.index, body))
+            return snapshot.cluster.searches(searches, may_lack=True)
+
+        chunks, *answers = self._read(read)
+        buckets = (one for answer in answers for one in answer.raw["aggregations"]["each"]["buckets"])
+        return chunks.total, [one["doc_count"] if one["seen"]["doc_count"] else 0 for one in buckets]
 
     def similar_forms(self, word: str, edits: int) -> list[str]:
         """A fuzzy query returns chunks, not terms. Sorting by fingerprint draws an unbiased, repeatable sample."""
@@ -70,51 +135,6 @@ class ElasticReader:
         tests = chunk_test(self.scope), *filters
         hits = self._read(lambda snapshot: snapshot.scan(*tests, may_lack=True, _source=documents.PASSAGE_PARTS))
         return {hit["sort"][0]: documents.passage(hit["_source"]) for hit in hits}
-
-
-def _retrieve(
-    snapshot: Snapshot,
-    scope: Scope,
-    keyword: KeywordQuery | None,
-    vector: Vector | None,
-    pool: int,
-    seconds: float | None,
-) -> tuple[Leg, Leg]:
-    visible, started = snapshot.where(chunk_test(scope)), time.perf_counter()
-    limit = {} if seconds is None else {"timeout": f"{math.ceil(1000 * seconds)}ms"}
-
-    def search(query: Json, size: int, global_idf: bool) -> Search:
-        return Search(snapshot.index, {"query": query, "size": size, "sort": _BEST_FIRST, **limit}, global_idf)
-
-    by_keyword, by_vector, bad_vector = [], [], Leg()
-    if keyword is not None:
-        ranking = queries.bm25(keyword, visible)
-        by_keyword.append(search(scored(ranking, visible), pool, True))
-        if always := keyword.always:
-            by_keyword.append(search(scored(ranking, visible, among("key", always)), len(always), True))
-    if vector is not None:
-        assert snapshot.generation
-        # A vector that the engine cannot parse would cost both legs.
-        if vector.shape == (snapshot.generation.dimension,) and np.isfinite(vector).all():
-            candidates = min(max(_FEWEST_CANDIDATES, _CANDIDATES_PER_HIT * pool), MOST_HITS)
-            by_vector = [
-                search(snapshot.cluster.dialect.knn(documents.listed(vector), candidates, visible), pool, False)
-            ]
-        else:
-            bad_vector = Leg(
-                error=StoreError(f"The query's vector is not {snapshot.generation.dimension} finite numbers.")
-            )
-    waiting = {} if seconds is None else {"seconds": seconds + _GRACE_SECONDS, "may_repeat_if_late": False}
-    try:
-        answers = snapshot.cluster.try_searches(by_keyword + by_vector, **waiting)
-    except Late as late:
-        lost = Leg(error=late, ms=1000 * (time.perf_counter() - started))
-        if by_keyword and by_vector:  # A round trip waits for its slower leg, and that is seldom BM25.
-            return _retrieve(snapshot, scope, keyword, None, pool, seconds)[0], lost
-        return lost if by_keyword else Leg(), lost if by_vector else bad_vector
-    bm25, knn = _leg(answers[: len(by_keyword)]), _leg(answers[len(by_keyword) :])
-    cosines = [one._replace(score=cosine_of(one.score)) for one in knn.found]
-    return bm25, Leg(cosines, knn.error, knn.ms, knn.lacking) if by_vector else bad_vector
 
 
 def _leg(answers: Sequence[Answer]) -> Leg:
@@ -132,41 +152,3 @@ def _found(*answers: Answer) -> list[Found]:
     return best_first(
         {key: Found(key, page, at, fingerprint, score) for score, page, at, key, fingerprint in rows}.values()
     )
-
-
-def _matches(snapshot: Snapshot, scope: Scope, phrases: Sequence[PhraseQuery], pages: int) -> list[list[Found]]:
-    visible, wanted = snapshot.where(chunk_test(scope)), min(4 * pages, MOST_HITS)
-
-    def ask(some: Sequence[PhraseQuery], **more: Json) -> dict[PhraseQuery, Answer]:
-        bodies = (
-            {"query": scored(queries.containing(one), visible), "size": wanted, "sort": _BEST_FIRST} for one in some
-        )
-        searches = [Search(snapshot.index, body | more) for body in bodies]
-        return dict(zip(some, snapshot.cluster.searches(searches, may_lack=True), strict=True))
-
-    best = ask(phrases)
-    # Where a few long pages took up the whole limit, ask again for one chunk of each page.
-    crowded = [
-        phrase
-        for phrase, answer in best.items()
-        if len(found := _found(answer)) == wanted and len({one.page for one in found}) < pages
-    ]
-    one_a_page = ask(crowded, collapse={"field": "page"})
-    return [_found(*(answers[phrase] for answers in (best, one_a_page) if phrase in answers)) for phrase in phrases]
-
-
-def _frequencies(snapshot: Snapshot, scope: Scope, terms: Sequence[str]) -> tuple[int, list[int]]:
-    """One search for each term, which the engine's request cache can reuse. Very many terms are sent in batches."""
-    seen = {"seen": {"filter": chunk_test(scope)}}
-
-    def counting(some: Sequence[str]) -> Search:
-        each = {"filters": {"filters": [{"term": {"text": term}} for term in some]}, "aggs": seen}
-        return Search(snapshot.index, {"query": snapshot.where(among("text", some)), "size": 0, "aggs": {"each": each}})
-
-    shares = blocks(terms, min(len(terms) // _COUNTING_SEARCHES + 1, 200))
-    chunks, *answers = snapshot.cluster.searches([snapshot.counting(CHUNKS), *map(counting, shares)], may_lack=True)
-    return chunks.total, [
-        one["doc_count"] if one["seen"]["doc_count"] else 0
-        for answer in answers
-        for one in answer.raw["aggregations"]["each"]["buckets"]
-    ]

@@ -38,15 +38,13 @@ class Snapshot:
         return all_of(self.head.live(), *filters)
 
     def hits(self, *filters: Json, may_lack: bool = False, **body: Any) -> list[Json]:
-        if self.generation is None:
-            return []
-        return self.cluster.search(self.index, {"query": self.where(*filters), **body}, may_lack).hits
+        body["query"] = self.where(*filters)
+        return self.cluster.search(self.index, body, may_lack).hits if self.generation else []
 
     def scan(self, *filters: Json, may_lack: bool = False, **body: Any) -> list[Json]:
         """Every hit, by key unless another sort is given."""
-        if self.generation is None:
-            return []
-        return list(self.cluster.scan(self.index, {"query": self.where(*filters), "sort": ["key"], **body}, may_lack))
+        body = {"query": self.where(*filters), "sort": ["key"], **body}
+        return list(self.cluster.scan(self.index, body, may_lack)) if self.generation else []
 
     def counting(self, *filters: Json) -> Search:
         return Search(self.index, {"query": self.where(*filters), "size": 0, "track_total_hits": True})
@@ -102,10 +100,8 @@ class Snapshots:
     def _head_containing(self, generation: Generation | None) -> Head:
         try:
             head = self.catalog.head()
-        except NotFound:
-            if generation:
-                raise StaleGeneration from None
-            raise
+        except NotFound as dropped:
+            raise StaleGeneration() if generation else dropped from None
         if generation and not head.holds(generation):
             raise StaleGeneration
         return head

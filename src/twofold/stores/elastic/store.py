@@ -1,6 +1,7 @@
 """The Store protocol on an OpenSearch or Elasticsearch cluster."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from twofold.records import Generation, Page
@@ -13,15 +14,9 @@ from twofold.stores.elastic.generations import ElasticWriter
 from twofold.stores.elastic.queries import PAGES, among
 from twofold.stores.elastic.reader import ElasticReader
 from twofold.stores.elastic.snapshots import Snapshots, blocks
+from twofold.stores.elastic.transport import Json
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import (
-    Counts,
-    PageVersion,
-    PageWrite,
-    RestrictedPage,
-    StoredPage,
-    Unembedded,
-)
+from twofold.stores.protocol import Counts, PageVersion, PageWrite, RestrictedPage, StoredPage, Unembedded
 
 _PREFIXES_PER_QUERY = 500
 
@@ -70,19 +65,15 @@ class ElasticStore(ElasticWriter):
         rows = (
             hit["sort"]
             for some in blocks(prefixes, _PREFIXES_PER_QUERY)
-            for hits in self._snapshots.pages(PAGES, queries.starting(some), sort=["page", "origin", "digest"])
-            for hit in hits
+            for hit in self._pages(PAGES, queries.starting(some), sort=["page", "origin", "digest"])
         )
         return {page: PageVersion(source, digest) for page, source, digest in rows}
 
     def restricted_pages(self) -> dict[str, RestrictedPage]:
         restricted = queries.all_of(but=[among("groups", [EVERYONE])])
-        batches = self._snapshots.pages(PAGES, restricted, sort=["page", "origin", "digest"], _source=["group_names"])
-        return {
-            hit["sort"][0]: RestrictedPage(hit["sort"][1], hit["sort"][2], hit["_source"]["group_names"])
-            for hits in batches
-            for hit in hits
-        }
+        hits = self._pages(PAGES, restricted, sort=["page", "origin", "digest"], _source=["group_names"])
+        rows = ((*hit["sort"], hit["_source"]["group_names"]) for hit in hits)
+        return {page: RestrictedPage(source, digest, groups) for page, source, digest, groups in rows}
 
     def stored_pages(self, ids: Sequence[str]) -> list[StoredPage]:
         return self._read(None, lambda snapshot: listing.stored_pages(snapshot, among("page", ids)))
@@ -96,11 +87,8 @@ class ElasticStore(ElasticWriter):
 
     def hidden_pages(self, scope: Scope) -> dict[str, str]:
         hidden = queries.any_of([among("hidden", ["withheld"]), *queries.hidden_junk(scope)])
-        return {
-            hit["sort"][0]: hit["_source"]["withheld"] or hit["_source"]["junk"]
-            for hits in self._snapshots.pages(PAGES, hidden, _source=["withheld", "junk"])
-            for hit in hits
-        }
+        hits = self._pages(PAGES, hidden, _source=["withheld", "junk"])
+        return {hit["sort"][0]: hit["_source"]["withheld"] or hit["_source"]["junk"] for hit in hits}
 
     def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
         return self._read(generation, lambda snapshot: listing.counts(snapshot, scope, generation is not None))
@@ -113,3 +101,6 @@ class ElasticStore(ElasticWriter):
 
     def reader(self, generation: Generation, scope: Scope) -> ElasticReader:
         return ElasticReader(self._snapshots, generation, scope)
+
+    def _pages(self, *filters: Json, **body: Any) -> Iterator[Json]:
+        return chain.from_iterable(self._snapshots.pages(*filters, **body))

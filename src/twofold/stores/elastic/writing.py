@@ -26,7 +26,7 @@ _WITHHELD_PER_BATCH = 200
 log = logging.getLogger(__name__)
 
 
-class PageWriter:
+class BatchWriter:
     def __init__(self, snapshots: Snapshots) -> None:
         self._snapshots, self._cluster, self._catalog = snapshots, snapshots.cluster, snapshots.catalog
         self._has_written = False

@@ -17,9 +17,7 @@ from filelock import FileLock
 from twofold.errors import StoreError
 from twofold.stores.embedded import connections
 from twofold.stores.errors import CLOSED, RESTORE, StaleGeneration, check_format, no_store
-from twofold.stores.schema import (
-    FORMAT,
-)
+from twofold.stores.schema import FORMAT
 
 FILE_NAME = "twofold.db"
 Connection = sqlite3.Connection

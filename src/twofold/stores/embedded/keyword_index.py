@@ -21,9 +21,7 @@ from twofold.stores.embedded import segments
 from twofold.stores.embedded.changes import ChangeLog
 from twofold.stores.embedded.database import IN_LIST, Connection, Database, count_deleted, listed, total
 from twofold.stores.rows import TERM_COLUMNS
-from twofold.stores.schema import (
-    TERMS,
-)
+from twofold.stores.schema import TERMS
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -256,7 +254,7 @@ def _among(allowed: Sequence[int], query: Query, limit: int, searcher: Searcher)
         kept = [(key, score) for key, score in scores.items() if key in wanted]
         if len(kept) >= limit or len(scores) < depth:
             return dict(kept[:limit])
-    return _rank(queries.within(query, allowed), limit, searcher)
+    return _rank(queries.filtered(query, queries.with_key(allowed)), limit, searcher)
 
 
 def _marker(searcher: Searcher) -> tuple[int, int]:

@@ -5,9 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from tantivy import Occur, Query, SchemaBuilder
 
 from twofold.stores.protocol import KeywordQuery, PhraseQuery
-from twofold.stores.schema import (
-    TERMS,
-)
+from twofold.stores.schema import TERMS
 
 _builder = SchemaBuilder()
 _builder.add_integer_field("key", indexed=True, fast=True)
@@ -31,7 +29,7 @@ def bm25(query: KeywordQuery) -> Query:
     if query.min_words <= 1:
         return scored
     words = [(Occur.Should, _sum(word, boosts)) for word in query.words]
-    return _only(scored, Query.boolean_query(words, query.min_words))
+    return filtered(scored, Query.boolean_query(words, query.min_words))
 
 
 def containing(phrase: PhraseQuery) -> Query:
@@ -51,10 +49,6 @@ def with_key(keys: Sequence[int]) -> Query:
     return Query.term_set_query(SCHEMA, "key", keys)
 
 
-def within(query: Query, keys: Sequence[int]) -> Query:
-    return _only(query, with_key(keys))
-
-
 def term(field: str, text: str) -> Query:
     return Query.term_query(SCHEMA, field, text, index_option="freq")
 
@@ -72,5 +66,5 @@ def _sum(weights: Mapping[str, float], boosts: Mapping[str, float]) -> Query:
     )
 
 
-def _only(query: Query, required: Query) -> Query:
+def filtered(query: Query, required: Query) -> Query:
     return Query.boolean_query([(Occur.Must, query), (Occur.Must, Query.const_score_query(required, 0.0))])

@@ -18,20 +18,9 @@ from twofold.stores.embedded.reader import EmbeddedReader, Indexes
 from twofold.stores.embedded.visibility import page_test, prefix_range
 from twofold.stores.errors import StaleGeneration, no_kb
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import (
-    Counts,
-    NewChunk,
-    PageVersion,
-    PageWrite,
-    RestrictedPage,
-    StoredPage,
-    Unembedded,
-)
+from twofold.stores.protocol import Counts, NewChunk, PageVersion, PageWrite, RestrictedPage, StoredPage, Unembedded
 from twofold.stores.rows import CHUNK_COLUMNS, new_chunk, stored_page
-from twofold.stores.schema import (
-    GENERATION,
-    UNEMBEDDED,
-)
+from twofold.stores.schema import GENERATION, UNEMBEDDED
 
 _PAGES = """SELECT p.id, d.text, d.title, d.url, d.metadata, p.groups, p.source, p.digest, p.junk, p.withheld
             FROM pages p JOIN page_texts d ON d.page = p.key WHERE p.kb = ?"""
@@ -258,9 +247,8 @@ class EmbeddedStore:
         return row and json.loads(row[0])
 
     def _generation(self, db: Connection, active: bool) -> Generation | None:
-        row = db.execute(
-            "SELECT recipe FROM generations WHERE kb = ? AND active = ?", (self._key(db), active)
-        ).fetchone()
+        query = "SELECT recipe FROM generations WHERE kb = ? AND active = ?"
+        row = db.execute(query, (self._key(db), active)).fetchone()
         return GENERATION.from_json(json.loads(row[0])) if row else None
 
     def _indexes_of(self, generation: Generation) -> Indexes:
@@ -271,9 +259,8 @@ class EmbeddedStore:
                 with self._database.read() as db:
                     key = _key_of(db, generation)
                     self._forget_dead_indexes(db)
-                self._indexes[generation.id] = Indexes(
-                    self._database.pinned(epoch), key, self._index_folder / generation.id
-                )
+                folder = self._index_folder / generation.id
+                self._indexes[generation.id] = Indexes(self._database.pinned(epoch), key, folder)
             return self._indexes[generation.id]
 
     def _remove_dead_indexes(self) -> bool:

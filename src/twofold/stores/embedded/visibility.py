@@ -2,9 +2,9 @@
 
 import json
 import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from threading import Event, Lock
 from typing import Any, NamedTuple, TypeVar
 
 from twofold.records import AllGroups
@@ -70,7 +70,7 @@ class AllowLists:
     def __init__(self, database: Database, generation: int) -> None:
         self.database, self.generation = database, generation
         self._narrow: dict[Scope, _AllowList] = {}
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._restricted = -1, 0
 
     def is_narrow(self, scope: Scope) -> bool:
@@ -105,11 +105,7 @@ class Visible:
     """The chunks of one generation that a scope may see, and that contain the phrase if one is given."""
 
     def __init__(
-        self,
-        allow_lists: AllowLists,
-        scope: Scope,
-        phrase: PhraseQuery | None = None,
-        abandoned: threading.Event | None = None,
+        self, allow_lists: AllowLists, scope: Scope, phrase: PhraseQuery | None = None, abandoned: Event | None = None
     ) -> None:
         self._abandoned = abandoned
         self._database, self._allow_lists, self._scope, self._phrase = allow_lists.database, allow_lists, scope, phrase

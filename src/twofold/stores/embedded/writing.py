@@ -7,11 +7,7 @@ from twofold.records import Vector
 from twofold.stores.embedded.database import IN_LIST, Connection, listed
 from twofold.stores.filters import facets
 from twofold.stores.protocol import NewChunk, PageWrite, StoredPage
-from twofold.stores.schema import (
-    CHUNK_CONTEXT,
-    SECTIONS,
-    TERMS,
-)
+from twofold.stores.schema import CHUNK_CONTEXT, SECTIONS, TERMS
 
 
 def put_pages(db: Connection, kb: int, generation: int, writes: Sequence[PageWrite]) -> None:

@@ -15,9 +15,7 @@ from twofold.stores.errors import StaleGeneration, no_kb
 from twofold.stores.postgres import schema
 from twofold.stores.postgres.database import Database
 from twofold.stores.postgres.statements import Connection, Rows, Statement, Tables, key_of, run
-from twofold.stores.schema import (
-    GENERATION,
-)
+from twofold.stores.schema import GENERATION
 
 UNCHUNKED = "NOT EXISTS (SELECT FROM {} WHERE page = p.key)"
 _RECORD = "SELECT value FROM records WHERE key = $1"

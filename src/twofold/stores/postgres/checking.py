@@ -5,9 +5,7 @@ from twofold.stores.postgres import postings, tallies
 from twofold.stores.postgres.catalog import Catalog
 from twofold.stores.postgres.statements import Connection, Tables, run
 from twofold.stores.rows import TERM_COLUMNS
-from twofold.stores.schema import (
-    TERMS,
-)
+from twofold.stores.schema import TERMS
 
 _CHUNKS_PER_STEP = 2000
 
@@ -61,10 +59,9 @@ def _postings_agree(db: Connection, tables: Tables) -> bool:
                 SELECT field, unnest(chunks) AS chunk, unnest(counts) AS count FROM {tables.postings}) e
             JOIN {tables.chunks} c ON c.key = e.chunk GROUP BY field""",
     )
-    holders = run(db, f"SELECT field, sum(holders) FROM {tables.postings} GROUP BY field HAVING sum(holders) != 0")
-    return set(held) == {(field, total, counted[field]) for field, total in holders} and len(held) == sum(
-        map(bool, counted)
-    )
+    stated = run(db, f"SELECT field, sum(holders) FROM {tables.postings} GROUP BY field HAVING sum(holders) != 0")
+    expected = {(field, total, counted[field]) for field, total in stated}
+    return set(held) == expected and len(held) == sum(map(bool, counted))
 
 
 def _rebuild_postings(db: Connection, tables: Tables) -> None:

@@ -11,9 +11,7 @@ from typing import Any
 
 from twofold.stores.postgres import tallies
 from twofold.stores.postgres.statements import Connection, Tables, copy, run
-from twofold.stores.schema import (
-    TERMS,
-)
+from twofold.stores.schema import TERMS
 
 FIELDS = {name: number for number, name in enumerate(TERMS.fields)}
 # A full block fits in one of PostgreSQL's pages.

@@ -72,10 +72,8 @@ class PostgresReader:
         return [answers[phrase] for phrase in phrases]
 
     def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
-        tables, permitted = self._tables, self.scope.groups_only
-        totals, counts = self._read(
-            tallies.totals(tables.kb, tables.key), lookups.frequencies(tables, permitted, terms)
-        )
+        counting = lookups.frequencies(self._tables, self.scope.groups_only, terms)
+        totals, counts = self._read(tallies.totals(self._tables.kb, self._tables.key), counting)
         chunks = dict(totals).get("chunks", 0)
         return chunks, [min(count, chunks) for (count,) in counts]
 

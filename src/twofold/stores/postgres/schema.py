@@ -8,9 +8,7 @@ from twofold.errors import StoreError
 from twofold.stores.errors import check_format, no_store
 from twofold.stores.postgres.address import Address
 from twofold.stores.postgres.statements import KINDS, Connection, Tables, key_of, run
-from twofold.stores.schema import (
-    FORMAT,
-)
+from twofold.stores.schema import FORMAT
 
 _OLDEST_SERVER, _OLDEST_PGVECTOR = 14, (0, 8)
 _EXTENSION = "SELECT extversion, extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"

@@ -8,28 +8,17 @@ from typing import Any
 import numpy as np
 
 from twofold.records import Generation, Page, Vector
-from twofold.stores.errors import StaleGeneration
 from twofold.stores.filters import Scope
 from twofold.stores.postgres import checking, maintenance, tallies, writing
 from twofold.stores.postgres.address import read_address
-from twofold.stores.postgres.catalog import UNCHUNKED, Catalog
+from twofold.stores.postgres.catalog import UNCHUNKED, Catalog, Live
 from twofold.stores.postgres.database import Database
 from twofold.stores.postgres.reader import GenerationReads, PostgresReader
 from twofold.stores.postgres.statements import Binder, Statement, key_of, run
 from twofold.stores.postgres.visibility import ID_HEAD, page_test, starts_with
-from twofold.stores.protocol import (
-    Counts,
-    NewChunk,
-    PageVersion,
-    PageWrite,
-    RestrictedPage,
-    StoredPage,
-    Unembedded,
-)
+from twofold.stores.protocol import Counts, NewChunk, PageVersion, PageWrite, RestrictedPage, StoredPage, Unembedded
 from twofold.stores.rows import CHUNK_COLUMNS, new_chunk, stored_page
-from twofold.stores.schema import (
-    UNEMBEDDED,
-)
+from twofold.stores.schema import UNEMBEDDED
 
 _PAGE = "p.id, {}, d.title, d.url, d.metadata, to_json(p.groups)::text, p.source, p.digest, p.junk, p.withheld"
 _PAGES = f"SELECT {_PAGE.format('d.text')} FROM pages p JOIN page_texts d ON d.page = p.key WHERE"
@@ -38,7 +27,7 @@ _PAGES = f"SELECT {_PAGE.format('d.text')} FROM pages p JOIN page_texts d ON d.p
 class PostgresStore(Catalog):
     def __init__(self, location: str, kb: str, create_store: bool, create_kb: bool) -> None:
         self.database = Database(read_address(location), create_store)
-        self._generations: dict[str, GenerationReads] = {}
+        self._known = Live()
         try:
             super().__init__(self.database, kb, create_kb)
         except BaseException:
@@ -169,12 +158,9 @@ class PostgresStore(Catalog):
         return PostgresReader(self._reads_of(generation), generation, scope)
 
     def _reads_of(self, generation: Generation) -> GenerationReads:
-        if (known := self._generations).get(generation.id) is None:
-            known = {name: GenerationReads(self.database, tables) for name, tables in self.live().items()}
-            self._generations = known
-        if generation.id not in known:
-            raise StaleGeneration
-        return known[generation.id]
+        if generation.id not in (known := self._known):
+            self._known = known = self.live()
+        return GenerationReads(self.database, known[generation.id])
 
 
 def _new_chunk(packed: bytes | None, *row: Any) -> NewChunk:

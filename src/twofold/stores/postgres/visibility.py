@@ -55,9 +55,8 @@ class Visible:
         tests = []
         if scope.min_tokens:
             tests.append(f"c.tokens >= {bind(scope.min_tokens, 'bigint')}")
-        tests += [
-            f"NOT {_phrase_test(bind, tables, PhraseQuery(('text',), terms))}" for terms in scope.excluded_phrases
-        ]
+        for terms in scope.excluded_phrases:
+            tests.append(f"NOT {_phrase_test(bind, tables, PhraseQuery(('text',), terms))}")
         self._bind, self._kb, self._groups = bind, tables.kb, scope.groups
         self.is_filtered = bool(scope.conditions)
         # What follows a FROM. It names `chunks c` and `pages p`, and ends in a WHERE. `few_rows` suits given chunks.
@@ -112,9 +111,8 @@ def _condition_tests(bind: Binder, kb: str, condition: Condition) -> tuple[str, 
             around, column, names = ("{}", "p.key", (kb,)) if key == PAGE_KEY else (facet, "f.value", (kb, key))
             among = f"{column} = ANY({bind(_keys(names, texts), 'uuid[]')})"
             # Inside coalesce no index can serve it, so it is hashed.
-            return around.format(among), around.format(
-                among if len(texts) <= _SHORT_LIST else f"coalesce({among}, false)"
-            )
+            for_few = among if len(texts) <= _SHORT_LIST else f"coalesce({among}, false)"
+            return around.format(among), around.format(for_few)
         case Between(key, axis, low, high):
             ends = f"{bind(low, 'float8')} AND {bind(high, 'float8')}"
             test = facet.format(f"f.scale = {bind(key_of(kb, key, axis), 'uuid')} AND f.place BETWEEN {ends}")

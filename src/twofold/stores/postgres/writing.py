@@ -14,11 +14,7 @@ from twofold.stores.postgres import postings, tallies
 from twofold.stores.postgres.statements import Connection, Tables, cleaned, copy, key_of, run
 from twofold.stores.protocol import NewChunk, PageWrite, StoredPage
 from twofold.stores.rows import TERM_COLUMNS
-from twofold.stores.schema import (
-    CHUNK_CONTEXT,
-    SECTIONS,
-    TERMS,
-)
+from twofold.stores.schema import CHUNK_CONTEXT, SECTIONS, TERMS
 
 _VECTOR_TYPES = ("int8", "text", "bytea")
 
