@@ -33,9 +33,12 @@ def _open(location: str, kb: str, create_store: bool, create_kb: bool) -> Store:
         return EmbeddedStore(Path(location).expanduser().absolute(), kb, create_store, create_kb)
     if scheme.lower() in ("postgresql", "postgres"):
         try:
-            from twofold.stores.postgres.store import PostgresStore
+            import psycopg  # noqa: F401
+            import psycopg_pool  # noqa: F401
         except ImportError as error:
             raise StoreError(_NO_DRIVER) from error
+        from twofold.stores.postgres.store import PostgresStore
+
         return PostgresStore(location, kb, create_store, create_kb)
     if scheme.lower().removesuffix("+https") in ("opensearch", "elasticsearch"):
         from twofold.stores.elastic.store import ElasticStore

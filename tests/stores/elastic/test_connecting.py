@@ -63,7 +63,7 @@ def test_an_unreachable_host_is_named(dead_host):
 
 
 def test_a_host_that_never_answers_is_given_up(monkeypatch):
-    monkeypatch.setattr(cluster_module, "_GREETING_SECONDS", 0.05)
+    monkeypatch.setattr(cluster_module, "_NODE_INFO_SECONDS", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         assert "timed out" in failure(f"opensearch://127.0.0.1:{silent.getsockname()[1]}")
 
