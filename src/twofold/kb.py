@@ -151,10 +151,10 @@ class KnowledgeBase:
 
     def delete(self, *ids: str | Iterable[str]) -> int:
         """Delete pages, and count those that existed."""
-        from twofold.ingest.sources.folder.vanished import trace_deleted
+        from twofold.ingest.sources.folder.tombstones import leave_tombstones
 
         wanted = [self._stored_id(page) for some in ids for page in ([some] if isinstance(some, str) else some)]
-        trace_deleted(self._indexer(None), wanted)
+        leave_tombstones(self._indexer(None), wanted)
         removed = self._store.delete_pages(wanted)
         self._maintenance.run(removed)
         return removed

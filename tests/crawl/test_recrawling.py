@@ -4,7 +4,7 @@ import pytest
 
 from twofold.errors import SourceError
 from twofold.ingest.sources.web import crawler
-from twofold.ingest.sources.web.frontier import Ledger
+from twofold.ingest.sources.web.frontier import Frontier
 
 ALL_THREE = ["s/", "s/a", "s/b"]
 
@@ -142,9 +142,9 @@ def test_broken_front_matter_hides_the_stored_copy_until_it_is_mended(kb, docs, 
             assert bool(kb.page("s/pay.md")) == is_public
 
 
-def test_the_ledger_of_a_larger_site_is_not_saved_more_often(site, crawl, monkeypatch):
-    saves, save = [], Ledger.save
-    monkeypatch.setattr(Ledger, "save", lambda ledger: saves.append(save(ledger)))
+def test_the_frontier_of_a_larger_site_is_not_saved_more_often(site, crawl, monkeypatch):
+    saves, save = [], Frontier.save
+    monkeypatch.setattr(Frontier, "save", lambda frontier: saves.append(save(frontier)))
     monkeypatch.setattr(crawler, "BATCH", 2)
     site.page("/docs/", "Welcome to the handbook.", *map(str, range(60)))
     for number in range(60):

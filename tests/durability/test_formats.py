@@ -143,7 +143,7 @@ def test_it_takes_writes_and_its_sources_follow_their_stored_rules(own_store, tm
         assert (row.title, row.text) == ("Gifts", "Gifts come wrapped.")
         assert list(kb.page("wiki/vpn", groups="staff").groups) == ["staff"]
         assert "/wiki/private/doors" not in dict(answered)
-        assert "/wiki/lost" in dict(answered), "it has no page and no link, so only the ledger knows it"
+        assert "/wiki/lost" in dict(answered), "it has no page and no link, so only the frontier knows it"
         assert pages(kb, "wasps nest under the roof", "vector")[0] == "wasps"
         status = kb.status()
         assert status.embeddings == {"ok": status.chunks, "pending": 0, "failed": 0}

@@ -67,13 +67,13 @@ def test_two_first_writers_that_detect_different_languages_both_succeed(tmp_path
 def test_a_rebuild_between_a_commit_and_its_maintenance_is_no_error(tmp_path, monkeypatch):
     fill(folder := tmp_path / "store", pages=1)
     with open_kb(folder) as writer, open_kb(folder) as other:
-        settle = writer._store.maintain
+        maintain = writer._store.maintain
 
         def overtaken(generation):
             monkeypatch.undo()
             other.configure(chunk_tokens=100)
             other.reembed()
-            settle(generation)
+            maintain(generation)
 
         monkeypatch.setattr(writer._store, "maintain", overtaken)
         assert writer.add(page_of(1)).added == 1

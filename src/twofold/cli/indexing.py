@@ -58,7 +58,7 @@ def index(
     kb: Kb = DEFAULT_KB,
     json: Json = False,
 ) -> None:
-    """Mirror sources: add, update and remove pages."""
+    """Sync sources: add, update and remove pages."""
     if group and public:
         raise InvalidInput("--group restricts these pages and --public opens them. Use one of them.")
     if watch and (dry_run or not all(kind_of(source).can_watch for source in sources)):

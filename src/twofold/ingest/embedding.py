@@ -1,8 +1,8 @@
 """Embeds the chunks that wait for a vector. A failure costs only the chunks that caused it."""
 
 import logging
-import threading
 from collections.abc import Sequence
+from threading import Event
 
 from twofold.cores import usable_cores
 from twofold.models import Embedder
@@ -15,20 +15,15 @@ log = logging.getLogger(__name__)
 
 _BATCH_A_CORE = 16
 # After this many batches in a row without one vector, the model is taken to be down.
-_MOST_DEAD_BATCHES = 3
+_MOST_FAILED_BATCHES = 3
 
 
 def embed_waiting(
-    store: Store,
-    generation: Generation,
-    embedder: Embedder,
-    report: IndexReport,
-    progress: Progress,
-    stop: threading.Event,
+    store: Store, generation: Generation, embedder: Embedder, report: IndexReport, progress: Progress, stop: Event
 ) -> None:
     """Try each pending or failed chunk once. Every batch is committed, so an interrupted run resumes."""
     counts = store.counts(generation)
-    done, after, dead_batches = 0, "", 0
+    done, after, failed_batches = 0, "", 0
     size = _BATCH_A_CORE * usable_cores()
     while not stop.is_set() and (batch := store.unembedded(generation, after, size)):
         progress("Embedding", done, counts.pending + counts.failed)
@@ -43,8 +38,8 @@ def embed_waiting(
             report.error = next(iter(errors.values()))
             log.warning("Could not embed %d chunks: %s", len(errors), report.error)
             store.fail_vectors(generation, list(errors), report.error)
-        dead_batches = 0 if vectors else dead_batches + 1
-        if is_down or dead_batches >= _MOST_DEAD_BATCHES:
+        failed_batches = 0 if vectors else failed_batches + 1
+        if is_down or failed_batches >= _MOST_FAILED_BATCHES:
             break
     if done:
         progress("Embedding", done, done)

@@ -22,12 +22,11 @@ _SAMPLE_OF_A_PAGE = 1000
 
 def language_of(pages: Sequence[Page]) -> str:
     prose = (plain(page.text[: 4 * _SAMPLE_OF_A_PAGE], keep_code=False) for page in pages)
-    return detect(
-        "\n".join(f"{page.title} {text[:_SAMPLE_OF_A_PAGE]}" for page, text in zip(pages, prose, strict=True))
-    )
+    samples = (f"{page.title} {text[:_SAMPLE_OF_A_PAGE]}" for page, text in zip(pages, prose, strict=True))
+    return detect("\n".join(samples))
 
 
-def recipe(settings: Settings, language: str, embedder: Embedder) -> Generation:
+def new_generation(settings: Settings, language: str, embedder: Embedder) -> Generation:
     return Generation(
         id=uuid.uuid4().hex,
         analyser=analysis.VERSION,

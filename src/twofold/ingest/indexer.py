@@ -1,4 +1,4 @@
-"""One run of writes. Pages are committed in batches, for keyword search first."""
+"""One run of writes. Pages are committed in batches, and keyword search finds them before they are embedded."""
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from twofold.cores import usable_cores
 from twofold.errors import InvalidInput
 from twofold.ingest.chunking.preparer import Preparer
 from twofold.ingest.chunking.workers import prepare_in_workers
-from twofold.ingest.generations import language_of, rebuild, recipe
+from twofold.ingest.generations import language_of, new_generation, rebuild
 from twofold.ingest.near_groups import NearGroups
 from twofold.ingest.pages import checked, page_digest
 from twofold.ingest.readers import added_page
@@ -98,12 +98,12 @@ class Indexer:
             raise InvalidInput("There is nothing to embed yet. Give the embedder to `twofold index` instead.")
         language = self._settings.language or current.language
         embedder = embedder or self._models.next_embedder(current, language)
-        wanted = recipe(self._settings, language, embedder)
+        wanted = new_generation(self._settings, language, embedder)
         if replace(wanted, id=current.id) != current:
             self._rebuild(current, wanted, on_device(embedder, self._settings.device))
 
     def _generation_for_workers(self) -> Generation | None:
-        """Another process must be able to load its embedder by name, and have no writer to call."""
+        """None unless another process can load its embedder by name, and no language model writes chunk contexts."""
         generation = self._generation()
         if generation is None or generation.writer or usable_cores() == 1:
             return None
@@ -143,7 +143,7 @@ class Indexer:
     def _first_generation(self, pages: list[Page]) -> Generation:
         language = self._settings.language or language_of(pages)
         embedder = self._models.next_embedder(None, language)
-        return self._rebuild(None, recipe(self._settings, language, embedder), embedder)
+        return self._rebuild(None, new_generation(self._settings, language, embedder), embedder)
 
     # `DryRun` overrides each method from here on. No other may change the store.
 

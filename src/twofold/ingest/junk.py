@@ -3,7 +3,7 @@
 import re
 
 _LONGEST_NOTICE = 600
-# The share of a notice's words that may be its own, such as a site's name.
+# The share of a notice's words that may be outside the stock vocabulary below, such as a site's name.
 _OWN_SHARE = 0.12
 NOT_FOUND = "a not-found notice"
 LOGIN_WALL = "a login wall"
@@ -58,7 +58,7 @@ def junk_reason(title: str, body: str) -> str:
     said = body.lower().replace("’", "'").removeprefix(f"{title.lower()}\n")
     words = re.findall(r"\w+", said)
     own = [word for word in words if word not in _STOCK]
-    # A notice that names a code is somebody's answer.
+    # A page that names an error code is likely to document it.
     names_code = _CODE.search(title) or any(re.search(r"[\d_]", word) for word in own)
     if len(own) > _OWN_SHARE * len(words) or names_code or _ADVICE.search(said):
         return ""

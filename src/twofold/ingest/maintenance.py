@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from twofold.ingest.embedding import embed_waiting
 from twofold.models import Embedder
@@ -51,12 +52,11 @@ class Maintenance:
 
     def _update_indexes(self) -> Generation | None:
         """Returns the active generation, or None if a rebuild replaced it meanwhile: that does its own maintenance."""
-        try:
+        with suppress(StaleGeneration):
             if generation := self._store.generation():
                 self._store.maintain(generation)
-        except StaleGeneration:
-            return None
-        return generation
+            return generation
+        return None
 
     def _embed(self, report: IndexReport, progress: Progress) -> None:
         with self._embedding:

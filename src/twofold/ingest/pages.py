@@ -30,12 +30,8 @@ def checked(page: Page) -> Page:
     """The page with plain JSON metadata and a list of groups, or the reason why it cannot be kept."""
     if not isinstance(page, Page):
         raise InvalidInput(f"Expected a twofold.Page, not {type(page).__name__}.")
-    if (
-        not isinstance(page.id, str)
-        or not page.id.strip()
-        or len(page.id) > _LONGEST_ID
-        or page.id != storable(page.id)
-    ):
+    is_text = isinstance(page.id, str) and page.id == storable(page.id)
+    if not is_text or not page.id.strip() or len(page.id) > _LONGEST_ID:
         raise InvalidInput(f"A page's id must be text of 1 to {_LONGEST_ID:,} characters, not {page.id!r:.80}.")
     title, url, metadata = page.title or "", page.url or "", page.metadata or {}
     if not all(isinstance(part, str) for part in (page.text, title, url)) or not isinstance(metadata, Mapping):

@@ -1,4 +1,4 @@
-"""Tells whether two texts share much of their wording, from a sample of the hashes of their three-word runs."""
+"""Near-duplicate detection by shingles: hashes of three words in a row, sampled into bottom-k sketches."""
 
 import base64
 import re
@@ -16,10 +16,10 @@ Hashes = NDArray[np.uint32]
 RELATED = 0.4
 # Scripts that are written with spaces come early in Unicode. In the others, each character counts as a word.
 _WORD = re.compile(r"[^\W\u0e00-\u1dff\u2e80-\U0010ffff]+|\w")
-_RUN = 3
+_WORDS = 3
 _LEAST_SAMPLE, _ONE_IN = 128, 8
-# A run that more sketches than this hold is boilerplate. Looking up all of them would take quadratic time.
-_MOST_HOLDERS = 20
+# A shingle that more sketches than this hold is boilerplate. Looking up all of them would take quadratic time.
+_LONGEST_POSTINGS = 20
 _MOST_CANDIDATES = 100
 
 
@@ -27,31 +27,31 @@ class Shingles:
     def __init__(self, text: str) -> None:
         self._text, self._words = text, list(_WORD.finditer(text))
         words = np.array([zlib.crc32(word[0].casefold().encode()) for word in self._words], np.uint32)
-        self._in_order = np.zeros(max(len(words) - _RUN + 1, min(len(words), 1)), np.uint32)
-        for offset in range(min(_RUN, len(words))):
+        self._in_order = np.zeros(max(len(words) - _WORDS + 1, min(len(words), 1)), np.uint32)
+        for offset in range(min(_WORDS, len(words))):
             mixed = (self._in_order ^ words[offset : offset + len(self._in_order)]) * np.uint32(0x9E3779B1)
             self._in_order = mixed ^ (mixed >> 15)
         self.hashes: Hashes = np.unique(self._in_order)
 
-    def sketch(self) -> "Sketch":
-        return Sketch(self.hashes[: max(_LEAST_SAMPLE, len(self.hashes) // _ONE_IN)], len(self.hashes))
+    def sketch(self, sample: int | None = None) -> "Sketch":
+        return Sketch(self.hashes[: sample or max(_LEAST_SAMPLE, len(self.hashes) // _ONE_IN)], len(self.hashes))
 
     def phrases(self, hashes: Hashes) -> Iterator[str]:
         """The words behind some of this text's hashes."""
         for first in np.unique(self._in_order, return_index=True)[1][np.searchsorted(self.hashes, hashes)]:
-            run = self._words[first : first + _RUN]
+            run = self._words[first : first + _WORDS]
             yield self._text[run[0].start() : run[-1].end()]
 
 
 class Overlap(NamedTuple):
-    """`shared` lies among the `old` sampled runs of a sketch, and the `new` runs of a text that could be sampled."""
+    """The `shared` shingles, of `old` in a sketch and `new` in a text. Only hashes in the sketch's range count."""
 
     shared: Hashes
     old: int
     new: int
 
     @property
-    def likeness(self) -> float:
+    def similarity(self) -> float:
         return len(self.shared) / max(self.old, self.new)
 
 
@@ -87,6 +87,6 @@ class SketchIndex(Generic[T]):
     def candidates(self, text: Shingles) -> list[T]:
         """The items that share a shingle with the text, those that share most first."""
         starts, ends = (np.searchsorted(self._hashes, text.hashes, side) for side in ("left", "right"))
-        spans = zip(starts[starts < ends], np.minimum(ends, starts + _MOST_HOLDERS)[starts < ends], strict=True)
+        spans = zip(starts[starts < ends], np.minimum(ends, starts + _LONGEST_POSTINGS)[starts < ends], strict=True)
         counts = Counter(at for start, end in spans for at in self._postings[start:end].tolist())
         return [self._items[at] for at, _ in counts.most_common(_MOST_CANDIDATES)]

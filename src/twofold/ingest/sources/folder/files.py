@@ -42,23 +42,20 @@ class File:
         if not path.is_file():
             raise InvalidInput("it is not a regular file")
         content = path.read_bytes()
-        of_rows = []
-        if holds_records(path):
-            of_rows = [COLUMNS.to_row(source.columns), [[one.place, one.groups] for one in source.rules.within(path)]]
-        shaping = [reading.VERSION, source.base_url, source.ignore_noindex, source.rules.of_file(path).groups, of_rows]
-        return cls(source, path, content, digest_of(content, json.dumps(shaping)))
+        row_rules = [[rule.path, rule.groups] for rule in source.rules.within(path)] if holds_records(path) else None
+        for_rows = [] if row_rules is None else [COLUMNS.to_row(source.columns), row_rules]
+        options = [reading.VERSION, source.base_url, source.ignore_noindex, source.rules.of_file(path).groups, for_rows]
+        return cls(source, path, content, digest_of(content, json.dumps(options)))
 
     def pages(self) -> FilePages:
         """A row has a digest of its own, so that one edit in an export rewrites one page."""
         source, has_rows = self.source, holds_records(self.path)
         read = read_pages(source.page_id(self.path), self.content, self.path.suffix.lower(), source.columns)
         pages, rule = [], source.rules.of_file(self.path)
-        ruled_rows = {
-            source.page_id(Path(one.place)): one for one in (source.rules.within(self.path) if has_rows else ())
-        }
+        row_rules = {source.page_id(Path(one.path)): one for one in source.rules.within(self.path)} if has_rows else {}
         for page in read.pages:
             page_id, unlisted = composed(page.id), read.unlisted.get(page.id, "")
-            groups = page.groups or ruled_rows.get(page_id, rule).groups
+            groups = page.groups or row_rules.get(page_id, rule).groups
             page = checked(replace(page, id=page_id if has_rows else page.id, groups=groups, url=self._url(page)))
             junk = "" if unlisted == reading.NOINDEX and source.ignore_noindex else unlisted
             pages.append(StoredPage(page, source.name, page_digest(page) + junk if has_rows else self.digest, junk))
@@ -67,18 +64,18 @@ class File:
     def is_stored(self, records: Records, digests: Mapping[str, str]) -> bool:
         """Whether the stored pages with these digests are the ones that the file gives. It is not parsed for this."""
         if holds_records(self.path):
-            return bool(records.record(self._record) == self._seal(digests))
+            return bool(records.record(self._record) == self._checksum(digests))
         return dict(digests) == {self.source.page_id(self.path): self.digest}
 
     def note_stored(self, records: Records, digests: Mapping[str, str]) -> None:
         if holds_records(self.path):
-            update_record(records, self._record, lambda _: self._seal(digests))
+            update_record(records, self._record, lambda _: self._checksum(digests))
 
     @property
     def _record(self) -> str:
         return f"rows:{self.source.page_id(self.path)}"
 
-    def _seal(self, digests: Mapping[str, str]) -> str:
+    def _checksum(self, digests: Mapping[str, str]) -> str:
         return digest_of(self.digest, *(part for pair in sorted(digests.items()) for part in pair))
 
     def _url(self, page: Page) -> str:

@@ -1,4 +1,4 @@
-"""Remembers each folder source's name and place, how it is read, and the groups that were given for its files."""
+"""Remembers each folder source's name and root, how it is read, and the groups that were given for its files."""
 
 import copy
 import os
@@ -8,8 +8,7 @@ from typing import Any
 
 from twofold.errors import SourceError
 from twofold.ingest.options import SourceOptions
-from twofold.ingest.sources.folder.group_rules import GroupRules
-from twofold.ingest.sources.folder.source import COLUMNS, Source
+from twofold.ingest.sources.folder.source import COLUMNS, GroupRules, Source
 from twofold.stores.protocol import Records, update_record
 from twofold.text.folding import composed, storable
 
@@ -17,7 +16,7 @@ _RECORD = "sources"
 
 
 class Sources:
-    """A working copy of the record. A rule's place is relative to its source's root, or absolute if outside it."""
+    """A working copy of the record. A rule's path is relative to its source's root, or absolute if outside it."""
 
     def __init__(self, record: Any) -> None:
         self.known: dict[str, dict[str, Any]] = copy.deepcopy(record or {})
@@ -93,18 +92,18 @@ class Sources:
         return name
 
     def set_rules(self, name: str, rules: Mapping[Path, Sequence[str]]) -> None:
-        """Each replaces the rule for its place, and those for a file's rows. No groups lifts them."""
-        root, wanted = self._root(name), {Path(composed(str(place))): place.is_file() for place in rules}
+        """Each replaces the rule for its path, and those for a file's rows. No groups lifts them."""
+        root, wanted = self._root(name), {Path(composed(str(path))): path.is_file() for path in rules}
         for other, known in self.known.items():
             # One folder under two names may well have two audiences.
             if other == name or self._root(other) != root:
-                places = {key: Path(composed(str(self._root(other) / key))) for key in known["groups"]}
-                for key, path in places.items():
+                paths = {key: Path(composed(str(self._root(other) / key))) for key in known["groups"]}
+                for key, path in paths.items():
                     if path in wanted or any(map(wanted.get, path.parents)):
                         del known["groups"][key]
-        for place, groups in rules.items():
+        for path, groups in rules.items():
             if groups:
-                key = place.relative_to(root).as_posix() if place.is_relative_to(root) else str(place)
+                key = path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
                 self.known[name]["groups"][key] = list(groups)
 
     def _follow_links(self, target: Path) -> None:
@@ -118,21 +117,21 @@ class Sources:
                     known.setdefault("links", {})[link] = str(new)
 
     def _move(self, name: str, old: Path, new: Path, moves_root: bool) -> None:
-        """Rules hold in the new place, and still in the old one where that remains."""
+        """Rules hold at the new path, and still in the old one where that remains."""
         rules = self._rules(name)
-        carried = [rules.nearest(old)._replace(place=composed(str(old))), *rules.within(old)]
+        carried = [rules.nearest(old)._replace(path=composed(str(old))), *rules.within(old)]
         for other, known in self.known.items():
             root = self._root(other)
             if moves_root and root.is_relative_to(old) and (other == name or not root.exists()):
                 known |= {"root": str(new / root.relative_to(old)), "read_at": 0}
-        for place, groups in carried:
-            below = Path(place).relative_to(composed(str(old)))
+        for ruled, groups in carried:
+            below = Path(ruled).relative_to(composed(str(old)))
             for path in (new / below, *([old / below] if old.exists() and old.resolve() == old else [])):
                 if groups and self._rules(name).nearest(path).groups != groups:
                     self.set_rules(name, {path: groups})
 
     def _rules(self, name: str) -> GroupRules:
-        """Where two sources have a rule for one place, each follows its own."""
+        """Where two sources have a rule for one path, each follows its own."""
         known = (*self.known.values(), self.known[name])
         return GroupRules(
             {str(Path(one["root"], key)): groups for one in known for key, groups in one["groups"].items() if groups}

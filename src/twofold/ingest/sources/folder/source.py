@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from twofold.ingest.options import Columns
 from twofold.ingest.readers import RECORD_SUFFIXES
-from twofold.ingest.sources.folder.group_rules import GroupRules
 from twofold.ingest.sources.globs import selector
 from twofold.stores.schema import Schema
 from twofold.text.folding import composed, storable
@@ -18,9 +18,37 @@ COLUMNS = Schema(Columns, "id", "title", "body", "url")
 _SECOND = 1_000_000_000
 
 
+class Rule(NamedTuple):
+    """The groups that were given for a file or folder, as by `--group`."""
+
+    path: str = ""
+    groups: tuple[str, ...] = ()
+
+
+class GroupRules:
+    """The nearest rule counts, whichever source it was given with. So indexing a parent opens nothing up."""
+
+    def __init__(self, groups_by_path: Mapping[str, list[str]]) -> None:
+        self._groups = {composed(path): tuple(groups) for path, groups in groups_by_path.items() if groups}
+
+    def nearest(self, path: Path) -> Rule:
+        keys = (composed(str(one)) for one in (path, *path.parents) if self._groups)
+        return next((Rule(key, self._groups[key]) for key in keys if key in self._groups), Rule())
+
+    def of_file(self, path: Path) -> Rule:
+        """A link is as restricted as the file that it leads to."""
+        linked = self.nearest(path.resolve()) if self._groups and path.is_symlink() else Rule()
+        return linked if linked.groups else self.nearest(path)
+
+    def within(self, folder: Path) -> list[Rule]:
+        """The rules for the folder itself, and for all below it."""
+        top = composed(str(folder))
+        return [Rule(path, groups) for path, groups in sorted(self._groups.items()) if Path(path).is_relative_to(top)]
+
+
 @dataclass(frozen=True)
 class Source:
-    """`target` is what this run mirrors: the root, or one file or folder below it."""
+    """`target` is what this run syncs: the root, or one file or folder below it."""
 
     name: str
     root: Path
@@ -65,8 +93,8 @@ class Source:
     def is_untouched(self, path: Path) -> bool:
         """Whether the file is surely the one that the last run read. Renaming a folder touches only that folder."""
         try:
-            places = (path, *path.parents[: len(path.parts) - len(self.root.parts)])
-            times = (max(state.st_ctime_ns, state.st_mtime_ns) for state in map(os.stat, places))
+            chain = (path, *path.parents[: len(path.parts) - len(self.root.parts)])
+            times = (max(state.st_ctime_ns, state.st_mtime_ns) for state in map(os.stat, chain))
             # Some file systems round times down to one or two whole seconds.
             latest = max(time if time % _SECOND else time + 2 * _SECOND for time in times)
             return latest < self.read_at and not path.is_symlink()

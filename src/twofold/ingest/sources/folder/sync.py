@@ -1,4 +1,4 @@
-"""Makes a knowledge base follow a folder or a file. In doubt, nothing is deleted, and nothing stays public."""
+"""Syncs a folder or a file. In doubt, nothing is deleted, and nothing stays public."""
 
 import time
 from collections.abc import Mapping
@@ -14,14 +14,14 @@ from twofold.ingest.sources.folder.inheritance import inherit_groups
 from twofold.ingest.sources.folder.listing import Listing, list_files
 from twofold.ingest.sources.folder.records import Sources, change_sources
 from twofold.ingest.sources.folder.source import Source
+from twofold.ingest.sources.folder.tombstones import find_vanished, save_tombstones
 from twofold.ingest.sources.folder.updates import Update
-from twofold.ingest.sources.folder.vanished import find_vanished, save_traces
 
 _LINK = "it is a link out of the source. Index its target instead"
 _FORMATS = f"twofold reads {', '.join(SUFFIXES)} files that are not hidden or excluded."
 # A build that says noindex throughout also has files that cannot say it, such as PDFs and page sources.
 _NOINDEX_SHARE = 1 / 3
-# File times lag the clock by up to this, so a run lasts this long, or the next change could look older than it.
+# File times lag the clock by up to this. A run waits that out, or a later edit could look older than the run.
 _CLOCK_TICK_NS = 10_000_000
 
 
@@ -43,13 +43,13 @@ def sync_folder(indexer: Indexer, location: str, options: SourceOptions, taken: 
         if options.groups is not None:
             sources.set_rules(name, {target: options.groups})
 
-    # Traces come first, while the rules still say what restricted each vanished page.
+    # Tombstones come first, while the rules still say what restricted each vanished page.
     listed = set(map(before.source(name).page_id, listing.files))
-    save_traces(indexer, find_vanished(indexer, before, before.source(name, target), listed))
+    save_tombstones(indexer, find_vanished(indexer, before, before.source(name, target), listed))
     sources = change_sources(indexer, register)
     sources, conflicts = inherit_groups(indexer, sources, sources.source(name, target), listing.files, options)
     source = sources.source(name, target)
-    if options.groups == ():
+    if options.groups == ():  # --public
         _warn_of_remaining_groups(indexer, source)
     report.prefixes.append(source.page_id(target) + ("/" if target.is_dir() else ""))
     report.skipped |= {source.page_id(link): _LINK for link in listing.links}
@@ -76,17 +76,17 @@ def sync_folder(indexer: Indexer, location: str, options: SourceOptions, taken: 
 def _warn_of_remaining_groups(indexer: Indexer, source: Source) -> None:
     """--public lifts only the rule for the very path that it is given."""
     for rule in sorted({source.rules.nearest(source.target), *source.rules.within(source.target)}):
-        if rule.groups and Path(rule.place).exists():
-            warning = f"it is still for {', '.join(rule.groups)}. To lift that, index {rule.place} with --public"
-            indexer.warn(source.page_id(Path(rule.place)), warning)
+        if rule.groups and Path(rule.path).exists():
+            warning = f"it is still for {', '.join(rule.groups)}. To lift that, index {rule.path} with --public"
+            indexer.warn(source.page_id(Path(rule.path)), warning)
 
 
 def _warn_of_noindex(indexer: Indexer, source: Source, pages: set[str]) -> None:
     hidden = indexer.store.hidden_pages(indexer.scope)
     count = sum(hidden.get(page) == NOINDEX for page in pages)
     if count and count >= _NOINDEX_SHARE * len(pages):
-        way_on = "If this is a preview or an intranet build, index it with --ignore-noindex"
-        indexer.warn(source.page_id(source.target), f"{count:,} of its {len(pages):,} pages say noindex. {way_on}")
+        advice = "If this is a preview or an intranet build, index it with --ignore-noindex"
+        indexer.warn(source.page_id(source.target), f"{count:,} of its {len(pages):,} pages say noindex. {advice}")
 
 
 def _sync_empty(indexer: Indexer, target: Path, options: SourceOptions, listing: Listing) -> None:
@@ -96,7 +96,7 @@ def _sync_empty(indexer: Indexer, target: Path, options: SourceOptions, listing:
     source = sources.find(target, options.name)
     pages = [page for some in stored_versions(indexer, source)[1].values() for page in some] if source else []
     if source and options.prune:
-        save_traces(indexer, find_vanished(indexer, sources, source, ()))
+        save_tombstones(indexer, find_vanished(indexer, sources, source, ()))
         indexer.delete(pages)
         if not target.exists() and target == source.root:
             change_sources(indexer, lambda sources: sources.known.pop(source.name, None))

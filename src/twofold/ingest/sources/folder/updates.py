@@ -10,7 +10,7 @@ from twofold.ingest.sources.folder.listing import reason_of
 from twofold.ingest.sources.folder.source import Source
 from twofold.stores.protocol import StoredPage
 
-_TWIN = "another file has this name, with its accents stored in another way. Rename one"
+_SAME_NAME = "another file has this name, with its accents stored in another way. Rename one"
 
 
 class Update:
@@ -24,7 +24,7 @@ class Update:
         self._unchanged = 0
 
     def read(self, files: list[Path]) -> int:
-        """Counts the pages that have not changed."""
+        """Writes the pages that have changed, and counts those that have not."""
         self._indexer.put(self._changed(files), self._stored)
         return self._unchanged
 
@@ -41,7 +41,7 @@ class Update:
         for done, path in enumerate(files):
             self._indexer.progress("Reading", done, len(files))
             if (file_id := self._source.page_id(path)) in seen:
-                self._report.skipped[file_id] = _TWIN
+                self._report.skipped[file_id] = _SAME_NAME
                 continue
             seen.add(file_id)
             try:
@@ -78,7 +78,7 @@ class Update:
                 else:
                     yield stored
         self.present.update(now)
-        if not left_out:  # What is left out is counted in every run, so that file is read in every run.
+        if not left_out:  # A file with left-out rows is parsed in every run, so that each report lists them.
             file.note_stored(self._indexer, now)
 
     def _keep_copy(self, file_id: str, reason: str, is_read: bool = False, may_have_changed: bool = True) -> None:

@@ -3,61 +3,59 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from textwrap import shorten
 from urllib.parse import unquote
 
 from rapidfuzz.distance import Indel
 
-from twofold.ingest.indexer import Indexer
 from twofold.ingest.junk import LOGIN_WALL, NOT_FOUND, OUTAGES, plain, replaced_by_notice, web_junk_reason
 from twofold.ingest.sources.web.boilerplate import repeated_blocks
 from twofold.ingest.sources.web.copies import OWN_GROUPS, Copies
 from twofold.ingest.sources.web.documents import Document
-from twofold.ingest.sources.web.frontier import Ledger, State
-from twofold.ingest.sources.web.hiding import ASKS_FOR_LOGIN, Hiding
-from twofold.ingest.sources.web.sites import add_boilerplate
+from twofold.ingest.sources.web.frontier import Frontier, State
+from twofold.ingest.sources.web.removal import ASKS_FOR_LOGIN, Hiding
 from twofold.records import Page
 from twofold.stores.protocol import StoredPage
 
 BATCH = 200
 _SOFT_404 = "a soft 404: the site gives this page for addresses that do not exist"
-_STAND_IN = "the same text as other pages that used to differ"
-_DEPARTED = (State.GONE, State.MOVED, State.CLOSED, State.UNLISTED)
+_PLACEHOLDER = "the same text as other pages that used to differ"
+_NOT_SERVED = (State.GONE, State.MOVED, State.CLOSED, State.UNLISTED)
 _ALIKE = 0.6
-_LONGEST_STAND_IN = 600
+_LONGEST_PLACEHOLDER = 600
 
 
-class Judge:
-    def __init__(
-        self, indexer: Indexer, copies: Copies, ledger: Ledger, hiding: Hiding, missing: Page | None, prune: bool
-    ) -> None:
-        """`missing` is what the site gave for an address that cannot exist."""
-        self._indexer, self._copies, self._ledger, self._prune = indexer, copies, ledger, prune
+class PageClassifier:
+    def __init__(self, copies: Copies, frontier: Frontier, hiding: Hiding, soft_404: Page | None, prune: bool) -> None:
+        """`soft_404` is what the site gave for an address that cannot exist."""
+        self._copies, self._frontier, self._prune = copies, frontier, prune
         self._hiding = hiding
-        self._missing = _shape(missing) if missing else None
-        self._owners = {copies.fingerprint(place): place for place in copies.digests if copies.is_good(place)}
+        self._soft_404 = _words(soft_404) if soft_404 else None
+        self._owners = {copies.fingerprint(path): path for path in copies.digests if copies.is_good(path)}
         self._replaced: defaultdict[str, set[str]] = defaultdict(set)
         self._writes: dict[str, StoredPage] = {}
-        self._has_learnt = False
+        self._is_first_batch = True
 
-    def settle(self, documents: Mapping[str, Document], is_last: bool) -> dict[str, Document]:
-        """Judge and write a batch. Returns the documents that wait for their canonical page."""
-        copies, start = self._copies, self._copies.site.area.place_of(self._copies.site.start)
-        changed = {place: one for place, one in documents.items() if one.fingerprint != copies.fingerprint(place)}
-        self._learn_boilerplate(changed, start or "")
-        for place, document in changed.items():
-            if copies.is_good(place) and document.fingerprint not in self._owners:
-                self._replaced[document.fingerprint].add(copies.fingerprint(place))
+    def write(self, documents: Mapping[str, Document], is_last: bool) -> dict[str, Document]:
+        """Classify and write a batch. Returns the documents that wait for their canonical page."""
+        copies, start = self._copies, self._copies.site.area.path_of(self._copies.site.start)
+        changed = {path: one for path, one in documents.items() if one.fingerprint != copies.fingerprint(path)}
+        if self._is_first_batch:
+            self._learn_boilerplate(changed, start or "")
+            self._is_first_batch = False
+        for path, document in changed.items():
+            if copies.is_good(path) and document.fingerprint not in self._owners:
+                self._replaced[document.fingerprint].add(copies.fingerprint(path))
         waiting = {}
-        # A start page that looks like a missing one is judged by how the rest of the site fares.
-        for place in sorted(
-            documents, key=lambda at: (documents[at].canonical is not None, self._is_missing(documents[at]))
-        ):
-            document = documents[place]
+        # A start page that looks like the soft 404 is classified by how the rest of the site fares.
+        order = {path: (one.canonical is not None, self._is_soft_404(one)) for path, one in documents.items()}
+        for path in sorted(documents, key=order.__getitem__):
+            document = documents[path]
             if self._is_waiting(document.canonical) and document.canonical not in documents and not is_last:
-                waiting[place] = document
+                waiting[path] = document
             else:
-                self._judge(place, document, place == start)
+                self._classify(path, document, path == start)
         copies.put(list(self._writes.values()))
         self._writes = {}
         return waiting
@@ -65,29 +63,26 @@ class Judge:
     def _learn_boilerplate(self, changed: Mapping[str, Document], start: str) -> None:
         """From a run's first batch only, which spans the top of the site. Later ones may all be of one section."""
         copies = self._copies
-        if self._has_learnt:
-            return
-        self._has_learnt = True
         texts = list(dict.fromkeys(one.page.text for one in changed.values() if one.is_html))
-        others = sum(copies.is_good(place) and place not in changed for place in copies.digests)
+        others = sum(copies.is_good(path) and path not in changed for path in copies.digests)
         home = changed[start].page if start in changed else copies.page(start)
         blocks = repeated_blocks(texts, min(BATCH, len(texts) + others), home.text if home else "")
         if new := [block for key, block in blocks.items() if key not in copies.site.boilerplate]:
-            copies.site = add_boilerplate(self._indexer, copies.site, blocks)
-            copies.follow_setup()
+            copies.update_site(lambda site: replace(site, boilerplate=sorted({*site.boilerplate, *blocks})))
+            copies.apply_setup()
             quoted = ", ".join(f'"{shorten(plain(block), 100, placeholder="…")}"' for block in new)
-            self._indexer.warn(copies.site.name, f"This is cut as boilerplate, since most pages repeat it: {quoted}")
+            copies.indexer.warn(copies.site.name, f"This is cut as boilerplate, since most pages repeat it: {quoted}")
 
-    def _judge(self, place: str, document: Document, is_start: bool) -> None:
-        copies, entry, report = self._copies, self._ledger.entries[place], self._indexer.report
-        junk = self._junk(place, document, is_start)
-        is_same = document.fingerprint == copies.fingerprint(place)
+    def _classify(self, path: str, document: Document, is_start: bool) -> None:
+        copies, entry, report = self._copies, self._frontier.entries[path], self._copies.indexer.report
+        junk = self._junk(path, document, is_start)
+        is_same = document.fingerprint == copies.fingerprint(path)
         if junk == LOGIN_WALL or document.has_password_field:
             entry.cause = ASKS_FOR_LOGIN
-        old = None if is_same or not copies.is_good(place) else copies.page(place)
-        if old and self._stands_in(place, document, old, junk):
+        old = None if is_same or not copies.is_good(path) else copies.page(path)
+        if old and self._is_placeholder(path, document, old, junk):
             return
-        if not junk and not document.unlisted and (original := self._original(place, document)) is not None:
+        if not junk and not document.unlisted and (original := self._original(path, document)) is not None:
             entry.state, entry.target = State.MOVED, original
             return
         entry.state = State.DOUBTFUL if junk else State.LIVE
@@ -96,20 +91,20 @@ class Judge:
         # Without its fingerprint the page is read again, once its canonical page is known.
         entry.fingerprint = "" if self._is_waiting(document.canonical) else document.fingerprint
         if not junk:
-            self._owners[document.fingerprint] = place
-        if is_same and junk == copies.junk.get(place, ""):
-            report.unchanged += place not in copies.written
+            self._owners[document.fingerprint] = path
+        if is_same and junk == copies.junk.get(path, ""):
+            report.unchanged += path not in copies.written
             return
-        stored = copies.dress(place, document.page, document.fingerprint, junk)
-        if entry.state == State.UNLISTED and copies.is_good(place) and not (old and _has_new_groups(document, old)):
-            self._hiding.hold(place, stored)
+        stored = copies.to_stored(path, document.page, document.fingerprint, junk)
+        if entry.state == State.UNLISTED and copies.is_good(path) and not (old and _has_new_groups(document, old)):
+            self._hiding.hold(path, stored)
         else:
-            self._writes[place] = stored
+            self._writes[path] = stored
 
-    def _stands_in(self, place: str, document: Document, old: Page, junk: str) -> bool:
-        """Whether the document must not replace the good page `old`. If so, it settles what becomes of that."""
-        entry = self._ledger.entries[place]
-        doubt = junk or self._doubt(place, document, old)
+    def _is_placeholder(self, path: str, document: Document, old: Page, junk: str) -> bool:
+        """Whether the document must not replace the good page `old`. If so, it sets the state of the path."""
+        entry = self._frontier.entries[path]
+        doubt = junk or self._why_suspect(path, document, old)
         if not doubt or _has_new_groups(document, old):
             return False
         if junk == NOT_FOUND:
@@ -118,60 +113,60 @@ class Judge:
             entry.state, entry.cause = State.CLOSED, f"it is now {doubt}" if doubt == LOGIN_WALL else document.unlisted
         elif self._prune:
             return False
-        elif self._copies.is_outdated(place) and doubt not in OUTAGES:
+        elif self._copies.is_outdated(path) and doubt not in OUTAGES:
             entry.state, entry.cause = State.CLOSED, f"it is now {doubt}, and an older twofold read the stored copy"
         else:
             entry.state = State.DOUBTFUL
-            self._indexer.report.skipped[old.id] = f"it is now {doubt}. The stored copy stays, unless you pass --prune"
+            self._copies.skip(path, f"it is now {doubt}. The stored copy stays, unless you pass --prune")
         return True
 
-    def _junk(self, place: str, document: Document, is_start: bool) -> str:
+    def _junk(self, path: str, document: Document, is_start: bool) -> str:
         page = document.page
-        text = self._copies.text_of(place, page)
+        text = self._copies.text_of(path, page)
         reason = web_junk_reason(page.title, text, document.has_password_field)
         if page.text.strip() and not text and reason != LOGIN_WALL:
             return "only boilerplate that other pages repeat"
-        if reason or not self._is_missing(document):
+        if reason or not self._is_soft_404(document):
             return reason
         # Many sites answer every unknown address with their home page.
         is_home = is_start and (
-            not self._copies.is_good(place)
-            or self._copies.is_outdated(place)
-            or document.fingerprint == self._copies.fingerprint(place)
-            or len(text) > _LONGEST_STAND_IN
-            or any(entry.state == State.LIVE for entry in self._ledger.entries.values())
+            not self._copies.is_good(path)
+            or self._copies.is_outdated(path)
+            or document.fingerprint == self._copies.fingerprint(path)
+            or len(text) > _LONGEST_PLACEHOLDER
+            or any(entry.state == State.LIVE for entry in self._frontier.entries.values())
         )
         return "" if is_home else _SOFT_404
 
-    def _doubt(self, place: str, document: Document, old: Page) -> str:
+    def _why_suspect(self, path: str, document: Document, old: Page) -> str:
         """Why a change looks like an outage or a login wall, although the new text would pass on its own."""
-        notice = replaced_by_notice(old.text, self._copies.text_of(place, document.page), document.has_password_field)
-        return notice or (_STAND_IN if len(self._replaced[document.fingerprint]) > 1 else "")
+        notice = replaced_by_notice(old.text, self._copies.text_of(path, document.page), document.has_password_field)
+        return notice or (_PLACEHOLDER if len(self._replaced[document.fingerprint]) > 1 else "")
 
-    def _original(self, place: str, document: Document) -> str | None:
-        """The place of the page that this one copies."""
-        entries, copies = self._ledger.entries, self._copies
+    def _original(self, path: str, document: Document) -> str | None:
+        """The path of the page that this one copies."""
+        entries, copies = self._frontier.entries, self._copies
         target = document.canonical
         if target is not None and target in entries and entries[target].state == State.LIVE:
             page = self._writes[target].page if target in self._writes else copies.page(target)
             # Some sites name one canonical page on all of theirs, so the claim is checked.
-            if page and _are_alike(page.text, copies.text_of(place, document.page)):
+            if page and _are_alike(page.text, copies.text_of(path, document.page)):
                 return target
-        owner = self._owners.get(document.fingerprint, place)
-        if owner == place or owner not in entries or entries[owner].state in _DEPARTED:
+        owner = self._owners.get(document.fingerprint, path)
+        if owner == path or owner not in entries or entries[owner].state in _NOT_SERVED:
             return None
         holds = self._writes[owner].digest if owner in self._writes else copies.fingerprint(owner)
         return owner if holds.endswith(document.fingerprint) else None
 
-    def _is_waiting(self, place: str | None) -> bool:
-        entry = None if place is None else self._ledger.entries.get(place)
+    def _is_waiting(self, path: str | None) -> bool:
+        entry = None if path is None else self._frontier.entries.get(path)
         return entry is not None and entry.state == State.WAITING
 
-    def _is_missing(self, document: Document) -> bool:
-        if self._missing is None:
+    def _is_soft_404(self, document: Document) -> bool:
+        if self._soft_404 is None:
             return False
         # The notice may quote the address, so the words of both addresses are left out of both.
-        (words, address), (missing, probe) = _shape(document.page), self._missing
+        (words, address), (missing, probe) = _words(document.page), self._soft_404
         quoted = address | probe
         return [word for word in words if word not in quoted] == [word for word in missing if word not in quoted]
 
@@ -180,7 +175,7 @@ def _has_new_groups(document: Document, old: Page) -> bool:
     return bool(document.page.groups) and document.page.groups != old.metadata.get(OWN_GROUPS)
 
 
-def _shape(page: Page) -> tuple[list[str], set[str]]:
+def _words(page: Page) -> tuple[list[str], set[str]]:
     """A page's words, less request ids and times, and the words of its address."""
     words = re.findall(r"[^\W_]+", page.text.lower())
     address = set(re.findall(r"[^\W_]+", f"{page.url} {unquote(page.url)}".lower()))

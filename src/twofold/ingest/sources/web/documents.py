@@ -43,7 +43,7 @@ class UnreadFormat(InvalidInput):
 
 @dataclass(frozen=True)
 class Document:
-    """`links` and `canonical` are places within the site. `refresh` is a URL. `unlisted` is why it is no hit."""
+    """`links` and `canonical` are paths within the site. `refresh` is a URL. `unlisted` is why it is no hit."""
 
     page: Page
     links: Sequence[str] = field(default_factory=list)
@@ -60,9 +60,9 @@ class Document:
         return f"{VERSION}." + digest_of(page_digest(replace(self.page, url="")), repr(self.canonical))
 
 
-def read_document(reply: Reply, page_id: str, place: str, area: Area) -> Document:
+def read_document(reply: Reply, page_id: str, path: str, area: Area) -> Document:
     """Raises `InvalidInput` with the reason why it cannot be read."""
-    url, kind = area.url_of(place), reply.headers.get("content-type", "")
+    url, kind = area.url_of(path), reply.headers.get("content-type", "")
     charset = found[1] if (found := re.search(r"charset=[\"']?([\w-]+)", kind, re.I)) else None
     suffix, rules = _suffix(kind.partition(";")[0].strip().lower(), url, reply.body), _header_rules(reply)
     by_header = NOINDEX if says_noindex(reply) else ""
@@ -79,13 +79,13 @@ def read_document(reply: Reply, page_id: str, place: str, area: Area) -> Documen
     if cause := not_public(page):
         raise LeftOut(cause)
     followed = [] if html.nofollow or rules & {"nofollow", "none"} else html.links
-    places = (area.place_of(normalise(link, url)) for link in dict.fromkeys(followed))
-    canonical = area.place_of(normalise(html.canonical, url)) if html.canonical else None
+    paths = (area.path_of(normalise(link, url)) for link in dict.fromkeys(followed))
+    canonical = area.path_of(normalise(html.canonical, url)) if html.canonical else None
     refresh = (normalise(html.refresh, url) or "") if html.refresh else ""
     return Document(
         page,
-        [link for link in places if link is not None],
-        None if canonical == place else canonical,
+        [link for link in paths if link is not None],
+        None if canonical == path else canonical,
         "" if refresh == url else refresh,
         unlisted(page) or (NOINDEX if html.noindex else by_header),
         is_html=True,

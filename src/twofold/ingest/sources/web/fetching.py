@@ -20,18 +20,18 @@ SECONDS_A_RESPONSE = 60.0
 LONGEST_WAIT = 60.0
 BACKOFF = 0.5
 _ATTEMPTS = 3
-_PASSING = (408, 429, 500, 502, 503, 504)
+_RETRIED = (408, 429, 500, 502, 503, 504)
 _MEDIA = ("image/", "audio/", "video/", "font/")
 
 
 @dataclass(frozen=True)
 class Reply:
-    """`status` is 0 when no whole answer came. `trouble` says why there is no body to use."""
+    """`status` is 0 when no whole answer came. `failure` says why there is no body to use."""
 
     status: int = 0
     headers: httpx.Headers = field(default_factory=httpx.Headers)
     body: bytes = b""
-    trouble: str = ""
+    failure: str = ""
 
     @property
     def is_outage(self) -> bool:
@@ -43,7 +43,7 @@ class Reply:
 
     @property
     def retry_after(self) -> float:
-        return (retry_after(self.headers) or 0.0) if self.status in _PASSING else 0.0
+        return (retry_after(self.headers) or 0.0) if self.status in _RETRIED else 0.0
 
 
 class Fetcher:
@@ -88,10 +88,10 @@ class Fetcher:
                 async with asyncio.timeout(SECONDS_A_RESPONSE):
                     reply = await self._request(url, headers)
             except TimeoutError:
-                return Reply(trouble=f"no whole answer came within {SECONDS_A_RESPONSE:g} seconds")
+                return Reply(failure=f"no whole answer came within {SECONDS_A_RESPONSE:g} seconds")
             except (httpx.HTTPError, httpx.InvalidURL, zlib.error, ValueError) as error:
-                reply = Reply(trouble=f"the request failed ({str(error) or type(error).__name__})")
-            if reply.status not in (0, *_PASSING) or reply.retry_after > LONGEST_WAIT:
+                reply = Reply(failure=f"the request failed ({str(error) or type(error).__name__})")
+            if reply.status not in (0, *_RETRIED) or reply.retry_after > LONGEST_WAIT:
                 break
             if reply.retry_after or reply.status == 429:  # The server means every request, not just this one.
                 self._paused_until = max(
@@ -113,7 +113,7 @@ class Fetcher:
             if status == 304:
                 await response.aread()  # There is no body, but reading it keeps the connection.
             if status not in (200, 203):
-                return Reply(status, response.headers, trouble=f"the server answered {status}")
+                return Reply(status, response.headers, failure=f"the server answered {status}")
             if kind.startswith(_MEDIA):
                 return Reply(status, response.headers)
             most = LARGEST_HTML if "html" in kind else LARGEST_BODY
@@ -124,11 +124,11 @@ class Fetcher:
                     break
             encoding = response.headers.get("content-encoding", "").lower()
             if encoding not in ("", "identity", "gzip", "x-gzip", "deflate") and "utf" not in encoding:
-                return Reply(status, response.headers, trouble=f"its encoding, {encoding}, was not asked for")
+                return Reply(status, response.headers, failure=f"its encoding, {encoding}, was not asked for")
             is_packed = encoding.endswith(("gzip", "deflate")) and len(body) <= most
             content = unpack(bytes(body), most) if is_packed else bytes(body)
             if len(content) > most:
-                return Reply(status, response.headers, trouble=f"it is over {most:,} bytes")
+                return Reply(status, response.headers, failure=f"it is over {most:,} bytes")
             return Reply(status, response.headers, content)
 
 

@@ -1,4 +1,4 @@
-"""Every place that a site is known to have, and what the current pass over them has found."""
+"""The crawl frontier: every known path of a site, and what the current pass over them has found."""
 
 from collections import Counter, deque
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from twofold.ingest.sources.web.urls import is_asset, is_endless
 from twofold.stores.protocol import Records, update_record
 from twofold.stores.schema import Schema
 
-MOST_PLACES = 200_000
+MOST_PATHS = 200_000
 MOST_QUERIES = 250
 
 
@@ -24,9 +24,9 @@ class State(StrEnum):
 
 @dataclass
 class Entry:
-    """The validators are those of the content with this `fingerprint`.
+    """`etag` and `modified` belong to the content with this `fingerprint`. `hops` counts redirects.
 
-    `cause` says why the place is closed or unlisted, or why a page that redirects to it is closed.
+    `cause` says why the path is closed or unlisted, or why a page that redirects to it is closed.
     """
 
     depth: int
@@ -42,63 +42,63 @@ class Entry:
 _ENTRY = Schema(Entry, "depth", "hops", "state", "target", "fingerprint", "etag", "modified", "cause")
 
 
-class Ledger:
-    """A pass asks for every known place, so the links of a page that answers 304 need not be kept."""
+class Frontier:
+    """A pass asks for every known path, so the links of a page that answers 304 need not be kept."""
 
-    def __init__(self, records: Records, name: str, recipe: str, max_depth: int) -> None:
-        """`recipe` covers whatever decides which links are followed. Under another, every page is read anew."""
-        self._records, self._record, self._recipe, self._max_depth = records, f"site:{name}", recipe, max_depth
+    def __init__(self, records: Records, name: str, config: str, max_depth: int) -> None:
+        """`config` is a digest of what decides which links are followed. When it changes, every page is read anew."""
+        self._records, self._record, self._config, self._max_depth = records, f"site:{name}", config, max_depth
         saved = records.record(self._record) or {}
         self.is_new = not saved
         # Rows from before a field was added are shorter.
-        rows = ((place, zip(_ENTRY.fields, row, strict=False)) for place, *row in saved.get("places", ()))
-        self.entries = {place: _ENTRY.from_json(dict(fields)) for place, fields in rows}
-        if saved.get("recipe") != recipe:
-            self.entries = {place: Entry(one.depth) for place, one in self.entries.items() if one.depth <= max_depth}
+        rows = ((path, zip(_ENTRY.fields, row, strict=False)) for path, *row in saved.get("places", ()))
+        self.entries = {path: _ENTRY.from_json(dict(fields)) for path, fields in rows}
+        if saved.get("recipe") != config:
+            self.entries = {path: Entry(one.depth) for path, one in self.entries.items() if one.depth <= max_depth}
         if all(entry.state != State.WAITING for entry in self.entries.values()):
             for entry in self.entries.values():
                 entry.state, entry.target = State.WAITING, None
-        self.queue = deque(place for place, entry in self.entries.items() if entry.state == State.WAITING)
-        self._queries = Counter(place.partition("?")[0] for place in self.entries if "?" in place)
+        self.queue = deque(path for path, entry in self.entries.items() if entry.state == State.WAITING)
+        self._queries = Counter(path.partition("?")[0] for path in self.entries if "?" in path)
 
-    def add(self, place: str, depth: int, hops: int = 0, is_vouched: bool = False) -> str:
-        """Queue a place unless it is known, or name the limit that keeps it out."""
-        if entry := self.entries.get(place):
+    def add(self, path: str, depth: int, hops: int = 0, is_seed: bool = False) -> str:
+        """Queue a new path, or name the limit that keeps it out. A seed comes from the user, a sitemap or the store."""
+        if entry := self.entries.get(path):
             entry.depth = min(entry.depth, depth)
             return ""
-        path, has_query, _ = place.partition("?")
-        if is_asset(place):
+        stem, has_query, _ = path.partition("?")
+        if is_asset(path):
             return ""
         if depth > self._max_depth:
             return f"it is more than {self._max_depth} links from the start. Raise --max-depth"
-        if len(self.entries) >= MOST_PLACES:
-            return f"the site has over {MOST_PLACES:,} addresses. Crawl its sections one by one"
-        if is_endless(place) or (has_query and not is_vouched and self._queries[path] >= MOST_QUERIES):
+        if len(self.entries) >= MOST_PATHS:
+            return f"the site has over {MOST_PATHS:,} addresses. Crawl its sections one by one"
+        if is_endless(path) or (has_query and not is_seed and self._queries[stem] >= MOST_QUERIES):
             return "it looks like a link trap"
-        self._queries[path] += bool(has_query)
-        self.entries[place] = Entry(depth, hops)
-        self.queue.append(place)
+        self._queries[stem] += bool(has_query)
+        self.entries[path] = Entry(depth, hops)
+        self.queue.append(path)
         return ""
 
-    def hurry(self, place: str) -> None:
-        if place in self.queue:
-            self.queue.remove(place)
-            self.queue.appendleft(place)
+    def prioritise(self, path: str) -> None:
+        if path in self.queue:
+            self.queue.remove(path)
+            self.queue.appendleft(path)
 
-    def hops_from(self, place: str | None) -> list[str]:
-        """The place, and each one that it leads to in turn."""
+    def hops_from(self, path: str | None) -> list[str]:
+        """The path, and each one that it redirects to in turn."""
         passed: list[str] = []
-        while place is not None and place not in passed and (entry := self.entries.get(place)):
-            passed.append(place)
-            place = entry.target
+        while path is not None and path not in passed and (entry := self.entries.get(path)):
+            passed.append(path)
+            path = entry.target
         return passed
 
-    def leads_to_live(self, place: str | None) -> bool:
-        return any(self.entries[hop].state == State.LIVE for hop in self.hops_from(place))
+    def leads_to_live(self, path: str | None) -> bool:
+        return any(self.entries[hop].state == State.LIVE for hop in self.hops_from(path))
 
     def save(self) -> None:
-        rows = [[place, *_ENTRY.to_row(entry)] for place, entry in self.entries.items()]
-        update_record(self._records, self._record, lambda _: {"recipe": self._recipe, "places": rows})
+        rows = [[path, *_ENTRY.to_row(entry)] for path, entry in self.entries.items()]
+        update_record(self._records, self._record, lambda _: {"recipe": self._config, "places": rows})
 
     def clear(self) -> None:
         update_record(self._records, self._record, lambda _: {})

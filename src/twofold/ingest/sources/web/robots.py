@@ -27,7 +27,7 @@ class Robots:
         self._rules = Protego.parse("")
         reply = self._fetch(area.origin + "robots.txt")
         if reply.is_outage:  # RFC 9309: rules that cannot be read forbid everything.
-            raise SourceError(f"{area.origin}robots.txt cannot be read: {reply.trouble}. Nothing was deleted.")
+            raise SourceError(f"{area.origin}robots.txt cannot be read: {reply.failure}. Nothing was deleted.")
         self._rules = Protego.parse(reply.body[:_LARGEST_ROBOTS].decode("utf-8-sig", "replace"))
         delay = self._rules.crawl_delay(AGENT) or 0
         if delay > _LONGEST_DELAY:
@@ -37,8 +37,8 @@ class Robots:
     def allows(self, url: str) -> bool:
         return bool(self._rules.can_fetch(url, AGENT))
 
-    def sitemap_places(self, start: str) -> Iterator[str]:
-        """The places within the area that sitemaps list. The start URL may be a sitemap itself."""
+    def sitemap_paths(self, start: str) -> Iterator[str]:
+        """The paths within the area that sitemaps list. The start URL may be a sitemap itself."""
         area = self._area
         named = [start] if is_sitemap(start) else []
         named += [normalise(url, area.origin) or "" for url in self._rules.sitemaps]
@@ -56,8 +56,8 @@ class Robots:
                 url = normalise(link, sitemap)
                 if url and is_index and len(queue) < 10 * _MOST_SITEMAPS:
                     queue.append(url)
-                elif not is_index and (place := area.place_of(url)) is not None:
-                    yield place
+                elif not is_index and (path := area.path_of(url)) is not None:
+                    yield path
 
     def _fetch(self, url: str) -> Reply:
         """These files may lie above the area's path, but never on another origin."""

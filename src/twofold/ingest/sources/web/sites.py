@@ -1,6 +1,6 @@
 """Remembers each site's name and start URL, and the options that stay with it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -17,10 +17,7 @@ _RECORD = "sites"
 
 @dataclass(frozen=True)
 class Site:
-    """`groups` also cover the roots in `also`, where its pages were or went in a move. `pins` are groups by place.
-
-    `version` is that of the readers under which `boilerplate` was learnt.
-    """
+    """`groups` also cover `other_roots`, where its pages were or went in a move. `inherited` has groups by path."""
 
     name: str
     start: str
@@ -31,7 +28,7 @@ class Site:
     ignore_noindex: bool = False
     other_roots: Sequence[str] = ()
     inherited: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    version: int = 1
+    version: int = 1  # Of the readers under which `boilerplate` was learnt.
 
     @property
     def roots(self) -> list[str]:
@@ -41,10 +38,10 @@ class Site:
     def area(self) -> Area:
         return Area.around(self.start)
 
-    def page_id(self, place: str) -> str:
-        return f"{self.name}/{readable(place)}"
+    def page_id(self, path: str) -> str:
+        return f"{self.name}/{readable(path)}"
 
-    def place_of(self, page_id: str) -> str:
+    def path_of(self, page_id: str) -> str:
         return (normalise(self.area.root + page_id.partition("/")[2]) or "").removeprefix(self.area.root)
 
     def overlaps(self, other: "Site") -> bool:
@@ -76,9 +73,9 @@ def groups_of(url: str, site: Site, sites: Sequence[Site]) -> list[str]:
     """The nearest rule counts, whichever site it was given with. So crawling a parent opens nothing up."""
     every = (site, *(one for one in sites if one.name != site.name))
     for one in every:
-        if one.inherited and (place := one.area.place_of(url)) is not None and place in one.inherited:
-            return list(one.inherited[place])
-    rules = [(root, one) for one in every if one.groups for root in one.roots if Area(root).place_of(url) is not None]
+        if one.inherited and (path := one.area.path_of(url)) is not None and path in one.inherited:
+            return list(one.inherited[path])
+    rules = [(root, one) for one in every if one.groups for root in one.roots if Area(root).path_of(url) is not None]
     return list(max(rules, key=lambda rule: len(rule[0]))[1].groups) if rules else []
 
 
@@ -89,28 +86,26 @@ def claim(records: Records, start: str, options: SourceOptions, taken: Mapping[s
     rename = f"Give {start} another name with `twofold index --name`"
     if name in taken:
         raise SourceError(f"The source {name!r} is {taken[name]}. {rename}.")
-    given: dict[str, Any] = {"groups": options.groups, "include": options.include, "exclude": options.exclude}
-    given["ignore_noindex"] = options.ignore_noindex
+    given = {"groups": options.groups, "include": options.include, "exclude": options.exclude}
+    remembered = {**given, "ignore_noindex": options.ignore_noindex}
 
-    def register(record: Any) -> dict[str, Any]:
-        site = _sites(record).get(name, Site(name, start))
-        if site.area != area and not options.moved:
-            raise SourceError(
-                f"The source {name!r} is {site.start}. {rename}, or pass --moved if it is that source in a new place."
-            )
-        changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    def register(sites: dict[str, Site]) -> dict[str, Site]:
+        site = sites.setdefault(name, Site(name, start))
+        if site.area != area:
+            if not options.moved:
+                advice = f"{rename}, or pass --moved if it is that source in a new place"
+                raise SourceError(f"The source {name!r} is {site.start}. {advice}.")
+            sites = {key: _after_move(one, site, area) for key, one in sites.items()}
+        changes: dict[str, Any] = {key: value for key, value in remembered.items() if value is not None}
         if site.version != VERSION:
             changes |= {"version": VERSION, "boilerplate": ()}
-        sites = _sites(record) | {name: site}
-        if site.area != area:
-            sites = {key: _after_move(one, site, area) for key, one in sites.items()}
-        if options.groups == ():
+        if options.groups == ():  # --public
             for key, one in sites.items():
                 sites[key] = replace(one, other_roots=sorted({*one.other_roots} - {area.root}))
             changes |= {"other_roots": (), "inherited": {}}
-        return _with(record, *sites.values(), replace(sites[name], start=start, **changes))
+        return sites | {name: replace(sites[name], start=start, **changes)}
 
-    return _sites(update_record(records, _RECORD, register))[name]
+    return update_sites(records, register)[name]
 
 
 def _after_move(site: Site, moving: Site, to: Area) -> Site:
@@ -128,26 +123,16 @@ def _after_move(site: Site, moving: Site, to: Area) -> Site:
     return replace(site, other_roots=sorted(also))
 
 
-def add_boilerplate(records: Records, site: Site, blocks: Collection[str]) -> Site:
-    return _update(records, site, lambda known: replace(known, boilerplate=sorted({*known.boilerplate, *blocks})))
-
-
-def pin_groups(records: Records, site: Site, groups: Mapping[str, Sequence[str]]) -> Site:
-    return _update(records, site, lambda known: replace(known, inherited={**known.inherited, **groups}))
-
-
-def _update(records: Records, site: Site, change: Callable[[Site], Site]) -> Site:
-    record = update_record(records, _RECORD, lambda record: _with(record, change(_sites(record).get(site.name, site))))
-    return _sites(record)[site.name]
-
-
 def forget(records: Records, name: str) -> None:
-    update_record(records, _RECORD, lambda record: {key: kept for key, kept in (record or {}).items() if key != name})
+    update_sites(records, lambda sites: {key: kept for key, kept in sites.items() if key != name})
+
+
+def update_sites(records: Records, change: Callable[[dict[str, Site]], dict[str, Site]]) -> dict[str, Site]:
+    def changed(record: Any) -> dict[str, Any]:
+        return {name: _SITE.to_json(site) for name, site in change(_sites(record)).items()}
+
+    return _sites(update_record(records, _RECORD, changed))
 
 
 def _sites(record: Any) -> dict[str, Site]:
     return {name: _SITE.from_json(known) for name, known in (record or {}).items()}
-
-
-def _with(record: Any, *sites: Site) -> dict[str, Any]:
-    return {**(record or {}), **{site.name: _SITE.to_json(site) for site in sites}}

@@ -21,14 +21,14 @@ def sync_site(indexer: Indexer, url: str, options: SourceOptions, taken: Mapping
     site = claim(indexer, start, options, taken)
     indexer.report.prefixes.append(f"{site.name}/")
     copies = _follow_groups(indexer, site, before.get(site.name, site))
-    if options.groups == ():
-        copies.traces.forget_removed()
-        copies.traces.save()
+    if options.groups == ():  # --public
+        copies.signatures.forget_removed()
+        copies.signatures.save()
     try:
         with closing(Fetcher(site.area.origin, credentials, options.limits.rate)) as fetcher:
-            Crawler(indexer, copies, fetcher, options).run()
+            Crawler(copies, fetcher, options).run()
     except SourceError:
-        if not (copies.digests or site.groups or copies.traces.by_page):
+        if not (copies.digests or site.groups or copies.signatures.by_page):
             forget(indexer, site.name)  # A mistyped URL leaves no source behind.
         raise
 
@@ -40,7 +40,7 @@ def _follow_groups(indexer: Indexer, site: Site, before: Site) -> Copies:
     every[0].others = every[1:]
     try:
         for copies in every:
-            copies.follow_setup()
+            copies.apply_setup()
     except BaseException:
         for copies in every:
             copies.withhold_stale()

@@ -14,9 +14,13 @@ _FILE = re.compile(r"\.(x?html?|php|aspx?|jsp|pdf|docx|mdx?|markdown|rst|txt|xml
 _ASSET = re.compile(
     r"\.(png|jpe?g|gif|svg|webp|avif|ico|css|woff2?|ttf|eot|mp[34]|webm|mov|wav|zip|t?gz|bz2|xz|tar|exe|dmg|msi|iso)$"
 )
+_LOGIN = re.compile(
+    r"/(?:(?:wp-)?(?:log|sign)[-_]?(?:in|on)|sso|saml2?|o?auth2?|authori[sz]e|authenticate)(?:\.\w+)?(?:[/?]|$)", re.I
+)
+_OUTAGE = re.compile(r"\b(?:maintenance|outage|unavailable|offline|50[0234x])\b", re.I)
 _LONGEST_URL = 1500
 _MOST_REPEATS = 3
-# The place of /docs in the site /docs/, since a server may answer only one of the two.
+# The path of /docs in the site /docs/, since a server may answer only one of the two.
 BARE = "(index)"
 
 
@@ -58,29 +62,37 @@ def suffix_of(url: str) -> str:
     return PurePosixPath(urlsplit(url).path).suffix.lower()
 
 
-def is_asset(place: str) -> bool:
-    return bool(_ASSET.search(place.partition("?")[0].lower()))
+def is_asset(path: str) -> bool:
+    return bool(_ASSET.search(path.partition("?")[0].lower()))
 
 
-def is_endless(place: str) -> bool:
+def is_login(url: str) -> bool:
+    return bool(_LOGIN.search(url.partition("?")[0]))
+
+
+def is_outage_notice(url: str) -> bool:
+    return bool(_OUTAGE.search(url.partition("?")[0])) and not is_login(url)
+
+
+def is_endless(path: str) -> bool:
     """Whether a link looks like one that grows each time it is followed."""
-    parts = Counter(filter(None, re.split(r"[/?&]", place)))
-    return len(place) > _LONGEST_URL or max(parts.values(), default=0) > _MOST_REPEATS
+    parts = Counter(filter(None, re.split(r"[/?&]", path)))
+    return len(path) > _LONGEST_URL or max(parts.values(), default=0) > _MOST_REPEATS
 
 
-def readable(place: str) -> str:
-    """Spaces and letters unescaped. Other escapes stay, so that two places never read the same."""
+def readable(path: str) -> str:
+    """Spaces and letters unescaped. Other escapes stay, so that two paths never read the same."""
 
     def letters(escapes: re.Match[str]) -> str:
         text = unquote(escapes[0])
         return text if text.isprintable() and "\ufffd" not in text else escapes[0]
 
-    return re.sub(r"(?:%20|%[89A-F][0-9A-F])+", letters, place)
+    return re.sub(r"(?:%20|%[89A-F][0-9A-F])+", letters, path)
 
 
 @dataclass(frozen=True)
 class Area:
-    """The URLs below `root`, which ends in a slash. A *place* is such a URL without the root."""
+    """The URLs below `root`, which ends in a slash. A *path* is the rest of such a URL, with its query."""
 
     root: str
 
@@ -98,8 +110,8 @@ class Area:
     def default_name(self) -> str:
         return re.sub(r"[^\w.]+", "-", unquote(self.root.partition("://")[2])).strip("-")
 
-    def place_of(self, url: str | None) -> str | None:
-        """The place of a normalised URL, or None if it lies outside."""
+    def path_of(self, url: str | None) -> str | None:
+        """The path of a normalised URL, or None if it lies outside."""
         address, mark, query = (url or "").partition("?")
         if address + "/" == self.root:
             return BARE + mark + query
@@ -108,5 +120,5 @@ class Area:
             return None
         return address.removeprefix(self.root) + mark + query
 
-    def url_of(self, place: str) -> str:
-        return self.root[:-1] + place.removeprefix(BARE) if place.partition("?")[0] == BARE else self.root + place
+    def url_of(self, path: str) -> str:
+        return self.root[:-1] + path.removeprefix(BARE) if path.partition("?")[0] == BARE else self.root + path

@@ -157,7 +157,7 @@ def test_a_moved_source_keeps_its_pages_and_groups(kb, docs):
     assert (found(kb), found(kb, groups="hr")) == ([], BOTH)
 
 
-def test_a_file_or_subfolder_mirrors_only_itself(kb, docs, write):
+def test_a_file_or_subfolder_syncs_only_itself(kb, docs, write):
     (docs / "sub/b.md").rename(docs / "sub/c.md")
     (docs / "a.md").rename(docs / "d.md")
     kb.index(docs / "sub", docs / "d.md")
