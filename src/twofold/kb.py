@@ -15,10 +15,10 @@ from twofold.models import Embedder
 from twofold.models.registry import AnyEmbedder, Models, Named, as_embedder, check_device, check_name, on_device
 from twofold.records import Context, Generation, IndexReport, Page, Progress, Response, Status
 from twofold.search import calibration, pipeline
+from twofold.search.inputs import visible_groups
 from twofold.search.options import takes
 from twofold.search.request import ContextRequest, Groups, Request
 from twofold.search.results.context import build_context
-from twofold.search.scope import visible_groups
 from twofold.settings import Settings
 from twofold.stores.filters import Scope, group_names
 from twofold.stores.protocol import Store, update_record

@@ -5,7 +5,7 @@ import json
 import openpyxl
 import pytest
 
-from twofold.ingest.readers import BrokenFrontMatter
+from twofold.ingest.readers.front_matter import BrokenFrontMatter
 
 OPEN = {"id": 1, "title": "Opening hours", "body": "We open at nine."}
 SHUT = {"id": 2, "title": "Vault", "body": "The vault word is walrus."}

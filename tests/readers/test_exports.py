@@ -5,7 +5,8 @@ import openpyxl
 import pytest
 
 from twofold import InvalidInput, Page
-from twofold.ingest.readers import BrokenFrontMatter, NotPages
+from twofold.ingest.readers.exports.columns import NotPages
+from twofold.ingest.readers.front_matter import BrokenFrontMatter
 
 ROW = {"id": 7, "title": "Café", "body": "<p>Open late.</p>", "html_url": "https://h/7", "team": "food"}
 PAGE = Page("f/7", "Open late.\n\nteam: food", "Café", "https://h/7", {"team": "food"}, ())

@@ -1,9 +1,10 @@
 import pytest
 
 from twofold import InvalidInput, Page
-from twofold.ingest.readers import BrokenFrontMatter, added_page
 from twofold.ingest.readers.access import near_groups
+from twofold.ingest.readers.front_matter import BrokenFrontMatter
 from twofold.ingest.readers.html_page import read_html
+from twofold.ingest.readers.markdown.added import added_page
 from twofold.ingest.readers.reading import NOINDEX
 
 BLOCK = "---\ngroups: [legal, board]\n---\n"

@@ -4,7 +4,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from twofold.ingest.readers import visible_markdown
+from twofold.ingest.readers.markdown.visible import visible_markdown
 
 PICTURE = bytes(range(256)) * 50
 URI = f"data:image/png;base64,{b64encode(PICTURE).decode()}"

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from twofold.cli import evaluating, indexing, managing, moving, searching, serving
+from twofold.cli import evaluating, indexing, managing, searching, serving
 from twofold.cli.terminal import Log, complain
 from twofold.errors import TwofoldError
 
@@ -22,14 +22,14 @@ for _command in (
     managing.config,
     managing.delete,
     managing.drop,
-    moving.export,
+    managing.export,
     managing.gaps,
     serving.serve,
     serving.mcp,
 ):
     app.command()(_command)
 app.add_typer(serving.keys, name="keys")
-app.command("import")(moving.import_)
+app.command("import")(managing.import_)
 app.command("eval")(evaluating.evaluate)
 app.command()(evaluating.tune)
 

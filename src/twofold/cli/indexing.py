@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -12,14 +12,15 @@ import typer
 import twofold
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Embedder, Json, Kb, Store, assignments
 from twofold.cli.terminal import counted, print_json, progress_shown, say
-from twofold.cli.verdicts import show_verdicts
 from twofold.cli.watching import keep_running
 from twofold.errors import InvalidInput, ModelError, NotFound, SourceError
 from twofold.ingest.options import CrawlLimits
 from twofold.ingest.sources.registry import kind_of
-from twofold.records import IndexReport
+from twofold.records import IndexReport, Verdict
 
 _MOST_LISTED, _MOST_CAUSES = 20, 5
+_STYLES = {"added": "green", "updated": "green", "unchanged": "dim", "removed": "red"}
+_PREVIEW = 70
 
 
 def index(
@@ -59,10 +60,15 @@ def index(
     json: Json = False,
 ) -> None:
     """Sync sources: add, update and remove pages."""
+    given = dict(locals())
     if group and public:
         raise InvalidInput("--group restricts these pages and --public opens them. Use one of them.")
     if watch and (dry_run or not all(kind_of(source).can_watch for source in sources)):
         raise InvalidInput("--watch follows folders and files, and not in a dry run. Re-crawl a site on a schedule.")
+    # Each option that has the name of a keyword argument of `kb.index` is passed on as it is.
+    options = {key: given[key] for key in twofold.KnowledgeBase.index.__kwdefaults__ or () if key in given}
+    options["groups"] = group or ([] if public else None)
+    options["columns"] = {role: named or "" for role, named in assignments(column).items()} if column else None
     with _to_write(store, kb, embedder, dry_run) as base:
         if language and not dry_run:
             base.configure(language=language)
@@ -70,24 +76,7 @@ def index(
         def run() -> None:
             started = time.monotonic()
             with progress_shown() as progress:
-                report = base.index(
-                    *sources,
-                    name=name,
-                    groups=group or ([] if public else None),
-                    include=include,
-                    exclude=exclude,
-                    base_url=base_url,
-                    columns={role: named or "" for role, named in assignments(column).items()} if column else None,
-                    ignore_noindex=ignore_noindex,
-                    max_pages=max_pages,
-                    max_depth=max_depth,
-                    rate=rate,
-                    prune=prune,
-                    moved=moved,
-                    dry_run=dry_run,
-                    embed=embed,
-                    progress=progress,
-                )
+                report = base.index(*sources, **options, progress=progress)
             if dry_run and not json:
                 show_verdicts(report.verdicts)
                 _list_warnings(report, stderr=False)
@@ -164,3 +153,18 @@ def list_reasons(verb: str, reasons: Mapping[str, str], stderr: bool = False) ->
         causes = Counter(list(reasons.values())[_MOST_LISTED:]).most_common(_MOST_CAUSES)
         common = "".join(f" For {count:,} of them, {cause.partition('. ')[0]}." for cause, count in causes if count > 1)
         say((f"… and {len(reasons) - _MOST_LISTED:,} more.{common} --json lists them all.", "dim"), stderr=stderr)
+
+
+def show_verdicts(verdicts: Sequence[Verdict]) -> None:
+    for one in verdicts:
+        notes = [one.reason, one.title, one.url, f"groups: {', '.join(one.groups)}" if one.groups else ""]
+        say(
+            (f"{one.verdict:10}", _STYLES.get(one.verdict, "yellow")),
+            (one.page, "bold"),
+            *(f"  {n}" for n in notes if n),
+        )
+        for chunk in one.chunks:
+            start = " ".join(chunk.text[: 4 * _PREVIEW].split())[:_PREVIEW]
+            say((f"{chunk.tokens:14} tokens  ", "dim"), f"{chunk.section}  " if chunk.section else "", (start, "dim"))
+    counts = ", ".join(f"{count:,} {verdict}" for verdict, count in Counter(one.verdict for one in verdicts).items())
+    say(f"Dry run, so nothing was written. Pages: {counts}. {counted(sum(len(v.chunks) for v in verdicts), 'chunk')}.")

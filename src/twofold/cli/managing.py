@@ -1,8 +1,9 @@
-"""`status`, `gaps`, `config`, `delete` and `drop`."""
+"""`status`, `gaps`, `config`, `delete`, `drop`, `export` and `import`."""
 
 import json as json_text
 import sys
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,7 +11,7 @@ import typer
 import twofold
 from twofold.cli.indexing import list_reasons
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Json, Kb, Store, assignments
-from twofold.cli.terminal import counted, print_json, print_result, say
+from twofold.cli.terminal import counted, print_json, print_result, progress_shown, say
 from twofold.errors import InvalidInput, NotFound
 from twofold.settings import FIELDS
 
@@ -122,3 +123,30 @@ def drop(
             typer.confirm(f"Delete {what}?", abort=True, err=True)
         base.drop()
     print_result(json, {"dropped": kb}, f"Dropped {what}.")
+
+
+def export(
+    file: Annotated[Path, typer.Argument(help="The file to write, such as kb.jsonl.gz.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    store: Store = DEFAULT_STORE,
+    kb: Kb = DEFAULT_KB,
+    json: Json = False,
+) -> None:
+    """Write a whole knowledge base to one file, with its vectors and restricted pages."""
+    if file.exists() and not force:
+        raise InvalidInput(f"{file} exists. Pass --force to replace it.")
+    with progress_shown() as progress, twofold.open(store, kb, create=False) as base:
+        pages = base.export_to(file, progress=progress)
+    print_result(json, {"pages": pages}, f"Exported {counted(pages, 'page')}.")
+
+
+def import_(
+    file: Annotated[Path, typer.Argument(help="A file from `twofold export`.")],
+    store: Store = DEFAULT_STORE,
+    kb: Kb = DEFAULT_KB,
+    json: Json = False,
+) -> None:
+    """Fill a new knowledge base from an export. Nothing is embedded again."""
+    with progress_shown() as progress, twofold.open(store, kb) as base:
+        pages = base.import_from(file, progress=progress)
+    print_result(json, {"pages": pages}, f"Imported {counted(pages, 'page')}.")

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from functools import cache
+from typing import Any, cast
 
 import numpy as np
 
 from twofold.errors import InvalidInput
-from twofold.evaluate.caching import CachedModels
 from twofold.evaluate.datasets import Question
 from twofold.evaluate.metrics import NDCG, p_value
 from twofold.evaluate.running import answer_all, check_ready
+from twofold.models import Embedder, Reranker
 from twofold.models.registry import Models
-from twofold.records import Progress
+from twofold.records import Generation, Progress
 from twofold.settings import Settings
 from twofold.stores.protocol import Store
 
@@ -80,3 +81,36 @@ def _trials(settings: Settings) -> list[dict[str, Any]]:
     ]
     trials: list[dict[str, Any]] = [*light, {"rerank": "off"}, *full]
     return [{}, *({key: value for key, value in one.items() if getattr(settings, key) != value} for one in trials)]
+
+
+class _Embedder:
+    def __init__(self, inner: Embedder) -> None:
+        self._inner, self.embed_query = inner, cache(inner.embed_query)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._inner, name)
+
+
+class _Reranker:
+    def __init__(self, inner: Reranker) -> None:
+        self._inner, self.name, self.load = inner, inner.name, inner.load
+        self._logits: dict[tuple[str, str], float] = {}
+
+    def score(self, query: str, passages: Sequence[str], seconds: float | None) -> list[float]:
+        new = [passage for passage in passages if (query, passage) not in self._logits]
+        logits = self._inner.score(query, new, None) if new else []
+        self._logits |= {(query, passage): logit for passage, logit in zip(new, logits, strict=True)}
+        return [self._logits[query, passage] for passage in passages]
+
+
+class CachedModels(Models):
+    def __init__(self, models: Models) -> None:
+        super().__init__(models.given_embedder, models.given_reranker)
+        self._cached_embedder = cache(lambda generation: _Embedder(models.embedder_of(generation)))
+        self._cached_reranker = cache(lambda *choice: (inner := models.reranker(*choice)) and _Reranker(inner))
+
+    def embedder_of(self, generation: Generation) -> Embedder:
+        return cast(Embedder, self._cached_embedder(generation))
+
+    def reranker(self, configured: str, language: str, device: str) -> Reranker | None:
+        return self._cached_reranker(configured, language, device)

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,13 +12,13 @@ from twofold.ingest.chunking.workers import prepare_in_workers
 from twofold.ingest.generations import language_of, new_generation, rebuild
 from twofold.ingest.near_groups import NearGroups
 from twofold.ingest.pages import checked, page_digest
-from twofold.ingest.readers import added_page
+from twofold.ingest.readers.markdown.added import added_page
 from twofold.models import Embedder
 from twofold.models.onnx.local import LocalEmbedder
 from twofold.models.registry import Models, on_device
 from twofold.records import Generation, IndexReport, Page, Progress
 from twofold.settings import Settings
-from twofold.stores.errors import StaleGeneration
+from twofold.stores.errors import retry_after_writes
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import IndexReader, PageReader, PageVersion, PageWrite, Store, StoredPage
 from twofold.text.folding import composed, spellings
@@ -123,13 +122,14 @@ class Indexer:
 
     def _put(self, batch: list[StoredPage], prepared: Prepared | None) -> list[PageWrite]:
         """Another writer may replace the generation, also while both are making the first."""
-        for _ in range(_TRIES):
-            with suppress(StaleGeneration):
-                generation, writes = prepared or self._prepare(batch)
-                self._write(generation, writes)
-                return writes
-            prepared = None
-        raise StaleGeneration
+        unused = [prepared] if prepared else []
+
+        def attempt() -> list[PageWrite]:
+            generation, writes = unused.pop() if unused else self._prepare(batch)
+            self._write(generation, writes)
+            return writes
+
+        return retry_after_writes(attempt, _TRIES)
 
     def _prepare(self, batch: list[StoredPage]) -> Prepared:
         generation = self._generation() or self._first_generation([stored.page for stored in batch])

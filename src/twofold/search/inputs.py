@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 from twofold.models.registry import Models
-from twofold.records import Rerank
-from twofold.search.request import Request
+from twofold.records import AllGroups, Rerank
+from twofold.search.request import Groups, Request
 from twofold.search.trace import Trace
 from twofold.settings import Settings
+from twofold.stores.filters import Scope, group_names, parse_filter
 from twofold.stores.protocol import IndexReader, Store
 from twofold.text.analysis import Analyser, analyser_for
+from twofold.text.folding import spellings
 
 
 @dataclass(frozen=True)
@@ -29,3 +31,18 @@ class Search:
     @property
     def rerank(self) -> Rerank:
         return self.request.rerank or self.settings.rerank
+
+
+def search_scope(request: Request, settings: Settings, analyser: Analyser) -> Scope:
+    return Scope(
+        conditions=parse_filter(request.filter),
+        groups=visible_groups(request.groups),
+        hide_junk=settings.hide_junk,
+        kept_pages=spellings(*settings.keep_pages),
+        min_tokens=settings.min_tokens,
+        excluded_phrases=tuple(filter(None, map(analyser.phrase, settings.exclude_phrases))),
+    )
+
+
+def visible_groups(groups: Groups) -> tuple[str, ...] | AllGroups:
+    return groups if isinstance(groups, AllGroups) else spellings(*group_names(groups))

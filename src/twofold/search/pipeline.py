@@ -7,13 +7,12 @@ from twofold.errors import SearchFailed
 from twofold.models.registry import Models
 from twofold.records import Response
 from twofold.search import confidence, retrieval, telemetry
-from twofold.search.inputs import Search
+from twofold.search.inputs import Search, search_scope
 from twofold.search.query.parse import read_query
 from twofold.search.ranking import collapse, cross_encoder, fusion, linear, pins
 from twofold.search.ranking.candidate import Ranking
 from twofold.search.request import Request
 from twofold.search.results.hits import to_response
-from twofold.search.scope import search_scope
 from twofold.search.trace import Trace
 from twofold.settings import Settings
 from twofold.stores.errors import Overtaken, retry_after_writes

@@ -1,13 +1,17 @@
 """The one way from a request to data. A key's rights are applied here, for HTTP and MCP alike."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
+from starlette.exceptions import HTTPException
+
 from twofold import ALL, Forbidden, KnowledgeBase, NotFound, Page
 from twofold.records import Key
 from twofold.search.request import Groups
+from twofold.serve.limits import RateLimiter
 from twofold.serve.pool import KbPool
 from twofold.stores.filters import group_names
 from twofold.text.folding import composed
@@ -87,3 +91,20 @@ class Access:
                 yield base
         except NotFound:  # Its own message names the store's other knowledge bases.
             raise missing from None
+
+
+class Authenticator:
+    def __init__(self, pool: KbPool, rate: float) -> None:
+        self.pool, self._limiter = pool, RateLimiter(rate)
+
+    def authenticate(self, headers: Mapping[str, str]) -> Access:
+        """It reads the store, so call it off the event loop."""
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        secret = headers.get("x-api-key") or (token if scheme.lower() == "bearer" else "")
+        key = self.pool.keys.find(secret.strip())
+        if key is None:
+            message = "Send a valid key in the x-api-key header. `twofold keys create` makes one."
+            raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+        if wait := self._limiter.wait_for(key.id):
+            raise HTTPException(429, "This key is over its rate.", {"Retry-After": str(math.ceil(wait))})
+        return Access(self.pool, key)

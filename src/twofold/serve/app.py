@@ -1,20 +1,24 @@
 """Puts the server together."""
 
+import mimetypes
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from importlib.resources import files
 
 from anyio import to_thread
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.datastructures import MutableHeaders
 from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import HTMLResponse
+from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from twofold import Forbidden, InvalidInput, NotFound, TwofoldError
 from twofold.cores import usable_cores
-from twofold.serve import mcp, page, routes, schemas
-from twofold.serve.auth import Authenticator
+from twofold.serve import mcp, routes, schemas
+from twofold.serve.access import Authenticator
 from twofold.serve.limits import EnforceLimits, Limits
 from twofold.serve.pool import KbPool
 from twofold.serve.privacy import QueryHidingApp, RestoreQuery, public_message
@@ -50,7 +54,7 @@ def create_app(store: str, limits: Limits | None = None, origins: Sequence[str] 
     app.state.authenticator = authenticator
     app.include_router(routes.router)
     running_mcp = mcp.mount(app, authenticator)
-    page.mount(app)
+    _mount_search_page(app)
 
     @app.get("/healthz")
     async def live() -> dict[str, str]:
@@ -93,3 +97,15 @@ class _SafeHeaders:
             await send(message)
 
         await self._app(scope, receive, with_headers)
+
+
+def _mount_search_page(app: FastAPI) -> None:
+    # The Windows registry may call scripts plain text, and a browser refuses such a module.
+    mimetypes.add_type("text/javascript", ".js")
+    html = (files(__package__) / "web/index.html").read_bytes()
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> HTMLResponse:
+        return HTMLResponse(html)
+
+    app.mount("/web", StaticFiles(packages=[(__package__, "web")]))

@@ -23,8 +23,7 @@ from starlette.types import Receive, Scope, Send
 
 from twofold import InvalidInput
 from twofold.search.request import Request
-from twofold.serve.access import Access, Json
-from twofold.serve.auth import Authenticator
+from twofold.serve.access import Access, Authenticator, Json
 from twofold.serve.privacy import public_message
 from twofold.serve.schemas import Arguments, with_options
 

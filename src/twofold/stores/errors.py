@@ -9,7 +9,6 @@ from twofold.stores.schema import FORMAT
 T = TypeVar("T")
 RESTORE = "Restore it from a backup, or index the sources into a new store."
 CLOSED = "This knowledge base is closed. Open it again."
-_TRIES_AFTER_PER_REBUILD = 3
 _MOST_NAMED = 5
 
 
@@ -30,14 +29,14 @@ class Overtaken(Exception):
         self.answer, self.tries = answer, tries
 
 
-def retry_after_writes(attempt: Callable[[], T]) -> T:
+def retry_after_writes(attempt: Callable[[], T], rebuilds: int = 3) -> T:
     """Call `attempt` until no write disturbs it. A busy writer cannot starve it: the last `Overtaken` answer stands."""
     stale = overtaken = 0
     while True:
         try:
             return attempt()
         except StaleGeneration:
-            if (stale := stale + 1) >= _TRIES_AFTER_PER_REBUILD:
+            if (stale := stale + 1) >= rebuilds:
                 raise
         except Overtaken as signal:
             if (overtaken := overtaken + 1) >= signal.tries:

@@ -37,6 +37,8 @@ class Schema(Generic[T]):
     def __init__(self, record: Callable[..., T], *fields: str | Field) -> None:
         self.record = record
         self.fields = {one.stored: one for one in (Field(f, f) if isinstance(f, str) else f for f in fields)}
+        self._attributes = [one.attribute for one in self.fields.values()]
+        self._decoders = {one.attribute: one.codec.decode for one in self.fields.values() if one.codec}
         self.as_object, self.as_array = Codec(self.to_json, self.from_json), Codec(self.to_row, self.from_row)
 
     def to_json(self, record: T) -> dict[str, Any]:
@@ -48,11 +50,16 @@ class Schema(Generic[T]):
 
     def from_json(self, stored: Mapping[str, Any]) -> T:
         """An unknown name raises `KeyError`: it may be a restriction, which must not be dropped."""
-        values = ((self.fields[name], value) for name, value in stored.items())
-        return self.record(**{f.attribute: f.codec.decode(v) if f.codec and v is not None else v for f, v in values})
+        return self._built({self.fields[name].attribute: value for name, value in stored.items()})
 
     def from_row(self, row: Iterable[Any]) -> T:
-        return self.from_json(dict(zip(self.fields, row, strict=True)))
+        return self._built(dict(zip(self._attributes, row, strict=True)))
+
+    def _built(self, values: dict[str, Any]) -> T:
+        for attribute, decode in self._decoders.items():
+            if values.get(attribute) is not None:
+                values[attribute] = decode(values[attribute])
+        return self.record(**values)
 
 
 VECTOR = Codec(

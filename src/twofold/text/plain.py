@@ -27,6 +27,8 @@ _MARKUP = re.compile(
 _LINE_MARKUP = re.compile(r"^[ \t]*+(?:\#{1,6}[ \t]|(?:>[ \t]?)+|[-|:= \t]{3,}+$|\[[^\]\n]{1,200}\]:\s\S++$)", re.M)
 _FENCE = re.compile(r"^[ \t>]*+(`{3,}+(?=[^`\n]*$)|~{3,}+).*$", re.M)
 _BREAKING_TAG = re.compile(r"</?(?:br|dd|div|dt|h\d|li|p|td|th|tr)\b")
+TRAILING_ANCHOR = re.compile(r"\{\s?#[^{}]*\}\s*$")
+PAGE_BREAK = re.compile(r"<!-- page (\d+) -->\s*")
 
 
 def plain(markdown: str, keep_code: bool = True) -> str:

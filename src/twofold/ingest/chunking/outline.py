@@ -9,8 +9,7 @@ from itertools import accumulate, pairwise
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from twofold.text.marks import PAGE_BREAK, TRAILING_ANCHOR
-from twofold.text.plain import plain_line
+from twofold.text.plain import PAGE_BREAK, TRAILING_ANCHOR, plain_line
 
 # Only blocks matter here, and inline parsing is most of the parser's time.
 _PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])

@@ -7,22 +7,9 @@ from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
 from twofold.ingest.readers.access import not_public, unlisted
 from twofold.ingest.readers.exports.columns import NotPages
-from twofold.ingest.readers.front_matter import BrokenFrontMatter
 from twofold.ingest.readers.limits import LARGEST_FILE, check_size
-from twofold.ingest.readers.markdown.added import added_page
-from twofold.ingest.readers.markdown.visible import visible_markdown
 from twofold.ingest.readers.reading import Reading
 from twofold.records import Page
-
-__all__ = [
-    "RECORD_SUFFIXES",
-    "SUFFIXES",
-    "BrokenFrontMatter",
-    "NotPages",
-    "added_page",
-    "read_pages",
-    "visible_markdown",
-]
 
 # Readers are named, not imported, so that a format's library loads only when the format is met.
 _DOCUMENTS = {

@@ -1,8 +1,8 @@
-"""What a page's own metadata says about who may see it."""
+"""What a page's own metadata and meta tags say about who may see it."""
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -144,3 +144,22 @@ def _entries(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str
     elif isinstance(value, list | tuple):
         for inner in value:
             yield from _entries(inner, path)
+
+
+def with_meta_tags(metadata: Mapping[str, Any], tags: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """Takes the attributes of each tag. A tag may be repeated, to give several values."""
+    said: dict[str, list[str]] = {}
+    for tag in tags:
+        name = next((tag[key] for key in ("name", "property", "itemprop", "http-equiv") if tag.get(key)), "").strip()
+        content = tag.get("content") or tag.get("value") or ""
+        if bears_on_access(name) or (key_of(name) == "robots" and says_noindex(content)):
+            said.setdefault("groups" if key_of(name) == "groups" else name, []).append(content)
+    merged = dict(metadata)
+    if "groups" in said:
+        tagged = {name for content in said.pop("groups") for name in take_groups({"groups": content})}
+        if (typed := take_groups(merged)) and set(typed) != tagged:
+            raise BrokenFrontMatter.in_doubt("a meta tag and the front matter name different groups. Keep one")
+        merged["groups"] = sorted(tagged)
+    for name, values in said.items():
+        merged[f"meta.{name}" if name in merged else name] = ", ".join(dict.fromkeys(values))
+    return merged

@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 from bs4.dammit import EncodingDetector
 
 from twofold.errors import InvalidInput
-from twofold.ingest.readers.access import says_noindex, take_groups
+from twofold.ingest.readers.access import says_noindex, take_groups, with_meta_tags
 from twofold.ingest.readers.front_matter import BrokenFrontMatter, split_front_matter
 from twofold.ingest.readers.html.content import drop_unseen, main_content
 from twofold.ingest.readers.html.to_markdown import label_of, markdown_of
@@ -16,7 +16,6 @@ from twofold.ingest.readers.html.tree import HEADINGS, Element, meta_tags, parse
 from twofold.ingest.readers.markdown.page import page_of
 from twofold.ingest.readers.markdown.stray_groups import is_between_rules, refuse_commented_groups, refuse_stray_groups
 from twofold.ingest.readers.markdown.visible import Part
-from twofold.ingest.readers.meta_tags import with_meta_tags
 from twofold.records import Page
 from twofold.text.decoding import decode
 

@@ -9,7 +9,7 @@ from docutils.core import publish_parts
 from docutils.parsers.rst import Parser
 
 from twofold.errors import InvalidInput
-from twofold.ingest.readers.access import take_groups
+from twofold.ingest.readers.access import take_groups, with_meta_tags
 from twofold.ingest.readers.front_matter import BrokenFrontMatter, split_front_matter
 from twofold.ingest.readers.html.content import drop_unseen
 from twofold.ingest.readers.html.tree import meta_tags, parse, text_of
@@ -18,7 +18,6 @@ from twofold.ingest.readers.limits import LARGEST_RST, check_size
 from twofold.ingest.readers.markdown.page import page_of
 from twofold.ingest.readers.markdown.stray_groups import refuse_commented_groups, refuse_stray_groups
 from twofold.ingest.readers.markdown.visible import DATA_STUB, LONG_DATA_URI, Part
-from twofold.ingest.readers.meta_tags import with_meta_tags
 from twofold.records import Page
 from twofold.text.decoding import decode
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from twofold.errors import InvalidInput, ModelError
 from twofold.models.remote.address import Address
 from twofold.models.remote.breaker import Unavailable
-from twofold.models.remote.client import Client
+from twofold.models.remote.client import Client, in_order
 from twofold.models.remote.estimate import cut_to, estimate_tokens, room_for_text
 from twofold.models.vectors import unit_rows
 from twofold.records import Vector
@@ -78,3 +78,13 @@ class RemoteEmbedder:
 
     def _request(self, client: Client, texts: list[str]) -> ArrayLike:
         raise NotImplementedError
+
+
+class OpenAIEmbedder(RemoteEmbedder):
+    def _request(self, client: Client, texts: list[str]) -> Vector:
+        body: dict[str, object] = {"model": self._address.model, "input": texts, "encoding_format": "float"}
+        if dimensions := self._address.options.get("dimensions"):
+            body["dimensions"] = int(dimensions)
+        return client.ask(
+            "/embeddings", body, lambda reply: np.array(in_order(reply["data"], "embedding", len(texts)), np.float32)
+        )

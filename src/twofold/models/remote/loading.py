@@ -6,7 +6,7 @@ from twofold.models import Embedder
 from twofold.models.remote.address import parse
 from twofold.models.remote.chat import ChatWriter
 from twofold.models.remote.cohere import CohereReranker
-from twofold.models.remote.openai import OpenAIEmbedder
+from twofold.models.remote.embedder import OpenAIEmbedder
 from twofold.models.remote.triton import TritonEmbedder
 
 

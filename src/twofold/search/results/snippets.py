@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from twofold.records import Hit, Snippet
 from twofold.search.query.parse import Query
 from twofold.text.analysis import Analyser
-from twofold.text.marks import PAGE_BREAK, TRAILING_ANCHOR
-from twofold.text.plain import plain, plain_line
+from twofold.text.plain import PAGE_BREAK, TRAILING_ANCHOR, plain, plain_line
 from twofold.text.windows import matches
 
 if TYPE_CHECKING:

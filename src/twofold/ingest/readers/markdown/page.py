@@ -3,11 +3,10 @@
 import re
 from typing import Any
 
-from twofold.ingest.readers.access import take_groups
+from twofold.ingest.readers.access import take_groups, with_meta_tags
 from twofold.ingest.readers.front_matter import split_front_matter
 from twofold.ingest.readers.markdown.stray_groups import refuse_stray_groups
 from twofold.ingest.readers.markdown.visible import Part, parts_of, visible_markdown, visible_text, without_images
-from twofold.ingest.readers.meta_tags import with_meta_tags
 from twofold.ingest.readers.reading import Reading
 from twofold.records import Page
 from twofold.text.decoding import decode

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from twofold.ingest.readers.markdown.hidden_elements import MAY_BE_HIDDEN, OPENING_TAG, HiddenElements
-from twofold.text.marks import PAGE_BREAK
+from twofold.text.plain import PAGE_BREAK
 
 _MAY_HIDE = re.compile(r"<!--|\{\s{0,20}/\*|\{%|\]:|[dD][aA][tT][aA]:|" + MAY_BE_HIDDEN)
 # Beside lists, MkDocs indents the text of a note (!!!), a tab (===), a definition and a footnote.

@@ -8,7 +8,7 @@ from dataclasses import replace
 from twofold.errors import InvalidInput, SourceError
 from twofold.ingest.options import PRUNE_ADVICE, SourceOptions
 from twofold.ingest.pages import digest_of
-from twofold.ingest.readers import BrokenFrontMatter
+from twofold.ingest.readers.front_matter import BrokenFrontMatter
 from twofold.ingest.readers.reading import NOINDEX, VERSION
 from twofold.ingest.sources import UNREAD_SUFFIXES
 from twofold.ingest.sources.globs import selector
