@@ -119,8 +119,10 @@ def _scaled(
 
 
 def _weight_nearby(terms: Terms, pairs: Mapping[tuple[str, str], float], paired: set[str]) -> float:
-    words = terms.text.split()
-    found = [(at, words[at]) for at in compress(range(len(words)), map(paired.__contains__, words))]
+    # Splitting is the slow part, and is of no use unless both terms of a pair occur.
+    present = {term for term in paired if f" {term} " in terms.text}
+    words = terms.text.split() if any(map(present.issuperset, pairs)) else []
+    found = [(at, words[at]) for at in compress(range(len(words)), map(present.__contains__, words))]
     near, adjacent = set(), set(pairwise(terms.title.split()))
     for index, (at, term) in enumerate(found, 1):
         for later, other in found[index : index + _NEAR]:
