@@ -1,6 +1,6 @@
 """Keeps one page, or copies of one passage, from filling the list."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import replace
 
 from twofold.search.inputs import Search
@@ -15,7 +15,7 @@ def diversify(search: Search, ranking: Ranking) -> Ranking:
     cap = (settings.page_cap_short if search.request.size <= _SHORT_LIST else settings.page_cap_long) or len(ranked)
     kept: list[Candidate] = []
     demoted: list[Candidate] = []
-    of_page: Counter[str] = Counter()
+    of_page = defaultdict[str, int](int)
     seen = set()
     with search.trace.stage("diversity") as stage:
         for rank, candidate in enumerate(ranked):

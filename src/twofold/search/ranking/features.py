@@ -1,7 +1,7 @@
 """The named features of a candidate. To add a signal, write one function here and give it a weight in `linear.py`."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from itertools import compress, pairwise
+from itertools import pairwise
 
 from twofold.records import Terms
 from twofold.search.inputs import Search
@@ -118,11 +118,22 @@ def _scaled(
     return [0.0 if score is None or score < low else (score - low) / span if span else 1.0 for score in scores]
 
 
+def _positions(field: str, terms: set[str]) -> list[tuple[int, str]]:
+    """Each occurrence with its word number, in order. Counting spaces is quicker than splitting the whole field."""
+    offsets = []
+    for term in terms:
+        offset, spaced = -1, f" {term} "
+        while (offset := field.find(spaced, offset + 1)) >= 0:
+            offsets.append((offset, term))
+    found, words, done = [], 0, 0
+    for offset, term in sorted(offsets):
+        words, done = words + field.count(" ", done, offset), offset
+        found.append((words, term))
+    return found
+
+
 def _weight_nearby(terms: Terms, pairs: Mapping[tuple[str, str], float], paired: set[str]) -> float:
-    # Splitting is the slow part, and is of no use unless both terms of a pair occur.
-    present = {term for term in paired if f" {term} " in terms.text}
-    words = terms.text.split() if any(map(present.issuperset, pairs)) else []
-    found = [(at, words[at]) for at in compress(range(len(words)), map(present.__contains__, words))]
+    found = _positions(terms.text, paired)
     near, adjacent = set(), set(pairwise(terms.title.split()))
     for index, (at, term) in enumerate(found, 1):
         for later, other in found[index : index + _NEAR]:

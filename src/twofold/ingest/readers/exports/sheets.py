@@ -9,14 +9,14 @@ from dataclasses import asdict
 from datetime import datetime, time
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 from warnings import catch_warnings
+from xml.parsers.expat import ParserCreate
 from zipfile import ZipFile
 
 from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
 from twofold.ingest.readers.exports.columns import find, no_body
-from twofold.ingest.readers.exports.hidden_cells import Hidden, hidden_in
 from twofold.ingest.readers.exports.marks import kind_of
 from twofold.ingest.readers.exports.restrictions import (
     failing_closed,
@@ -35,6 +35,7 @@ _GROUPS_CELL = re.compile(r"""(?:^|[,;\t|])[^\w,;\t|\n]*+groups[^\w,;\t|\n]*+(?:
 # Cells that show a value and yet read as empty: those merged with one above, and formulas never worked out.
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):([A-Z]+)(?!\2")\d+"')
 _UNCOMPUTED = re.compile(rb'<c r="([A-Z]+)\d+"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<>]*</f>(?:<v ?/>|<v></v>|</c>)')
+_MOST_COLUMNS = 16_384
 
 
 def read_delimited(page_id: str, content: bytes, columns: Columns) -> Reading:
@@ -173,3 +174,37 @@ def _unreadable_columns(content: bytes) -> Iterator[int]:
             for first, last in {(first, last) for first, _, last in _MERGED.findall(xml)}:
                 yield from range(number(first.decode()), number(last.decode()) + 1)
             yield from (number(column.decode()) for column in _UNCOMPUTED.findall(xml))
+
+
+class Hidden(NamedTuple):
+    """Rows and columns count from 1."""
+
+    rows: set[int]
+    columns: set[int]
+
+
+def hidden_in(sheet: Any) -> Hidden:
+    rows = set()
+    columns = bytearray(_MOST_COLUMNS + 1)
+    row = 0
+
+    def opened(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal row
+        if tag.endswith(" row"):
+            row = int(float(attributes.get("r", row + 1)))
+            if _is_hidden(attributes, "ht"):
+                rows.add(row)
+        elif tag.endswith(" col") and _is_hidden(attributes, "width"):
+            # One element stands for a whole range, such as a collapsed group.
+            span = slice(int(attributes["min"]), int(attributes.get("max", attributes["min"])) + 1)
+            columns[span] = b"\1" * len(columns[span])
+
+    parser = ParserCreate(namespace_separator=" ")
+    parser.StartElementHandler = opened
+    with sheet._get_source() as xml:
+        parser.ParseFile(xml)
+    return Hidden(rows, {number for number, hidden in enumerate(columns) if hidden})
+
+
+def _is_hidden(attributes: dict[str, str], size: str) -> bool:
+    return attributes.get("hidden") in ("1", "true") or float(attributes.get(size, 1)) == 0
