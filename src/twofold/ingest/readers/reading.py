@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from twofold.records import Page
 
 # Raise this when the same file would give other pages. The next `index` then reads every file again.
-VERSION = 2
+VERSION = 3
 NOINDEX = "it says noindex"
 
 
@@ -18,3 +18,5 @@ class Reading:
     unlisted: dict[str, str] = field(default_factory=dict)
     # What the report should say about the file, each a sentence without its full stop.
     warnings: list[str] = field(default_factory=list)
+    # How many times it includes another file, whose text only the site's generator can put in.
+    includes: int = 0
