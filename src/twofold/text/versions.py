@@ -1,0 +1,61 @@
+"""Tells a page's version from its id or its URL, and puts versions in order."""
+
+import math
+import re
+from pathlib import PurePosixPath
+
+from twofold.records import Page
+
+VERSION_KEY = "version"
+_PRE_RELEASE = r"(?:[-._]?(?:alpha|beta|rc|pre|preview|dev|next|canary|a|b)[-.]?\d{0,4})"
+_MORE_NUMBERS = r"(?:\.(?:\d{1,3}|x))"
+# A folder that is a version. A number needs a prefix or a dot, or years, chapters and row ids would be versions.
+_FOLDER = re.compile(
+    rf"""(?<![^/])(?:
+        versioned_docs/version-(?P<docusaurus>[^/]+)
+      | (?:v|v\.|version[-_ /]v?|versions/v?|release-v?(?=\d+\.))
+        (?P<prefixed>\d{{1,4}}{_MORE_NUMBERS}{{0,3}}{_PRE_RELEASE}?)
+      | (?P<dotted>(?:0|[1-9]\d{{0,2}}){_MORE_NUMBERS}{{1,2}}{_PRE_RELEASE}?)
+      | (?P<named>latest|stable|next|nightly)
+      | (?<=/en/)(?P<branch>dev|devel|main|master|current)
+      | (?<=/docusaurus-plugin-content-docs/)(?P<unreleased>current)
+    )(?=/)""",
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+_NUMBERED = re.compile(r"(?<![^/])(?:chapter|section|part|lesson|unit|module|step|exercise)s?/$", re.IGNORECASE)
+_NUMBERS = re.compile(r"\D{0,20}?(\d{1,9}(?:\.(?:\d{1,9}|x)){0,5})(.*)", re.DOTALL)
+# These names stand for the newest release.
+_ALIASES = {"stable": 4, "current": 4, "latest": 3}
+
+
+def version_of(page: Page) -> str:
+    """The outermost folder that names a version, without its prefix: `v1.10/` gives "1.10". Empty if there is none."""
+    folder = _version_folder(page.id) or _version_folder(_folders_of_url(page))
+    if not folder:
+        return ""
+    return "next" if folder["unreleased"] else folder[folder.lastgroup or 0].lower()
+
+
+def version_order(version: str) -> tuple[int, tuple[float, ...], tuple[str | int, ...]]:
+    """A sort key, newest last: no version, names such as `next`, pre-releases, releases, `latest`, `stable`."""
+    version = version.strip().lower()
+    if not (numbered := _NUMBERS.fullmatch(version)):
+        return _ALIASES.get(version, 0 if version else -1), (), ()
+    numbers = [math.inf if number == "x" else int(number) for number in numbered[1].split(".")]
+    while numbers and not numbers[-1]:  # 2.0 is 2.
+        numbers.pop()
+    suffix = tuple(int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d{1,9})", numbered[2])))
+    return 1 if re.match(_PRE_RELEASE, numbered[2]) else 2, tuple(numbers), suffix
+
+
+def _version_folder(path: str) -> re.Match[str] | None:
+    folders = _FOLDER.finditer(path)
+    return next((one for one in folders if not (one["dotted"] and _NUMBERED.search(path, 0, one.start()))), None)
+
+
+def _folders_of_url(page: Page) -> str:
+    """The route of `blog/v2.md` ends in `/v2/`, which is the page's name and no folder."""
+    path, file = re.split(r"[?#]", page.url, maxsplit=1)[0], PurePosixPath(page.id)
+    path = path.partition("://")[2].partition("/")[2] if "://" in path else path
+    is_named = not page.id.endswith("/") and PurePosixPath(path).name in (file.name, file.stem)
+    return f"/{path.rstrip('/') if is_named else path}"
