@@ -20,12 +20,16 @@ def sentences(number):
     return " ".join(f"Sentence {n} is here." for n in range(number))
 
 
+def shown(markdown):
+    return re.sub(r"\{#id}|[\s\\#]", "", markdown)
+
+
 def assert_whole_and_within_limit(markdown, limit):
     cuts = chunks(markdown, limit)
     assert max(count([cut.embedded for cut in cuts]), default=0) <= limit
     # Fences and table headers repeat, so the page is a subsequence of its chunks.
     kept = iter("".join(cut.text for cut in cuts))
-    assert all(character in kept for character in "".join(markdown.split()))
+    assert all(character in kept for character in shown(markdown))
     for cut in cuts:
         offsets = [place.offset for place in cut.sections]
         assert offsets[0] == 0 and offsets == sorted(offsets)
@@ -72,6 +76,49 @@ def test_a_long_table_repeats_its_header_and_no_row():
     assert [int(n) for cut in cuts for n in re.findall(r"p(\d+)", cut.text)] == list(range(80))
 
 
+@pytest.mark.parametrize("rows_apart", ["", "\n", "\n\n"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "<tr><th>Plan</th><th>Seats</th></tr>",
+        "<thead>\n<tr><td>Plan</td><td>Seats</td></tr>\n</thead>",
+        "<TR><TD><b>Plan</b></TD><TD><b>Seats</b></TD></TR>",
+    ],
+)
+def test_a_long_html_table_repeats_its_header_and_cuts_no_row(header, rows_apart):
+    rows = [f"<tr>\n<td>p{n}</td>\n<td>{n}</td></tr>" for n in range(80)]
+    cuts = chunks(f'<table class="wide">\n{header}{rows_apart.join(rows)}</table>\n')
+    assert len(cuts) > 2
+    assert all(header in cut.text and cut.text.endswith("</table>") and "Plan Seats" in cut.headings for cut in cuts)
+    assert [sum(row in cut.text for cut in cuts) for row in rows] == [1] * 80
+
+
+def test_a_first_row_of_data_is_not_repeated():
+    cuts = chunks("<table>\n" + "".join(f"<tr><th>p{n}</th><td>{n}</td></tr>\n" for n in range(80)) + "</table>")
+    assert len(cuts) > 2 and sum("p0" in cut.text for cut in cuts) == 1
+
+
+@pytest.mark.parametrize("named", ["{#fit}", "{ #fit }", "{: #fit .wide }", '{.wide title="a #b" #fit}', "\\{#fit}"])
+@pytest.mark.parametrize("form", ["## Fitting {}", "## Fitting {} ##", "Fitting {}\n---"])
+def test_a_named_anchor_is_cited_and_is_not_text(named, form):
+    [cut] = chunks(f"# Guide\n\n{form.format(named)}\n\nTurn it.\n\n> ### Aside {{#aside}}\n")
+    assert [(place.section, place.anchor) for place in cut.sections] == [("Fitting", "fit")]
+    assert "{" not in cut.text and cut.embedded.startswith("Guide > Fitting\nTurn it.")
+
+
+@pytest.mark.parametrize(
+    ("headings", "anchors"),
+    [
+        (["_Really_ snake_case", "`__init__` & <b>co</b>"], ["really-snake_case", "__init__--co"]),
+        (["हिन्दी में", "ตั้งค่า", "m² 🎉 ![new](a.png)"], ["हिन्दी-में", "ตั้งค่า", "m--"]),
+        (["Tip", "Tip 1", "Tip", "Tip 1"], ["tip", "tip-1", "tip-2", "tip-1-1"]),
+        (["Wide {.wide}", "GET /users/{id}", "{#each ...}"], ["wide", "get-usersid", "each-"]),
+    ],
+)
+def test_other_anchors_are_those_of_github(headings, anchors):
+    assert [section.anchor for section in outline("".join(f"## {text}\n" for text in headings))] == anchors
+
+
 ODD = {
     "only headings": "".join(f"{'#' * (n % 6 + 1)} Heading {n}\n" for n in range(150)),
     "a huge word": "x" * 5000,
@@ -109,4 +156,4 @@ def test_any_page_loses_no_text_and_keeps_the_limit(markdown, limit):
 @given(pages)
 def test_the_blocks_of_an_outline_are_the_page_again(markdown):
     joined = "".join(block.text for section in outline(markdown) for block in section.blocks)
-    assert joined.split() == markdown.split()
+    assert shown(joined) == shown(markdown)

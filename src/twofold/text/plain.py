@@ -6,7 +6,7 @@ import re
 _TAGS = (
     "a|abbr|b|blockquote|br|caption|center|code|col|colgroup|dd|del|details|div|dl|dt|em|figcaption|figure|font|h[1-6]"
     "|hr|i|iframe|img|ins|kbd|li|mark|nobr|ol|p|pre|s|samp|small|span|strong|sub|summary|sup|table|tbody|td|tfoot|th"
-    "|thead|tr|tt|u|ul|var"
+    "|thead|tr|tt|u|ul|var|aside|button|cite|dfn|picture|wbr|BR|TABLE|TBODY|TD|TH|THEAD|TR"
 )
 _TARGET = r"\((?:[^()\n]|\([^()\n]*+\))*+\)"
 _LABEL = r"(?:\\.|[^\[\]\\]|\[[^\[\]\n]{0,200}+\]){0,500}+"
@@ -26,7 +26,7 @@ _MARKUP = re.compile(
 )
 _LINE_MARKUP = re.compile(r"^[ \t]*+(?:\#{1,6}[ \t]|(?:>[ \t]?)+|[-|:= \t]{3,}+$|\[[^\]\n]{1,200}\]:\s\S++$)", re.M)
 _FENCE = re.compile(r"^[ \t>]*+(`{3,}+(?=[^`\n]*$)|~{3,}+).*$", re.M)
-_BREAKING_TAG = re.compile(r"</?(?:br|dd|div|dt|h\d|li|p|td|th|tr)\b")
+_BREAKING_TAG = re.compile(r"</?(?:br|dd|div|dt|h\d|li|p|td|th|tr)\b", re.I)
 TRAILING_ANCHOR = re.compile(r"\{\s?#[^{}]*\}\s*$")
 PAGE_BREAK = re.compile(r"<!-- page (\d+) -->\s*")
 

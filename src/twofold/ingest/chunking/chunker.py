@@ -10,7 +10,7 @@ from twofold.records import SectionStart
 from twofold.text.plain import plain, plain_line
 
 # Raise this when the same page would get other chunks. Stored pages are then chunked again.
-VERSION = 1
+VERSION = 2
 # A section under this share of a chunk joins its neighbour.
 _SMALL = 0.3
 # Link targets and markup cost no tokens. This keeps a passage of them from growing without end.
@@ -174,4 +174,5 @@ def _headings(run: list[_Piece]) -> tuple[str, ...]:
     """The headings of the sections here, and the header rows of their tables."""
     headings = [heading for piece in run for heading in piece.section.path[-1:]]
     headers = [plain_line(piece.head.split("\n")[0]) for piece in run if piece.kind == "table"]
+    headers += [plain_line(piece.head) for piece in run if piece.kind == "html_table"]
     return tuple(dict.fromkeys(headings + headers))

@@ -1,19 +1,25 @@
 """Reads a page's structure: its sections, and the blocks in each."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from twofold.text.plain import PAGE_BREAK, TRAILING_ANCHOR, plain_line
+from twofold.ingest.chunking.anchors import Anchors, split_attributes
+from twofold.text.plain import PAGE_BREAK, plain_line
 
 # Only blocks matter here, and inline parsing is most of the parser's time.
 _PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
-_NAMED_ANCHOR = re.compile(r"""\{\s?#([^\s{}]++)[^{}]*+\}\s*$|<a\s+(?:name|id)=["']([^"'<>]+)["']""")
+_TABLE_TAG = re.compile(r"<(/?)table[\s>]", re.I)
+_TABLE_HEAD = re.compile(
+    r"(?>.*?<table[\s>])(?>.*?(?=<t(?:head|r)[\s>]))(?:(?P<thead><thead.*?</thead>)|(?P<row>.*?</tr>))\n?", re.I | re.S
+)
+# Without `thead`, the first row is a header if all its words are in header cells or bold.
+_STRESSED = re.compile(r"<(th|b|strong)[\s>].*?(?:</\1>|\Z)", re.I | re.S)
 _LONGEST_HEADING = 300
 
 
@@ -24,6 +30,12 @@ class Block:
     text: str
     kind: str
     head: str = ""
+
+
+class _Heading(NamedTuple):
+    level: int
+    text: str
+    anchor: str
 
 
 @dataclass
@@ -39,27 +51,27 @@ class Section:
 
 
 def outline(markdown: str) -> list[Section]:
-    """The blocks of the sections, joined, are the page again."""
+    """The blocks of the sections, joined, are the page again, but for the attribute lists of its headings."""
     markdown = markdown.replace("\r\n", "\n").replace("\r", "\n")
     sections, open_sections = [Section()], list[Section]()
-    slugs: Counter[str] = Counter()
     page = ""
-    for block, token, source in _blocks(markdown):
+    for block, heading in _blocks(markdown):
         # A PDF is cited by page. A page marker stays with the text below it, as a heading does.
         if block.kind == "html_block" and (mark := PAGE_BREAK.fullmatch(block.text)):
             page = f"page={mark[1]}"
             sections.append(Section(sections[-1].path, page, sections[-1].level, [Block(block.text, "heading")]))
             continue
         # A long paragraph above a rule parses as a heading, but is none.
-        if block.kind == "heading" and len(heading := plain_line(TRAILING_ANCHOR.sub("", source))) <= _LONGEST_HEADING:
-            level = int(token.tag[1])
-            open_sections = [section for section in open_sections if section.level < level]
+        if heading and len(heading.text) <= _LONGEST_HEADING:
+            open_sections = [section for section in open_sections if section.level < heading.level]
             above = open_sections[-1].path if open_sections else ()
-            sections.append(Section((*above, heading), page or _anchor(source, heading, slugs), level))
+            sections.append(Section((*above, heading.text), page or heading.anchor, heading.level))
             open_sections.append(sections[-1])
-        elif block.kind == "heading":
+        elif heading:
             block = Block(block.text, "paragraph")
         sections[-1].blocks.append(block)
+    for section in sections if _TABLE_TAG.search(markdown) else ():
+        section.blocks = list(_with_html_tables(section.blocks))
     return [section for section in sections if section.blocks]
 
 
@@ -70,31 +82,58 @@ def title_of(sections: list[Section]) -> str:
     return headed.path[-1] if headed.path else ""
 
 
-def _blocks(markdown: str) -> Iterator[tuple[Block, Token, str]]:
-    """Each top-level block or list item, with its token and its inline source."""
+def _blocks(markdown: str) -> Iterator[tuple[Block, _Heading | None]]:
+    """Each top-level block or list item."""
     tokens = _PARSER.parse(markdown)
     lines = markdown.split("\n")
+    headings = _take_headings(tokens, lines)
+    markdown = "\n".join(lines)
     offsets = [0, *accumulate(len(line) + 1 for line in lines)]
     starts = [
         (token.map[0], index)
         for index, token in enumerate(tokens)
         if token.map and not token.type.endswith("list_open") and token.level == (token.type == "list_item_open")
     ]
-    if starts and (before := markdown[: offsets[starts[0][0]]]).strip():
-        yield Block(before, "paragraph"), tokens[0], ""
-    elif not starts and markdown.strip():  # Nothing but link definitions, which leave no token.
-        yield Block(markdown, "paragraph"), Token("paragraph", "", 0), ""
+    # Link definitions leave no token.
+    if (before := markdown[: offsets[starts[0][0]]] if starts else markdown).strip():
+        yield Block(before, "paragraph"), None
     for (line, index), (end, _) in pairwise([*starts, (len(lines), 0)]):
         kind = tokens[index].type.removesuffix("_open")
         head = markdown[offsets[line] : offsets[line + {"table": 2, "fence": 1}.get(kind, 0)]]
-        source = tokens[index + 1].content if kind == "heading" else ""
-        yield Block(markdown[offsets[line] : offsets[end]], kind, head), tokens[index], source
+        yield Block(markdown[offsets[line] : offsets[end]], kind, head), headings.get(index)
 
 
-def _anchor(source: str, heading: str, slugs: Counter[str]) -> str:
-    """The anchor that the author named, or the one that GitHub and most site generators would make."""
-    if named := _NAMED_ANCHOR.search(source):
-        return named[1] or named[2]
-    slug = re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
-    slugs[slug] += 1
-    return slug if slugs[slug] == 1 else f"{slug}-{slugs[slug] - 1}"
+def _take_headings(tokens: list[Token], lines: list[str]) -> dict[int, _Heading]:
+    """Every heading, also in a list or a quote, by its token's index. Takes their attribute lists out of `lines`."""
+    headings, anchors = {}, Anchors()
+    for index, (token, inline) in enumerate(pairwise(tokens)):
+        if token.type == "heading_open" and inline.map:
+            text, attributes = split_attributes(inline.content)
+            headings[index] = _Heading(int(token.tag[1]), plain_line(text), anchors.next(inline.content))
+            if attributes:
+                last = inline.map[1] - 1
+                lines[last] = lines[last].rsplit(attributes, 1)[0].rstrip()
+    return headings
+
+
+def _with_html_tables(blocks: list[Block]) -> Iterator[Block]:
+    """A table in HTML that has a header becomes one block, though blank lines cut it into many."""
+    table: list[Block] = []
+    depth = 0
+    for block in blocks:
+        if block.kind == "html_block" or (table and block.kind != "fence"):
+            depth += sum(-1 if closes else 1 for closes in _TABLE_TAG.findall(block.text))
+        table.append(block)
+        if depth <= 0:
+            yield from _as_table(table)
+            table, depth = [], 0
+    yield from _as_table(table)
+
+
+def _as_table(blocks: list[Block]) -> list[Block]:
+    if not blocks or blocks[0].kind != "html_block":
+        return blocks
+    text = "".join(block.text for block in blocks)
+    if not (found := _TABLE_HEAD.match(text)) or (not found["thead"] and plain_line(_STRESSED.sub("", found["row"]))):
+        return blocks
+    return [Block(text, "html_table", found[0])]

@@ -12,6 +12,7 @@ Sized = tuple[str, int]
 _BOUNDARIES = [
     re.compile(pattern) for pattern in (r"\n\s*\n", r"\n", r"[.!?](?=\s)|[。！？؟।]", r"[,;，；、]", r"\S(?=\s)")
 ]
+_ROW_END = re.compile(r"</tr>\s*+(?!</t(?:able|body|foot)>)", re.I)
 _WORD = re.compile(r"[^\W\d_]{3,}")
 # Text is repetitive when a stretch of this many words has so few different ones. Prose has about 70.
 _STRETCH, _FEW_DIFFERENT = 100, 15
@@ -27,8 +28,12 @@ def split(block: Block, size: int, room: int, measure: Measure) -> list[Sized]:
     if not block.head or head_size > room // 2:
         return _join(list(_fragments(block.text, room, measure)), room)
     room -= head_size
-    pieces = _join(list(_fragments(block.text[len(block.head) :], room, measure)), room)
-    closer = "".join(re.findall(r"^\s*(`+|~+)", block.head)) if block.kind == "fence" else ""
+    boundaries, closer = _BOUNDARIES, ""
+    if block.kind == "html_table":
+        boundaries, closer = [_ROW_END, *_BOUNDARIES], "</table>"
+    elif block.kind == "fence":
+        closer = "".join(re.findall(r"^\s*(`+|~+)", block.head))
+    pieces = _join(list(_fragments(block.text[len(block.head) :], room, measure, boundaries)), room)
     return [
         (block.head + text.strip("\n") + f"\n{closer if index < len(pieces) else ''}\n", size + head_size)
         for index, (text, size) in enumerate(pieces, 1)
@@ -40,21 +45,23 @@ def _join(fragments: list[Sized], room: int) -> list[Sized]:
     return [("".join(text for text, _ in run), sum(size for _, size in run)) for run in runs]
 
 
-def _fragments(text: str, room: int, measure: Measure, level: int = 0) -> Iterator[Sized]:
-    if level < len(_BOUNDARIES):
-        ends = [boundary.end() for boundary in _BOUNDARIES[level].finditer(text)]
+def _fragments(
+    text: str, room: int, measure: Measure, boundaries: Sequence[re.Pattern[str]] = _BOUNDARIES
+) -> Iterator[Sized]:
+    if boundaries:
+        ends = [boundary.end() for boundary in boundaries[0].finditer(text)]
     else:
         step = max(min(len(text) // 2, room), 1)
         ends = list(range(step, len(text), step))
     parts = [text[start:end] for start, end in pairwise([0, *ends, len(text)]) if start < end]
-    if len(parts) == 1 and level < len(_BOUNDARIES):
-        yield from _fragments(text, room, measure, level + 1)
+    if len(parts) == 1 and boundaries:
+        yield from _fragments(text, room, measure, boundaries[1:])
         return
     for part, size in zip(parts, measure(parts), strict=True):
         if size <= room or len(part) == 1:
             yield part, size
         else:
-            yield from _fragments(part, room, measure, level + 1)
+            yield from _fragments(part, room, measure, boundaries[1:])
 
 
 def pack(texts: Sequence[str], sizes: Sequence[int], room: int) -> list[slice]:

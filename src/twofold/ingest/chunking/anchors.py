@@ -1,0 +1,60 @@
+"""A heading's anchor: the one that its author named, or else the one that GitHub makes."""
+
+import re
+from collections import Counter
+from functools import cache
+
+import regex
+from markdown_it import MarkdownIt
+
+_NAMED = re.compile(r"""<a\s+(?:name|id)=["']([^"'<>]+)["']""")
+_INLINE_MARKUP = re.compile(r"[\\`\[<&_]")
+# What github-slugger removes.
+_NOT_IN_SLUG = regex.compile(r"[^\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\- ]")
+_PAIR = r"""[\w:-]++=(?:"[^"\n]*+"|'[^'\n]*+'|[^\s{}]++)"""
+_ATTRIBUTE = rf"(?:\#[^\s{{}}]++|\.[A-Za-z_][\w:-]*+|{_PAIR})"
+# `{#id}`, `{ .wide }` or `{: target="_blank" }`. Pairs alone may be prose, so they need the colon.
+ATTRIBUTE_LIST = rf"\{{(?::|(?=[ ]?(?:{_PAIR}[ ]++){{0,9}}[.\#]))(?:[ ]*+{_ATTRIBUTE}){{1,20}}+[ ]*+\}}"
+_TRAILING = re.compile(rf"\\?{ATTRIBUTE_LIST}\Z")
+_ID = re.compile(rf"""\#([^\s{{}}]++)|\bid=["']?([^\s{{}}"']++)|{_PAIR}""")
+
+
+def id_in(attribute_list: str) -> str:
+    return next((name for found in _ID.finditer(attribute_list) if (name := found[1] or found[2])), "")
+
+
+def split_attributes(heading: str) -> tuple[str, str]:
+    """A heading's markdown, and the attribute list that ends it, if any."""
+    found = _TRAILING.search(heading) if heading.endswith("}") else None
+    return (heading[: found.start()].rstrip(), found[0]) if found else (heading, "")
+
+
+class Anchors:
+    """Is asked for each heading of one page in turn, as repeated headings are numbered."""
+
+    def __init__(self) -> None:
+        self._repeats: Counter[str] = Counter()
+
+    def next(self, heading: str) -> str:
+        heading, attributes = split_attributes(heading)
+        if name := id_in(attributes):
+            return name
+        anchor = slug = _NOT_IN_SLUG.sub("", _text_content(heading).lower()).replace(" ", "-")
+        while anchor in self._repeats:
+            self._repeats[slug] += 1
+            anchor = f"{slug}-{self._repeats[slug]}"
+        self._repeats[anchor] = 0
+        return named[1] if (named := _NAMED.search(heading)) else anchor
+
+
+def _text_content(markdown: str) -> str:
+    """As a browser has it: without tags, and without the descriptions of images."""
+    if not _INLINE_MARKUP.search(markdown):
+        return markdown
+    tokens = _parser().parseInline(markdown)[0].children or []
+    return "".join(token.content for token in tokens if token.type in ("text", "code_inline"))
+
+
+@cache
+def _parser() -> MarkdownIt:
+    return MarkdownIt("commonmark")
