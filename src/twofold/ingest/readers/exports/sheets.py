@@ -84,7 +84,7 @@ def read_xlsx(page_id: str, content: bytes, columns: Columns) -> Reading:
     return joined(readings, warnings)
 
 
-def _read_sheet(page_id: str, table: Table, hidden: Hidden, columns: Columns) -> Reading:
+def _read_sheet(page_id: str, table: Table, hidden: "Hidden", columns: Columns) -> Reading:
     """A hidden column may give the ids, and say who may see a row. Nothing more of it is read."""
     header = _header(table)
     covered = [name for number, name in enumerate(header, 1) if name and number in hidden.columns]
