@@ -13,15 +13,21 @@ def text_at(x, y, text):
     return f"BT /F 10 Tf {x} {y} Td ({text}) Tj ET "
 
 
-def pdf_of(*pages, filters="", form=b""):
-    """Each page is its content stream. `form` is that of an object which a page can draw with `/X Do`."""
+def pdf_of(*pages, filters="", form=b"", entries="", letters=""):
+    """Each page is its content stream. `form` is that of an object which a page can draw with `/X Do`.
+
+    `entries` go into each page's dictionary. The font has `letters` in the place of A, B, C and so on.
+    """
 
     def stream(content, entries):
         content = content.encode() if isinstance(content, str) else content
         return f"<</Length {len(content)}{entries}>> stream\n".encode() + content + b"\nendstream"
 
     kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
-    resources = "/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>/XObject<</X 3 0 R>>>>"
+    names = "".join(f"/uni{ord(letter):04X}" for letter in letters)
+    own = f"/BaseFont/Own/FirstChar 32/Widths[{'500 ' * 96}]/Encoding<</Differences[65{names}]>>"
+    font = own if letters else "/BaseFont/Helvetica"
+    resources = f"/Resources<</Font<</F<</Type/Font/Subtype/Type1{font}>>>>/XObject<</X 3 0 R>>>>{entries}"
     objects = [b"<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>".encode()]
     objects.append(stream(zlib.compress(form), "/Subtype/Form/BBox[0 0 9 9]/Filter/FlateDecode"))
     for page in pages:
@@ -108,3 +114,114 @@ def test_the_limits_cover_what_a_page_draws_and_all_pages_together(read, monkeyp
     monkeypatch.setattr(streams, "LARGEST_UNPACKED_PDF", 2_000_000)
     with pytest.raises(InvalidInput, match="unpacked, it is over 2 MB"):
         read(pdf_of(*[zlib.compress(b" " * 1_000_000)] * 3, filters="/FlateDecode"), ".pdf")
+
+
+@pytest.fixture
+def blocks(read):
+    return lambda *pages, **options: read(pdf_of(*pages, **options), ".pdf")[0].text.strip().split("\n\n")[1:]
+
+
+def rows_at(rows, step=14, lefts=(105, 205, 305)):
+    cells = ((x, 485 - step * at, text) for at, row in enumerate(rows) for x, text in zip(lefts, row, strict=False))
+    return "".join(text_at(*cell) for cell in cells)
+
+
+def ruled(levels, dividers=(100, 200, 300, 400)):
+    across = "".join(f"100 {y} m 400 {y} l S " for y in levels)
+    return across + "".join(f"{x} {levels[0]} m {x} {levels[-1]} l S " for x in dividers)
+
+
+FARES = [("Zone", "Fare", "Valid for"), ("Inner", "2 euros", "one hour"), ("Outer", "3 euros", "two hours")]
+FARES_TABLE = (
+    "| Zone | Fare | Valid for |\n| --- | --- | --- |\n| Inner | 2 euros | one hour |\n| Outer | 3 euros | two hours |"
+)
+
+
+@pytest.mark.parametrize(
+    ("shown", "letters", "typed"),
+    [
+        (".DCBA tx-9 2.5 HGFE", "שלוםמטוב", "מטוב tx-9 2.5 שלום."),
+        (".DCBA 25% ,HGFE", "שלוםמטוב", "מטוב, 25% שלום."),
+        ("\\(DCBA\\) HGFE", "שלוםמטוב", "מטוב (שלום)"),
+        ("\\)DCBA\\( HGFE", "שלוםמטוב", "מטוב (שלום)"),
+        ("we say HGFE DCBA to guests", "שלוםמטוב", "we say שלום מטוב to guests"),
+        ("CBA", "\ufeb3\ufefc\ufee1", "سلام"),
+    ],
+)
+def test_right_to_left_text_is_in_reading_order(blocks, shown, letters, typed):
+    assert blocks(text_at(100, 500, shown), letters=letters) == [typed]
+
+
+def test_text_that_is_printed_twice_is_read_once(blocks):
+    assert blocks(text_at(100, 500, "Refill 1100") + text_at(100.4, 499.7, "Refill 1100")) == ["Refill 1100"]
+
+
+@pytest.mark.parametrize("turn", ["0 1 -1 0 600 0", "-1 0 0 -1 600 800", "0 -1 1 0 0 700"])
+def test_turned_text_and_tables_are_read_upright(blocks, turn):
+    drawn = text_at(100, 520, "Tram fares") + ruled([496, 482, 468, 454]) + rows_at(FARES)
+    assert blocks(f"{turn} cm {drawn}") == ["Tram fares", FARES_TABLE]
+
+
+@pytest.mark.parametrize("dividers", [(100, 200, 300, 400), ()])
+def test_a_table_with_no_rules_between_its_rows_has_a_row_for_each(blocks, dividers):
+    assert blocks(ruled([496, 482, 454], dividers) + rows_at(FARES)) == [FARES_TABLE]
+
+
+def test_cells_that_wrap_stay_one_row(blocks):
+    rows = [FARES[0], ("All the zones of the", "Two euros and then", "A day"), ("northern line", "twenty cents")]
+    (table,) = blocks(ruled([496, 482, 454]) + rows_at(rows))
+    assert table.endswith("| All the zones of the northern line | Two euros and then twenty cents | A day |")
+
+
+def test_columns_of_prose_are_read_one_after_the_other(blocks):
+    columns = [
+        ["Bicycles travel free on the", "ferry when they are folded", "and carried by hand."],
+        ["Dogs must stay on the open", "deck for the whole crossing", "and wear a lead."],
+        ["Cars have to be booked on", "the day before at the latest", "and come early."],
+    ]
+    assert blocks(rows_at(zip(*columns, strict=True), lefts=(50, 200, 350))) == list(map(" ".join, columns))
+
+
+def test_the_rows_of_a_table_without_rules_are_not_taken_for_columns(blocks):
+    rows = [(f"Tickets for the {way} line", f"Sold at the {way} station") for way in ("north", "south", "river")]
+    assert "north line Sold at the north" in blocks(rows_at(rows, lefts=(50, 250)))[0]
+
+
+def test_widely_spaced_lines_make_paragraphs(blocks):
+    lines = [
+        "Lost property is kept at the main ter-",
+        "minal for a month, and is then given",
+        "away.",
+        "Ask at the desk.",
+    ]
+    assert blocks(rows_at([[line] for line in lines], step=22)) == [
+        "Lost property is kept at the main terminal for a month, and is then given away.",
+        "Ask at the desk.",
+    ]
+
+
+def test_a_line_of_japanese_wraps_without_a_space(blocks):
+    assert blocks(rows_at([["ABC"], ["DE"], ["usb"]]), letters="切符を買う") == ["切符を買う usb"]
+
+
+def test_the_fields_of_a_form_stand_beside_their_labels(blocks):
+    fields = [
+        "/FT/Tx/V(Ada Berg)/Rect[200 695 300 712]",
+        "/Parent<</FT/Ch/V(n)/Opt[[(n)(Night)]]>>/Rect[200 645 300 662]",
+        "/FT/Btn/AS/Yes/Rect[85 597 95 609]",
+        "/FT/Btn/AS/Off/Rect[185 597 195 609]",
+        "/FT/Tx/Ff 8192/V(secret)/Rect[200 545 300 562]",
+        "/FT/Tx/F 2/V(secret)/Rect[300 545 400 562]",
+        "/FT/Tx/V(Late twice)/Rect[100 440 400 490]",
+    ]
+    labels = [(100, 700, "Name:"), (100, 650, "Shift:"), (100, 600, "Bus"), (200, 600, "Tram"), (100, 550, "PIN:")]
+    drawn = "".join(text_at(*label) for label in [*labels, (100, 500, "Notes:")])
+    widgets = "".join(f"<</Subtype/Widget{field}>>" for field in fields)
+    text = " ".join(blocks(drawn, entries=f"/Annots[{widgets}]"))
+    assert text == "Name: Ada Berg Shift: Night ☒ Bus ☐ Tram PIN: Notes: Late twice"
+
+
+def test_an_id_in_a_running_header_is_a_keyword(read):
+    pages = [text_at(100, 760, f"Rule TR-88, 2024, page {n}") + text_at(100, 500, "Body.") for n in range(3)]
+    (page,) = read(pdf_of(*pages), ".pdf")
+    assert (page.metadata, "TR-88" in page.text) == ({"keywords": ["TR-88"]}, False)

@@ -6,6 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import pairwise
+from statistics import median, mode
 from threading import Lock
 
 import pdfplumber
@@ -14,6 +16,7 @@ from pdfplumber.utils.exceptions import PdfminerException
 
 from twofold.errors import InvalidInput
 from twofold.ingest.readers import writing
+from twofold.ingest.readers.header_ids import header_metadata
 from twofold.ingest.readers.markdown.stray_groups import refuse_typed_groups
 from twofold.ingest.readers.pdf.layout import Line, lines_of
 from twofold.ingest.readers.pdf.running import without_running_lines
@@ -24,6 +27,9 @@ _BULLET = re.compile(r"[•◦▪‣●■\uf0a7\uf0b7]\s*")
 _NUMBERED = re.compile(r"\d{1,3}[.)] ")
 _CONTENTS_ENTRY = re.compile(r"(?:\. ?){5}\s*(?:\d+|[ivx]+)$")
 _BROKEN_WORD = re.compile(r"\b([^\W\d_]++)[-\u00ad\u2010]\n([^\W\d_]++)")
+# Thai, Chinese and Japanese have no spaces between words, and wrap anywhere.
+_UNSPACED = "[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uff9f]"
+_UNSPACED_WRAP = re.compile(f"(?<={_UNSPACED})\n(?={_UNSPACED})")
 _LONGEST_HEADING = 200
 _HEADING_SCALE = 1.15
 _PDFIUM = Lock()  # It is not thread-safe.
@@ -32,17 +38,19 @@ logging.getLogger("pdfminer").addHandler(logging.NullHandler())
 
 
 def read_pdf(page_id: str, content: bytes, charset: str | None) -> Page:
-    pages = _lines_by_page(content)
-    if not any(pages):
+    whole = _lines_by_page(content)
+    if not any(whole):
         raise InvalidInput("it has no text, and may be a scan. Run OCR on it first")
-    pages = without_running_lines(pages, _body_size([line for lines in pages for line in lines]) * _HEADING_SCALE)
+    pages = without_running_lines(whole, _body_size([line for lines in whole for line in lines]) * _HEADING_SCALE)
+    kept = {id(line) for lines in pages for line in lines}
+    metadata = header_metadata(line.text for lines in whole for line in lines if id(line) not in kept)
     pages = [[line for line in lines if not _CONTENTS_ENTRY.search(line.text)] for lines in pages]
     typesetting = _Typesetting([line for lines in pages for line in lines], _outline(content))
     blocks = []
     for number, lines in enumerate(pages, 1):
         blocks += [f"<!-- page {number} -->", *typesetting.blocks(number, lines)]
     refuse_typed_groups(text := "\n\n".join(blocks) + "\n")
-    return Page(page_id, text, typesetting.title(pages[0]))
+    return Page(page_id, text, typesetting.title(pages[0]), metadata=metadata)
 
 
 def _lines_by_page(content: bytes) -> list[list[Line]]:
@@ -128,21 +136,42 @@ class _Typesetting:
             stays = f"{first}-{second}" in known or ({first, second} <= known and first + second not in known)
             return f"{word[1]}-{word[2]}" if stays or word[2][0].isupper() else word[1] + word[2]
 
-        return _BROKEN_WORD.sub(mend, text).replace("\n", " ")
+        return _UNSPACED_WRAP.sub("", _BROKEN_WORD.sub(mend, text)).replace("\n", " ")
 
 
 def _runs(lines: list[Line]) -> list[list[Line]]:
     """Groups the lines that have one style and stand close together."""
     runs: list[list[Line]] = []
+    spacing, full = _spacing(lines)
+
+    def is_close(last: Line, line: Line) -> bool:
+        gap = (line.top - last.bottom) / max(line.size, 1)
+        return -1 < gap < 0.6 or (abs(gap - spacing) < 0.15 and last.width > full * 0.75)
+
     for line in lines:
         last = runs[-1][-1] if runs else None
         if (
             last is None
             or line.rows
             or (last.size, last.is_bold, last.is_code) != (line.size, line.is_bold, line.is_code)
-            or not -line.size < line.top - last.bottom < line.size * 0.6
+            or not is_close(last, line)
             or (not line.is_code and (_BULLET.match(line.text) or _NUMBERED.match(line.text)))
         ):
             runs.append([])
         runs[-1].append(line)
     return runs
+
+
+def _spacing(lines: list[Line]) -> tuple[float, float]:
+    """The usual gap below a line that ends in mid-sentence, in units of its size, and the width of such a line."""
+    wrapped = [
+        (round((line.top - last.bottom) / line.size, 1), last.width)
+        for last, line in pairwise(lines)
+        if 0 < line.size == last.size < last.width / 12
+        and 0 < line.top - last.top < line.size * 3
+        and not last.is_code
+        and not last.text.endswith((".", "?", "!", ":", "。"))
+        and line.text[0].isalpha()
+        and not line.text[0].isupper()
+    ]
+    return (mode(gap for gap, _ in wrapped), median(width for _, width in wrapped)) if wrapped else (0, 0)
