@@ -16,7 +16,7 @@ _NAMES = {
     "body": "body, article body, body html, html body, body text, body markdown, body.storage.value, content, "
     "article content, content html, content.rendered, answer, text, markdown, html, solution, resolution, description, "
     "html content, post content",
-    "url": "html url, public url, article url, page url, url, link, permalink",
+    "url": "html url, public url, article url, page url, url, link, permalink, _links.webui",
 }
 
 

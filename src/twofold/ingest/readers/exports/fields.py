@@ -12,8 +12,11 @@ from twofold.ingest.readers.exports.ranges import is_date
 from twofold.ingest.readers.markdown.visible import visible_markdown
 from twofold.stores.filters import canonical
 
-_OPENS_WITH_TAG = re.compile(r"\s*<(?:!doctype|html|body|p|div|h[1-6]|ul|ol|table|section|article|pre|span)\b", re.I)
+_OPENS_WITH_TAG = re.compile(
+    r"\s*<(?:!doctype|html|body|p|div|h[1-6]|ul|ol|table|section|article|pre|span|ac:[a-z]+)\b", re.I
+)
 _TAG = re.compile(r"</(?:p|div|h[1-6]|li|td|a|b|i|em|strong|span|code)>|<br ?/?>", re.I)
+_STORAGE_FORMAT = re.compile(r"<(?:ac|ri):[a-z]|<!\[CDATA\[")
 _MARKDOWN = re.compile(r"^(?:#{1,6} |```|[-*] )|`<|\]\(", re.M)
 
 # Words in a column's name.
@@ -40,9 +43,10 @@ _RECORD_TYPE = re.compile(r"article\w*|page|post|blogpost|standard|storage|html|
 def markdown(cell: str) -> str:
     cell = cell.replace("\r\n", "\n")
     if _OPENS_WITH_TAG.match(cell) or (_TAG.search(cell) and not _MARKDOWN.search(cell)):
+        from twofold.ingest.readers.exports.confluence import html_of
         from twofold.ingest.readers.html_page import fragment_markdown
 
-        return fragment_markdown(cell)
+        return fragment_markdown(html_of(cell) if _STORAGE_FORMAT.search(cell) else cell)
     return visible_markdown(cell).strip()
 
 

@@ -36,7 +36,7 @@ def read_json(page_id: str, content: bytes, columns: Columns) -> Reading:
         found = _records(value, "record") if isinstance(value, list) else _unwrapped(value, columns)
         if value == []:
             raise NotPages("it holds no records. Export it again")
-        return _pages(page_id, found, columns, _paging(value))
+        return _pages(page_id, [_linked(record, value) for record in found], columns, _paging(value))
 
 
 def read_json_lines(page_id: str, content: bytes, columns: Columns) -> Reading:
@@ -59,6 +59,15 @@ def _pages(page_id: str, records: list[Record], columns: Columns, paging: str = 
     if nesting.unread:
         warnings.append(f"the records within {listed(sorted(nesting.unread))} have no title, and are not read")
     return joined([read_rows(page_id, table, named, marks) for table, named in tables], warnings)
+
+
+def _linked(record: Record, response: Any) -> Record:
+    """Confluence gives a page's path, and the address of the site beside it or once for the whole response."""
+    own, shared = (_values(_values(holder).get("_links")) for holder in (record.values, response))
+    base, path = own.get("base") or shared.get("base"), own.get("webui")
+    if not (isinstance(base, str) and isinstance(path, str) and path.startswith("/")):
+        return record
+    return record._replace(values=record.values | {"_links": own | {"webui": base.rstrip("/") + path}})
 
 
 def _paging(value: Any) -> str:
@@ -124,7 +133,7 @@ def _unwrapped(value: Any, columns: Columns, depth: int = 0) -> list[Record]:
     near = maybe_groups({name: inner for name, inner in around.items() if not isinstance(inner, dict)})
     return [
         Record(f"{key} {place}", near | values, (*governed_by, marked), unseen=unseen or unseen_under(key))
-        for key, (place, values, governed_by, _, unseen) in found
+        for key, (place, values, governed_by, _, unseen, _) in found
     ]
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
 from twofold.ingest.readers.exports.columns import find
+from twofold.ingest.readers.exports.locales import locale_in
 from twofold.ingest.readers.exports.marks import is_private_name
 from twofold.ingest.readers.exports.restrictions import maybe_groups
 from twofold.ingest.readers.exports.rows import Record, slug
@@ -71,6 +72,7 @@ class Nesting:
                 (record.values, *record.governed_by),
                 record.under + "".join(f"{part}/" for part in (name, last) if part),
                 record.unseen or unseen_under(last),
+                locale_in(key),
             )
             inner = self.emptied(inner, f"{path}{key}.", depth + 1)
             found = columns_for(tuple(inner.values), self._columns)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
 from twofold.ingest.readers.exports.columns import NotPages, find, recognise
 from twofold.ingest.readers.exports.fields import markdown, row_text, text_columns
+from twofold.ingest.readers.exports.locales import locale_of, with_language
 from twofold.ingest.readers.exports.marks import Marks, is_segment
 from twofold.ingest.readers.exports.ranges import ready_for_ranges
 from twofold.ingest.readers.exports.restrictions import groups_of, is_groups, private_names, unpacked
@@ -30,6 +31,8 @@ class Record(NamedTuple):
     under: str = ""
     # Why the row is not public, where that is known from its holder and not from its own values.
     unseen: str = ""
+    # The locale of a translation, where that is known from its key.
+    locale: str = ""
 
 
 class _Row(NamedTuple):
@@ -103,6 +106,10 @@ def _has_text(row: _Row, shown: set[str]) -> bool:
 
 def _named(page_id: str, rows: Sequence[_Row], columns: Columns, shown: set[str]) -> Reading:
     names = Counter(record.under + (page.id or _name(page)) for record, page, _ in rows)
+    # Translations may share the id of their article, and then each adds its locale.
+    locales = defaultdict(set)
+    for record, page, _ in (row for row in rows if row.page.id and not row.cause):
+        locales[record.under, page.id].add(slug(locale_of(record.values)))
     places: dict[str, str] = {}
     pages: dict[str, Page] = {}
     left_out = {}
@@ -111,6 +118,8 @@ def _named(page_id: str, rows: Sequence[_Row], columns: Columns, shown: set[str]
         # Rows that share a name are told apart by what they hold, never by their order.
         name = _name(page)
         own = page.id or (name if name and names[record.under + name] == 1 else f"{name}-{_digest(page)}".lstrip("-"))
+        if len(locales.get((record.under, page.id), ())) > 1:
+            own = f"{own}/{slug(locale_of(record.values))}".removesuffix("/")
         row_id = f"{page_id}/{record.under}{own}"
         if cause:
             left_out[f"{row_id}-{_digest(page)}" if row_id in places else row_id] = cause
@@ -140,7 +149,9 @@ def _row(record: Record, columns: Columns, marks: Marks) -> tuple[_Row, set[str]
     private = private_names(record.place, others, marks)
     kept = {name: value for name, value in record.values.items() if name not in private and not is_groups(name)}
     metadata = {"draft" if name.lower() == "draft" else name: _value(kept[name]) for name in others if name in kept}
-    page = Page(canonical(row_id), markdown(body), " ".join(title.split()), url, metadata, groups)
+    page = Page(
+        canonical(row_id), markdown(body), " ".join(title.split()), url, with_language(metadata, record.locale), groups
+    )
     return _Row(record._replace(values=kept), page, cause), private
 
 
