@@ -19,7 +19,8 @@ _DOCUMENTS = {
     ".mdx": "markdown.mdx.read_mdx",
     ".rst": "rst.read_rst",
     ".pdf": "pdf.document.read_pdf",
-    ".docx": "docx.read_docx",
+    ".docx": "docx.document.read_docx",
+    ".ipynb": "notebook.read_notebook",
 }
 _RECORDS = {
     **dict.fromkeys((".csv", ".tsv"), "exports.sheets.read_delimited"),
