@@ -1,5 +1,6 @@
 """Reads a file of any known format into pages of markdown."""
 
+import re
 from importlib import import_module
 from typing import Any
 
@@ -8,7 +9,7 @@ from twofold.ingest.options import Columns
 from twofold.ingest.readers.access import not_public, unlisted
 from twofold.ingest.readers.exports.columns import NotPages
 from twofold.ingest.readers.limits import LARGEST_FILE, check_size
-from twofold.ingest.readers.reading import Reading
+from twofold.ingest.readers.reading import SOURCE_LISTING, Reading
 from twofold.records import Page
 
 # Readers are named, not imported, so that a format's library loads only when the format is met.
@@ -28,6 +29,8 @@ _RECORDS = {
     ".json": "exports.json_records.read_json",
     ".xlsx": "exports.sheets.read_xlsx",
 }
+# Sphinx publishes the source of each page beside it.
+_PAGE_SOURCE = re.compile(r"/_sources/.*\.(?:rst|md|ipynb|txt)\.txt$")
 RECORD_SUFFIXES: tuple[str, ...] = tuple(_RECORDS)
 SUFFIXES: tuple[str, ...] = (*_DOCUMENTS, *_RECORDS)
 
@@ -58,6 +61,8 @@ def read_pages(page_id: str, content: bytes, suffix: str, columns: Columns, char
     reading.pages = [page for page in reading.pages if page.id not in reading.left_out]
     if suffix in _DOCUMENTS:
         reading.unlisted |= {page.id: cause for page in reading.pages if (cause := unlisted(page))}
+    if _PAGE_SOURCE.search(page_id):
+        reading.unlisted[page_id] = SOURCE_LISTING
     return reading
 
 

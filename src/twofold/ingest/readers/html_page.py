@@ -8,19 +8,22 @@ from urllib.parse import urljoin
 from bs4.dammit import EncodingDetector
 
 from twofold.errors import InvalidInput
-from twofold.ingest.readers.access import says_noindex, take_groups, with_meta_tags
+from twofold.ingest.readers.access import key_of, says_noindex, take_groups, with_meta_tags
 from twofold.ingest.readers.front_matter import BrokenFrontMatter, split_front_matter
 from twofold.ingest.readers.html.content import drop_unseen, main_content
+from twofold.ingest.readers.html.generated import why_generated
 from twofold.ingest.readers.html.to_markdown import label_of, markdown_of
 from twofold.ingest.readers.html.tree import HEADINGS, Element, meta_tags, parse, text_of, words_of
 from twofold.ingest.readers.markdown.page import page_of
 from twofold.ingest.readers.markdown.stray_groups import is_between_rules, refuse_commented_groups, refuse_stray_groups
 from twofold.ingest.readers.markdown.visible import Part
-from twofold.records import Page
+from twofold.ingest.readers.reading import Reading
 from twofold.text.decoding import decode
 
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+# What a page shows, apart from headings, until its scripts have run.
+_SHELL = re.compile(r".{0,25}|.{0,150}\b(?:javascript|loading)\b.{0,150}", re.I | re.S)
 _RULED_TEXT = "//text()[contains(., '---')][not(ancestor::pre|ancestor::code|ancestor::script|ancestor::textarea)]"
 
 
@@ -35,19 +38,29 @@ class HtmlPage:
     refresh: str = ""
     has_password_field: bool = False
     groups: tuple[str, ...] = ()
-    # Its front matter, and the meta tags that may say who can see it.
+    # The kind of generated page that it is, if any.
+    generated: str = ""
+    # Whether it has next to no text, and scripts that may bring some.
+    needs_scripts: bool = False
+    # Its front matter, and the meta tags that are for search or may say who can see it.
     metadata: dict[str, Any] = field(default_factory=dict)
 
 
-def read_html(content: bytes, url: str = "", charset: str | None = None) -> HtmlPage:
+def read_html(content: bytes, url: str = "", charset: str | None = None, page_id: str = "") -> HtmlPage:
     """`charset` is the one in the Content-Type header."""
-    return _read(_decode(content, charset), url)
+    return _read(_decode(content, charset), url, page_id)
 
 
-def read_html_file(page_id: str, content: bytes, charset: str | None) -> Page:
-    read = read_html(content, charset=charset)
+def read_html_file(page_id: str, content: bytes, charset: str | None) -> Reading:
+    read = read_html(content, charset=charset, page_id=page_id)
     page = page_of(page_id, {**read.metadata, "groups": read.groups}, read.markdown)
-    return replace(page, title=page.title or read.title)
+    unlisted = {page_id: read.generated} if read.generated else {}
+    return Reading([replace(page, title=page.title or read.title)], unlisted=unlisted)
+
+
+def one_language(tags: str) -> str:
+    """A list, as Content-Language allows, names the audience and not the text's language."""
+    return tags.strip() if re.fullmatch(r"\s*[A-Za-z]{2,3}(?:[-_]\w{1,8}){0,4}\s*", tags) else ""
 
 
 def fragment_markdown(html: str) -> str:
@@ -70,13 +83,31 @@ def _refuse_stray_groups(html: str, root: Element) -> None:
             raise BrokenFrontMatter.in_doubt("its front matter stands below a tag. Move it to the very top")
 
 
-def _read(html: str, url: str) -> HtmlPage:
+def _search_tags(root: Element) -> dict[str, Any]:
+    """What the page says of itself for search engines."""
+    said: dict[str, str] = {}
+    for tag in meta_tags(root):
+        name = tag.get("name") or tag.get("property") or tag.get("http-equiv") or ""
+        if content := " ".join(tag.get("content", "").split()):
+            said.setdefault(name.strip().lower(), content)
+    found = {
+        "description": said.get("description") or said.get("og:description"),
+        "keywords": [word.strip() for word in re.split("[,，、]", said.get("keywords", "")) if word.strip()],
+        "language": one_language(root.get("lang") or root.get("xml:lang") or said.get("content-language", "")),
+    }
+    return {key: value for key, value in found.items() if value}
+
+
+def _read(html: str, url: str, page_id: str) -> HtmlPage:
     # Site generators take front matter above HTML too.
     metadata, html = split_front_matter(html)
     root = parse(html)
     metadata = with_meta_tags(metadata, meta_tags(root))
     if not (groups := take_groups(metadata)):
         _refuse_stray_groups(html, root)
+    typed = {"language" if key_of(key) == "lang" else key_of(key) for key in metadata}
+    metadata |= {key: value for key, value in _search_tags(root).items() if key not in typed}
+    has_scripts = any("ld+json" not in tag.get("type", "") for tag in root.iter("script"))
     base = _absolute(url, next((tag.get("href", "") for tag in root.iterfind(".//base[@href]")), "")) or url
     targets = (
         link.get("href") or link.get("src") or ""
@@ -104,7 +135,13 @@ def _read(html: str, url: str) -> HtmlPage:
         markdown = markdown_of(main := main_content(root))
     except RecursionError:
         raise InvalidInput("its HTML is nested too deeply. Close its open tags") from None
-    return replace(page, title=_title(page.title, main), markdown=markdown)
+    return replace(
+        page,
+        title=_title(page.title, main),
+        markdown=markdown,
+        generated=why_generated(page_id, root, main),
+        needs_scripts=has_scripts and bool(_SHELL.fullmatch(re.sub(r"(?m)^#.*\s*", "", markdown))),
+    )
 
 
 def _is_refresh(meta: Element) -> bool:

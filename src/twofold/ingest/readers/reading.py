@@ -7,6 +7,12 @@ from twofold.records import Page
 # Raise this when the same file would give other pages. The next `index` then reads every file again.
 VERSION = 3
 NOINDEX = "it says noindex"
+INDEX, SOURCE_LISTING, TAG_LIST, ALL_IN_ONE = GENERATED = (
+    "a generated index",
+    "a generated source listing",
+    "a generated list of tagged pages",
+    "a generated copy of many pages in one",
+)
 
 
 @dataclass

@@ -1,12 +1,18 @@
 """Finds a page's main content, by what HTML and ARIA say of each part, what it is called, and how much is links."""
 
 import re
+from copy import deepcopy
 
-from twofold.ingest.readers.html.tree import HEADINGS, Element, empty, text_of, words_of
+from twofold.ingest.readers.html.hiding import is_hidden
+from twofold.ingest.readers.html.inline import is_in_sentence, name_icons, separate_words
+from twofold.ingest.readers.html.listings import drop_line_numbers
+from twofold.ingest.readers.html.panels import open_panels
+from twofold.ingest.readers.html.tree import HEADINGS, Element, empty, split_names, text_of, words_of
 
-_UNSEEN = {"head", "script", "style", "template", "noscript", "svg", "canvas", "iframe", "select", "textarea", "dialog"}
-_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
-_HIDING_CLASSES = {"hidden", "d-none", "sr-only", "visually-hidden", "screen-reader-text"}
+_UNSEEN = {
+    *("head", "title", "script", "style", "template", "noscript"),
+    *("svg", "canvas", "iframe", "select", "textarea", "dialog"),
+}
 _ROLES = {"navigation", "banner", "contentinfo", "search", "dialog", "alertdialog", "menu", "menubar", "doc-toc"}
 _BOXES = {"div", "section", "aside", "header", "footer", "nav", "ul", "ol", "dl", "table", "p", "form", "details"}
 _BOILERPLATE = re.compile(
@@ -16,23 +22,26 @@ _BOILERPLATE = re.compile(
 )
 # These also name real content, so they count only for a box that is mostly links.
 _MAYBE_BOILERPLATE = re.compile(r"\b(?:sidebar|menu|related|share|social|header|toolbar|aside|contents)\b")
+_CONTENTS = re.compile(r"\b(?:toc|toctree|contents)\b")
 _COOKIE_NOTICE = re.compile(r"\b(?:we|site|website) uses? cookies\b", re.I)
 _STEP = re.compile(r"\W*(?:prev(?:ious)?|next|back to top)(?: (?:page|article|topic|chapter))?\W*", re.I)
 _SHORT = 300
 
 
 def drop_unseen(root: Element) -> None:
-    """A closed tab or accordion stays, as a reader can open it."""
-    openable = {
-        name for element in root.iterfind(".//*[@aria-controls]") for name in words_of(element, "aria-controls")
-    }
+    """Leaves the text as a reader sees it. A closed tab or accordion stays, as a reader can open it."""
+    name_icons(root)
+    for element in list(root.iter(*_UNSEEN)):
+        empty(element)
+    drop_line_numbers(root)
+    openable = open_panels(root)
     for element in list(root.iterdescendants()):
-        if (
-            element.tag in _UNSEEN
-            or (is_hidden(element) and element.get("id", "").lower() not in openable)
-            or (element.tag == "button" and not _is_question(element))
-        ):
+        if element in openable and element.tag != "button":
+            continue
+        is_control = element.tag == "button" and not (element in openable or _is_text(element))
+        if is_control or is_hidden(element):
             empty(element)
+    separate_words(root)
 
 
 def main_content(root: Element) -> Element:
@@ -42,12 +51,35 @@ def main_content(root: Element) -> Element:
     holds_title = set() if title is None else set(title.iterancestors())
     bulk = max(_SHORT, _sizes(main)[0] // 2)
     above_title = title is not None
+    contents: list[Element] = []
+    heading, is_below_heading = next(main.iter(*HEADINGS), None) if title is None else title, False
     for element in list(main.iterdescendants()):
         above_title = above_title and element is not title
+        is_below_heading = is_below_heading or element is heading
         is_outside = main is root and above_title
         if element not in holds_title and _is_boilerplate(element, bulk, is_outside):
+            if is_below_heading and not contents and _is_contents(element):
+                contents = [element, deepcopy(element)]
             empty(element)
+    if contents and heading is not None and text_of(main) == text_of(heading):
+        contents[0].append(_top_level(contents[1]))
     return main
+
+
+def _is_contents(box: Element) -> bool:
+    """A list of other pages. It is the content of a page that says nothing else."""
+    names, links = _names(box), (link.get("href", "#") for link in box.iter("a"))
+    is_named = _CONTENTS.search(names) and not re.search(r"\b(?:sidebar|aside|menu)\b", names)
+    return bool(is_named) and not all(link.startswith("#") for link in links)
+
+
+def _top_level(contents: Element) -> Element:
+    """The levels below are on the pages that it lists."""
+    for inner in list(contents.iter("ul", "ol", "dl")):
+        if next(inner.iterancestors("ul", "ol", "dl"), None) is not None:
+            empty(inner)
+    contents.tail = None
+    return contents
 
 
 def _main(root: Element) -> Element:
@@ -63,17 +95,8 @@ def _article(around: Element) -> Element:
     return titled[0] if len(titled) == 1 and _sizes(titled[0])[0] * 2 > _sizes(around)[0] else around
 
 
-def is_hidden(element: Element) -> bool:
-    if not element.attrib or element.tag == "body" or element.get("role") == "tabpanel":
-        return False
-    classes = words_of(element, "class")
-    shows_when_wide = any(re.search(r":(?:block|flex|grid)|^d-\w\w-", name) for name in classes)
-    return (
-        element.get("hidden") not in (None, "until-found")
-        or element.get("aria-hidden") == "true"
-        or bool(_HIDING_STYLE.search(element.get("style", "")))
-        or not (_HIDING_CLASSES.isdisjoint(classes) or shows_when_wide)
-    )
+def _is_text(button: Element) -> bool:
+    return _is_question(button) or is_in_sentence(button)
 
 
 def _is_question(button: Element) -> bool:
@@ -117,7 +140,7 @@ def _names(element: Element) -> str:
     """The words of its tag, class and id. The id of a section, like "navigation", is only its topic."""
     is_section = "id" in element.attrib and (element.tag == "section" or _opens_with_heading(element))
     names = f"{element.tag} {element.get('class', '')} {'' if is_section else element.get('id', '')}"
-    return re.sub(r"[-_]+|(?<=[a-z])(?=[A-Z])", " ", names).lower()
+    return split_names(names)
 
 
 def _opens_with_heading(element: Element) -> bool:

@@ -4,16 +4,17 @@ import re
 from urllib.parse import unquote
 
 from twofold.ingest.readers import writing
-from twofold.ingest.readers.html.tree import HEADINGS, Element, empty, text_of, words_of
+from twofold.ingest.readers.html.tree import HEADINGS, LABEL, Element, empty, text_of, words_of
 
 _BLOCKS = {
     *("html", "body", "main", "article", "section", "div", "p", "header", "footer", "aside", "nav", "address", "hr"),
     *("figure", "figcaption", "details", "summary", "form", "fieldset", "legend", "center", "li", "dt", "dd"),
-    *("thead", "tbody", "tfoot", "tr", "td", "th", "caption"),
+    *("thead", "tbody", "tfoot", "tr", "td", "th", "caption", "hgroup", "menu"),
 }
 _CODE = {"code", "kbd", "samp", "tt"}
 _CALLOUTS = {"note", "tip", "warning", "caution", "important", "admonition", "callout", "alert"}
 _LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-(?!default|none)([\w+#-]+)")
+_LINE = re.compile(r"(?:^|\s)(?:code-|token-)?line(?:\s|$)")
 _SPACE = re.compile(r"\s+")
 _LONGEST_TERM = 200
 _WIDEST_SPAN = 50
@@ -56,6 +57,8 @@ class _Writer:
         tag = element.tag
         if tag in HEADINGS:
             self._heading(element)
+        elif tag == LABEL:
+            self._add(f"**{writing.escaped(text)}**" if (text := label_of(element)) else "")
         elif tag == "pre":
             self._code(element)
         elif tag in _CODE and element.find(".//pre") is None:
@@ -186,11 +189,16 @@ def _indented(text: str, first: str, rest: str) -> str:
 
 
 def _code_of(element: Element) -> str:
-    """Highlighters end a line with a <br> or a <div>, and may number it."""
-    if {"linenos", "lineno"}.intersection(words_of(element, "class")):
-        return ""
+    """Highlighters end a line with a <br>, a <div>, or an element that CSS makes a line of."""
     code = (element.text or "") + "".join([_code_of(child) + (child.tail or "") for child in element])
-    return code + "\n" * (element.tag in ("br", "div") and not code.endswith("\n"))
+    return code + "\n" * (not code.endswith("\n") and (element.tag in ("br", "div", "tr", "li") or _is_line(element)))
+
+
+def _is_line(element: Element) -> bool:
+    after = element.getnext()
+    return (
+        not element.tail and after is not None and all(_LINE.search(one.get("class", "")) for one in (element, after))
+    )
 
 
 def _is_permalink(link: Element) -> bool:
@@ -200,6 +208,8 @@ def _is_permalink(link: Element) -> bool:
 def label_of(element: Element) -> str:
     for link in list(filter(_is_permalink, element.iter("a"))):
         empty(link)
+    for block in element.iterdescendants(*_BLOCKS):
+        block.text, block.tail = f" {block.text or ''}", f" {block.tail or ''}"
     return " ".join(_code_of(element).split())
 
 

@@ -26,7 +26,7 @@ class HiddenElements:
             return False
         if (name := found["name"].lower()) in _RAW_TEXT + _VOID:
             return name in _RAW_TEXT
-        from twofold.ingest.readers.html.content import is_hidden
+        from twofold.ingest.readers.html.hiding import is_hidden
         from twofold.ingest.readers.html.tree import parse
 
         element = parse(f"<div{tag[found.end('name') :]}").find(".//div")

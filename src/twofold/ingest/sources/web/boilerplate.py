@@ -6,13 +6,16 @@ Repetition alone proves nothing: the pages on a product's errors may all end wit
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from twofold.ingest.junk import plain
 from twofold.ingest.pages import digest_of
+from twofold.records import Page
 
 _FEWEST_PAGES = 5
 _SHARE = 0.7
 _EDGE = 8
+_TAGS = ("description", "keywords")
 # Headings and code are a page's own, however often they recur.
 _OWN = re.compile(r"\A\s*#|```|~~~|\A {4}")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()\s]*\)")
@@ -47,6 +50,23 @@ def repeated_blocks(texts: Sequence[str], pages: int, start: str) -> dict[str, s
         for key, count in counts.items()
         if key and count >= max(_FEWEST_PAGES, _SHARE * pages) and (key in site_wide or _is_furniture(examples[key]))
     }
+
+
+def repeated_tags(pages: Sequence[Page]) -> set[str]:
+    """The keys of a description or keywords that the whole site has, and that say nothing of any one page."""
+    distinct = {page.text: page for page in pages}.values()
+    counts = Counter(
+        _tag_key(name, page.metadata[name]) for page in distinct for name in _TAGS if name in page.metadata
+    )
+    return {key for key, count in counts.items() if count >= _FEWEST_PAGES and 2 * count > len(distinct)}
+
+
+def own_metadata(page: Page, boilerplate: Collection[str]) -> dict[str, Any]:
+    return {key: one for key, one in page.metadata.items() if key not in _TAGS or _tag_key(key, one) not in boilerplate}
+
+
+def _tag_key(name: str, value: Any) -> str:
+    return digest_of("meta", name, str(value))[:12]
 
 
 def strip(text: str, boilerplate: Collection[str], is_start: bool = False) -> str:

@@ -10,9 +10,11 @@ from urllib.parse import unquote
 from rapidfuzz.distance import Indel
 
 from twofold.ingest.junk import LOGIN_WALL, NOT_FOUND, OUTAGES, plain, replaced_by_notice, web_junk_reason
-from twofold.ingest.sources.web.boilerplate import repeated_blocks
+from twofold.ingest.readers.reading import GENERATED
+from twofold.ingest.sources.web.boilerplate import repeated_blocks, repeated_tags
 from twofold.ingest.sources.web.copies import OWN_GROUPS, Copies
 from twofold.ingest.sources.web.documents import Document
+from twofold.ingest.sources.web.editions import Edition, are_one_edition, edition_of
 from twofold.ingest.sources.web.frontier import Frontier, State
 from twofold.ingest.sources.web.removal import ASKS_FOR_LOGIN, Hiding
 from twofold.records import Page
@@ -32,8 +34,10 @@ class PageClassifier:
         self._copies, self._frontier, self._prune = copies, frontier, prune
         self._hiding = hiding
         self._soft_404 = _words(soft_404) if soft_404 else None
-        self._owners = {copies.fingerprint(path): path for path in copies.digests if copies.is_good(path)}
-        self._replaced: defaultdict[str, set[str]] = defaultdict(set)
+        self._owners = {
+            self._key(path, copies.fingerprint(path)): path for path in copies.digests if copies.is_good(path)
+        }
+        self._replaced: defaultdict[tuple[str, Edition], set[str]] = defaultdict(set)
         self._writes: dict[str, StoredPage] = {}
         self._is_first_batch = True
 
@@ -45,8 +49,8 @@ class PageClassifier:
             self._learn_boilerplate(changed, start or "")
             self._is_first_batch = False
         for path, document in changed.items():
-            if copies.is_good(path) and document.fingerprint not in self._owners:
-                self._replaced[document.fingerprint].add(copies.fingerprint(path))
+            if copies.is_good(path) and (key := self._key(path, document.fingerprint)) not in self._owners:
+                self._replaced[key].add(copies.fingerprint(path))
         waiting = {}
         # A start page that looks like the soft 404 is classified by how the rest of the site fares.
         order = {path: (one.canonical is not None, self._is_soft_404(one)) for path, one in documents.items()}
@@ -67,9 +71,12 @@ class PageClassifier:
         others = sum(copies.is_good(path) and path not in changed for path in copies.digests)
         home = changed[start].page if start in changed else copies.page(start)
         blocks = repeated_blocks(texts, min(BATCH, len(texts) + others), home.text if home else "")
-        if new := [block for key, block in blocks.items() if key not in copies.site.boilerplate]:
-            copies.update_site(lambda site: replace(site, boilerplate=sorted({*site.boilerplate, *blocks})))
+        new = [block for key, block in blocks.items() if key not in copies.site.boilerplate]
+        keys = {*blocks, *repeated_tags([one.page for one in changed.values()])}
+        if not keys.issubset(copies.site.boilerplate):
+            copies.update_site(lambda site: replace(site, boilerplate=sorted({*site.boilerplate, *keys})))
             copies.apply_setup()
+        if new:
             quoted = ", ".join(f'"{shorten(plain(block), 100, placeholder="…")}"' for block in new)
             copies.indexer.warn(copies.site.name, f"This is cut as boilerplate, since most pages repeat it: {quoted}")
 
@@ -91,7 +98,7 @@ class PageClassifier:
         # Without its fingerprint the page is read again, once its canonical page is known.
         entry.fingerprint = "" if self._is_waiting(document.canonical) else document.fingerprint
         if not junk:
-            self._owners[document.fingerprint] = path
+            self._owners[self._key(path, document.fingerprint)] = path
         if is_same and junk == copies.junk.get(path, ""):
             report.unchanged += path not in copies.written
             return
@@ -122,6 +129,8 @@ class PageClassifier:
 
     def _junk(self, path: str, document: Document, is_start: bool) -> str:
         page = document.page
+        if document.unlisted in GENERATED:
+            return ""
         text = self._copies.text_of(path, page)
         reason = web_junk_reason(page.title, text, document.has_password_field)
         if page.text.strip() and not text and reason != LOGIN_WALL:
@@ -141,7 +150,8 @@ class PageClassifier:
     def _why_suspect(self, path: str, document: Document, old: Page) -> str:
         """Why a change looks like an outage or a login wall, although the new text would pass on its own."""
         notice = replaced_by_notice(old.text, self._copies.text_of(path, document.page), document.has_password_field)
-        return notice or (_PLACEHOLDER if len(self._replaced[document.fingerprint]) > 1 else "")
+        replaced = self._replaced[self._key(path, document.fingerprint)]
+        return notice or (_PLACEHOLDER if len(replaced) > 1 else "")
 
     def _original(self, path: str, document: Document) -> str | None:
         """The path of the page that this one copies."""
@@ -150,13 +160,21 @@ class PageClassifier:
         if target is not None and target in entries and entries[target].state == State.LIVE:
             page = self._writes[target].page if target in self._writes else copies.page(target)
             # Some sites name one canonical page on all of theirs, so the claim is checked.
-            if page and _are_alike(page.text, copies.text_of(path, document.page)):
+            if (
+                page
+                and are_one_edition(page, document.page)
+                and _are_alike(page.text, copies.text_of(path, document.page))
+            ):
                 return target
-        owner = self._owners.get(document.fingerprint, path)
+        owner = self._owners.get(self._key(path, document.fingerprint), path)
         if owner == path or owner not in entries or entries[owner].state in _NOT_SERVED:
             return None
         holds = self._writes[owner].digest if owner in self._writes else copies.fingerprint(owner)
         return owner if holds.endswith(document.fingerprint) else None
+
+    def _key(self, path: str, fingerprint: str) -> tuple[str, Edition]:
+        """What the copies of a page share."""
+        return fingerprint, edition_of(self._copies.site.area.url_of(path))
 
     def _is_waiting(self, path: str | None) -> bool:
         entry = None if path is None else self._frontier.entries.get(path)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from twofold.ingest.indexer import Indexer
 from twofold.ingest.pages import digest_of
 from twofold.ingest.readers.reading import NOINDEX, VERSION
-from twofold.ingest.sources.web.boilerplate import strip
+from twofold.ingest.sources.web.boilerplate import own_metadata, strip
 from twofold.ingest.sources.web.signatures import Signatures
 from twofold.ingest.sources.web.sites import Site, all_sites, groups_of, update_sites
 from twofold.records import ALL, Page
@@ -58,7 +58,9 @@ class Copies:
     def to_stored(self, path: str, page: Page, fingerprint: str, junk: str) -> StoredPage:
         """The page as it is to be stored: with its link and groups, and without boilerplate."""
         text = page.text if junk and junk != NOINDEX else self.text_of(path, page) or page.text
-        page = replace(page, text=text, url=self.site.area.url_of(path), groups=self.groups_of(path, page))
+        url = self.site.area.url_of(path)
+        metadata = page.metadata if url == self.site.start else own_metadata(page, self.site.boilerplate)
+        page = replace(page, text=text, url=url, metadata=metadata, groups=self.groups_of(path, page))
         return StoredPage(page, self.site.name, f"{self._setup(path)}:{fingerprint}", junk)
 
     def put(self, pages: Sequence[StoredPage]) -> None:

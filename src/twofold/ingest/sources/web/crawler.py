@@ -15,13 +15,15 @@ from twofold.ingest.sources.globs import selector
 from twofold.ingest.sources.web import fetching
 from twofold.ingest.sources.web.classifier import BATCH, PageClassifier
 from twofold.ingest.sources.web.copies import Copies
+from twofold.ingest.sources.web.diagnosis import Diagnosis
 from twofold.ingest.sources.web.documents import Document, LeftOut, UnreadFormat, read_document, says_noindex
+from twofold.ingest.sources.web.editions import Edition, edition_of
 from twofold.ingest.sources.web.fetching import Fetcher, Reply
 from twofold.ingest.sources.web.frontier import Frontier, State
 from twofold.ingest.sources.web.inheritance import Inheritance
 from twofold.ingest.sources.web.removal import ASKS_FOR_LOGIN, Hiding, removed_paths
 from twofold.ingest.sources.web.robots import MOST_HOPS, Robots, is_sitemap
-from twofold.ingest.sources.web.urls import BARE, is_login, is_outage_notice, normalise, readable
+from twofold.ingest.sources.web.urls import BARE, is_login, is_outage_notice, readable
 from twofold.records import Page
 
 _MOST_IN_FLIGHT = 6
@@ -50,7 +52,10 @@ class Crawler:
         self._inheritance = Inheritance(copies, frontier, self._ask)
         self._classifier = PageClassifier(copies, frontier, self._hiding, self._soft_404(), options.prune)
         self._batch: dict[str, Document] = {}
-        self._bodies: set[str] = set()
+        self._bodies: set[tuple[str, Edition]] = set()
+        self._diagnosis = Diagnosis(site.area)
+        self._sets_cookies = False
+        self._asked_again: set[str] = set()
         self._refusals: Counter[str] = Counter()
         self._first_failure = ""
         self._unsaved = 0
@@ -164,7 +169,9 @@ class Crawler:
             return
         entry.cause = ""
         if reply.location:
-            self._redirect(path, normalise(reply.location, self._area.url_of(path)), reply.status in (301, 308))
+            self._sets_cookies |= "set-cookie" in reply.headers
+            url = self._area.resolve(reply.location, self._area.url_of(path))
+            self._redirect(path, url, reply.status in (301, 308))
         elif reply.status in (401, 403) or (reply.failure and reply.status in (200, 203)):
             self._skip_and_hide(path, reply.failure)
         elif reply.failure:
@@ -191,12 +198,13 @@ class Crawler:
     def _read(self, path: str, reply: Reply) -> None:
         entry, page_id = self._frontier.entries[path], self._site.page_id(path)
         document = read_document(reply, page_id, path, self._area)
+        self._diagnosis.note(document)
         if document.unlisted == NOINDEX and self._site.ignore_noindex:
             document = replace(document, unlisted="")
         if document.canonical is not None:
             self._add(document.canonical, entry.depth, entry.hops + 1)
         # The same bytes at another address repeat their relative links below it, without end.
-        if (body := digest_of(reply.body)) not in self._bodies:
+        if (body := (digest_of(reply.body), edition_of(document.page.url))) not in self._bodies:
             for link in document.links:
                 self._add(link, entry.depth + 1)
         if path != BARE:
@@ -226,7 +234,8 @@ class Crawler:
             else:  # What lies outside is never fetched, so any such address may be a login.
                 self._skip_and_hide(path, reason)
         elif entry.hops >= MOST_HOPS or path in self._frontier.hops_from(target)[: MOST_HOPS + 1]:
-            self._skip(path, State.DOUBTFUL, "it redirects without end")
+            if not self._ask_again(path, target):
+                self._skip(path, State.DOUBTFUL, "it redirects without end")
         else:
             self._add(target, entry.depth, entry.hops + 1, is_seed=entry.depth == 0)
             entry.state, entry.target = state, target
@@ -234,6 +243,18 @@ class Crawler:
                 self._frontier.prioritise(target)  # It may be a login, which an unfinished crawl must see too.
             if state == State.DOUBTFUL and self._copies.is_good(path):
                 self._skip(path, state, "it redirects for now. The stored copy stays, unless you pass --prune")
+
+    def _ask_again(self, path: str, target: str) -> bool:
+        """A site may set a cookie and send the client back, and then it answers the second request."""
+        entries = self._frontier.entries
+        if not self._sets_cookies or target in self._asked_again or target not in entries:
+            return False
+        self._asked_again.add(target)
+        entries[path].state, entries[path].target = State.DOUBTFUL, target
+        entries[target].state, entries[target].target = State.WAITING, None
+        self._report.skipped.pop(self._site.page_id(target), None)
+        self._frontier.queue.appendleft(target)
+        return True
 
     def _add(self, path: str, depth: int, hops: int = 0, is_seed: bool = False) -> None:
         page_id = self._site.page_id(path)
@@ -265,7 +286,10 @@ class Crawler:
             self._report.hidden.pop(site.page_id(path), None)
         for path in spared:
             copies.skip(path, "it went with most of the site. Pass --prune to remove it")
-        if any(entry.state == State.LIVE for entry in self._frontier.entries.values()):
+        live = sum(entry.state == State.LIVE for entry in self._frontier.entries.values())
+        if advice := self._diagnosis.advice(live):
+            copies.indexer.warn(site.name, advice)
+        if live:
             return
         failure = f": {self._first_failure}" if self._first_failure else ""
         if is_locked_out:

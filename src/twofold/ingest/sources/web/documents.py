@@ -11,11 +11,11 @@ from twofold.ingest.options import Columns
 from twofold.ingest.pages import checked, digest_of, page_digest
 from twofold.ingest.readers import read_pages
 from twofold.ingest.readers.access import not_public, unlisted
-from twofold.ingest.readers.html_page import read_html
+from twofold.ingest.readers.html_page import one_language, read_html
 from twofold.ingest.readers.reading import NOINDEX, VERSION
 from twofold.ingest.sources.web.copies import OWN_GROUPS
 from twofold.ingest.sources.web.fetching import AGENT, Reply
-from twofold.ingest.sources.web.urls import Area, normalise, suffix_of
+from twofold.ingest.sources.web.urls import Area, suffix_of
 from twofold.records import Page
 
 _SUFFIXES = {
@@ -43,7 +43,10 @@ class UnreadFormat(InvalidInput):
 
 @dataclass(frozen=True)
 class Document:
-    """`links` and `canonical` are paths within the site. `refresh` is a URL. `unlisted` is why it is no hit."""
+    """`links` and `canonical` are paths within the site. `refresh` and `outside` are URLs.
+
+    `unlisted` is why it is no hit.
+    """
 
     page: Page
     links: Sequence[str] = field(default_factory=list)
@@ -53,6 +56,8 @@ class Document:
     is_html: bool = False
     has_password_field: bool = False
     warnings: Sequence[str] = ()
+    outside: Sequence[str] = ()
+    needs_scripts: bool = False
 
     @cached_property
     def fingerprint(self) -> str:
@@ -66,30 +71,33 @@ def read_document(reply: Reply, page_id: str, path: str, area: Area) -> Document
     charset = found[1] if (found := re.search(r"charset=[\"']?([\w-]+)", kind, re.I)) else None
     suffix, rules = _suffix(kind.partition(";")[0].strip().lower(), url, reply.body), _header_rules(reply)
     by_header = NOINDEX if says_noindex(reply) else ""
+    language = {"language": tag} if (tag := one_language(reply.headers.get("content-language", ""))) else {}
     if suffix not in (".html", ".htm"):
         reading = read_pages(page_id, reply.body, suffix, Columns(), charset=charset)
         for cause in reading.left_out.values():
             raise LeftOut(cause)
         if not reading.pages:
             raise InvalidInput("it has no text")
-        page = _clean(replace(reading.pages[0], id=page_id, url=url), area)
+        page = _clean(replace(reading.pages[0], id=page_id, url=url), area, language)
         return Document(page, unlisted=next(iter(reading.unlisted.values()), by_header), warnings=reading.warnings)
-    html = read_html(reply.body, url, charset)
-    page = _clean(Page(page_id, html.markdown, html.title, url, html.metadata, html.groups), area)
+    html = read_html(reply.body, url, charset, page_id)
+    page = _clean(Page(page_id, html.markdown, html.title, url, html.metadata, html.groups), area, language)
     if cause := not_public(page):
         raise LeftOut(cause)
     followed = [] if html.nofollow or rules & {"nofollow", "none"} else html.links
-    paths = (area.path_of(normalise(link, url)) for link in dict.fromkeys(followed))
-    canonical = area.path_of(normalise(html.canonical, url)) if html.canonical else None
-    refresh = (normalise(html.refresh, url) or "") if html.refresh else ""
+    paths = {link: area.path_of(link) for link in (area.resolve(link, url) for link in followed) if link}
+    canonical = area.path_of(area.resolve(html.canonical, url)) if html.canonical else None
+    refresh = (area.resolve(html.refresh, url) or "") if html.refresh else ""
     return Document(
         page,
-        [link for link in paths if link is not None],
+        [link for link in paths.values() if link is not None],
         None if canonical == path else canonical,
         "" if refresh == url else refresh,
-        unlisted(page) or (NOINDEX if html.noindex else by_header),
+        unlisted(page) or html.generated or (NOINDEX if html.noindex else by_header),
         is_html=True,
         has_password_field=html.has_password_field,
+        outside=[link for link, inside in paths.items() if inside is None],
+        needs_scripts=html.needs_scripts and not refresh,
     )
 
 
@@ -97,8 +105,9 @@ def says_noindex(reply: Reply) -> bool:
     return bool(_header_rules(reply) & {"noindex", "none"})
 
 
-def _clean(page: Page, area: Area) -> Page:
-    """A site may echo its credentials in its own links."""
+def _clean(page: Page, area: Area, language: dict[str, str]) -> Page:
+    """A site may echo its credentials in its own links. The page's own language counts before the header's."""
+    page = page if "lang" in page.metadata else replace(page, metadata={**language, **page.metadata})
     host = re.escape(area.origin.split("/")[2])
     page = checked(replace(page, text=re.sub(rf"://[^\s/@]{{1,500}}@(?={host})", "://", page.text)))
     return replace(page, metadata={**page.metadata, OWN_GROUPS: page.groups}) if page.groups else page

@@ -1,7 +1,7 @@
 """Which stored pages a crawl hides or removes. If most of a site goes at once, none is, without --prune."""
 
 from twofold.ingest.options import SourceOptions
-from twofold.ingest.readers.reading import NOINDEX
+from twofold.ingest.readers.reading import GENERATED, NOINDEX
 from twofold.ingest.sources.web.copies import Copies
 from twofold.ingest.sources.web.frontier import Frontier, State
 from twofold.ingest.sources.web.urls import is_login, is_outage_notice
@@ -38,6 +38,8 @@ class Hiding:
         is_spared = self._spares({path: closed[path] for path in lost}, live + len(unlisted))
         if not is_spared:
             copies.withhold(closed)
+        made = {path: entries[path].cause for path in unlisted if entries[path].cause in GENERATED}
+        copies.unlist({path: cause for path, cause in made.items() if copies.is_good(path)}, self._held)
         fresh = [path for path in unlisted if copies.is_good(path)]
         if self._must_obey or not self._spares({path: entries[path].cause for path in fresh}, live):
             copies.unlist({path: entries[path].cause for path in fresh}, self._held)

@@ -10,7 +10,7 @@ from protego import Protego
 
 from twofold.errors import SourceError
 from twofold.ingest.sources.web.fetching import AGENT, LARGEST_BODY, Fetcher, Reply, unpack
-from twofold.ingest.sources.web.urls import Area, normalise
+from twofold.ingest.sources.web.urls import Area
 
 MOST_HOPS = 10
 _LARGEST_ROBOTS = 512_000
@@ -41,7 +41,7 @@ class Robots:
         """The paths within the area that sitemaps list. The start URL may be a sitemap itself."""
         area = self._area
         named = [start] if is_sitemap(start) else []
-        named += [normalise(url, area.origin) or "" for url in self._rules.sitemaps]
+        named += [area.resolve(url, area.origin) or "" for url in self._rules.sitemaps]
         queue = deque([*named, area.root + "sitemap.xml", area.origin + "sitemap.xml"])
         read: set[str] = set()
         while queue and len(read) < _MOST_SITEMAPS:
@@ -53,7 +53,7 @@ class Robots:
             listed = (html.unescape(found[1].strip().removesuffix("]]>")) for found in _LOCATION.finditer(text))
             is_index = "sitemapindex" in text[:2000]
             for link in text.split() if text.startswith("http") else listed:
-                url = normalise(link, sitemap)
+                url = area.resolve(link, sitemap)
                 if url and is_index and len(queue) < 10 * _MOST_SITEMAPS:
                     queue.append(url)
                 elif not is_index and (path := area.path_of(url)) is not None:
@@ -67,7 +67,7 @@ class Robots:
             reply = self._fetcher.start(url).result()
             if not reply.location:
                 return reply
-            url = normalise(reply.location, url) or ""
+            url = self._area.resolve(reply.location, url) or ""
         return Reply(404)
 
 

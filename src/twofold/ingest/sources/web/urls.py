@@ -110,6 +110,12 @@ class Area:
     def default_name(self) -> str:
         return re.sub(r"[^\w.]+", "-", unquote(self.root.partition("://")[2])).strip("-")
 
+    def resolve(self, link: str, base: str) -> str | None:
+        """`normalise` for the site's own links. Behind a TLS proxy, an https site often writes them with http."""
+        url = normalise(link, base)
+        is_plain = url is not None and url.startswith(self.origin.replace("https://", "http://", 1))
+        return self.origin + url.split("/", 3)[3] if url and is_plain else url
+
     def path_of(self, url: str | None) -> str | None:
         """The path of a normalised URL, or None if it lies outside."""
         address, mark, query = (url or "").partition("?")
