@@ -174,10 +174,17 @@ class KnowledgeBase:
         return export_to(self._store, Path(path), self._indexer(progress).progress)
 
     def import_from(self, path: Named, *, progress: Progress | None = None) -> int:
-        """Fill this empty knowledge base from an export, with no embedding, and count the pages."""
+        """Fill this empty knowledge base from an export, with its vectors, and count the pages."""
         from twofold.ingest.archive import import_from
 
-        return import_from(self._store, Path(path), self._indexer(progress).progress, self._maintenance.run)
+        def finish(pages: int) -> None:
+            try:
+                self._indexer(progress).migrate()
+            except ModelError as error:  # The pages answer as they are.
+                _log.warning("The pages are imported in their old format, which the next write migrates. %s", error)
+            self._maintenance.run(pages)
+
+        return import_from(self._store, Path(path), self._indexer(progress).progress, finish)
 
     def page(self, page_id: str, *, groups: Groups = None) -> Page | None:
         """A page as it is stored, if the groups may see it."""
@@ -214,6 +221,8 @@ class KnowledgeBase:
         return find_gaps([entry for entry in asked if entry[1] in still], embedder, language)
 
     def status(self) -> Status:
+        from twofold.ingest.generations import is_outdated
+
         store, settings = self._store, self.settings
         generation = store.generation()
         counts = store.counts(generation)
@@ -227,6 +236,7 @@ class KnowledgeBase:
             hidden=store.hidden_pages(Scope(hide_junk=settings.hide_junk, kept_pages=spellings(*settings.keep_pages))),
             sources=stored_sources(store),
             generation=generation,
+            migration_due=is_outdated(generation),
         )
 
     def check(self) -> list[str]:
@@ -331,6 +341,7 @@ class KnowledgeBase:
         return Maintenance(self._store, embedder_of, calibration.keep_current)
 
     def _finish(self, indexer: "Indexer", wait: bool, embed: bool = True) -> IndexReport:
+        indexer.review_languages()
         return self._maintenance.after_writing(indexer.report, indexer.progress, wait, embed)
 
     def _stop_embedding(self) -> None:

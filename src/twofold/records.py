@@ -1,7 +1,7 @@
 """Plain data, shared by every layer. `stores/schema.py` says how the stored ones are written."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
@@ -73,7 +73,11 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Generation:
-    """Everything that shaped a set of chunks, terms and vectors. A search uses one generation."""
+    """Everything that shaped a set of chunks, terms and vectors. A search uses one generation.
+
+    `language` is the knowledge base's. `other_languages` grows with each other value that a page has had, such as
+    `de` or `pt-BR`, so a search knows at no cost whether there are any.
+    """
 
     id: str
     analyser: int
@@ -84,6 +88,10 @@ class Generation:
     revision: str
     dimension: int
     writer: str = ""
+    other_languages: Sequence[str] = field(default=(), compare=False)
+
+    def with_languages(self, tags: Iterable[str]) -> "Generation":
+        return replace(self, other_languages=tuple(sorted({*self.other_languages, *tags})))
 
 
 @dataclass(frozen=True)
@@ -245,3 +253,4 @@ class Status(_Report):
     hidden: dict[str, str]
     sources: dict[str, str]
     generation: Generation | None
+    migration_due: bool = False

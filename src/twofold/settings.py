@@ -19,7 +19,7 @@ def _setting(default: Any, about: str, low: float = 0, high: float = 1e9) -> Any
 
 @dataclass(frozen=True)
 class Settings:
-    language: str = _setting("", "A code such as de. Empty: found from the first pages.")
+    language: str = _setting("", "The main language, such as de. Empty: found from the first run's pages.")
     chunk_tokens: int = _setting(512, "The largest chunk, prefix included. The model's window caps it.", 32, 8192)
     writer: str = _setting("", "A chat model that places each chunk in its page: openai:MODEL@URL. Empty: none.")
     device: Literal["cpu", "cuda"] = _setting("cpu", "Where passages are embedded and the cross-encoder runs.")

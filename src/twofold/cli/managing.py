@@ -35,7 +35,10 @@ def status(
     rows = [("Pages", f"{state.pages:,}"), ("Chunks", f"{state.chunks:,}")]
     rows.append(("Embeddings", ", ".join(f"{count:,} {name}" for name, count in state.embeddings.items())))
     if generation := state.generation:
-        rows += [("Embedder", generation.embedder), ("Language", generation.language)]
+        rows += [
+            ("Embedder", generation.embedder),
+            ("Language", ", ".join([generation.language, *generation.other_languages])),
+        ]
     rows += [("Source", f"{name}: {location}") for name, location in state.sources.items()]
     rows += [("Last error", state.error), ("Other kbs", ", ".join(name for name in state.kbs if name != kb))]
     if check:
@@ -45,6 +48,8 @@ def status(
         if value:
             say((f"  {label:12}", "dim"), value)
     list_reasons("Hidden", state.hidden)
+    if state.migration_due:
+        say(("An earlier twofold stored this. The next `twofold index` or `reembed` migrates it.", "yellow"))
     if state.embeddings["ok"] < state.chunks:
         say(
             ("Chunks without a vector are found by keyword only. `twofold index` or `reembed` finishes them.", "yellow")

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from twofold.errors import InvalidInput
+from twofold.ingest.generations import is_outdated, note_languages
 from twofold.records import Progress
 from twofold.stores.protocol import PageWrite, Store, update_record
 from twofold.stores.schema import FORMAT, GENERATION, NEW_CHUNK, STORED_PAGE
@@ -65,6 +66,8 @@ def import_from(store: Store, path: Path, progress: Progress, maintain: Callable
             store.activate(wanted := store.begin_generation(wanted), generation)
             generation = wanted
         while writes := [_from_json(json.loads(line)) for line in islice(lines, _PAGES_A_BATCH)]:
+            if not is_outdated(generation):
+                note_languages(store, generation, writes)
             store.put_pages(generation, writes)
             progress("Importing", done := done + len(writes), total)
     maintain(done)  # While the import can still be resumed.

@@ -59,6 +59,8 @@ class DryRun(Indexer):
         """Without the language model that writes chunk contexts, so that a dry run costs no call to it."""
         return self._planned and replace(self._planned, writer="")
 
-    def _rebuild(self, current: Generation | None, wanted: Generation, embedder: Embedder) -> Generation:
+    def _rebuild(
+        self, current: Generation | None, wanted: Generation, embedder: Embedder, embed_all: bool
+    ) -> Generation:
         self._planned = replace(wanted, writer="")
         return self._planned

@@ -3,27 +3,32 @@
 import threading
 import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 
 from twofold.errors import ModelError
 from twofold.ingest.chunking import chunker, context
 from twofold.ingest.chunking.preparer import Preparer
 from twofold.ingest.embedding import embed_waiting
 from twofold.models import Embedder
-from twofold.records import Generation, IndexReport, Page, Progress
+from twofold.records import Generation, IndexReport, Progress
 from twofold.settings import Settings
-from twofold.stores.protocol import Store
+from twofold.stores.protocol import Counts, PageWrite, Store, StoredPage
 from twofold.text import analysis
-from twofold.text.languages import detect
-from twofold.text.plain import plain
+from twofold.text.languages import LANGUAGE_KEY, code_of
 
 _PAGES_A_BATCH = 200
-_SAMPLE_OF_A_PAGE = 1000
 
 
-def language_of(pages: Sequence[Page]) -> str:
-    prose = (plain(page.text[: 4 * _SAMPLE_OF_A_PAGE], keep_code=False) for page in pages)
-    samples = (f"{page.title} {text[:_SAMPLE_OF_A_PAGE]}" for page, text in zip(pages, prose, strict=True))
-    return detect("\n".join(samples))
+def is_outdated(generation: Generation | None) -> bool:
+    """Whether an earlier release made it. Every migration is a rebuild, and this is what asks for one."""
+    return generation is not None and (generation.analyser < analysis.VERSION or generation.chunker < chunker.VERSION)
+
+
+def note_languages(store: Store, generation: Generation, writes: Sequence[PageWrite]) -> None:
+    """Before the pages are written, so that no search misses their language."""
+    tags = {tag for stored, _ in writes if code_of(tag := stored.page.metadata.get(LANGUAGE_KEY, ""))}
+    if new := tags - {generation.language, *generation.other_languages}:
+        store.add_languages(generation, sorted(new))
 
 
 def new_generation(settings: Settings, language: str, embedder: Embedder) -> Generation:
@@ -47,10 +52,15 @@ def rebuild(
     embedder: Embedder,
     report: IndexReport,
     progress: Progress,
+    embed_all: bool = True,
 ) -> Generation:
-    """Searches and writes go on meanwhile. An interrupted rebuild resumes, and vectors that still fit are kept."""
+    """Searches and writes go on meanwhile. An interrupted rebuild resumes, and vectors that still fit are kept.
+
+    Without `embed_all`, it embeds only if the switch would otherwise cost vectors.
+    """
     generation = store.begin_generation(wanted)
-    preparer = Preparer(generation, embedder, store.chunk_contexts)
+    earlier_language = current.language if current and current.language != wanted.language else ""
+    preparer = Preparer(generation, embedder, store.chunk_contexts, earlier_language)
     while (active := store.generation()) == current:
         done, total = 0, store.counts(None).pages
         while pages := store.unchunked(generation, _PAGES_A_BATCH):
@@ -59,10 +69,12 @@ def rebuild(
                 raise ModelError(
                     f"{generation.writer} gave no context, so nothing changed. Check it, and run this again."
                 )
-            store.put_chunks(generation, writes)
+            note_languages(store, generation, writes)
+            store.put_chunks(generation, list(map(_with_new_metadata, pages, writes)), pages)
             done += len(pages)
             progress("Chunking", done, max(done, total))
-        embed_waiting(store, generation, embedder, report, progress, threading.Event())
+        if embed_all or _lacks_vectors(store.counts(generation), store.counts(current)):
+            embed_waiting(store, generation, embedder, report, progress, threading.Event())
         counts = store.counts(generation)
         # Chunks of pages that were written meanwhile may wait, but not those that the model failed on.
         if current and report.error and counts.failed + counts.pending > store.counts(current).failed:
@@ -75,3 +87,12 @@ def rebuild(
         if store.activate(generation, current):
             return generation
     return active or generation  # Another writer got there first.
+
+
+def _with_new_metadata(stored: StoredPage, write: PageWrite) -> PageWrite:
+    """A rebuild changes nothing else of a page."""
+    return PageWrite(replace(stored, page=replace(stored.page, metadata=write.stored.page.metadata)), write.chunks)
+
+
+def _lacks_vectors(new: Counts, old: Counts) -> bool:
+    return old.embeddings["ok"] > 0 and new.pending + new.failed > old.pending + old.failed

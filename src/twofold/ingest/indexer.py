@@ -1,6 +1,7 @@
 """One run of writes. Pages are committed in batches, and keyword search finds them before they are embedded."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,13 +10,22 @@ from twofold.cores import usable_cores
 from twofold.errors import InvalidInput
 from twofold.ingest.chunking.preparer import Preparer
 from twofold.ingest.chunking.workers import prepare_in_workers
-from twofold.ingest.generations import language_of, new_generation, rebuild
+from twofold.ingest.derived import first_languages
+from twofold.ingest.generations import is_outdated, new_generation, note_languages, rebuild
+from twofold.ingest.languages import count_languages, embedder_advice, is_multilingual
 from twofold.ingest.near_groups import NearGroups
 from twofold.ingest.pages import checked, page_digest
 from twofold.ingest.readers.markdown.added import added_page
 from twofold.models import Embedder
 from twofold.models.onnx.local import LocalEmbedder
-from twofold.models.registry import Models, on_device
+from twofold.models.registry import (
+    ENGLISH_EMBEDDER,
+    MULTILINGUAL_EMBEDDER,
+    Models,
+    as_embedder,
+    default_embedder,
+    on_device,
+)
 from twofold.records import Generation, IndexReport, Page, Progress
 from twofold.settings import Settings
 from twofold.stores.errors import retry_after_writes
@@ -42,11 +52,13 @@ class Indexer:
         self._store, self._models, self._settings = store, models, settings
         self.progress: Progress = progress or (lambda stage, done, total: None)
         self.report = IndexReport()
+        self._is_first_run = self._has_written = False
         self.scope = Scope(hide_junk=settings.hide_junk, kept_pages=spellings(*settings.keep_pages))
 
     def add(self, pages: Iterable[Page]) -> None:
         """Every page is checked before any is written. Of two with one id, the later wins."""
         given = {composed(page.id): added_page(page) for page in map(checked, pages)}
+        self.migrate()
         stored = self.page_versions(spellings(*(page.id for page in given.values())))
         ids = (next((one for one in spellings(page.id) if one in stored), page.id) for page in given.values())
         by_id = {page_id: replace(page, id=page_id) for page_id, page in zip(ids, given.values(), strict=True)}
@@ -99,7 +111,29 @@ class Indexer:
         embedder = embedder or self._models.next_embedder(current, language)
         wanted = new_generation(self._settings, language, embedder)
         if replace(wanted, id=current.id) != current:
-            self._rebuild(current, wanted, on_device(embedder, self._settings.device))
+            is_migration = replace(wanted, id=current.id, analyser=current.analyser, chunker=current.chunker) == current
+            self._rebuild(current, wanted, on_device(embedder, self._settings.device), embed_all=not is_migration)
+
+    def migrate(self) -> None:
+        """Bring what an earlier release stored up to date."""
+        if is_outdated(self._generation()):
+            self.follow_settings()
+
+    def review_languages(self) -> None:
+        """After the last write. The first pages need not be like the rest, so a first run chooses again."""
+        current = self._generation() if self._has_written else None
+        if current is None or not current.other_languages:
+            return
+        if not self._is_first_run and current.embedder != ENGLISH_EMBEDDER:
+            return
+        pages = count_languages(self._store, current)
+        if self._is_first_run and not self._settings.language:
+            language = pages.most_common(1)[0][0]
+            embedder = self._first_embedder(language, pages)
+            if (language, embedder.name) != (current.language, current.embedder):
+                self._rebuild(current, new_generation(self._settings, language, embedder), embedder, embed_all=False)
+        elif current.embedder == ENGLISH_EMBEDDER and is_multilingual(pages):
+            self.warn(self._store.kb, embedder_advice(pages))
 
     def _generation_for_workers(self) -> Generation | None:
         """None unless another process can load its embedder by name, and no language model writes chunk contexts."""
@@ -141,9 +175,19 @@ class Indexer:
         ]
 
     def _first_generation(self, pages: list[Page]) -> Generation:
-        language = self._settings.language or language_of(pages)
-        embedder = self._models.next_embedder(None, language)
-        return self._rebuild(None, new_generation(self._settings, language, embedder), embedder)
+        if language := self._settings.language:
+            embedder = self._models.next_embedder(None, language)
+        else:
+            counted = first_languages(pages)
+            embedder = self._first_embedder(language := counted.most_common(1)[0][0], counted)
+        wanted = new_generation(self._settings, language, embedder)
+        generation = self._rebuild(None, wanted, embedder, embed_all=True)
+        self._is_first_run = generation.id == wanted.id
+        return generation
+
+    def _first_embedder(self, language: str, pages: Counter[str]) -> Embedder:
+        default = MULTILINGUAL_EMBEDDER if is_multilingual(pages) else default_embedder(language)
+        return as_embedder(self._models.given_embedder or default)
 
     # `DryRun` overrides each method from here on. No other may change the store.
 
@@ -163,13 +207,18 @@ class Indexer:
         self._store.withhold(ids, reason)
 
     def _write(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+        note_languages(self._store, generation, writes)
         self._store.put_pages(generation, writes)
+        self._has_written = True
 
     def _generation(self) -> Generation | None:
         return self._store.generation()
 
-    def _rebuild(self, current: Generation | None, wanted: Generation, embedder: Embedder) -> Generation:
-        return rebuild(self._store, current, wanted, embedder, self.report, self.progress)
+    def _rebuild(
+        self, current: Generation | None, wanted: Generation, embedder: Embedder, embed_all: bool
+    ) -> Generation:
+        self._has_written = True
+        return rebuild(self._store, current, wanted, embedder, self.report, self.progress, embed_all)
 
 
 def _batches(pages: Iterable[StoredPage], before_each: Callable[[], None]) -> Iterator[list[StoredPage]]:

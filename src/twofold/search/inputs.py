@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from twofold.models.registry import Models
-from twofold.records import AllGroups, Rerank
+from twofold.records import AllGroups, Generation, Rerank
 from twofold.search.request import Groups, Request
 from twofold.search.trace import Trace
 from twofold.settings import Settings
 from twofold.stores.filters import Scope, group_names, parse_filter
 from twofold.stores.protocol import IndexReader, Store
-from twofold.text.analysis import Analyser, analyser_for
+from twofold.text.analysis import Analyser, all_analysers
 from twofold.text.folding import spellings
 
 
@@ -23,24 +23,26 @@ class Search:
     store: Store
     reader: IndexReader
     trace: Trace
+    analysers: tuple[Analyser, ...]  # One for each language that the search may see. The query's own is first.
 
     @property
     def analyser(self) -> Analyser:
-        return analyser_for(self.reader.generation.language)
+        return self.analysers[0]
 
     @property
     def rerank(self) -> Rerank:
         return self.request.rerank or self.settings.rerank
 
 
-def search_scope(request: Request, settings: Settings, analyser: Analyser) -> Scope:
+def search_scope(request: Request, settings: Settings, generation: Generation) -> Scope:
+    excluded = (one.phrase(text) for text in settings.exclude_phrases for one in all_analysers(generation))
     return Scope(
         conditions=parse_filter(request.filter),
         groups=visible_groups(request.groups),
         hide_junk=settings.hide_junk,
         kept_pages=spellings(*settings.keep_pages),
         min_tokens=settings.min_tokens,
-        excluded_phrases=tuple(filter(None, map(analyser.phrase, settings.exclude_phrases))),
+        excluded_phrases=tuple(dict.fromkeys(filter(None, excluded))),
     )
 
 

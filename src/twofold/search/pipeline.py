@@ -8,6 +8,7 @@ from twofold.models.registry import Models
 from twofold.records import Response
 from twofold.search import confidence, retrieval, telemetry
 from twofold.search.inputs import Search, search_scope
+from twofold.search.query.multilingual import in_each_language
 from twofold.search.query.parse import read_query
 from twofold.search.ranking import collapse, cross_encoder, fusion, linear, pins
 from twofold.search.ranking.candidate import Ranking
@@ -60,8 +61,9 @@ def _attempt(store: Store, models: Models, settings: Settings, request: Request)
     query = read_query(request.query, analyser, settings)
     if generation is None:
         return Outcome(Response(request.query, query.kind, True, 0.0, [], {}, [], False, [], [], 0.0), [], None), trace
-    reader = store.reader(generation, search_scope(request, settings, analyser))
-    search, ranking = Search(request, settings, models, store, reader, trace), Ranking(query)
+    reader = store.reader(generation, search_scope(request, settings, generation))
+    search, query = in_each_language(Search(request, settings, models, store, reader, trace, (analyser,)), query)
+    ranking = Ranking(query)
     try:
         for stage in STAGES:
             ranking = stage(search, ranking)

@@ -12,7 +12,7 @@ from twofold.search import calibration
 from twofold.search.inputs import Search
 from twofold.search.query import literals
 from twofold.search.query.embedding import QueryEmbedding
-from twofold.search.query.parse import Query, prune
+from twofold.search.query.parse import Query, prune, scaled_idf
 from twofold.search.query.spelling import correct
 from twofold.search.ranking import pins
 from twofold.search.ranking.candidate import Ranking
@@ -91,9 +91,7 @@ def keyword_query(query: Query, settings: Settings, always: Sequence[int]) -> Ke
 
 
 def _idf(terms: Sequence[str], chunks: int, counts: Sequence[int]) -> dict[str, float]:
-    """BM25's inverse document frequency, scaled so that a term in no chunk has 1."""
-    rarest = math.log((chunks + 1) / 0.5)
-    return {term: math.log((chunks + 1) / (count + 0.5)) / rarest for term, count in zip(terms, counts, strict=True)}
+    return {term: scaled_idf(count, chunks) for term, count in zip(terms, counts, strict=True)}
 
 
 def _is_keyword_leg_due(search: Search, ranking: Ranking) -> bool:

@@ -252,13 +252,22 @@ class IndexWriter(Protocol):
         """Update and compact the derived indexes after writes, so that the next search need not."""
 
     def begin_generation(self, wanted: Generation) -> Generation:
-        """Start the next generation, or resume one that differs from `wanted` only by its id."""
+        """Start the next generation, or resume one that differs from `wanted` only by its id.
+
+        A store of an older format is first marked as one of `FORMAT`, so that older releases refuse it.
+        """
+
+    def add_languages(self, generation: Generation, tags: Sequence[str]) -> None:
+        """Add to the generation's `other_languages`."""
 
     def unchunked(self, generation: Generation, limit: int) -> list[StoredPage]:
         """Pages whose current version is not in the generation yet."""
 
-    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
-        """Add pages to the next generation, passing over those that changed since `unchunked`."""
+    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite], read: Sequence[StoredPage] = ()) -> None:
+        """Add pages to the next generation, passing over those that changed since `unchunked`.
+
+        A write may give its page other metadata. `read` then has each page as `unchunked` gave it.
+        """
 
     def activate(self, generation: Generation, replacing: Generation | None) -> bool:
         """Switch atomically, unless a page is unchunked or `replacing` is no longer the active one."""
@@ -283,6 +292,11 @@ class Store(Metadata, PageReader, IndexWriter, Protocol):
 
 def best_first(found: Iterable[Found]) -> list[Found]:
     return sorted(found, key=lambda one: (-one.score, one.page, one.position))
+
+
+def as_read(writes: Sequence[PageWrite], read: Sequence[StoredPage]) -> Sequence[StoredPage]:
+    """The versions that `put_chunks` must still find in the store."""
+    return read or [write.stored for write in writes]
 
 
 def update_record(store: Records, name: str, change: Callable[[Any], Any]) -> Any:

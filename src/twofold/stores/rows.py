@@ -17,6 +17,13 @@ def stored_page(page_id: str, text: str, title: str, url: str, metadata: str, gr
     return STORED_PAGE.from_row([page | {"metadata": json.loads(metadata), "groups": json.loads(groups)}, *rest])
 
 
+def is_same_version(one: StoredPage, other: StoredPage) -> bool:
+    """A blank digest says nothing about a page's version, so its text and metadata must."""
+    if one.digest or other.digest:
+        return one.digest == other.digest
+    return (one.page.text, one.page.metadata) == (other.page.text, other.page.metadata)
+
+
 def passage(page: str, position: int, title: str, url: str, metadata: str, *chunk: Any) -> Passage:
     return Passage(page, position, title, url, json.loads(metadata), _chunk(*chunk))
 

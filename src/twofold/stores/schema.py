@@ -15,7 +15,7 @@ from twofold.records import Chunk, Generation, Key, Page, SectionStart, Terms
 from twofold.stores.protocol import ChunkContext, NewChunk, StoredPage, Unembedded
 
 T = TypeVar("T")
-FORMAT = 1
+FORMAT = 2
 
 
 class Codec(NamedTuple):
@@ -69,7 +69,9 @@ VECTOR = Codec(
     lambda text: np.frombuffer(base64.b64decode(text), "<f4"),
 )
 GENERATION = Schema(
-    Generation, "id", "analyser", "language", "chunker", "chunk_tokens", "embedder", "revision", "dimension", "writer"
+    Generation,
+    *("id", "analyser", "language", "chunker", "chunk_tokens", "embedder", "revision", "dimension", "writer"),
+    Field("other_languages", "other_languages", Codec(list, tuple)),
 )
 KEY = Schema(Key, "id", "name", "kbs", "groups", "write", "created")
 PAGE = Schema(Page, "id", "text", "title", "url", "metadata", "groups")

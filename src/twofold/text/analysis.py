@@ -1,20 +1,20 @@
 """Turns text into terms."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import regex
 
-from twofold.records import Terms
+from twofold.records import Generation, Terms
 from twofold.text import tokens
 from twofold.text.folding import fold, normalise
-from twofold.text.languages import stemmer, stop_word_test
+from twofold.text.languages import LANGUAGE_KEY, code_of, stemmer, stop_word_test
 
 # Raise this when the same text would get other terms. Stored pages are then analysed again.
-VERSION = 1
+VERSION = 2
 IN_TITLE, IN_HEADING = "^", "~"
 _LONGEST_TERM = 80
 _LONGEST_NAME = 300
@@ -35,6 +35,11 @@ class Token(NamedTuple):
     @property
     def terms(self) -> tuple[str, ...]:
         return self.pieces + self.wholes + self.parts
+
+
+def language_mark(language: str) -> str:
+    """Among the forms of each chunk that is in another language than its knowledge base. No text gives this form."""
+    return f"language={language}"
 
 
 def spaced(terms: Iterable[str]) -> str:
@@ -135,6 +140,18 @@ class Analyser:
 @cache
 def analyser_for(language: str) -> Analyser:
     return Analyser(language)
+
+
+def all_analysers(generation: Generation) -> list[Analyser]:
+    return [
+        analyser_for(one) for one in dict.fromkeys([generation.language, *map(code_of, generation.other_languages)])
+    ]
+
+
+def page_analyser(generation: Generation, metadata: Mapping[str, Any]) -> Analyser:
+    """The one that made the terms of a page with this metadata."""
+    tag = metadata.get(LANGUAGE_KEY)
+    return analyser_for(code_of(tag) if tag in generation.other_languages else generation.language)
 
 
 def _field(found: list[Token]) -> str:

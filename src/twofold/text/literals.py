@@ -28,6 +28,7 @@ class Literal:
     text: str
     shape: Shape
     terms: tuple[str, ...]
+    variants: tuple[tuple[str, ...], ...] = ()  # A phrase's terms as other languages stem them.
 
 
 # An apostrophe inside or after a word opens nothing.

@@ -8,26 +8,34 @@ from pathlib import PurePosixPath
 from twofold.ingest.chunking import context
 from twofold.ingest.chunking.chunker import Chunker, Draft
 from twofold.ingest.chunking.outline import outline, title_of
+from twofold.ingest.chunking.search_words import search_words, with_search_words
+from twofold.ingest.derived import with_derived
 from twofold.ingest.junk import junk_reason
 from twofold.ingest.pages import digest_of
 from twofold.models import Embedder
 from twofold.models.registry import as_writer
 from twofold.records import Chunk, Generation
 from twofold.stores.protocol import ChunkContext, NewChunk, PageWrite, StoredPage, Unembedded
-from twofold.text.analysis import analyser_for
+from twofold.text.analysis import analyser_for, language_mark
+from twofold.text.languages import LANGUAGE_KEY, code_of
 
 
 class Preparer:
-    def __init__(self, generation: Generation, embedder: Embedder, known: context.StoredContexts) -> None:
+    """`earlier_language` is the knowledge base's before a rebuild that changes it."""
+
+    def __init__(
+        self, generation: Generation, embedder: Embedder, known: context.StoredContexts, earlier_language: str = ""
+    ) -> None:
         self._known, self._generation, self._count = known, generation, embedder.count_tokens
         self._chunker = Chunker(embedder.count_tokens, generation.chunk_tokens)
-        self._analyser = analyser_for(generation.language)
+        self._earlier_language = earlier_language
 
     def prepare(self, batch: Sequence[StoredPage]) -> list[PageWrite]:
         pages = [self._split(stored) for stored in batch]
         sentences = self._sentences(pages) if self._generation.writer else {}
         return [
-            PageWrite(stored, [self._chunk(stored, draft, sentences) for draft in drafts]) for stored, drafts in pages
+            PageWrite(stored, [self._chunk(stored, draft, sentences, draft is drafts[0]) for draft in drafts])
+            for stored, drafts in pages
         ]
 
     def lacks_context(self, write: PageWrite) -> bool:
@@ -40,7 +48,8 @@ class Preparer:
         title = page.title or title_of(sections) or file_name
         drafts = [draft for draft in self._chunker.chunks(title, sections) if draft.body]
         junk = stored.junk or (junk_reason(title, drafts[0].body) if len(drafts) == 1 else "")
-        return replace(stored, page=replace(page, title=title), junk=junk), drafts
+        page = with_derived(replace(page, title=title), self._generation.language, self._earlier_language)
+        return replace(stored, page=page, junk=junk), drafts
 
     def _sentences(self, pages: list[tuple[StoredPage, list[Draft]]]) -> dict[str, str]:
         requests = [
@@ -55,14 +64,19 @@ class Preparer:
         """A sentence may tell of the whole page, so pages with other groups never share one."""
         return digest_of(self._generation.writer, draft.embedded, *stored.page.groups)
 
-    def _chunk(self, stored: StoredPage, draft: Draft, sentences: dict[str, str]) -> NewChunk:
-        terms = self._analyser.terms(stored.page.title, draft.section, draft.headings, draft.body)
+    def _chunk(self, stored: StoredPage, draft: Draft, sentences: dict[str, str], is_first: bool) -> NewChunk:
+        analyser = analyser_for(code_of(stored.page.metadata[LANGUAGE_KEY]) or self._generation.language)
+        terms = analyser.terms(stored.page.title, draft.section, draft.headings, draft.body)
+        if is_first:
+            terms = with_search_words(terms, search_words(stored), analyser)
+        if analyser.language != self._generation.language:
+            terms = terms._replace(forms=f"{terms.forms}{language_mark(analyser.language)} ")
         embedded, written = draft.embedded, None
         if sentences and (digest := self._context_digest(stored, draft)) in sentences:
             written = ChunkContext(digest, sentences[digest])
             embedded = f"{written.text}\n{embedded}".lstrip()
             # Not among the forms: a code that a model made up must never be pinned.
-            terms = terms._replace(text=terms.text + "".join(f"{t} " for t in self._analyser.phrase(written.text)))
+            terms = terms._replace(text=terms.text + "".join(f"{t} " for t in analyser.phrase(written.text)))
         fingerprint = int(digest_of(" ".join(draft.text.split()))[:15], 16)
         model = self._generation.embedder, self._generation.revision, str(self._generation.dimension)
         to_embed = Unembedded(digest_of(*model, embedded), embedded)

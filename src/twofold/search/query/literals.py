@@ -25,14 +25,19 @@ class LiteralMatch:
 
 
 def look_up(search: Search, query: Query) -> list[LiteralMatch]:
-    phrases = [phrase for literal in query.literals for phrase in _phrase_queries(literal)]
+    phrases = [phrase for literal in query.literals for place in _phrase_queries(literal) for phrase in place]
     enough_pages = max(search.settings.rare_pages, COMMON_PAGES) + 1
-    found = iter(search.reader.matches(phrases, enough_pages) if phrases else ())
+    answers = iter(search.reader.matches(phrases, enough_pages) if phrases else ())
+    found = (
+        list({one.key: one for _ in place for one in next(answers)}.values())
+        for literal in query.literals
+        for place in _phrase_queries(literal)
+    )
     return [LiteralMatch(one, _most_specific(search, next(found)), next(found), next(found)) for one in query.literals]
 
 
 def contains_any(terms: Terms, literals: Sequence[Literal]) -> bool:
-    anywhere = (_phrase_queries(literal)[-1] for literal in literals)
+    anywhere = (phrase for literal in literals for phrase in _phrase_queries(literal)[-1])
     return any(spaced(phrase.terms) in getattr(terms, field) for phrase in anywhere for field in phrase.fields)
 
 
@@ -69,11 +74,12 @@ def count_pages(chunks: Sequence[Found]) -> int:
     return len({found.page for found in chunks})
 
 
-def _phrase_queries(literal: Literal) -> list[PhraseQuery]:
-    """For the title, the headings, and anywhere."""
+def _phrase_queries(literal: Literal) -> list[list[PhraseQuery]]:
+    """For the title, the headings, and anywhere, each in every language."""
     if literal.shape is Shape.PHRASE:
-        return [PhraseQuery(fields, literal.terms) for fields in (("title",), ("search_terms",), ("text", "title"))]
-    return [PhraseQuery(("forms",), (mark + literal.terms[0],)) for mark in (IN_TITLE, IN_HEADING, "")]
+        places = ("title",), ("search_terms",), ("text", "title")
+        return [[PhraseQuery(fields, terms) for terms in (literal.terms, *literal.variants)] for fields in places]
+    return [[PhraseQuery(("forms",), (mark + literal.terms[0],))] for mark in (IN_TITLE, IN_HEADING, "")]
 
 
 def _most_specific(search: Search, in_title: list[Found]) -> list[Found]:

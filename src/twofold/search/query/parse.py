@@ -36,6 +36,7 @@ class Word:
     terms: dict[str, float]
     alternatives: tuple[Phrase, ...]
     corrections: tuple[str, ...] = ()
+    variants: tuple[Phrase, ...] = ()  # Its pieces as other languages stem them.
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def prune(query: Query, counts: Callable[[Sequence[str]], list[int]]) -> Query:
     if _within_limits(query.words) == query.words and len(query.literals) <= _MOST_LITERALS:
         return query
     count = dict(zip(query.terms, counts(query.terms), strict=True))
-    rarest = {word.text: min(count[term] for term in word.terms) or math.inf for word in query.words}
+    rarest = {word.text: _rarest(word, count) or math.inf for word in query.words}
     words = sorted(query.words, key=lambda word: rarest[word.text])
 
     def is_unindexed(literal: Literal) -> bool:
@@ -93,6 +94,16 @@ def prune(query: Query, counts: Callable[[Sequence[str]], list[int]]) -> Query:
 
     literals = sorted(query.literals, key=lambda one: (is_unindexed(one), one.shape is not Shape.CODE))
     return replace(query, words=_within_limits(words), literals=literals[:_MOST_LITERALS])
+
+
+def scaled_idf(count: int, chunks: int) -> float:
+    """BM25's inverse document frequency, scaled so that a term in no chunk has 1."""
+    return math.log((chunks + 1) / (count + 0.5)) / math.log((chunks + 1) / 0.5)
+
+
+def _rarest(word: Word, count: dict[str, int]) -> int:
+    stems = {stem for variant in word.variants for stem in variant}.difference(word.pieces)
+    return min(count[term] for term in word.terms if term not in stems)
 
 
 def _within_limits(words: list[Word]) -> list[Word]:

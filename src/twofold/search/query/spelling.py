@@ -1,6 +1,8 @@
 """Corrects typos. By default a word that a visible page contains is left alone, so that no correction outranks it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 from twofold.search.inputs import Search
 from twofold.search.query.parse import Query, Word
@@ -21,14 +23,21 @@ def correct(search: Search, query: Query) -> Query:
     suspects = [
         word
         for word in query.words
-        if typos != "off" and allowed_edits(word.text) and len(word.terms) == 1 and word.pieces[0] not in quoted
+        if typos != "off" and allowed_edits(word.text) and _is_plain(word) and word.pieces[0] not in quoted
     ]
     if suspects and typos == "unknown":
-        found = search.reader.matches([PhraseQuery(("text", "title", "section"), word.pieces) for word in suspects], 1)
-        suspects = [word for word, chunks in zip(suspects, found, strict=True) if not chunks][:_MOST_CORRECTED]
+        stems = [stem for word in suspects for stem in word.terms]
+        found = search.reader.matches([PhraseQuery(("text", "title", "section"), (stem,)) for stem in stems], 1)
+        known = set(compress(stems, found))
+        suspects = [word for word in suspects if known.isdisjoint(word.terms)][:_MOST_CORRECTED]
     neighbours = {word.text: near for word in suspects if (near := _nearest(search, word))}
-    words = [_with_neighbours(word, neighbours.get(word.text, []), analyser) for word in query.words]
+    words = [_with_neighbours(word, neighbours.get(word.text, []), search.analysers) for word in query.words]
     return replace(query, words=words, corrections={typed: near[0] for typed, near in neighbours.items()})
+
+
+def _is_plain(word: Word) -> bool:
+    """Whether it is one term in each language: no identifier, and without a synonym."""
+    return len(word.terms) == 1 + len(word.variants)
 
 
 def _nearest(search: Search, word: Word) -> list[str]:
@@ -42,6 +51,6 @@ def _nearest(search: Search, word: Word) -> list[str]:
     return []
 
 
-def _with_neighbours(word: Word, near: list[str], analyser: Analyser) -> Word:
-    corrections = {term: _CORRECTION_WEIGHT for form in near for term in analyser.phrase(form)}
+def _with_neighbours(word: Word, near: list[str], analysers: Sequence[Analyser]) -> Word:
+    corrections = {term: _CORRECTION_WEIGHT for form in near for one in analysers for term in one.phrase(form)}
     return replace(word, terms=corrections | word.terms, corrections=tuple(corrections))

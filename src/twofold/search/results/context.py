@@ -8,7 +8,7 @@ from itertools import groupby
 from twofold.records import Citation, Context, Hit, Response
 from twofold.search.results.prompt import notices, render
 from twofold.stores.protocol import IndexReader, Passage
-from twofold.text.analysis import analyser_for
+from twofold.text.analysis import page_analyser
 from twofold.text.windows import best_window
 
 # How many chunks after a hit can belong to its section.
@@ -89,7 +89,7 @@ def _from_match(passage: Passage, response: Response, reader: IndexReader, max_t
     cited = {(hit.section, hit.anchor) for hit in response.results if hit.id == f"{passage.page}#{passage.position}"}
     start = next((offset for offset, *section in passage.chunk.sections if tuple(section) in cited), 0)
     text = passage.chunk.text[start:]
-    analyser = analyser_for(reader.generation.language)
+    analyser = page_analyser(reader.generation, passage.metadata)
     weights = dict.fromkeys(analyser.term_set(response.query), 1.0)
     start, _ = best_window(text, weights, analyser, max_tokens // _TOKENS_PER_WORD)
     return replace(passage, chunk=replace(passage.chunk, text=text[start:]))

@@ -13,7 +13,7 @@ from twofold.search.query.parse import Query
 from twofold.search.ranking.candidate import Candidate, Ranking, passages_of
 from twofold.search.results.snippets import with_snippet
 from twofold.stores.protocol import Passage
-from twofold.text.analysis import Analyser
+from twofold.text.analysis import Analyser, page_analyser
 from twofold.text.plain import plain
 
 _EXPLAINED = 10
@@ -21,7 +21,7 @@ _HEADING_WEIGHT = 0.5
 
 
 def to_response(search: Search, ranking: Ranking) -> Response:
-    request, query, analyser = search.request, ranking.query, search.analyser
+    request, query = search.request, ranking.query
     end = request.page * request.size
     # Stages score on different scales, so a hit is capped at the score of the one above it.
     capped = accumulate(ranking.candidates[:end], lambda above, one: one._replace(score=min(above.score, one.score)))
@@ -35,7 +35,7 @@ def to_response(search: Search, ranking: Ranking) -> Response:
         corrections=query.corrections,
         degraded=search.trace.degraded,
         has_more=len(ranking.candidates) > end,
-        results=[with_snippet(query, hit, analyser) for hit in hits] if request.snippets else hits,
+        results=[_with_snippet(search, query, hit) for hit in hits] if request.snippets else hits,
         stages=search.trace.stages,
         ms=search.trace.elapsed_ms,
         rankings=_explain(search, ranking) if request.explain else None,
@@ -58,11 +58,15 @@ def _explain(search: Search, ranking: Ranking) -> dict[str, list[Ranked]]:
 
 def _hits(search: Search, query: Query, shown: Sequence[Candidate]) -> list[Hit]:
     passages = passages_of(search, shown, "hit")
-    return [_hit(one, passages[one.chunk.key], query, search.analyser) for one in shown if one.chunk.key in passages]
+    return [_hit(one, passages[one.chunk.key], query, search) for one in shown if one.chunk.key in passages]
 
 
-def _hit(candidate: Candidate, passage: Passage, query: Query, analyser: Analyser) -> Hit:
-    start = _best_section(passage.chunk, query.idf, analyser)
+def _with_snippet(search: Search, query: Query, hit: Hit) -> Hit:
+    return with_snippet(query, hit, page_analyser(search.reader.generation, hit.metadata))
+
+
+def _hit(candidate: Candidate, passage: Passage, query: Query, search: Search) -> Hit:
+    start = _best_section(passage.chunk, query.idf, page_analyser(search.reader.generation, passage.metadata))
     return Hit(
         id=f"{passage.page}#{passage.position}",
         page=passage.page,

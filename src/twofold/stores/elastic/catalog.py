@@ -28,7 +28,7 @@ class Catalog:
         self._cluster, self._send, self.kb = cluster, cluster.transport.send, kb
         self._index, self._head_id = f"{cluster.address.prefix}.catalog", short_hash(kb)
         self.index_start = f"{cluster.address.prefix}.{short_hash(kb)}."
-        self._check_format(create_store)
+        self._format = self._check_format(create_store)
         [entry] = self._get(self._head_id)
         while create_kb and not entry.source:
             self._put(self._head_id, entry, {"kind": "head", "head": HEAD.to_json(Head())}, is_listed=True)
@@ -52,7 +52,8 @@ class Catalog:
             [entry] = self._get(self._head_id)
             before = self._head_in(entry)
             after = change(before)
-            if after == before or self._put(self._head_id, entry, {"kind": "head", "head": HEAD.to_json(after)}):
+            stored = HEAD.to_json(after)
+            if stored == HEAD.to_json(before) or self._put(self._head_id, entry, {"kind": "head", "head": stored}):
                 self.last_seen = after
                 return before, after
         raise StoreError(f"Too many writers are changing {self.kb!r} at once. Run this again with fewer.")
@@ -76,7 +77,12 @@ class Catalog:
         self._cluster.bulk(self._index, [action("delete", one["id"]) for one in self._all_records()])
         self._cluster.bulk(self._index, [action("delete", self._head_id)])
 
-    def _check_format(self, create: bool) -> None:
+    def raise_format(self) -> None:
+        if self._format < FORMAT:
+            self._send("PUT", f"{self._index}/_mapping", {"_meta": {"twofold": FORMAT}}, patience=WRITE_PATIENCE)
+            self._format = FORMAT
+
+    def _check_format(self, create: bool) -> int:
         address = self._cluster.address
         try:
             [about] = self._send("GET", f"{self._index}/_mapping").values()
@@ -88,11 +94,12 @@ class Catalog:
             copies = {"number_of_shards": 1, "auto_expand_replicas": f"0-{max(address.replicas or 0, 2)}"}
             mappings = {"_meta": {"twofold": FORMAT}, "properties": _FIELDS}
             self._cluster.create_index(self._index, copies | self._cluster.dialect.settings(False), mappings)
-            return
+            return FORMAT
         found = about["mappings"].get("_meta", {}).get("twofold")
         if found is None:
             raise StoreError(f"The index {self._index} in {address} is not twofold's. Choose another prefix.")
         check_format(found, address)
+        return int(found)
 
     def _head_in(self, entry: _Entry) -> Head:
         if entry.source:

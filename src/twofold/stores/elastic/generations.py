@@ -1,5 +1,6 @@
 """Each generation is an index. The next one only ever holds pages that the active one has in the same version."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -23,6 +24,7 @@ class ElasticWriter(BatchWriter):
         def resumes(head: Head) -> bool:
             return head.next is not None and replace(head.next, id=wanted.id) == wanted
 
+        self._catalog.raise_format()
         before = after = self._catalog.head()
         if not resumes(before):
             self._create_index(wanted)
@@ -32,6 +34,16 @@ class ElasticWriter(BatchWriter):
             self._delete_indexes([*before.generations, wanted], after)
         assert after.next
         return after.next
+
+    def add_languages(self, generation: Generation, tags: Sequence[str]) -> None:
+        def add(head: Head) -> Head:
+            if head.active and head.active == generation:
+                return replace(head, active=head.active.with_languages(tags))
+            if head.next and head.next == generation:
+                return replace(head, next=head.next.with_languages(tags))
+            raise StaleGeneration
+
+        self._catalog.change_head(add)
 
     def unchunked(self, generation: Generation, limit: int) -> list[StoredPage]:
         if self._snapshots.read(generation, _is_complete):
@@ -62,7 +74,7 @@ class ElasticWriter(BatchWriter):
             is_active = _is_complete(self._snapshots.under(head, generation))
             if not is_active or head.active == generation:
                 return head
-            return replace(head, active=generation, next=None).committing()
+            return replace(head, active=head.next, next=None).committing()
 
         _, after = self._commit(switch)
         if is_active and replacing:

@@ -17,7 +17,7 @@ from twofold.stores.elastic.queries import among
 from twofold.stores.elastic.snapshots import Snapshot, Snapshots, blocks
 from twofold.stores.elastic.transport import Json
 from twofold.stores.errors import StaleGeneration
-from twofold.stores.protocol import PageWrite
+from twofold.stores.protocol import PageWrite, StoredPage, as_read
 
 # Given the state before a commit and the new rev of each page, returns the revs that the commit marks as dead.
 Obsolete = Callable[[Snapshot, Mapping[str, int]], list[int]]
@@ -39,9 +39,9 @@ class BatchWriter:
 
         self._write(generation, writes, replaced)
 
-    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite], read: Sequence[StoredPage] = ()) -> None:
         """The next generation gets its own copy of each page, for as long as the active one has the same."""
-        hashes = {stored.page.id: documents.version_hash(stored) for stored, _ in writes}
+        hashes = {stored.page.id: documents.version_hash(stored) for stored in as_read(writes, read)}
 
         def needless(snapshot: Snapshot, revs: Mapping[str, int]) -> list[int]:
             wanted = _unchanged(snapshot, hashes) - listing.versions(snapshot, list(revs)).keys()

@@ -18,9 +18,18 @@ from twofold.stores.embedded.reader import EmbeddedReader, Indexes
 from twofold.stores.embedded.visibility import page_test, prefix_range
 from twofold.stores.errors import StaleGeneration, no_kb
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import Counts, NewChunk, PageVersion, PageWrite, RestrictedPage, StoredPage, Unembedded
-from twofold.stores.rows import CHUNK_COLUMNS, new_chunk, stored_page
-from twofold.stores.schema import GENERATION, UNEMBEDDED
+from twofold.stores.protocol import (
+    Counts,
+    NewChunk,
+    PageVersion,
+    PageWrite,
+    RestrictedPage,
+    StoredPage,
+    Unembedded,
+    as_read,
+)
+from twofold.stores.rows import CHUNK_COLUMNS, is_same_version, new_chunk, stored_page
+from twofold.stores.schema import FORMAT, GENERATION, UNEMBEDDED
 
 _PAGES = """SELECT p.id, d.text, d.title, d.url, d.metadata, p.groups, p.source, p.digest, p.junk, p.withheld
             FROM pages p JOIN page_texts d ON d.page = p.key WHERE p.kb = ?"""
@@ -86,6 +95,7 @@ class EmbeddedStore:
 
     def begin_generation(self, wanted: Generation) -> Generation:
         with self._database.write() as db:
+            db.execute(f"PRAGMA user_version = {FORMAT}")
             begun = self._generation(db, active=False)
             if begun and replace(begun, id=wanted.id) == wanted:
                 return begun
@@ -95,19 +105,27 @@ class EmbeddedStore:
         self._remove_dead_indexes()
         return wanted
 
+    def add_languages(self, generation: Generation, tags: Sequence[str]) -> None:
+        with self._database.write() as db:
+            key = _key_of(db, generation)
+            [(recipe,)] = db.execute("SELECT recipe FROM generations WHERE key = ?", [key])
+            recipe = json.dumps(GENERATION.to_json(GENERATION.from_json(json.loads(recipe)).with_languages(tags)))
+            db.execute("UPDATE generations SET recipe = ? WHERE key = ?", (recipe, key))
+
     def unchunked(self, generation: Generation, limit: int) -> list[StoredPage]:
         with self._database.read() as db:
             rows = db.execute(f"{_PAGES} AND {_UNCHUNKED} LIMIT ?", (self._key(db), _key_of(db, generation), limit))
             return [stored_page(*row) for row in rows]
 
-    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
-        # A blank digest says nothing about the page's version, so its text must.
-        unchanged = """SELECT key FROM pages p WHERE kb = ? AND id = ? AND digest = ?
-                       AND (digest != '' OR (SELECT text FROM page_texts WHERE page = p.key) = ?)"""
+    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite], read: Sequence[StoredPage] = ()) -> None:
         with self._database.write() as db:
             kb, key = self._key(db), _key_of(db, generation)
-            for stored, chunks in writes:
-                for (page,) in db.execute(unchanged, (kb, stored.page.id, stored.digest, stored.page.text)).fetchall():
+            for (stored, chunks), old in zip(writes, as_read(writes, read), strict=True):
+                row = db.execute(f"{_PAGES} AND p.id = ?", (kb, old.page.id)).fetchone()
+                if row and is_same_version(stored_page(*row), old):
+                    [(page,)] = db.execute("SELECT key FROM pages WHERE kb = ? AND id = ?", (kb, old.page.id))
+                    if stored.page.metadata != old.page.metadata:
+                        writing.put_metadata(db, page, stored.page.metadata)
                     writing.put_chunks(db, key, page, chunks)
 
     def activate(self, generation: Generation, replacing: Generation | None) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from twofold.records import Vector
 from twofold.stores.embedded.database import IN_LIST, Connection, listed
@@ -34,10 +35,19 @@ def _put_page(db: Connection, kb: int, stored: StoredPage) -> int:
         "INSERT OR REPLACE INTO page_texts VALUES (?, ?, ?, ?, ?)",
         (key, page.title, page.url, json.dumps(page.metadata), page.text),
     )
-    db.execute("DELETE FROM facets WHERE page = ?", [key])
-    rows = [(key, one.key, one.text, one.axis, one.number) for one in facets(page.metadata)]
-    db.executemany("INSERT OR IGNORE INTO facets VALUES (?, ?, ?, ?, ?)", rows)
+    _put_facets(db, key, page.metadata)
     return int(key)
+
+
+def put_metadata(db: Connection, page: int, metadata: Mapping[str, Any]) -> None:
+    db.execute("UPDATE page_texts SET metadata = ? WHERE page = ?", (json.dumps(metadata), page))
+    _put_facets(db, page, metadata)
+
+
+def _put_facets(db: Connection, page: int, metadata: Mapping[str, Any]) -> None:
+    db.execute("DELETE FROM facets WHERE page = ?", [page])
+    rows = [(page, one.key, one.text, one.axis, one.number) for one in facets(metadata)]
+    db.executemany("INSERT OR IGNORE INTO facets VALUES (?, ?, ?, ?, ?)", rows)
 
 
 def put_chunks(db: Connection, generation: int, page: int, chunks: Sequence[NewChunk]) -> None:

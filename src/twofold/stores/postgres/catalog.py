@@ -4,7 +4,7 @@ Writers share the lock. Changing the generations, or dropping the knowledge base
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -15,7 +15,7 @@ from twofold.stores.errors import StaleGeneration, no_kb
 from twofold.stores.postgres import schema
 from twofold.stores.postgres.database import Database
 from twofold.stores.postgres.statements import Connection, Rows, Statement, Tables, key_of, run
-from twofold.stores.schema import GENERATION
+from twofold.stores.schema import FORMAT, GENERATION
 
 UNCHUNKED = "NOT EXISTS (SELECT FROM {} WHERE page = p.key)"
 _RECORD = "SELECT value FROM records WHERE key = $1"
@@ -96,6 +96,7 @@ class Catalog:
 
     def begin_generation(self, wanted: Generation) -> Generation:
         with self.write(exclusive=True) as (db, _):
+            run(db, "UPDATE twofold_format SET version = $1 WHERE version < $1", FORMAT)
             begun = _generation(run(db, _GENERATION, self.kb, False))
             if begun and replace(begun, id=wanted.id) == wanted:
                 return begun
@@ -105,6 +106,13 @@ class Catalog:
             schema.create_tables(db, Tables(self.kb, key, wanted.dimension))
         self.drop_dead_tables()
         return wanted
+
+    def add_languages(self, generation: Generation, tags: Sequence[str]) -> None:
+        with self.write() as (db, live):
+            key = live[generation.id].key
+            [(recipe,)] = run(db, "SELECT recipe FROM generations WHERE key = $1 FOR NO KEY UPDATE", key)
+            recipe = json.dumps(GENERATION.to_json(GENERATION.from_json(json.loads(recipe)).with_languages(tags)))
+            run(db, "UPDATE generations SET recipe = $1 WHERE key = $2", recipe, key)
 
     def activate(self, generation: Generation, replacing: Generation | None) -> bool:
         with self.write(exclusive=True) as (db, live):

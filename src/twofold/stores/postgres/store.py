@@ -16,8 +16,17 @@ from twofold.stores.postgres.database import Database
 from twofold.stores.postgres.reader import GenerationReads, PostgresReader
 from twofold.stores.postgres.statements import Binder, Statement, key_of, run
 from twofold.stores.postgres.visibility import ID_HEAD, page_test, starts_with
-from twofold.stores.protocol import Counts, NewChunk, PageVersion, PageWrite, RestrictedPage, StoredPage, Unembedded
-from twofold.stores.rows import CHUNK_COLUMNS, new_chunk, stored_page
+from twofold.stores.protocol import (
+    Counts,
+    NewChunk,
+    PageVersion,
+    PageWrite,
+    RestrictedPage,
+    StoredPage,
+    Unembedded,
+    as_read,
+)
+from twofold.stores.rows import CHUNK_COLUMNS, is_same_version, new_chunk, stored_page
 from twofold.stores.schema import UNEMBEDDED
 
 _PAGE = "p.id, {}, d.title, d.url, d.metadata, to_json(p.groups)::text, p.source, p.digest, p.junk, p.withheld"
@@ -43,9 +52,17 @@ class PostgresStore(Catalog):
         [rows] = reads.read(Statement(f"{_PAGES} p.key = ANY(ARRAY({keys}))", [self.kb, limit]))
         return [stored_page(*row) for row in rows]
 
-    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
+    def put_chunks(self, generation: Generation, writes: Sequence[PageWrite], read: Sequence[StoredPage] = ()) -> None:
+        old = {stored.page.id: stored for stored in as_read(writes, read)}
         with self.write() as (db, live):
-            writing.put_chunks(db, live[generation.id], list(live.values()), writes)
+            tables = live[generation.id]
+            query = f"{_PAGES} p.key = ANY($1::uuid[]) AND {UNCHUNKED.format(tables.chunked)}"
+            found = [stored_page(*row) for row in run(db, query, writing.lock_pages(db, self.kb, list(old)))]
+            same = {now.page.id: now.page for now in found if is_same_version(now, old[now.page.id])}
+            kept = [write for write in writes if write.stored.page.id in same]
+            changed = [stored.page for stored, _ in kept if stored.page.metadata != same[stored.page.id].metadata]
+            writing.put_metadata(db, self.kb, changed)
+            writing.put_chunks(db, tables, list(live.values()), kept)
 
     def put_pages(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
         with self.write() as (db, live):

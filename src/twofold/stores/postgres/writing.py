@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterable, Mapping, Sequence
 from uuid import UUID
 
-from twofold.records import Vector
+from twofold.records import Page, Vector
 from twofold.stores.filters import facets
 from twofold.stores.postgres import postings, tallies
 from twofold.stores.postgres.statements import Connection, Tables, cleaned, copy, key_of, run
@@ -28,32 +28,33 @@ def put_pages(db: Connection, tables: Tables, live: Sequence[Tables], writes: Se
     pages = {key: write.stored.page for key, write in by_key.items()}
     texts = ((key, page.title, page.url, json.dumps(page.metadata), page.text) for key, page in pages.items())
     copy(db, "page_texts", map(cleaned, texts))
-    values = {
-        (key, key_of(tables.kb, one.key, one.text)): (one.axis and key_of(tables.kb, one.key, one.axis), one.number)
-        for key, page in pages.items()
-        for one in facets(page.metadata)
-    }
-    copy(db, "facets", (value + for_ranges for value, for_ranges in values.items()))
+    _add_facets(db, tables.kb, pages)
     _add_chunks(db, tables, {key: write.chunks for key, write in by_key.items()}, known)
     tallies.add(db, tables.kb, tallies.OF_KB, {"pages": len(by_key) - len(replaced)})
 
 
 def put_chunks(db: Connection, tables: Tables, live: Sequence[Tables], writes: Sequence[PageWrite]) -> None:
-    by_key = {key_of(tables.kb, write.stored.page.id): write for write in writes}
-    # A blank digest says nothing about the page's version, so its text must.
-    versions = run(
-        db,
-        f"""SELECT key, digest, (SELECT text FROM page_texts WHERE page = p.key AND p.digest = '') FROM pages p
-            WHERE key = ANY($1::uuid[]) AND NOT EXISTS (SELECT FROM {tables.chunked} WHERE page = p.key)""",
-        lock_pages(db, tables.kb, [write.stored.page.id for write in writes]),
-    )
-    unchanged = {
-        key: by_key[key].chunks
-        for key, digest, text in versions
-        if digest == by_key[key].stored.digest and (digest or text == by_key[key].stored.page.text)
+    """Of pages that are locked, and not in the generation yet."""
+    known = _known_vectors(db, tables, live, (new for write in writes for new in write.chunks))
+    _add_chunks(db, tables, {key_of(tables.kb, stored.page.id): chunks for stored, chunks in writes}, known)
+
+
+def put_metadata(db: Connection, kb: str, pages: Sequence[Page]) -> None:
+    """Of pages that are locked."""
+    by_key = {key_of(kb, page.id): page for page in pages}
+    query = "UPDATE page_texts SET metadata = new FROM unnest($1::uuid[], $2::text[]) one(key, new) WHERE page = key"
+    run(db, query, list(by_key), [json.dumps(page.metadata) for page in by_key.values()])
+    run(db, "DELETE FROM facets WHERE page = ANY($1::uuid[])", list(by_key))
+    _add_facets(db, kb, by_key)
+
+
+def _add_facets(db: Connection, kb: str, pages: Mapping[UUID, Page]) -> None:
+    values = {
+        (key, key_of(kb, one.key, one.text)): (one.axis and key_of(kb, one.key, one.axis), one.number)
+        for key, page in pages.items()
+        for one in facets(page.metadata)
     }
-    known = _known_vectors(db, tables, live, (new for chunks in unchanged.values() for new in chunks))
-    _add_chunks(db, tables, unchanged, known)
+    copy(db, "facets", (value + for_ranges for value, for_ranges in values.items()))
 
 
 def delete_pages(db: Connection, kb: str, live: Sequence[Tables], ids: Sequence[str]) -> int:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from twofold.errors import InvalidInput
+from twofold.ingest.derived import with_derived
 from twofold.ingest.indexer import Indexer
 from twofold.ingest.pages import digest_of
 from twofold.ingest.sources.folder.files import File, holds_records
@@ -17,7 +18,7 @@ from twofold.ingest.sources.shingles import RELATED, Overlap, Shingles, Sketch, 
 from twofold.records import Page
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import PhraseQuery, RestrictedPage, update_record
-from twofold.text.analysis import analyser_for
+from twofold.text.analysis import page_analyser
 from twofold.text.folding import composed
 from twofold.text.plain import plain
 
@@ -158,7 +159,10 @@ class Predecessors:
         scope = Scope(groups=tuple(group for group in page.groups if group not in tombstone.groups))
         if not (reader := self.indexer.reader(scope)):
             return 0
-        phrases = map(analyser_for(reader.generation.language).phrase, text.phrases(overlap.shared[:_SHINGLES_CHECKED]))
+        metadata = with_derived(page, reader.generation.language).metadata
+        phrases = map(
+            page_analyser(reader.generation, metadata).phrase, text.phrases(overlap.shared[:_SHINGLES_CHECKED])
+        )
         queries = [PhraseQuery(("text",), phrase) for phrase in phrases if phrase]
         seen = reader.matches(queries, 1) if queries else []
         return len(overlap.shared) * sum(map(bool, seen)) / max(len(seen), 1)
