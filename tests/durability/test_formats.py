@@ -1,6 +1,7 @@
 """What a released twofold stored still opens whole, in every kind of store. See `formats/content.py`."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from durability.formats import content, website
@@ -76,7 +77,8 @@ def test_its_counts_sources_and_settings_are_there(old, fixture):
 def test_its_pages_are_there(old):
     assert old.page_ids() == PAGES
     wasps = twofold.Page("wasps", "Wasps nest under the roof.", "Wasps", "https://example.com/wasps", {"floor": 3})
-    assert old.page("wasps") == wasps
+    derived = {} if old.status().migration_due else {"language": "en"}
+    assert old.page("wasps") == replace(wasps, metadata=wasps.metadata | derived)
     row = old.page("docs/faq.csv/7")
     assert (row.title, row.text, row.url) == ("Parcels", "Parcels ship on Mondays.", "https://example.com/faq/7")
     assert old.page("docs/pay.md") is None

@@ -1,6 +1,7 @@
 """Several processes on one store."""
 
 import multiprocessing
+from collections import Counter
 
 import pytest
 import store_servers
@@ -51,7 +52,7 @@ def test_processes_share_a_server(engine):
 
 def test_two_first_writers_that_detect_different_languages_both_succeed(tmp_path, monkeypatch):
     languages, embed = iter(["en", "de"]), generations.embed_waiting
-    monkeypatch.setattr(generations, "detect", lambda text: next(languages))
+    monkeypatch.setattr("twofold.ingest.indexer.first_languages", lambda pages: Counter([next(languages)]))
     with open_kb(tmp_path / "store") as first, open_kb(tmp_path / "store") as second:
 
         def overtaken(*arguments):

@@ -25,7 +25,7 @@ def test_new_metadata_is_stored_as_json_and_needs_no_new_vector(kb):
     kb.add(PAGES)
     report = kb.add([Page("a", PAGES[0].text, metadata={"day": date(2026, 1, 31)}), PAGES[1]])
     assert (report.updated, report.unchanged, report.embedded) == (1, 1, 0)
-    assert kb.page("a").metadata == {"day": "2026-01-31"}
+    assert kb.page("a").metadata == {"day": "2026-01-31", "language": "en"}
 
 
 def test_delete_counts_the_pages_that_existed(kb):
@@ -111,7 +111,7 @@ def test_the_detected_language_chooses_the_stemmer(tmp_path, embedder):
 
 
 def test_a_new_language_changes_the_stemmer_and_keeps_the_vectors(kb):
-    kb.add(GERMAN)
+    kb.add(Page("de", "Häuser"))  # Too short to tell its own.
     assert not kb.search("Haus", mode="keyword").results
     kb.configure(language="de")
     assert (kb.reembed().embedded, first(kb, "Haus", "keyword")) == (0, "de")

@@ -57,7 +57,8 @@ def test_the_response_has_the_documented_shape(kb):
     response = json.loads(json.dumps(kb.search("free seat").to_dict()))
     hit = response["results"][0]
     assert (hit["title"], hit["section"], hit["url"]) == ("Errors", "Seats", "https://example.com/e#seats")
-    assert (hit["metadata"], hit["match_via"], hit["rerank_score"]) == ({"team": "x"}, ["bm25", "knn"], None)
+    assert hit["metadata"] == {"team": "x", "language": "en"}
+    assert (hit["match_via"], hit["rerank_score"]) == (["bm25", "knn"], None)
     assert (response["degraded"], response["has_more"]) == ([], False)
     assert {"bm25", "knn", "fusion", "blend", "exact", "diversity", "confidence"} <= {
         s["name"] for s in response["stages"]
