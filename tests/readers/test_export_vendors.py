@@ -54,6 +54,7 @@ def macro(name, body="", **parameters):
             macro("note", "<ac:rich-text-body><p>Wet.</p></ac:rich-text-body>", title="Floor", icon="true"),
             "Floor\n\nWet.",
         ),
+        (macro("widget", url='<ri:url ri:value="https://tv.test/1" />', width="90"), "https://tv.test/1"),
         ('<p>See <ac:link><ri:page ri:content-title="In/out"/></ac:link> first.</p>', "See In/out first."),
         (
             '<p><ac:link><ri:page ri:content-title="A" /><ac:plain-text-link-body><![CDATA[the map]]>'

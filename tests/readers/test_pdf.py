@@ -167,6 +167,16 @@ def test_a_table_with_no_rules_between_its_rows_has_a_row_for_each(blocks, divid
     assert blocks(ruled([496, 482, 454], dividers) + rows_at(FARES)) == [FARES_TABLE]
 
 
+def test_a_table_with_no_rules_between_its_columns_has_a_column_for_each(blocks):
+    assert blocks(ruled([496, 482, 468, 454], ()) + rows_at(FARES)) == [FARES_TABLE]
+
+
+def test_a_wide_gap_within_a_ruled_cell_makes_no_column(blocks):
+    rows = [(zone, fare, "x") for zone, fare, _ in [*FARES, *FARES[1:]]]
+    (table,) = blocks(ruled([496, 482, 468, 454, 440, 426], (100, 300, 400)) + rows_at(rows))
+    assert table.startswith("| Zone Fare | x |\n| --- | --- |\n| Inner 2 euros | x |")
+
+
 def test_cells_that_wrap_stay_one_row(blocks):
     rows = [FARES[0], ("All the zones of the", "Two euros and then", "A day"), ("northern line", "twenty cents")]
     (table,) = blocks(ruled([496, 482, 454]) + rows_at(rows))

@@ -17,7 +17,7 @@ _TAGS = {
 }
 # Settings, hints to the author, and the second copy that newer macros carry.
 _UNSEEN = {"ac:parameter", "ac:placeholder", "ac:task-id", "ac:task-uuid", "ac:adf-attribute", "ac:adf-fallback"}
-_SHOWN_PARAMETERS = ("title", "key")
+_SHOWN_PARAMETERS = ("title", "key", "url")
 _NAMES = ("ri:content-title", "ri:filename", "ri:value", "ri:space-key")
 
 
@@ -32,7 +32,7 @@ def html_of(storage: str) -> str:
 def _rewrite(element: Element) -> None:
     tag = element.tag
     if tag == "ac:parameter" and element.get("ac:name") in _SHOWN_PARAMETERS:
-        element.text = f"{element.text or ''} "
+        element.text = " ".join([element.text or "", *(target.get("ri:value", "") for target in element), ""])
     elif tag in _UNSEEN or (tag == "ac:structured-macro" and any(map(_says_hidden, element))):
         empty(element)
     elif tag in _TAGS:

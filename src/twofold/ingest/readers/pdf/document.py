@@ -32,6 +32,9 @@ _UNSPACED = "[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uff9f]
 _UNSPACED_WRAP = re.compile(f"(?<={_UNSPACED})\n(?={_UNSPACED})")
 _LONGEST_HEADING = 200
 _HEADING_SCALE = 1.15
+# In units of the font's size. A shorter line was ended on purpose. A script without capitals gives no other sign.
+_NARROWEST_WRAP = 12
+_NARROWEST_CASELESS_WRAP = 18
 _PDFIUM = Lock()  # It is not thread-safe.
 # Without a handler, each flaw in a font is printed among the run's own messages.
 logging.getLogger("pdfminer").addHandler(logging.NullHandler())
@@ -167,7 +170,10 @@ def _spacing(lines: list[Line]) -> tuple[float, float]:
     wrapped = [
         (round((line.top - last.bottom) / line.size, 1), last.width)
         for last, line in pairwise(lines)
-        if 0 < line.size == last.size < last.width / 12
+        if 0
+        < line.size
+        == last.size
+        < last.width / (_NARROWEST_WRAP if line.text[:1].islower() else _NARROWEST_CASELESS_WRAP)
         and 0 < line.top - last.top < line.size * 3
         and not last.is_code
         and not last.text.endswith((".", "?", "!", ":", "。"))

@@ -97,42 +97,47 @@ def _missing_sides(rules: list[Box], dividers: list[Box]) -> Iterator[Box]:
 
 
 def _missing_dividers(rules: list[Box], dividers: list[Box], chars: list[Box]) -> Iterator[Box]:
-    """Books rule a table only above and below its header, and at its foot. Blank strips then part its columns."""
+    """Books rule a table only across, often just at its header and its foot. Blank strips then part its columns."""
     alike = defaultdict(list)
     for rule in sorted(rules, key=lambda rule: rule["top"]):
         alike[round(rule["x0"] / 3), round(rule["x1"] / 3)].append(rule)
-    for stack in alike.values():
-        while len(stack) > 2:
-            left, right, (top, below, bottom) = stack[0]["x0"], stack[0]["x1"], (rule["top"] for rule in stack[:3])
-            box, cuts = (left, top, right, bottom), []
-            if below - top < _TALLEST_HEADER and not any(
-                is_within(one, (left - 3, top, right + 3, bottom)) for one in dividers
-            ):
-                cuts = _strips(word_lines([char for char in chars if is_within(char, box)], 0, as_drawn=False), below)
-            for across in [left, *cuts, right] if cuts else ():
-                yield {
-                    "x0": across,
-                    "x1": across,
-                    "top": top,
-                    "bottom": bottom,
-                    "height": bottom - top,
-                    "object_type": "line",
-                }
-            del stack[: 3 if cuts else 1]
+    for stack in (stack for stack in alike.values() if len(stack) > 2):
+        left, right, levels = stack[0]["x0"], stack[0]["x1"], [rule["top"] for rule in stack]
+        between: list[list[Box]] = [[] for _ in levels[1:]]
+        for char in chars:
+            if is_within(char, (left, levels[0], right, levels[-1])):
+                between[bisect(levels, (char["top"] + char["bottom"]) / 2) - 1].append(char)
+        for divider in dividers:
+            if left - 3 < divider["x0"] < right + 3:
+                for at in range(
+                    max(bisect(levels, divider["top"] + 3) - 1, 0), bisect(levels[:-1], divider["bottom"] - 3)
+                ):
+                    between[at] = []
+        bands = [word_lines(held, 0, as_drawn=False) for held in between]
+        parted = [bool(_strips(band)) for band in bands]
+        for has_columns, run in groupby(range(len(bands)), parted.__getitem__):
+            first, *others = run
+            if has_columns and others and levels[first + 1] - levels[first] < _TALLEST_HEADER:
+                cuts = _column_cuts(bands[first], [line for at in others for line in bands[at]])
+                top, bottom = levels[first], levels[others[-1] + 1]
+                edge = {"top": top, "bottom": bottom, "height": bottom - top, "object_type": "line"}
+                yield from (edge | {"x0": across, "x1": across} for across in ([left, *cuts, right] if cuts else ()))
 
 
-def _strips(lines: list[Words], header_end: float) -> list[float]:
-    """Where no line has text. Each column must have a name in the header, and they may not all be prose."""
+def _column_cuts(header: list[Words], body: list[Words]) -> list[float]:
+    """Each column but the first must have a name in the header, and they may not all be prose."""
+    cuts = _strips(header + body)
+    named = {0, *(bisect(cuts, word["x0"]) for line in header for word in line)}
+    if len(body) < 2 or len(named) <= len(cuts):
+        return []
+    columns = ([[word for word in line if bisect(cuts, word["x0"]) == column] for line in body] for column in named)
+    return [] if all(is_prose(list(filter(None, column))) for column in columns) else cuts
+
+
+def _strips(lines: list[Words]) -> list[float]:
+    """The right edges of the strips in which no line has text."""
     words = sorted((word for line in lines for word in line), key=lambda word: word["x0"])
     ends = accumulate((word["x1"] for word in words), max)
-    cuts = [
+    return [
         word["x0"] - 1 for end, word in zip(ends, words[1:], strict=False) if word["x0"] - end > word["height"] * 0.8
     ]
-    named = {bisect(cuts, word["x0"]) for word in words if word["top"] < header_end}
-    body = [line for line in lines if line[0]["top"] > header_end]
-    if len(body) < 2 or not named >= set(range(1, len(cuts) + 1)):
-        return []
-    columns = (
-        [[w for w in line if bisect(cuts, w["x0"]) == column] for line in body] for column in range(len(cuts) + 1)
-    )
-    return [] if all(is_prose(list(filter(None, column))) for column in columns) else cuts
