@@ -86,7 +86,7 @@ export const meta = {
     )
     code = "```js\nimport a from 'b';\n  <Keep />\n```"
     assert page.title == "Install"
-    assert page.text == f"## Steps {{#steps}}\n\n**Linux** \nUse `<Tabs>` here.\n\n{code}\n\n- a\n  - b\n"
+    assert page.text == f"## Steps {{#steps}}\n\n**Linux**\n\nUse `<Tabs>` here.\n\n{code}\n\n- a\n  - b\n"
 
 
 def test_rst_keeps_the_text_of_sphinx_roles_and_directives(read):

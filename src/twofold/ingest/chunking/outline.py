@@ -9,7 +9,8 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from twofold.ingest.chunking.anchors import Anchors, split_attributes
+from twofold.ingest.chunking.anchors import Anchors
+from twofold.text.attributes import split_attributes
 from twofold.text.plain import PAGE_BREAK, plain_line
 
 # Only blocks matter here, and inline parsing is most of the parser's time.

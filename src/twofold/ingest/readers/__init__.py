@@ -17,7 +17,7 @@ _DOCUMENTS = {
     **dict.fromkeys((".md", ".markdown", ".mdown"), "markdown.page.read_markdown"),
     **dict.fromkeys((".txt", ".text"), "markdown.page.read_text"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html_page.read_html_file"),
-    ".mdx": "markdown.mdx.read_mdx",
+    ".mdx": "markdown.page.read_mdx",
     ".rst": "rst.read_rst",
     ".pdf": "pdf.document.read_pdf",
     ".docx": "docx.document.read_docx",

@@ -18,7 +18,7 @@ from twofold.ingest.readers.limits import LARGEST_RST, check_size
 from twofold.ingest.readers.markdown.page import page_of
 from twofold.ingest.readers.markdown.stray_groups import refuse_commented_groups, refuse_stray_groups
 from twofold.ingest.readers.markdown.visible import DATA_STUB, LONG_DATA_URI, Part
-from twofold.records import Page
+from twofold.ingest.readers.reading import Reading
 from twofold.text.decoding import decode
 
 _LONGEST_LINE = 10_000  # This also stops substitutions that expand without end.
@@ -41,10 +41,11 @@ _DIRECTIVE = re.compile(r"\s*\.\. +([\w:.+-]+?) ?::(.*)((?:\n[ \t]+:[\w-]+:.*)*)
 _ROLE = re.compile(r":[\w:.+-]+:`[~!]?(.+?)(?:\s+<[^<>]+>)?`", re.S)
 _CODE = {"code", "code-block", "sourcecode", "doctest", "testcode", "testoutput", "productionlist", "math"}
 _NO_TEXT = {"include", "literalinclude", "toctree", "index", "highlight", "currentmodule", "tabularcolumns", "contents"}
+_INCLUDE = re.compile(r"\w*include|auto(?!sectionlabel)\w+", re.I)
 _PREFIXES = {"versionadded": "Added in", "versionchanged": "Changed in", "deprecated": "Deprecated since"}
 
 
-def read_rst(page_id: str, content: bytes, charset: str | None) -> Page:
+def read_rst(page_id: str, content: bytes, charset: str | None) -> Reading:
     check_size(len(content), LARGEST_RST)
     metadata, text = split_front_matter(LONG_DATA_URI.sub(DATA_STUB, decode(content, charset)))
     if any(len(line) > _LONGEST_LINE for line in text.expandtabs().split("\n")):
@@ -61,7 +62,7 @@ def read_rst(page_id: str, content: bytes, charset: str | None) -> Page:
             refuse_commented_groups(aside)
         # To docutils, a line of dashes below `groups` makes a heading, so the source is looked at too.
         refuse_stray_groups([Part("prose", re.sub(r"(?m)^[ \t].*", "`code`", text))])
-    return page_of(page_id, metadata, markdown)
+    return Reading([page_of(page_id, metadata, markdown)], includes=parser.includes)
 
 
 class _Forgiving(Parser):
@@ -70,11 +71,12 @@ class _Forgiving(Parser):
     fields: dict[str, Any]
     tags: list[dict[str, Any]]
     asides: list[str]
+    includes: int
 
     def parse(self, inputstring: str, document: nodes.document) -> None:
         super().parse(inputstring, document)
         self.fields = _take_fields(document)
-        _repair(document, document)
+        self.includes = _repair(document, document)
         self.tags = [tag.attributes for tag in document.findall(nodes.meta)]
         self.asides = [comment.astext() for comment in document.findall(nodes.comment)]
         for problem in list(document.findall(nodes.problematic)):
@@ -83,6 +85,11 @@ class _Forgiving(Parser):
         # docutils numbers the id of a section whose label has taken it, where a Sphinx site answers to the label.
         for section in document.findall(nodes.section):
             section["ids"].insert(0, nodes.make_id(section[0].astext()) or section["ids"][0])
+        # Only a style sheet sets a term apart from its classifiers, as in `size : int`.
+        for classifier in list(document.findall(nodes.classifier)):
+            item = classifier.parent
+            item.remove(classifier)
+            next(item.findall(nodes.term)).extend([nodes.Text(" : "), *classifier.children])
         # Images are replaced, or the HTML writer would open their files to measure them.
         for image in list(document.findall(nodes.image)):
             image.parent.replace(image, nodes.inline("", image.get("alt", "")))
@@ -107,14 +114,18 @@ def _take_fields(document: nodes.document) -> dict[str, Any]:
     return fields
 
 
-def _repair(tree: nodes.Element, document: nodes.document) -> None:
-    """A block that docutils refused is in its error message, as source."""
+def _repair(tree: nodes.Element, document: nodes.document) -> int:
+    """A block that docutils refused is in its error message, as source. Gives how many of them include a file."""
+    includes = 0
     for message in list(tree.findall(nodes.system_message)):
         if source := next((block.astext() for block in message.findall(nodes.literal_block)), ""):
             found = _DIRECTIVE.match(source)
             is_warning = message["level"] < 3 and not found  # The block itself was kept.
             kept = [] if is_warning else _directive(found, document) if found else [nodes.literal_block("", source)]
             message.parent.replace(message, kept)
+            includes += bool(found and _INCLUDE.fullmatch(found[1]))
+            includes += sum(node.get("includes", 0) for node in kept if isinstance(node, nodes.container))
+    return includes
 
 
 def _directive(found: re.Match[str], document: nodes.document) -> list[nodes.Node]:
@@ -141,5 +152,5 @@ def _directive(found: re.Match[str], document: nodes.document) -> list[nodes.Nod
     box = nodes.container()
     parsed, document.children = document.children[count:], document.children[:count]
     box.extend(parsed)
-    _repair(box, document)
+    box["includes"] = _repair(box, document)
     return [box]

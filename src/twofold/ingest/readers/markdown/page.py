@@ -5,6 +5,7 @@ from typing import Any
 
 from twofold.ingest.readers.access import take_groups, with_meta_tags
 from twofold.ingest.readers.front_matter import split_front_matter
+from twofold.ingest.readers.markdown.site.text import site_text
 from twofold.ingest.readers.markdown.stray_groups import refuse_stray_groups
 from twofold.ingest.readers.markdown.visible import Part, parts_of, visible_markdown, visible_text, without_images
 from twofold.ingest.readers.reading import Reading
@@ -12,18 +13,24 @@ from twofold.records import Page
 from twofold.text.decoding import decode
 
 # Most pages hold none of these, and need no closer look.
-_NOTABLE = re.compile(r"groups\W{0,9}[:=：]|<meta\s|<!--|/\*|\{%", re.I)
+_NOTABLE = re.compile(r"groups\W{0,9}[:=：]|<meta\s|<!--|/\*|\{[%#]|%%|\{\{[<!]", re.I)
+_INCLUDING_COMMENT = re.compile(r"<!--\s*+@include:")
 _META_TAG = re.compile(r"<meta\s[^<>]*+>", re.I)
 
 
 def read_markdown(page_id: str, content: bytes, charset: str | None, is_mdx: bool = False) -> Reading:
     metadata, text = split_front_matter(decode(content, charset))
-    if not _NOTABLE.search(text):
-        return Reading([page_of(page_id, metadata, visible_markdown(text, is_mdx))])
-    parts = parts_of(text, is_mdx)
-    page = page_of(page_id, _with_body(metadata, parts), visible_text(parts))
+    parts = parts_of(text, is_mdx) if _NOTABLE.search(text) else []
+    metadata = _with_body(metadata, parts) if parts else metadata
+    shown, includes = site_text(visible_text(parts) if parts else visible_markdown(text, is_mdx), metadata, is_mdx)
+    includes += sum(kind == "comment" and bool(_INCLUDING_COMMENT.match(part)) for kind, part in parts)
     unclosed = any(part.kind == "unclosed" for part in parts)
-    return Reading([page], warnings=["a comment is never closed, so the text after it is left out"] * unclosed)
+    warnings = ["a comment is never closed, so the text after it is left out"] * unclosed
+    return Reading([page_of(page_id, metadata, shown)], warnings=warnings, includes=includes)
+
+
+def read_mdx(page_id: str, content: bytes, charset: str | None) -> Reading:
+    return read_markdown(page_id, content, charset, is_mdx=True)
 
 
 def read_text(page_id: str, content: bytes, charset: str | None) -> Page:

@@ -57,7 +57,7 @@ def refuse_typed_groups(markdown: str) -> None:
 
 
 def refuse_commented_groups(comment: str) -> None:
-    text = re.sub(r"\A(?:<!--|\{\s*/\*|\[.*?\]: *\S+ +.)|(?:-->|\*/\s*\}|\))\Z", "", comment)
+    text = re.sub(r"\A(?:<!--|%%|\{#|\{\s*/\*|\[.*?\]: *\S+ +.)|(?:-->|%%|#\}|\*/\s*\}|\))\Z", "", comment)
     text = re.sub(r"(?s)```.*?(?:```|\Z)", "", text)
     found = _IN_COMMENT.finditer(text)
     if any(_gives_names(text, key) for key in found) or (_SCRIPT.match(text) and _IN_SCRIPT.search(text)):

@@ -7,26 +7,38 @@ from typing import Literal, NamedTuple
 from twofold.ingest.readers.markdown.hidden_elements import MAY_BE_HIDDEN, OPENING_TAG, HiddenElements
 from twofold.text.plain import PAGE_BREAK
 
-_MAY_HIDE = re.compile(r"<!--|\{\s{0,20}/\*|\{%|\]:|[dD][aA][tT][aA]:|" + MAY_BE_HIDDEN)
+_MAY_HIDE = re.compile(r"<!--|\{\s{0,20}/\*|\{[%#]|%%|\{\{[<!-]|\]:|[dD][aA][tT][aA]:|" + MAY_BE_HIDDEN)
 # Beside lists, MkDocs indents the text of a note (!!!), a tab (===), a definition and a footnote.
 _LINE = re.compile(
     r"""(?P<quote>(?:[ \t]*+>[ ]?)*+)(?P<indent>[ \t]*+)(?P<items>(?:(?:[-*+:]|\d{1,9}[.)])[ \t]++)*+)
-    (?: (?P<fence>`{3,}+(?![^`\n]*+`)|~{3,}+) | (?P<box>[!?]{3}\+?[ ]|===[+!]?[ ]"|\[\^[^\]\n]{1,99}\]:)
+    (?: (?P<fence>`{3,}+(?![^`\n]*+`)|~{3,}+) | (?P<box>[!?]{3}\+?[ \w]|===[+!]{0,2}[ ]"|\[\^[^\]\n]{1,99}\]:)
       | (?P<component><[A-Z][a-z]++[A-Z\s>]) | (?P<tag></?[A-Za-z]) | (?P<heading>\#{1,6}[ ]) | (?P<blank>\r?$) )?""",
     re.VERBOSE | re.M,
 )
 _INLINE = re.compile(
-    r"""\\. | (?P<end>\n) | (?P<ticks>`++) | (?P<html><!--) | (?P<mdx>\{\{?\s{0,20}+/\*)
-    | (?P<liquid>\{%-?[ ]*+comment[ ]*+-?%\})
+    r"""(?=[\\\n`<{%\[ ])(?: \\. | (?P<end>\n) | (?P<ticks>`++) | (?P<html><!--) | (?P<mdx>\{(?:\{-?)?\s{0,20}+/\*)
+    | (?P<liquid>\{%-?[ ]*+comment\b[^%{}\n]{0,200}+%\}) | (?P<liquid_line>\{%-?\s{0,20}+\#(?=\s))
+    | (?P<hugo>\{\{[<%][ ]*+comment[ ]*+[>%]\}\}) | (?P<handlebars>\{\{!--)
+    | (?P<jinja>(?<![$\{])\{\#(?![^{}\n]{0,200}+(?<!\#)\})) | (?P<obsidian>(?<![\d%])%%(?!%))
+    | (?P<raw>\{%-?[ ]*+raw[ ]*+-?%\}) | (?P<highlight>(?:\{%-?|\{\{[<%])[ ]*+highlight[ ][^{}\n]{0,200}+\}\}?)
     | (?P<link>^[ ]{0,3}\[[^\]\n^]{1,99}\]:[ \t]*+(?:\#|<>)[ \t]++[("'].*+)"""
-    rf"| (?P<element>{OPENING_TAG})",
+    rf"| (?P<element>{OPENING_TAG}))",
     re.VERBOSE | re.M,
 )
 _CLOSERS = {
     "html": re.compile(r"--!?>"),
-    "mdx": re.compile(r"\*/(\s*+\}\}?)?"),
+    "mdx": re.compile(r"\*/(\s*+-?\}\}?)?"),
     "liquid": re.compile(r"\{%-?[ ]*+endcomment[ ]*+-?%\}"),
+    "liquid_line": re.compile(r"%\}"),
+    "hugo": re.compile(r"\{\{[<%][ ]*+/[ ]*+comment[ ]*+[>%]\}\}"),
+    "handlebars": re.compile(r"--\}\}"),
+    "jinja": re.compile(r"#\}"),
+    "obsidian": re.compile(r"%%"),
+    "raw": re.compile(r"\{%-?[ ]*+endraw[ ]*+-?%\}"),
+    "highlight": re.compile(r"\{%-?[ ]*+endhighlight[ ]*+-?%\}|\{\{[<%][ ]*+/[ ]*+highlight[ ]*+[>%]\}\}"),
 }
+# Such as `%%FIRST_NAME%%` in a mail's template, or text that runs up to `100%%`.
+_PERCENT_TEXT = re.compile(r"%%(?:(?=\S*?[A-Z_=])[^\s%]++%%|.*\d%%)", re.S)
 # A code span or a mention of a comment ends with its paragraph, list item or table row.
 _BLOCK_END = re.compile(r"\n(?=[ \t>]*+(?:\r?\n|[-*+] |\d{1,9}[.)] |#{1,6} |\||```|~~~|<!--|\{/\*))")
 _TICKS = re.compile(r"`+")
@@ -113,6 +125,7 @@ class _Scanner:
         self._text, self._is_mdx, self._at = text, is_mdx, 0
         self._found: dict[re.Pattern[str], re.Match[str] | None] = {}
         self._elements = HiddenElements(text)
+        self._raw_end = 0
 
     def spans(self) -> Iterator[_Span]:
         margins, in_paragraph, in_html = [0], False, False
@@ -178,6 +191,12 @@ class _Scanner:
             elif mark["element"]:
                 self._at = mark.start() + 1
                 span = self._element(mark, in_html or mark.start() == first)
+            elif mark.start() < self._raw_end and mark.lastgroup in ("liquid", "liquid_line", "jinja", "raw"):
+                continue
+            elif mark["raw"] or mark["highlight"]:
+                span = self._verbatim(mark)
+            elif mark["obsidian"]:
+                span = self._percent_comment(mark, mark.start() == first)
             elif mark.lastgroup:
                 span = self._comment(mark, _CLOSERS[mark.lastgroup], in_html or mark.start() == first)
             if span:
@@ -189,6 +208,28 @@ class _Scanner:
         limit = min(self._block_end(opener.end()), opener.end() + _LONGEST_SPAN)
         closer = next((run for run in _TICKS.finditer(self._text, opener.end(), limit) if run[0] == opener[0]), None)
         return ("code", opener.start(), closer.end()) if closer else None
+
+    def _verbatim(self, opener: re.Match[str]) -> _Span | None:
+        """`highlight` holds code. `raw` holds markdown, in which a template's comments are text."""
+        closer = self._next(_CLOSERS[opener.lastgroup or ""], opener.end())
+        if closer and opener["raw"]:
+            self._raw_end = closer.end()
+        return ("code", opener.start(), closer.end()) if closer and opener["highlight"] else None
+
+    def _percent_comment(self, opener: re.Match[str], is_block: bool) -> _Span | None:
+        """A sentence may well hold `%%`, so there a comment ends in its paragraph, or at the end of a line."""
+        is_spaced = self._text[opener.end() : opener.end() + 1].isspace()
+        if not (closer := self._next(_CLOSERS["obsidian"], opener.end())):
+            return ("unclosed", opener.start(), len(self._text)) if is_block and is_spaced else None
+        after = self._text[closer.end() : closer.end() + 1]
+        if not (is_block and is_spaced):
+            inner = self._text[opener.start() : closer.end()]
+            if _PERCENT_TEXT.fullmatch(inner) or (not is_spaced and after.isalnum() and after.isascii()):
+                self._at = closer.end() if closer.start() <= self._block_end(opener.end()) else self._at
+                return None
+            if closer.start() > self._block_end(opener.end()) and after not in "\r\n":
+                return None
+        return "comment", opener.start(), closer.end()
 
     def _element(self, opener: re.Match[str], is_block: bool) -> _Span | None:
         """A tag that a sentence opens and does not close is only mentioned."""
@@ -202,6 +243,8 @@ class _Scanner:
         closer = self._next(closing, opener.end() - 2 * bool(opener["html"]))
         is_glob = self._text[opener.end() : opener.end() + 1] in (",", ".", "/", "}")
         if opener["mdx"] and is_glob and not (closer and closer[1]):
+            return None
+        if opener["jinja"] and not closer and not self._text[opener.end() : opener.end() + 1].isspace():
             return None
         if closer:
             return "comment", opener.start(), closer.end()
