@@ -12,6 +12,7 @@ _MAY_HIDE = re.compile(r"<!--|\{\s{0,20}/\*|\{[%#]|%%|\{\{[<!-]|\]:|[dD][aA][tT]
 _LINE = re.compile(
     r"""(?P<quote>(?:[ \t]*+>[ ]?)*+)(?P<indent>[ \t]*+)(?P<items>(?:(?:[-*+:]|\d{1,9}[.)])[ \t]++)*+)
     (?: (?P<fence>`{3,}+(?![^`\n]*+`)|~{3,}+) | (?P<box>[!?]{3}\+?[ \w]|===[+!]{0,2}[ ]"|\[\^[^\]\n]{1,99}\]:)
+      | (?:\{\{[<%]|\{%-?)[ ]*+(?P<template>(?!if|for|raw|unless)\w[\w-]*+)
       | (?P<component><[A-Z][a-z]++[A-Z\s>]) | (?P<tag></?[A-Za-z]) | (?P<heading>\#{1,6}[ ]) | (?P<blank>\r?$) )?""",
     re.VERBOSE | re.M,
 )
@@ -41,6 +42,7 @@ _CLOSERS = {
 _PERCENT_TEXT = re.compile(r"%%(?:(?=\S*?[A-Z_=])[^\s%]++%%|.*\d%%)", re.S)
 # A code span or a mention of a comment ends with its paragraph, list item or table row.
 _BLOCK_END = re.compile(r"\n(?=[ \t>]*+(?:\r?\n|[-*+] |\d{1,9}[.)] |#{1,6} |\||```|~~~|<!--|\{/\*))")
+_CLOSING_TAG = re.compile(r"\{(?:\{[<%]|%-?)[ ]*+(?:/|end)([\w-]++)")
 _TICKS = re.compile(r"`+")
 _LONGEST_SPAN = 1000
 _ANCHOR = re.compile(r"\{/\* ?(#[\w-]+) ?\*/\}")
@@ -126,6 +128,7 @@ class _Scanner:
         self._found: dict[re.Pattern[str], re.Match[str] | None] = {}
         self._elements = HiddenElements(text)
         self._raw_end = 0
+        self._closed_tags = set(_CLOSING_TAG.findall(text))
 
     def spans(self) -> Iterator[_Span]:
         margins, in_paragraph, in_html = [0], False, False
@@ -145,6 +148,8 @@ class _Scanner:
                 continue
             if line["items"] or line["box"]:
                 margins.append(indent + (len(line["items"].expandtabs(4)) or 4))
+            elif line["template"] in self._closed_tags:
+                margins.append(indent + 1)  # What a pair of tags holds may be indented.
             if line["fence"]:
                 self._at, in_paragraph = self._fence_end(line, margins[-1]), False
                 yield "code", line.start(), self._at

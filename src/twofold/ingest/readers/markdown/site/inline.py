@@ -1,4 +1,4 @@
-"""Syntax within a line: attribute lists, MyST roles, wiki links and links by reference."""
+"""Syntax within a line: attribute lists, icons, MyST roles, wiki links and links by reference."""
 
 import re
 from collections import Counter
@@ -15,11 +15,12 @@ _HEADING = re.compile(
 # Amid a sentence, braces may be text.
 _ATTRIBUTES = re.compile(
     rf"""(?=\{{)(?<!\\)(?: (?=\{{:){ATTRIBUTE_LIST} | \{{:(?::[\w/ ="]*+|/\w*+|[ ]?\.?no_toc[ ]?)\}}
-    | (?<=[)\]*_\ufdd2])(?:{ATTRIBUTE_LIST}|\{{(?:[ ]*+{PAIR}){{1,20}}+[ ]*+\}})
+    | (?<=[)\]*_:\ufdd2])(?:{ATTRIBUTE_LIST}|\{{(?:[ ]*+{PAIR}){{1,20}}+[ ]*+\}})
     | (?<!\S){ATTRIBUTE_LIST}(?=[ \t]*+$) )""",
     re.VERBOSE | re.M,
 )
 _MAY_HAVE_ATTRIBUTES = re.compile(rf"\{{[ ]?(?:[:.#]|{PAIR})")
+ICON = re.compile(r":(?:material|fontawesome|octicons|simple|lucide)-[\w-]++:[ ]?")
 _ROLE = re.compile(rf"\{{(?<![\w$/]\{{)[a-z][\w:+-]*+\}}({TOKEN})")
 _WIKI_LINK = re.compile(
     r"(?<![\\\w\]\[])(!?)\[\[([^\W\d_][^\[\]|\n\\]*+|[#\d][^\[\]|\n\\,]*+)(?:\\?\|([^\[\]\n]++))?\]\](?![(\]])"
@@ -54,6 +55,7 @@ def without_inline_syntax(text: str, source: Source) -> str:
     if "{" in text:
         text = _ATTRIBUTES.sub("", _HEADING.sub(heading, text)) if _MAY_HAVE_ATTRIBUTES.search(text) else text
         text = _ROLE.sub(role, text)
+    text = ICON.sub("", text)
     text = _WIKI_LINK.sub(wiki_link, text) if "[[" in text else text
     return _with_inline_links(text, source) if "]:" in text else text
 

@@ -2,6 +2,7 @@
 
 import re
 
+from twofold.ingest.readers import writing
 from twofold.ingest.readers.markdown.site.source import BREAK, TOKEN, Source
 
 _IMPORT = re.compile(
@@ -60,6 +61,8 @@ def without_variables(text: str, source: Source) -> str:
         return string[2] if string else front_matter_value(found["value"], source)
 
     def expression(found: re.Match[str]) -> str:
+        if found["code"] and "\n" in (code := source.unmasked(found["code"])):
+            return BREAK + source.mask(writing.fence(code.strip("`")), margin=0) + BREAK
         return found["string"] or found["code"] or front_matter_value(found["name"] or "", source)
 
     text = _VARIABLE.sub(variable, text) if "{{" in text else text

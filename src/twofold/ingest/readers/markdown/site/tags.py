@@ -28,9 +28,10 @@ _CONTROL = re.compile(r"(?:els?e?)?if.*|else|unless|case|when|for|assign|set|cap
 _TAB = re.compile(r"tab(?:-?item|-?panel)?$", re.I)
 _GROUP = re.compile(r"tabs|pane$|group|set$|icon", re.I)
 # Where nothing is called a title, one of these is shown as such.
-_NAMING = ("name", "value", "term_id", "path", "query", "body", "param", "lang", "language")
+_NAMING = ("name", "value", "term_id", "path", "query", "body", "param")
 _LEAD = re.compile(rf"[ \t>]*+(?:{ITEM})*+")
 _HEADING = re.compile(r"[ \t>]*+#{1,6}[ \t]")
+_CELL_END = re.compile(r"[ ]*+\|")
 _LINE_END = re.compile(r"[ \t]*+(?:\n|\Z|\{\{[<%]|\{%|</?[A-Z])")
 
 
@@ -62,6 +63,15 @@ class _Tags:
                 opens_line = opens_line and not before.strip()
             done = tag.end()
             words = self._replacement(tag, opens_line, (before or " ")[-1])
+            # An icon that fills a table's cell is often its answer, as `<Yes />` is.
+            if (
+                not words
+                and before.rstrip(" ").endswith("|")
+                and _CELL_END.match(self._text, done)
+                and not _closes(tag)
+            ):
+                words = " ".join(_names(tag, arguments_of(tag[tag.lastindex or 0]), False)) or _name(tag)
+                words *= not tag["liquid"] and _name(tag) not in self._closed
             # An anchor is made from a heading's own words, so a badge's go below it.
             if in_heading and tag["element"] and words.strip(BREAK + " "):
                 words, below_heading = "", below_heading + BREAK + words
@@ -104,12 +114,15 @@ class _Tags:
             re.search(r"\.mdx?$", self._imported.get(name, "")) or (not is_pair and _INCLUDE.search(name))
         )
         self._source.includes += is_include
+        if tag["liquid"]:  # There a value without quotes is a variable.
+            arguments = [(key, value, is_string) for key, value, is_string in arguments if is_string or not key]
         shown = [(key, value) for key, value, is_string in arguments if is_for_reader(key, value, is_string)]
         titles = [value for key, value in shown if TITLE.fullmatch(key)]
         texts = [value for key, value in shown if not TITLE.fullmatch(key)]
         titles = self._titles(name, text, titles) or (
             [] if is_include or _GROUP.search(name) or (texts and not is_pair) else _names(tag, arguments, is_pair)
         )
+        texts += [f"Default: {value}" for key, value, _ in arguments if key == "default" and not _TAB.search(name)]
         if opens_line and (is_pair or ends_line):
             texts = [" ".join(words.split()) + BREAK for words in texts]
             return label(writing.escaped(" ".join(titles))) + "".join(texts)
@@ -129,11 +142,17 @@ class _Tags:
 
 def _names(tag: re.Match[str], arguments: list[tuple[str, str, bool]], is_pair: bool) -> list[str]:
     """What stands in for a title: a name, or words without a key, as in `{{% tab "Linux" %}}`."""
-    named = [value for naming in _NAMING for key, value, _ in arguments if key == naming and value[:1] != "{"]
+    named = [
+        value
+        for naming in _NAMING + ("lang",) * bool(_TAB.search(_name(tag)))
+        for key, value, _ in arguments
+        if key == naming and value[:1] != "{"
+    ]
     if named and (is_pair or not re.search("[/.]", named[0])):
         return named[:1]
     loose = [value for key, value, is_string in arguments if not key and (is_string or is_pair)]
-    return [] if tag["element"] else [value for value in loose if not re.fullmatch(r"\S*/\S*|true|false", value[:200])]
+    setting = r"true|false" if is_pair else r"true|false|\S*/\S*"
+    return [] if tag["element"] else [value for value in loose if not re.fullmatch(setting, value[:200])]
 
 
 def _closes(tag: re.Match[str]) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from twofold.ingest.readers.markdown.site.blocks import without_markers
 from twofold.ingest.readers.markdown.site.code import without_code
-from twofold.ingest.readers.markdown.site.inline import without_inline_syntax
+from twofold.ingest.readers.markdown.site.inline import ICON, without_inline_syntax
 from twofold.ingest.readers.markdown.site.scripts import without_imports, without_variables
 from twofold.ingest.readers.markdown.site.source import BREAK, RESERVED, Source, laid_out
 from twofold.ingest.readers.markdown.site.tags import BLOCK_HTML, INLINE_HTML, without_tags
@@ -18,7 +18,20 @@ _SIGNS = [
         r"\{(?:[{%*!:]|[ ]?[#.]|[ ]?[\w-]++=|[\w:+-]++\})",
         rf"<(?:/(?:[A-Z]|\w++-|(?:{BLOCK_HTML}|{INLINE_HTML})>)|<<|meta |link )",
         r"\[(?:!|\[|TOC\])",
-        *("/>", ":::", "///", "!!!", r"\?\?\?", '===[+!]* +"', r"\]:", "8<", r"\)=", "import .{0,200}[\"'{]", "tab="),
+        *(
+            "/>",
+            ":::",
+            "///",
+            "!!!",
+            r"\?\?\?",
+            '===[+!]* +"',
+            r"\]:",
+            "8<",
+            r"\)=",
+            "import .{0,200}[\"'{]",
+            "tab=",
+            ICON.pattern,
+        ),
     )
 ]
 
@@ -30,6 +43,7 @@ def site_text(text: str, metadata: Mapping[str, Any], is_mdx: bool) -> tuple[str
     source = Source(metadata, is_mdx)
     masked = without_code(RESERVED.sub("", text).replace("\r\n", "\n"), source)
     shown, imported = without_imports(masked, source)
+    source.is_mdx |= bool(imported)
     shown = without_tags(without_variables(shown, source), source, imported)
     shown = without_inline_syntax(without_markers(shown, source), source)
     needs_layout = is_mdx or shown != masked or BREAK in shown
