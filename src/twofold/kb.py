@@ -89,6 +89,8 @@ class KnowledgeBase:
         include: str | Sequence[str] | None = None,
         exclude: str | Sequence[str] | None = None,
         base_url: str | None = None,
+        links: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
         columns: Mapping[str, str] | None = None,
         ignore_noindex: bool | None = None,
         max_pages: int = CrawlLimits.max_pages,
@@ -102,6 +104,8 @@ class KnowledgeBase:
         progress: Progress | None = None,
     ) -> IndexReport:
         """Sync files, folders and sites. The options from `groups` to `ignore_noindex` stay until given again."""
+        from twofold.ingest.sources.metadata import source_metadata
+
         locations = [one for some in sources for one in ([some] if isinstance(some, str | os.PathLike) else some)]
         options = SourceOptions(
             name=name,
@@ -109,6 +113,8 @@ class KnowledgeBase:
             include=patterns(include),
             exclude=patterns(exclude),
             base_url=base_url,
+            links=links and links.lower(),
+            metadata=None if metadata is None else source_metadata(metadata),
             columns=None if columns is None else Columns.named(columns),
             ignore_noindex=ignore_noindex,
             prune=prune,

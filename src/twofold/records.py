@@ -240,6 +240,7 @@ class IndexReport(_Report):
     verdicts: list[Verdict] = field(default_factory=list)
     warnings: dict[str, str] = field(default_factory=dict)
     unread: dict[str, int] = field(default_factory=dict)
+    includes: int = 0  # In the files that were read. The text that they include is not in their pages.
 
 
 @dataclass(frozen=True)

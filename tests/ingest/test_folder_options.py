@@ -101,3 +101,23 @@ def test_a_paginated_document_is_cited_by_page(kb, write):
     kb.index(write({"m.md": text}), base_url="https://x.test")
     hit = kb.search("drain sump").results[0]
     assert (hit.title, hit.section, hit.url) == ("Manual", "Oil", "https://x.test/m.md#page=2")
+
+
+def test_metadata_stays_with_the_source_and_the_nearest_value_wins(kb, write):
+    docs = write({"a.md": "One.", "own.md": "---\nproduct: own\n---\nTwo.", "sub/b.csv": "id,body\n1,Three."})
+
+    def products():
+        return [kb.page(page).metadata.get("product") for page in kb.page_ids()]
+
+    kb.index(docs, metadata={"product": "hub"})
+    assert (kb.index(docs).unchanged, products()) == (3, ["hub", "own", "hub"])
+    kb.index(docs / "sub", metadata={"product": "lamp"})
+    assert (kb.index(docs).unchanged, products()) == (3, ["hub", "own", "lamp"])
+    assert (kb.index(docs, metadata={}).embedded, products()) == (0, [None, "own", "lamp"])
+
+
+@pytest.mark.parametrize("metadata", [{"groups": "hr"}, {"Groups": ""}, {"a": {"groups": ["hr"]}}, {"private": True}])
+def test_metadata_that_seems_to_restrict_is_refused(kb, write, metadata):
+    with pytest.raises(InvalidInput, match="--group"):
+        kb.index(write({"a.md": "One."}), metadata=metadata)
+    assert kb.page_ids() == []

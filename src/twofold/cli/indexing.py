@@ -14,7 +14,7 @@ from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Embedder, Json, Kb, S
 from twofold.cli.terminal import counted, print_json, progress_shown, say
 from twofold.cli.watching import keep_running
 from twofold.errors import InvalidInput, ModelError, NotFound, SourceError
-from twofold.ingest.options import CrawlLimits
+from twofold.ingest.options import LINK_STYLES, CrawlLimits
 from twofold.ingest.sources.registry import kind_of
 from twofold.records import IndexReport, Verdict
 
@@ -37,6 +37,12 @@ def index(
         list[str] | None, typer.Option(metavar="GLOB", help="Leave these paths out. Repeatable.")
     ] = None,
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="Turn paths into citation links.")] = None,
+    links: Annotated[
+        str | None, typer.Option(metavar="STYLE", help=f"{', '.join(LINK_STYLES)}. Default: by the config file.")
+    ] = None,
+    meta: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Metadata for every page. Repeatable.")
+    ] = None,
     column: Annotated[
         list[str] | None, typer.Option(metavar="ROLE=NAME", help="An export's id, title, body or url.")
     ] = None,
@@ -69,6 +75,7 @@ def index(
     options = {key: given[key] for key in twofold.KnowledgeBase.index.__kwdefaults__ or () if key in given}
     options["groups"] = group or ([] if public else None)
     options["columns"] = {role: named or "" for role, named in assignments(column).items()} if column else None
+    options["metadata"] = _metadata(meta) if meta else None
     with _to_write(store, kb, embedder, dry_run) as base:
         if language and not dry_run:
             base.configure(language=language)
@@ -91,6 +98,18 @@ def index(
             run()
     if not embed and not dry_run:
         say(("Keyword search works. Run this without --no-embed to add the vectors.", "dim"), stderr=True)
+
+
+def _metadata(pairs: list[str]) -> dict[str, str | list[str]]:
+    """A key that is repeated gets a list. An empty value gives nothing, and so `--meta ''` clears them all."""
+    values: dict[str, list[str]] = {}
+    for pair in filter(None, pairs):
+        key, is_pair, value = (part.strip() for part in pair.partition("="))
+        if not is_pair:
+            raise InvalidInput(f"Write metadata as KEY=VALUE, not {pair!r}.")
+        if value:
+            values.setdefault(key, []).append(value)
+    return {key: some if len(some) > 1 else some[0] for key, some in values.items()}
 
 
 @contextmanager

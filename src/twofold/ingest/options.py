@@ -3,10 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from twofold.errors import InvalidInput
 
 PRUNE_ADVICE = "Nothing was deleted. Pass --prune to remove its pages."
+LINK_STYLES = ("mkdocs", "docusaurus", "hugo", "sphinx", "vitepress", "jekyll", "html", "github")
 
 
 def patterns(given: str | Sequence[str] | None) -> tuple[str, ...] | None:
@@ -53,6 +55,8 @@ class SourceOptions:
     include: tuple[str, ...] | None = None
     exclude: tuple[str, ...] | None = None
     base_url: str | None = None
+    links: str | None = None
+    metadata: Mapping[str, Any] | None = None
     columns: Columns | None = None
     ignore_noindex: bool | None = None
     prune: bool = False
@@ -62,6 +66,8 @@ class SourceOptions:
     def __post_init__(self) -> None:
         if self.name is not None and (not self.name.strip() or "/" in self.name or self.name in (".", "..")):
             raise InvalidInput(f"A source's name cannot be {self.name!r}. Use a word without slashes.")
+        if self.links and self.links not in LINK_STYLES:
+            raise InvalidInput(f"The style of links is one of {', '.join(LINK_STYLES)}, not {self.links!r}.")
         if self.base_url and not (is_url(self.base_url) or self.base_url.startswith("/")):
             raise InvalidInput(f"A base URL starts with https://, http:// or /, unlike {self.base_url!r}.")
         if re.search(r"\{(?!(?:path|stem|route)\})", self.base_url or ""):

@@ -15,6 +15,10 @@ _INLINE_MARKUP = re.compile(r"[\\`\[<&_]")
 _NOT_IN_SLUG = regex.compile(r"[^\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\- ]")
 
 
+# As in `{#!}`, for a heading that has no id on its site. It still counts as a repeat.
+NO_ANCHOR = "!"
+
+
 class Anchors:
     """Is asked for each heading of one page in turn, as repeated headings are numbered."""
 
@@ -23,17 +27,17 @@ class Anchors:
 
     def next(self, heading: str) -> str:
         heading, attributes = split_attributes(heading)
-        if name := id_in(attributes):
+        if (name := id_in(attributes)) and name != NO_ANCHOR:
             return name
-        anchor = slug = _NOT_IN_SLUG.sub("", _text_content(heading).lower()).replace(" ", "-")
+        anchor = slug = _NOT_IN_SLUG.sub("", text_content(heading).lower()).replace(" ", "-")
         while anchor in self._repeats:
             self._repeats[slug] += 1
             anchor = f"{slug}-{self._repeats[slug]}"
         self._repeats[anchor] = 0
-        return named[1] if (named := _NAMED.search(heading)) else anchor
+        return "" if name else named[1] if (named := _NAMED.search(heading)) else anchor
 
 
-def _text_content(markdown: str) -> str:
+def text_content(markdown: str) -> str:
     """As a browser has it: without tags, and without the descriptions of images."""
     if not _INLINE_MARKUP.search(markdown):
         return markdown

@@ -30,6 +30,7 @@ _SETTINGS = {
     "report_level": 5,
     "halt_level": 5,
     "traceback": True,
+    "auto_id_prefix": "id",  # As in Sphinx.
     "doctitle_xform": False,
     "docinfo_xform": False,
     "initial_header_level": 1,
@@ -82,19 +83,33 @@ class _Forgiving(Parser):
         for problem in list(document.findall(nodes.problematic)):
             role = _ROLE.fullmatch(problem.astext())
             problem.parent.replace(problem, nodes.Text(role[1] if role else problem.astext()))
-        # docutils numbers the id of a section whose label has taken it, where a Sphinx site answers to the label.
-        for section in document.findall(nodes.section):
-            section["ids"].insert(0, nodes.make_id(section[0].astext()) or section["ids"][0])
         # Only a style sheet sets a term apart from its classifiers, as in `size : int`.
         for classifier in list(document.findall(nodes.classifier)):
             item = classifier.parent
             item.remove(classifier)
             next(item.findall(nodes.term)).extend([nodes.Text(" : "), *classifier.children])
+        _name_sections(document)
         # Images are replaced, or the HTML writer would open their files to measure them.
         for image in list(document.findall(nodes.image)):
             image.parent.replace(image, nodes.inline("", image.get("alt", "")))
         for contents in [topic for topic in document.findall(nodes.topic) if "contents" in topic["classes"]]:
             contents["classes"] = ["hidden"]
+
+
+def _name_sections(document: nodes.document) -> None:
+    """Gives each section the id that it has in Sphinx, which knows the roles in its title and numbers no errors."""
+    is_section: dict[str, bool] = {}  # By the ids that are taken.
+    numbered = 0
+    for node in document.findall(nodes.Element):
+        if isinstance(node, nodes.section):
+            name = nodes.make_id(node[0].astext())
+            numbered += not name or name in is_section
+            # If a label has taken the name, it leads to the section too.
+            node["ids"].insert(0, name if name and not is_section.get(name) else f"id{numbered}")
+            is_section[name] = True
+        elif not isinstance(node, nodes.system_message):
+            numbered += sum(bool(re.fullmatch(r"id\d+", one)) for one in node["ids"])
+            is_section |= dict.fromkeys(node["ids"], False)
 
 
 def _take_fields(document: nodes.document) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from twofold.ingest.readers import SUFFIXES
 from twofold.ingest.sources import UNREAD_SUFFIXES
+from twofold.ingest.sources.folder.generators.built import Built
 from twofold.ingest.sources.folder.source import Source
 from twofold.text.folding import composed
 
@@ -33,11 +34,13 @@ def list_files(source: Source) -> Listing:
     if not top.is_dir():
         return Listing([top])
     listing = Listing()
-    waiting = [(top, Ignored.above(top))]
+    # Git is told to ignore all that a generator writes, in many ways.
+    is_build = isinstance(source.generators.of_folder(top), Built)
+    waiting = [(top, Ignored() if is_build else Ignored.above(top))]
     while waiting:
         folder, ignored = waiting.pop()
         try:
-            ignored = ignored.entering(folder)
+            ignored = ignored if is_build else ignored.entering(folder)
             with os.scandir(folder) as found:
                 entries = [entry for entry in found if not entry.name.startswith(_HIDDEN)]
         except OSError as error:

@@ -42,6 +42,8 @@ class Sources:
             exclude=known.get("exclude", ()),
             subfolders=subfolders,
             base_url=known.get("base_url", ""),
+            links=known.get("link_style", ""),
+            metadata=known.get("metadata", {}),
             columns=COLUMNS.from_json(known.get("columns", {})),
             ignore_noindex=known.get("ignore_noindex", False),
             read_at=known.get("read_at", 0),
@@ -80,7 +82,10 @@ class Sources:
         root = self._root(name)
         columns = options.columns and COLUMNS.to_json(options.columns)
         given = {"base_url": options.base_url, "columns": columns, "ignore_noindex": options.ignore_noindex}
+        given["link_style"] = options.links
         known |= {key: value for key, value in given.items() if value is not None}
+        if options.metadata is not None:
+            known.setdefault("metadata", {})[composed(target.relative_to(root).as_posix())] = dict(options.metadata)
         patterns = {"include": options.include, "exclude": options.exclude}
         globs = {key: list(value) for key, value in patterns.items() if value is not None}
         if target == root:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import NamedTuple
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
 
 from twofold.ingest.options import Columns
 from twofold.ingest.readers import RECORD_SUFFIXES
+from twofold.ingest.sources.folder.generators.finder import Finder
 from twofold.ingest.sources.globs import selector
 from twofold.stores.schema import Schema
 from twofold.text.folding import composed, storable
@@ -59,6 +60,9 @@ class Source:
     # The `include` and `exclude` patterns that were given for a subfolder, by its relative path.
     subfolders: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
     base_url: str = ""
+    links: str = ""
+    # The metadata that was given for the source, a folder in it or a file, by its relative path.
+    metadata: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     columns: Columns = field(default_factory=Columns)
     ignore_noindex: bool = False
     # When the last run that went through every file started, in nanoseconds.
@@ -103,7 +107,17 @@ class Source:
 
     def selects(self, path: Path) -> bool:
         relative = composed(self.relative(path))
-        return all(test(relative) for test in self._selectors)
+        return all(test(relative) for test in self._selectors) and not self.generators.is_left_out(path, self.target)
+
+    def metadata_of(self, path: Path) -> dict[str, Any]:
+        """The nearest value counts."""
+        file = PurePosixPath(composed(self.relative(path)))
+        given = (self.metadata.get(str(one), {}) for one in (*reversed(file.parents), file) if self.metadata)
+        return {key: value for values in given for key, value in values.items()}
+
+    @cached_property
+    def generators(self) -> Finder:
+        return Finder(self.root, self.links)
 
     def _names_in(self, folder: Path) -> dict[str, str]:
         if folder not in self._listed:

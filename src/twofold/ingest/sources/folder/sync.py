@@ -18,6 +18,10 @@ from twofold.ingest.sources.folder.tombstones import find_vanished, save_tombsto
 from twofold.ingest.sources.folder.updates import Update
 
 _LINK = "it is a link out of the source. Index its target instead"
+_INCLUDES = (
+    "includes that were not resolved: {:,}. Their text is missing from the pages. "
+    "To search it, build the site and index the folder of HTML instead"
+)
 _FORMATS = f"twofold reads {', '.join(SUFFIXES)} files that are not hidden or excluded."
 # A build that says noindex throughout also has files that cannot say it, such as PDFs and page sources.
 _NOINDEX_SHARE = 1 / 3
@@ -71,6 +75,9 @@ def sync_folder(indexer: Indexer, location: str, options: SourceOptions, taken: 
         time.sleep(min(max(started + _CLOCK_TICK_NS - time.time_ns(), 0), _CLOCK_TICK_NS) / 1e9)
         change_sources(indexer, lambda sources: sources.known.get(name, {}).update(read_at=started))
     _warn_of_noindex(indexer, source, run.present)
+    if run.includes:
+        report.includes += run.includes
+        indexer.warn(source.page_id(target), _INCLUDES.format(run.includes))
 
 
 def _warn_of_remaining_groups(indexer: Indexer, source: Source) -> None:

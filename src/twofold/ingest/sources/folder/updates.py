@@ -21,7 +21,7 @@ class Update:
         self._indexer, self._report, self._source = indexer, indexer.report, source
         self._stored, self.by_file = stored_versions(indexer, source)
         self.present: set[str] = set()
-        self._unchanged = 0
+        self._unchanged = self.includes = 0
 
     def read(self, files: list[Path]) -> int:
         """Writes the pages that have changed, and counts those that have not."""
@@ -59,7 +59,8 @@ class Update:
             self.present.update(known)
             self._unchanged += len(known)
             return
-        now, (pages, left_out, warnings) = {}, file.pages()
+        now, (pages, left_out, warnings, includes) = {}, file.pages()
+        self.includes += includes * any(not stored.junk for stored in pages)
         self._report.skipped |= left_out
         for warning in warnings:
             self._indexer.warn(file_id, warning)

@@ -1,5 +1,6 @@
 """A site's stored pages. Their digests are `setup:fingerprint`: of our options for a page, then of its content."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -7,6 +8,7 @@ from dataclasses import replace
 from twofold.ingest.indexer import Indexer
 from twofold.ingest.pages import digest_of
 from twofold.ingest.readers.reading import NOINDEX, VERSION
+from twofold.ingest.sources.metadata import with_metadata
 from twofold.ingest.sources.web.boilerplate import own_metadata, strip
 from twofold.ingest.sources.web.signatures import Signatures
 from twofold.ingest.sources.web.sites import Site, all_sites, groups_of, update_sites
@@ -16,6 +18,7 @@ from twofold.stores.protocol import StoredPage
 
 # The metadata key that keeps a page's own groups, which count before those of any site.
 OWN_GROUPS = "groups"
+_SETUP_LENGTH = 16
 
 
 class Copies:
@@ -36,7 +39,11 @@ class Copies:
         self.signatures = Signatures(self.indexer, site.name)
 
     def fingerprint(self, path: str) -> str:
-        return self.digests.get(path, "").partition(":")[2]
+        """Cut down to the readers' version once the site's metadata changes, so that the page is fetched again."""
+        setup, _, fingerprint = self.digests.get(path, "").partition(":")
+        return (
+            fingerprint if setup[_SETUP_LENGTH:] == self._metadata_digest() else "".join(fingerprint.partition(".")[:2])
+        )
 
     def is_good(self, path: str) -> bool:
         return path in self.digests and path not in self.junk
@@ -61,6 +68,7 @@ class Copies:
         url = self.site.area.url_of(path)
         metadata = page.metadata if url == self.site.start else own_metadata(page, self.site.boilerplate)
         page = replace(page, text=text, url=url, metadata=metadata, groups=self.groups_of(path, page))
+        page = with_metadata(page, self.site.metadata)
         return StoredPage(page, self.site.name, f"{self._setup(path)}:{fingerprint}", junk)
 
     def put(self, pages: Sequence[StoredPage]) -> None:
@@ -157,4 +165,8 @@ class Copies:
 
     def _setup(self, path: str) -> str:
         url = self.site.area.url_of(path)
-        return digest_of(str(VERSION), url, repr(groups_of(url, self.site, self._sites)), *self.site.boilerplate)[:16]
+        setup = digest_of(str(VERSION), url, repr(groups_of(url, self.site, self._sites)), *self.site.boilerplate)
+        return setup[:_SETUP_LENGTH] + self._metadata_digest()
+
+    def _metadata_digest(self) -> str:
+        return digest_of(json.dumps(self.site.metadata, sort_keys=True)) if self.site.metadata else ""

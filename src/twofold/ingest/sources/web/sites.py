@@ -28,6 +28,7 @@ class Site:
     ignore_noindex: bool = False
     other_roots: Sequence[str] = ()
     inherited: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    metadata: Mapping[str, Any] = field(default_factory=dict)
     version: int = 1  # Of the readers under which `boilerplate` was learnt.
 
     @property
@@ -58,6 +59,7 @@ _SITE = Schema(
     Field("also", "other_roots", _LIST),
     Field("pins", "inherited", Codec(lambda groups: {path: list(some) for path, some in groups.items()}, dict)),
     "version",
+    "metadata",
 )
 
 
@@ -87,7 +89,7 @@ def claim(records: Records, start: str, options: SourceOptions, taken: Mapping[s
     if name in taken:
         raise SourceError(f"The source {name!r} is {taken[name]}. {rename}.")
     given = {"groups": options.groups, "include": options.include, "exclude": options.exclude}
-    remembered = {**given, "ignore_noindex": options.ignore_noindex}
+    remembered = {**given, "ignore_noindex": options.ignore_noindex, "metadata": options.metadata}
 
     def register(sites: dict[str, Site]) -> dict[str, Site]:
         site = sites.setdefault(name, Site(name, start))

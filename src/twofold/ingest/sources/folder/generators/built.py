@@ -1,0 +1,52 @@
+"""A site that is already built. Its files are read as a crawl would find them."""
+
+import re
+from pathlib import Path, PurePosixPath
+
+from twofold.ingest.sources.folder.generators.generator import FrontMatter, Generator, Route
+
+HTML = (".html", ".htm", ".xhtml")
+_NAMES = ("build", "_build", "public", "site", "_site", "dist", "html", "out")
+# What only a generator leaves beside its pages.
+_TRACES = ("sitemap.xml", "searchindex.js", "hashmap.json", "search/search_index.json", ".buildinfo")
+_SEARCH_DATA = re.compile(r"(?:.*search|lunr|index\.|manifest|hashmap).*json")
+_ASSET_FOLDERS = {"_sources", "_static", "pagefind"}
+_NOT_FOUND = re.compile(r"(?:[\w-]{2,7}/)?404(?:/index)?\.html")
+
+
+class Built(Generator):
+    knows_endings = True
+
+    def __init__(self, folder: Path, config_file: Path | None = None) -> None:
+        super().__init__(folder)
+        self.is_configured = True
+        self._is_generated = any((folder / trace).exists() for trace in _TRACES)
+
+    def is_site(self) -> bool:
+        has_page = any((self.folder / name).is_file() for name in ("index.html", "404.html"))
+        return has_page and (self._is_generated or self.folder.name in _NAMES)
+
+    def is_asset(self, path: Path) -> bool:
+        """A generator's text and JSON files are page sources, search indexes and licences."""
+        if self._is_generated and path.suffix.lower() not in (*HTML, ".pdf", ".docx"):
+            return True
+        folders = path.relative_to(self.folder).parts[:-1]
+        return bool(
+            _ASSET_FOLDERS.intersection(folders) or _SEARCH_DATA.fullmatch(path.name) or path.name == "robots.txt"
+        )
+
+    def page(self, file: PurePosixPath, front: FrontMatter, top: Path) -> Route:
+        hidden = "it is the site's page for addresses that do not exist" if _NOT_FOUND.fullmatch(str(file)) else ""
+        return Route(re.sub(r"(^|/)index\.html?$", r"\1", str(file)), hidden)
+
+
+def hidden_in_build(content: bytes, title: str, markdown: str) -> str:
+    """Why a crawl would not give this HTML page as a hit, or nothing."""
+    from twofold.ingest.junk import web_junk_reason
+    from twofold.ingest.readers.html_page import read_html
+
+    # Any address will do: the reader needs one to tell where a page leads.
+    here = "http://site.invalid/page"
+    if re.search(rb"http-equiv=[\"']?refresh", content, re.I) and read_html(content, here).refresh not in ("", here):
+        return "it only redirects to another page"
+    return web_junk_reason(title, markdown)

@@ -1,0 +1,113 @@
+"""Links follow the site's generator, and a built site is read as a crawl would find it."""
+
+import pytest
+from sample_sites import NAMES, SITES, cited, listed, write_site
+
+from twofold import InvalidInput
+from twofold.ingest.options import LINK_STYLES
+from twofold.ingest.sources.folder.generators.finder import GENERATORS
+
+PAGE = "# Lids\n\n## Fit & seal\n\nPress the gasket down."
+HTML = "<html><title>Lids</title><main><h1>Lids</h1><h2 id='fit_1'>Fit</h2><p>Press the gasket down.</p></main></html>"
+
+
+def urls(kb):
+    hidden = kb.status().hidden
+    return {page.partition("/")[2]: kb.page(page).url for page in kb.page_ids() if page not in hidden}
+
+
+def link(kb):
+    return kb.search("gasket").results[0].url
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_links_are_those_that_open_on_the_real_build(kb, tmp_path, name):
+    kb.index(write_site(name, tmp_path / name), embed=False)
+    assert listed(cited(kb)) == (SITES / f"{name}.links").read_text("utf-8")
+
+
+def test_every_style_has_its_generator():
+    assert tuple(GENERATORS) == LINK_STYLES
+
+
+@pytest.mark.parametrize(
+    ("source", "base", "expected"),
+    [
+        ("content/docs", None, "https://a.test/help/docs/care/lid/#fit--seal"),
+        (".", "https://b.test", "https://b.test/docs/care/lid/#fit--seal"),
+        ("content/docs", "https://b.test", "https://b.test/docs/care/lid/#fit--seal"),
+        ("content/docs", "https://b.test/docs", "https://b.test/docs/care/lid/#fit--seal"),
+        ("content/docs", "/docs/{route}", "/docs/care/lid#fit--seal"),
+        ("content/docs", "https://b.test/{stem}.html", "https://b.test/Care/Lid.html#fit--seal"),
+        ("content/docs", "https://g.test/o/r/blob/v1", "https://g.test/o/r/blob/v1/Care/Lid.md#fit--seal"),
+    ],
+)
+def test_a_base_url_is_the_sites_or_the_folders(kb, write, source, base, expected):
+    site = write({"hugo.toml": "baseURL = 'https://a.test/help/'", "content/docs/Care/Lid.md": PAGE})
+    kb.index(site / source, base_url=base)
+    assert link(kb) == expected
+
+
+def test_a_new_style_or_config_is_followed_without_embedding_again(kb, write):
+    site = write({"docs/lid.md": PAGE}, "repo")
+    kb.index(site / "docs", base_url="https://a.test/{route}/")
+    assert link(kb) == "https://a.test/lid/#fit--seal"
+    write({"mkdocs.yml": "site_name: A"}, "repo")
+    assert (kb.index(site / "docs").embedded, link(kb)) == (0, "https://a.test/lid/#fit-seal")
+    write({"mkdocs.yml": "use_directory_urls: false"}, "repo")
+    assert (kb.index(site / "docs").updated, link(kb)) == (1, "https://a.test/lid.html#fit-seal")
+    kb.index(site / "docs", links="github")
+    assert (kb.index(site / "docs").unchanged, link(kb)) == (1, "https://a.test/lid/#fit--seal")
+    kb.index(site / "docs", links="")
+    assert link(kb) == "https://a.test/lid.html#fit-seal"
+
+
+def test_a_config_does_not_reach_a_folder_that_it_does_not_publish(kb, write):
+    site = write({"mkdocs.yml": "site_url: https://a.test", "docs/a.md": "A.", "notes/lid.md": PAGE}, "repo")
+    kb.index(site / "notes", base_url="https://b.test")
+    assert link(kb) == "https://b.test/lid.md#fit--seal"
+
+
+@pytest.mark.parametrize("name", ["mkdocs.yml", "hugo.toml", "_config.yml", "docusaurus.config.ts", "conf.py"])
+@pytest.mark.parametrize("config", ["[{'" * 3000, "- 1", b"\xff\xfe\0", "docs_dir: [1]\ncollections: 3\ndefaults: x"])
+def test_a_broken_config_stops_nothing(kb, write, name, config):
+    assert kb.index(write({name: config, "docs/lid.md": PAGE}), embed=False).added == 1
+
+
+def test_without_a_generator_the_common_conventions_hold(kb, write):
+    front = {"a/slug.md": "slug: /top", "a/near.md": "slug: by", "a/Id.md": "id: named", "p.md": "permalink: /q/"}
+    files = {name: f"---\n{line}\n---\nText." for name, line in front.items()}
+    files |= dict.fromkeys(["a/_index.md", "_posts/b.md", "01-c.md", "_part.md", "_includes/d.md"], PAGE)
+    report = kb.index(write(files), base_url="/{route}/")
+    assert sorted(urls(kb).values()) == ["/01-c/", "/_posts/b/", "/a/", "/a/by/", "/a/named/", "/q/", "/top/"]
+    assert sorted(report.hidden) == ["docs/_includes/d.md", "docs/_part.md"]
+    kb.configure(keep_pages=["docs/_part.md"])
+    assert "_part.md" in urls(kb)
+
+
+def test_an_unknown_style_is_refused(kb, write):
+    with pytest.raises(InvalidInput, match="mkdocs"):
+        kb.index(write({"a.md": PAGE}), links="gatsby")
+
+
+def test_a_build_gives_its_pages_and_nothing_else(kb, write):
+    files = dict.fromkeys(["index.html", "care/index.html", "lid.html", "404.html", "_static/a.html"], HTML)
+    files |= dict.fromkeys(["sitemap.xml", "_sources/lid.rst.txt", "robots.txt", "assets/a.js.LICENSE.txt"], "Text.")
+    files["rows.json"] = '[{"title": "Lids", "body": "Press."}]'
+    files["old/index.html"] = '<meta http-equiv="refresh" content="0; url=../care/"><p>This has gone to the lids.</p>'
+    repo = write({f"site/{name}": text for name, text in files.items()} | {".git/HEAD": "", ".gitignore": "*.html"})
+    report = kb.index(repo / "site", base_url="https://a.test")
+    root = "https://a.test/"
+    assert urls(kb) == {"care/index.html": f"{root}care/", "index.html": root, "lid.html": f"{root}lid.html"}
+    assert (sorted(report.hidden), report.skipped, report.unread) == (["site/404.html", "site/old/index.html"], {}, {})
+    assert link(kb).endswith("#fit_1")
+
+
+def test_a_build_beside_its_sources_is_left_out(kb, write):
+    kb.index(write({"mkdocs.yml": "site_name: A", "docs/index.md": PAGE, "site/index.html": HTML}))
+    assert kb.page_ids() == ["docs/docs/index.md"]
+
+
+def test_a_folder_that_is_only_named_like_a_build_keeps_its_other_files(kb, write):
+    kb.index(write({"index.html": HTML, "a.md": PAGE, "faq.json": '[{"id": 1, "body": "Press."}]'}, "site"))
+    assert len(kb.page_ids()) == 3
