@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator
 from itertools import islice, takewhile
+from typing import Any
+
+from lxml import etree
 
 from twofold.ingest.readers.html.hiding import is_for_screen_readers, is_hidden
 from twofold.ingest.readers.html.tree import HEADINGS, LABEL, Element, class_words, empty, text_of, words_of
@@ -11,6 +14,7 @@ _PANELS = {"div", "section", "article", "dd", "li", "p", "ul", "ol", "pre", "tab
 _TOGGLES = ("data-toggle", "data-bs-toggle")
 _HANDLERS = ("aria-expanded", "onclick", "@click", "x-on:click", *_TOGGLES)
 _TARGETS = ("aria-controls", "data-target", "data-bs-target")
+_CONTROLS = etree.XPath(f"//*[{' or '.join(f'@{name}' for name in (*_TARGETS, *_TOGGLES, 'onclick'))}]")
 _ID = re.compile(r"""(?:^|(?<=[\s#"']))[\w:.-]++(?=$|[\s"',])""")
 _TABS = re.compile(r"\btab(?:s|bed|list|links?|bar|set|nav|btn|button)?\b|\bnav pills\b")
 _OPENER = re.compile(r"\b(?:toggler?|trigger|question|expander)\b|\b(?:accordion|collapsible)$")
@@ -24,12 +28,12 @@ def open_panels(root: Element) -> set[Element]:
     """Returns the panels and the controls that name them. Each tab's label moves above its panel."""
     by_id = {element.get("id", "").lower(): element for element in root.iterfind(".//*[@id]")}
     opened: set[Element] = set()
-    for control in root.iter("a", "button", "label", "li", "div", "span", "summary", "dt", *HEADINGS):
-        if control.attrib and control.get("data-toggle", control.get("data-bs-toggle")) != "modal":
+    controls: Any = _CONTROLS(root)
+    for control in controls:
+        opened.update(by_id[name] for name in words_of(control, "aria-controls") if name in by_id)
+        if control.get("data-toggle", control.get("data-bs-toggle")) != "modal":
             has_toggle = any(name in control.attrib for name in _TOGGLES)
             opened.update(by_id[name] for name in _pointed_at(control, has_toggle) if name in by_id)
-    for control in root.iterfind(".//*[@aria-controls]"):
-        opened.update(by_id[name] for name in words_of(control, "aria-controls") if name in by_id)
     labelled: set[Element] = set()
     for strip in list(filter(_is_strip, root.iter("div", "ul", "ol", "nav", "menu"))):
         _label_tabs(strip, by_id, labelled)
