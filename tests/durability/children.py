@@ -66,6 +66,20 @@ def command_in_steps(send, fatal_step, *arguments):
     command(send, *arguments)
 
 
+def migrate_until_killed(send, location, method, fatal_call):
+    original, calls = getattr(EmbeddedStore, method), iter(range(1, 100))
+
+    def dying(*arguments):
+        result = original(*arguments)
+        if next(calls) == fatal_call:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return result
+
+    setattr(EmbeddedStore, method, dying)
+    generations._PAGES_A_BATCH = 4
+    twofold.open(location, embedder=embedder_named("words")).add([])
+
+
 def limit_files(size):
     """As on a full disk, a write that would take a file past this size fails."""
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))

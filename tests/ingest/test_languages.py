@@ -1,0 +1,92 @@
+"""Each page's language, and the embedder that a knowledge base gets for them."""
+
+import pytest
+from fakes import WordEmbedder
+
+import twofold
+from twofold import Page
+from twofold.ingest import indexer
+from twofold.ingest.derived import with_derived
+from twofold.models.registry import ENGLISH_EMBEDDER, MULTILINGUAL_EMBEDDER
+
+ENGLISH = "Water the plants in the morning, and keep them out of the wind."
+GERMAN = "Gießen Sie die Pflanzen am Morgen, und schützen Sie sie vor dem Wind."
+ITALIAN = "Innaffia le piante al mattino e tienile sempre al riparo dal vento."
+CHINESE = "请在早上给植物浇水，并且不要让它们吹风。"
+CODE = "```python\nfor plant in garden:\n    plant.water(litres=2)\n```"
+
+
+@pytest.mark.parametrize(
+    ("page_id", "text", "metadata", "language"),
+    [
+        ("a.md", GERMAN, {}, "de"),
+        ("a.md", CHINESE, {}, "zh"),
+        ("a.md", "Tulpen", {}, "en"),
+        ("a.md", CODE, {}, "en"),
+        ("a.md", "Tulpen", {"lang": "nl-BE"}, "nl"),
+        ("a.md", GERMAN, {"language": "fr-CA"}, "fr-CA"),
+        ("a.md", GERMAN, {"lang": "python"}, "de"),
+        ("site/de/a.md", CODE, {}, "de"),
+        ("site/i18n/fr/a.md", "Arrosage", {}, "fr"),
+        ("site/a.pt-BR.md", "Regar as plantas", {}, "pt"),
+        ("site/fr/untranslated.md", ENGLISH, {}, "en"),
+        ("site/it/a.md", ITALIAN, {}, "it"),
+        ("site/it/a.md", "Laptop setup", {}, "en"),
+        ("site/hr/a.md", "Holiday policy", {}, "en"),
+        ("site/hr/a.md", CODE, {}, "en"),
+        ("site/go/js/a.md", CODE, {}, "en"),
+        ("site/it/a.md", GERMAN, {}, "de"),
+    ],
+)
+def test_a_language_comes_from_markup_path_or_text(page_id, text, metadata, language):
+    assert with_derived(Page(page_id, text, metadata=metadata), "en").metadata["language"] == language
+
+
+def test_a_given_version_wins():
+    assert with_derived(Page("v1/a.md", ENGLISH, metadata={"version": 7}), "en").metadata["version"] == 7
+
+
+@pytest.fixture
+def new_kb(tmp_path, monkeypatch):
+    """It chooses its own embedder, and gets a stand-in of that name."""
+    monkeypatch.setattr("twofold.models.onnx.local.load_embedder", lambda name, *_: WordEmbedder(name))
+    monkeypatch.setattr(indexer, "_PAGES_A_BATCH", 4)
+    with twofold.open(tmp_path / "store") as kb:
+        yield kb
+
+
+def site(**counts):
+    texts = {"de": GERMAN, "en": ENGLISH, "zh": CHINESE}
+    return {f"{code}/{n}.md": f"# {n}\n\n{texts[code]}" for code, count in counts.items() for n in range(count)}
+
+
+@pytest.mark.parametrize(
+    ("counts", "embedder"),
+    [
+        ({"en": 18, "zh": 2}, MULTILINGUAL_EMBEDDER),
+        ({"en": 19, "zh": 2}, ENGLISH_EMBEDDER),
+        ({"de": 3, "en": 30}, ENGLISH_EMBEDDER),
+        ({"de": 4, "en": 9}, MULTILINGUAL_EMBEDDER),
+    ],
+)
+def test_the_whole_first_run_chooses_the_embedder(new_kb, write, counts, embedder):
+    report = new_kb.index(write(site(**counts)), embed=False)
+    status = new_kb.status()
+    assert (status.generation.language, status.generation.embedder) == ("en", embedder)
+    assert (report.warnings, status.embeddings["ok"]) == ({}, 0)
+
+
+def test_an_existing_kb_keeps_its_embedder_and_is_told_how_to_switch(new_kb, write):
+    new_kb.index(write(site(en=10)))
+    assert new_kb.index(write(site(zh=1))).warnings == {}
+    [advice] = new_kb.index(write(site(zh=2))).warnings.values()
+    assert "2 of its 12 pages" in advice and f"reembed --embedder {MULTILINGUAL_EMBEDDER}" in advice
+    assert new_kb.status().generation.embedder == ENGLISH_EMBEDDER
+    assert new_kb.reembed(MULTILINGUAL_EMBEDDER).warnings == new_kb.index(write(site(zh=3))).warnings == {}
+    assert new_kb.status().generation.embedder == MULTILINGUAL_EMBEDDER
+
+
+def test_a_language_that_was_set_chooses_the_embedder(new_kb, write):
+    new_kb.configure(language="en")
+    assert new_kb.index(write(site(en=2, zh=2))).warnings
+    assert new_kb.status().generation.embedder == ENGLISH_EMBEDDER
