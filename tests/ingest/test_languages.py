@@ -26,6 +26,8 @@ CODE = "```python\nfor plant in garden:\n    plant.water(litres=2)\n```"
         ("a.md", "Tulpen", {"lang": "nl-BE"}, "nl"),
         ("a.md", GERMAN, {"language": "fr-CA"}, "fr-CA"),
         ("a.md", GERMAN, {"lang": "python"}, "de"),
+        ("a.html", GERMAN, {"lang": "en-US"}, "de"),
+        ("a.html", "Tulpen", {"lang": "en-US"}, "en"),
         ("site/de/a.md", CODE, {}, "de"),
         ("site/i18n/fr/a.md", "Arrosage", {}, "fr"),
         ("site/a.pt-BR.md", "Regar as plantas", {}, "pt"),

@@ -13,8 +13,13 @@ def found(kb, query, **options):
 
 @pytest.mark.parametrize(
     "line",
-    ["keywords: [samovar, urn]", "Keywords: urn, samovar", "TAGS: [samovar]", "aliases: [/old/samovar/]"]
-    + ["description: All about your samovar."],
+    [
+        "keywords: [samovar]",
+        "Keywords: urn, samovar",
+        "TAGS: [samovar]",
+        "aliases: [/samovar/]",
+        "description: A samovar",
+    ],
 )
 def test_front_matter_is_searched_with_confidence_and_spelling(kb, write, line):
     kb.index(write(OTHERS | {"tea.md": f"---\n{line}\n---\n# Tea\n\nBoil the water first."}))

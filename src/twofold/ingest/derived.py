@@ -18,7 +18,7 @@ def with_derived(page: Page, fallback: str, earlier_fallback: str = "") -> Page:
     """A value that the page has stays, unless it is a language that it may only have fallen back to."""
     found = {}
     if page.metadata.get(LANGUAGE_KEY) in (None, "", earlier_fallback):
-        found[LANGUAGE_KEY] = _declared(page) or detect(_prose(page), fallback, language_in_path(page))
+        found[LANGUAGE_KEY] = _language(page, fallback)
     if page.metadata.get(VERSION_KEY) in (None, "") and (version := version_of(page)):
         found[VERSION_KEY] = version
     return replace(page, metadata={**page.metadata, **found})
@@ -40,6 +40,14 @@ def language_in_path(page: Page) -> str:
         if code := next(filter(None, map(code_of, marks)), ""):
             return code
     return ""
+
+
+def _language(page: Page, fallback: str) -> str:
+    """Themes declare English unless they are told otherwise, so the text may refute that."""
+    declared = _declared(page)
+    return (
+        declared if declared not in ("", "en") else detect(_prose(page), declared or fallback, language_in_path(page))
+    )
 
 
 def _declared(page: Page) -> str:

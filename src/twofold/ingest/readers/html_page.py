@@ -93,7 +93,7 @@ def _search_tags(root: Element) -> dict[str, Any]:
     found = {
         "description": said.get("description") or said.get("og:description"),
         "keywords": [word.strip() for word in re.split("[,，、]", said.get("keywords", "")) if word.strip()],
-        "language": one_language(root.get("lang") or root.get("xml:lang") or said.get("content-language", "")),
+        "lang": one_language(root.get("lang") or root.get("xml:lang") or said.get("content-language", "")),
     }
     return {key: value for key, value in found.items() if value}
 
@@ -105,7 +105,7 @@ def _read(html: str, url: str, page_id: str) -> HtmlPage:
     metadata = with_meta_tags(metadata, meta_tags(root))
     if not (groups := take_groups(metadata)):
         _refuse_stray_groups(html, root)
-    typed = {"language" if key_of(key) == "lang" else key_of(key) for key in metadata}
+    typed = {key_of(key) for key in metadata}
     metadata |= {key: value for key, value in _search_tags(root).items() if key not in typed}
     has_scripts = any("ld+json" not in tag.get("type", "") for tag in root.iter("script"))
     base = _absolute(url, next((tag.get("href", "") for tag in root.iterfind(".//base[@href]")), "")) or url

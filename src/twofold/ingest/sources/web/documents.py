@@ -71,7 +71,7 @@ def read_document(reply: Reply, page_id: str, path: str, area: Area) -> Document
     charset = found[1] if (found := re.search(r"charset=[\"']?([\w-]+)", kind, re.I)) else None
     suffix, rules = _suffix(kind.partition(";")[0].strip().lower(), url, reply.body), _header_rules(reply)
     by_header = NOINDEX if says_noindex(reply) else ""
-    language = {"language": tag} if (tag := one_language(reply.headers.get("content-language", ""))) else {}
+    language = {"lang": tag} if (tag := one_language(reply.headers.get("content-language", ""))) else {}
     if suffix not in (".html", ".htm"):
         reading = read_pages(page_id, reply.body, suffix, Columns(), charset=charset)
         for cause in reading.left_out.values():
@@ -107,7 +107,7 @@ def says_noindex(reply: Reply) -> bool:
 
 def _clean(page: Page, area: Area, language: dict[str, str]) -> Page:
     """A site may echo its credentials in its own links. The page's own language counts before the header's."""
-    page = page if "lang" in page.metadata else replace(page, metadata={**language, **page.metadata})
+    page = replace(page, metadata={**language, **page.metadata})
     host = re.escape(area.origin.split("/")[2])
     page = checked(replace(page, text=re.sub(rf"://[^\s/@]{{1,500}}@(?={host})", "://", page.text)))
     return replace(page, metadata={**page.metadata, OWN_GROUPS: page.groups}) if page.groups else page

@@ -19,5 +19,5 @@ def edition_of(url: str) -> Edition:
 
 def are_one_edition(one: Page, other: Page) -> bool:
     """Their addresses agree, and so do their languages if both declare one."""
-    languages = {str(page.metadata.get("language", "")).lower()[:2] for page in (one, other)} - {""}
+    languages = {str(page.metadata.get("lang", "")).lower()[:2] for page in (one, other)} - {""}
     return edition_of(one.url) == edition_of(other.url) and len(languages) <= 1
