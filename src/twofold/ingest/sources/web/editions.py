@@ -7,7 +7,7 @@ from twofold.text.versions import version_of
 
 # Anything like a language code will do: a mistake only stores a page twice.
 _CODE = r"[a-z]{2}(?:[-_][a-z\d]{2,4})?"
-_LANGUAGE = re.compile(rf"/({_CODE})(?=/)|[?&](?:lang|language|locale|hl)=({_CODE})\b", re.I)
+_LANGUAGE = re.compile(rf"[/.]({_CODE})(?=/|\.html)|[?&](?:lang|language|locale|hl)=({_CODE})\b", re.I)
 
 Edition = tuple[str, ...]
 
