@@ -114,6 +114,10 @@ class Snippet:
     highlights: list[tuple[int, int]]
 
 
+# A copy of a hit's page: its `version`, `page` and `url`. The version is empty where none can be told.
+OtherVersion: TypeAlias = dict[str, str]
+
+
 @dataclass(frozen=True)
 class Hit:
     id: str
@@ -132,6 +136,7 @@ class Hit:
     rerank_score: float | None
     match_via: list[str]
     snippet: Snippet | None = None
+    other_versions: list[OtherVersion] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from twofold.records import Hit, Response, Snippet
 
 _LEGS = {"bm25": "keyword", "knn": "vector"}
 _INDENT = 4
+_MOST_VERSIONS = 5
 
 
 def show(response: Response, first_rank: int) -> None:
@@ -47,6 +48,10 @@ def _show_hit(rank: int, hit: Hit) -> None:
     found_by = " + ".join(_LEGS[leg] for leg in hit.match_via)
     location = hit.url or "#".join(filter(None, (hit.page, hit.anchor)))
     say(" " * _INDENT, (location, "cyan"), (f"  {found_by}", "dim"), (", exact" if hit.exact else "", "green"))
+    if others := [one["version"] or one["page"] for one in hit.other_versions]:
+        more = f" and {len(others) - _MOST_VERSIONS} more" if len(others) > _MOST_VERSIONS else ""
+        own = f"Version {hit.metadata['version']}. " if hit.metadata.get("version") else ""
+        say(" " * _INDENT, (f"{own}Also in {', '.join(others[:_MOST_VERSIONS])}{more}.", "dim"))
     snippet = hit.snippet or Snippet("", [])
     passage = Text("\n").join(map(styled, snippet.text.split("\n")))
     for start, end in snippet.highlights:

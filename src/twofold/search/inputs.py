@@ -15,7 +15,7 @@ from twofold.text.folding import spellings
 
 @dataclass(frozen=True)
 class Search:
-    """One attempt at a request. Stages change nothing here but the `trace`. Only calibration needs the `store`."""
+    """One attempt at a request. Stages change nothing here but the `trace`. Hits come only from the `reader`."""
 
     request: Request
     settings: Settings

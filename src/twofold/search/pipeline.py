@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from twofold.errors import SearchFailed
 from twofold.models.registry import Models
 from twofold.records import Response
-from twofold.search import confidence, retrieval, telemetry
+from twofold.search import confidence, retrieval, telemetry, versions
 from twofold.search.inputs import Search, search_scope
 from twofold.search.query.multilingual import in_each_language
 from twofold.search.query.parse import read_query
@@ -29,6 +29,7 @@ STAGES: tuple[Callable[[Search, Ranking], Ranking], ...] = (
     retrieval.run_legs,
     retrieval.read_baseline,
     fusion.fuse,
+    versions.collapse,
     linear.blend,
     cross_encoder.rerank,
     pins.pin,

@@ -19,7 +19,7 @@ from twofold.search.ranking.candidate import Ranking
 from twofold.search.trace import describe
 from twofold.settings import Settings
 from twofold.stores.errors import StaleGeneration
-from twofold.stores.protocol import KeywordQuery, Leg
+from twofold.stores.protocol import IndexReader, KeywordQuery, Leg
 
 log = logging.getLogger(__name__)
 _POOL_PER_HIT = 5
@@ -65,7 +65,7 @@ def run_legs(search: Search, ranking: Ranking) -> Ranking:
     if embedded and embedded.error:
         knn = Leg(error=embedded.error)
     trace.add_leg("knn", knn, asked_ms)
-    ranking = replace(ranking, bm25=ranking.bm25 or bm25, knn=knn)
+    ranking = replace(ranking, vector=vector, bm25=ranking.bm25 or bm25, knn=knn)
     _require_a_leg(ranking)
     # The keyword leg scores every chunk of the pin tiers, so a missing one may have been replaced since its look-up.
     unscored = set(ranking.pin_keys) - {found.key for found in ranking.bm25_found}
@@ -81,6 +81,20 @@ def read_baseline(search: Search, ranking: Ranking) -> Ranking:
             embedder = search.models.embedder_of(generation)
             return replace(ranking, baseline=calibration.baseline(search.store, generation, embedder))
     return ranking
+
+
+def pool_size(search: Search) -> int:
+    return min(search.settings.max_pool, max(search.settings.min_pool, _POOL_PER_HIT * search.request.size))
+
+
+def again(search: Search, ranking: Ranking, reader: IndexReader, pool: int) -> Ranking:
+    """Run the legs that found something once more, with another reader or pool. Raises if one fails."""
+    keyword = keyword_query(ranking.query, search.settings, ranking.pin_keys) if ranking.bm25_found else None
+    vector = ranking.vector if ranking.knn_found else None
+    bm25, knn = reader.retrieve(keyword, vector, pool, search.settings.leg_timeout_ms / 1000 or None)
+    if error := bm25.error or knn.error:
+        raise error
+    return replace(ranking, bm25=bm25 if keyword else ranking.bm25, knn=ranking.knn if vector is None else knn)
 
 
 def keyword_query(query: Query, settings: Settings, always: Sequence[int]) -> KeywordQuery:
@@ -102,8 +116,7 @@ def _retrieve(search: Search, ranking: Ranking, vector: Vector | None) -> tuple[
     """The keyword leg if it is still due, and the vector leg if there is a vector."""
     settings = search.settings
     keyword = keyword_query(ranking.query, settings, ranking.pin_keys) if _is_keyword_leg_due(search, ranking) else None
-    pool = min(settings.max_pool, max(settings.min_pool, _POOL_PER_HIT * search.request.size))
-    bm25, knn = search.reader.retrieve(keyword, vector, pool, settings.leg_timeout_ms / 1000 or None)
+    bm25, knn = search.reader.retrieve(keyword, vector, pool_size(search), settings.leg_timeout_ms / 1000 or None)
     return bm25 if keyword else None, None if vector is None else knn
 
 

@@ -58,7 +58,8 @@ class _Search(_Tool):
     - `degraded`: the stages that failed. If there are any, the search was incomplete: say so, and do not conclude
       that the documents lack an answer.
 
-    Cite a hit by its `title` and `url`. Give its `page` to read_page for the text around it.
+    Cite a hit by its `title` and `url`. Give its `page` to read_page for the text around it. A page that exists
+    in several versions comes once, from the newest. `other_versions` lists the rest: name one in the query to get it.
     """
 
     kb: _Kb = None

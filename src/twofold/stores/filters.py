@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from twofold.errors import InvalidInput
 from twofold.records import AllGroups
 from twofold.text.folding import composed, spellings, storable
+from twofold.text.versions import VERSION_KEY
 
 Axis = Literal["number", "date"]
 PAGE_KEY = "$page"
@@ -118,7 +119,10 @@ def _condition(key: str, value: Any) -> Condition:
     if key.startswith("$") and key != PAGE_KEY:
         raise InvalidInput(f"Unknown filter operator {key}. Filter by a metadata key, or by {PAGE_KEY}.")
     if not isinstance(value, Mapping):
-        return AnyOf(key, _texts(key, value))
+        texts = _texts(key, value)
+        if key == VERSION_KEY:  # The pages in `v2/` have the version 2.
+            texts += tuple(canonical(text[1:]) for text in texts if re.match(r"[vV]\d", text))
+        return AnyOf(key, texts)
     known = ("prefix",) if key == PAGE_KEY else _BOUNDS
     if unknown := [str(operator) for operator in value if operator not in known] or ([] if value else ["{}"]):
         raise InvalidInput(f"Unknown filter operator {unknown[0]} on {key}. Use {', '.join(known)}.")

@@ -162,6 +162,9 @@ class IndexReader(Protocol):
     def neighbours(self, page: str, first: int, last: int) -> list[Passage]:
         """A page's chunks from one position to another, both included."""
 
+    def first_chunks(self, ends: Sequence[tuple[str, str]]) -> list[Found]:
+        """The first visible chunk of each page whose id has one of these pairs as its start and its end, by page."""
+
     def matches(self, phrases: Sequence[PhraseQuery], pages: int) -> list[list[Found]]:
         """For each phrase, chunks that contain it: from at least `pages` pages, or else from every page that does."""
 

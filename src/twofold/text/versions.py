@@ -2,11 +2,13 @@
 
 import math
 import re
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from twofold.records import Page
 
 VERSION_KEY = "version"
+DOCUSAURUS_VERSIONS = "versioned_docs/"
 _PRE_RELEASE = r"(?:[-._]?(?:alpha|beta|rc|pre|preview|dev|next|canary|a|b)[-.]?\d{0,4})"
 _MORE_NUMBERS = r"(?:\.(?:\d{1,3}|x))"
 # A folder that is a version. A number needs a prefix or a dot, or years, chapters and row ids would be versions.
@@ -30,7 +32,7 @@ _ALIASES = {"stable": 4, "current": 4, "latest": 3}
 
 def version_of(page: Page) -> str:
     """The outermost folder that names a version, without its prefix: `v1.10/` gives "1.10". Empty if there is none."""
-    folder = _version_folder(page.id) or _version_folder(_folders_of_url(page))
+    folder = _version_folder(page.id) or (page.url and _version_folder(_folders_of_url(page)))
     if not folder:
         return ""
     return "next" if folder["unreleased"] else folder[folder.lastgroup or 0].lower()
@@ -48,6 +50,29 @@ def version_order(version: str) -> tuple[int, tuple[float, ...], tuple[str | int
     return 1 if re.match(_PRE_RELEASE, numbered[2]) else 2, tuple(numbers), suffix
 
 
+def is_within(version: str, named: str) -> bool:
+    """Whether a name such as "29" or "2.4" can mean this version: 29.7 for the first, and 2.x for the second."""
+    one, other = (_NUMBERS.fullmatch(text.lower()) for text in (version, named))
+    if not one or not other or (other[2] and other[2] != one[2]):
+        return False
+    pairs = zip(one[1].split("."), other[1].split("."), strict=False)
+    return all("x" in pair or int(pair[0]) == int(pair[1]) for pair in pairs)
+
+
+def around_version(path: str) -> tuple[str, str] | None:
+    """What stands before and after a path's version: `docs/v2/a.md` gives `docs/` and `/a.md`."""
+    folder = _version_folder(path)
+    return (path[: folder.start()], path[folder.end() :]) if folder else None
+
+
+def without_version(path: str) -> str:
+    """The path that all versions of a page share."""
+    if not (folder := _version_folder(path)):
+        return path
+    return path[: folder.start()] + ("docs/" if folder["docusaurus"] else "") + path[folder.end() + 1 :]
+
+
+@lru_cache(2**13)
 def _version_folder(path: str) -> re.Match[str] | None:
     folders = _FOLDER.finditer(path)
     return next((one for one in folders if not (one["dotted"] and _NUMBERED.search(path, 0, one.start()))), None)

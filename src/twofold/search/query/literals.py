@@ -1,9 +1,10 @@
 """Looks up a query's literals (identifiers and quoted phrases) in the index."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from twofold.records import Terms
+from twofold.search.copies import families, read_copies
 from twofold.search.inputs import Search
 from twofold.search.query.parse import Query
 from twofold.stores.protocol import Found, PhraseQuery
@@ -12,28 +13,56 @@ from twofold.text.literals import Literal, Shape, shape_of
 
 # A literal on more pages than this is common vocabulary, like the product's name, even if a title has it.
 COMMON_PAGES = 10
+# A literal that is rare but for its page's copies is looked up in this many copies of each.
+_MOST_COPIES = 30
 
 
 @dataclass(frozen=True)
 class LiteralMatch:
-    """The visible chunks that contain a literal: in the title, in a heading, and anywhere."""
+    """The visible chunks that contain a literal: in the title, in a heading, and anywhere.
+
+    `originals` maps each page that is a copy to the one that it is counted as.
+    """
 
     literal: Literal
     in_title: list[Found]
     in_heading: list[Found]
     anywhere: list[Found]
+    originals: Mapping[str, str]
+
+    def count_pages(self, chunks: Sequence[Found]) -> int:
+        return len({self.originals.get(found.page, found.page) for found in chunks})
 
 
 def look_up(search: Search, query: Query) -> list[LiteralMatch]:
-    phrases = [phrase for literal in query.literals for place in _phrase_queries(literal) for phrase in place]
     enough_pages = max(search.settings.rare_pages, COMMON_PAGES) + 1
-    answers = iter(search.reader.matches(phrases, enough_pages) if phrases else ())
-    found = (
-        list({one.key: one for _ in place for one in next(answers)}.values())
-        for literal in query.literals
-        for place in _phrase_queries(literal)
-    )
-    return [LiteralMatch(one, _most_specific(search, next(found)), next(found), next(found)) for one in query.literals]
+    matches = _matches(search, query.literals, enough_pages)
+    crowded = [
+        one.literal for one in matches if one.count_pages(one.anywhere) < enough_pages <= _count_pages(one.anywhere)
+    ]
+    deeper = {one.literal: one for one in _matches(search, crowded, enough_pages * _MOST_COPIES)}
+    return [_most_specific(search, deeper.get(one.literal, one)) for one in matches]
+
+
+def _matches(search: Search, literals: Sequence[Literal], pages: int) -> list[LiteralMatch]:
+    places = [place for literal in literals for place in _phrase_queries(literal)]
+    answers = iter(search.reader.matches([phrase for place in places for phrase in place], pages) if places else ())
+    found = [list({one.key: one for _ in place for one in next(answers)}.values()) for place in places]
+    # Copies matter only where they could make a rare literal look common.
+    many = [chunks for chunks in found if _count_pages(chunks) > search.settings.rare_pages]
+    originals = _originals(search, many) if search.settings.collapse_identical else {}
+    each = iter(found)
+    return [LiteralMatch(one, next(each), next(each), next(each), originals) for one in literals]
+
+
+def _originals(search: Search, matches: Sequence[Sequence[Found]]) -> dict[str, str]:
+    """The first pages of each list are read first. If none is a copy, the literal is common whatever the rest are."""
+    sample = [one for chunks in matches for one in list({one.page: one for one in chunks}.values())[: COMMON_PAGES + 1]]
+    pages = read_copies(search, sample, {})
+    if len(families(search, pages.values())) == len(pages):
+        return {}
+    pages = read_copies(search, (one for chunks in matches for one in chunks), pages)
+    return {copy.page: family[0].page for family in families(search, pages.values()) for copy in family[1:]}
 
 
 def contains_any(terms: Terms, literals: Sequence[Literal]) -> bool:
@@ -70,7 +99,7 @@ def has_known_code(matches: Sequence[LiteralMatch]) -> bool:
     return any(match.anywhere and match.literal.shape is Shape.CODE for match in matches)
 
 
-def count_pages(chunks: Sequence[Found]) -> int:
+def _count_pages(chunks: Sequence[Found]) -> int:
     return len({found.page for found in chunks})
 
 
@@ -82,12 +111,14 @@ def _phrase_queries(literal: Literal) -> list[list[PhraseQuery]]:
     return [[PhraseQuery(("forms",), (mark + literal.terms[0],))] for mark in (IN_TITLE, IN_HEADING, "")]
 
 
-def _most_specific(search: Search, in_title: list[Found]) -> list[Found]:
+def _most_specific(search: Search, match: LiteralMatch) -> LiteralMatch:
     """Of a few titles with the literal, those that name the fewest codes. The others list or compare several."""
-    if not 1 < count_pages(in_title) <= COMMON_PAGES:
-        return in_title
+    in_title = match.in_title
+    if not 1 < match.count_pages(in_title) <= COMMON_PAGES:
+        return match
     codes = {
         passage.page: sum(shape_of(token.text) is Shape.CODE for token in search.analyser.tokens(passage.title))
         for passage in search.reader.passages(list({one.page: one.key for one in in_title}.values())).values()
     }
-    return [one for one in in_title if codes.get(one.page) == min(codes.values(), default=0)]
+    fewest = min(codes.values(), default=0)
+    return replace(match, in_title=[one for one in in_title if codes.get(one.page) == fewest])

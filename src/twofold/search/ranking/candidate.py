@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import NamedTuple
 
+from twofold.records import OtherVersion, Vector
 from twofold.search.inputs import Search
 from twofold.search.query.embedding import QueryEmbedding
 from twofold.search.query.literals import LiteralMatch
@@ -33,6 +34,7 @@ class Ranking:
 
     query: Query
     embedding: QueryEmbedding | None = None
+    vector: Vector | None = None  # The embedding, once it has been waited for.
     literals: Sequence[LiteralMatch] = ()
     pin_tiers: Sequence[Sequence[Found]] = ()
     bm25: Leg | None = None  # A leg that has not run is None.
@@ -41,6 +43,8 @@ class Ranking:
     precomputed: Mapping[int, Features] = field(default_factory=dict)  # By chunk key.
     fused: Sequence[Candidate] = ()  # The order before any reranking, for `explain`.
     candidates: Sequence[Candidate] = ()  # Best first.
+    other_versions: Mapping[str, list[OtherVersion]] = field(default_factory=dict)  # By page.
+    is_thinned: bool = False  # Copies were dropped from a keyword leg that had more to give.
     pinned: int = 0  # How many of the leading candidates are pins.
     confidence: float = 0.0
 

@@ -30,7 +30,8 @@ _TRUSTED_CORRECTION_LETTERS, _TRUSTED_CORRECTION_WORDS = 7, 3
 def keyword(ranking: Ranking, candidates: Sequence[Candidate]) -> list[float]:
     """BM25, scaled so that the best is 1. If the leg returned few chunks, all others scored 0, so that is the floor."""
     found = ranking.bm25_found
-    return _scaled([one.bm25 for one in candidates], found, floor=0.0 if len(found) < _FLOOR_RANK else None)
+    has_all = len(found) < _FLOOR_RANK and not ranking.is_thinned
+    return _scaled([one.bm25 for one in candidates], found, floor=0.0 if has_all else None)
 
 
 def vector(ranking: Ranking, candidates: Sequence[Candidate]) -> list[float]:

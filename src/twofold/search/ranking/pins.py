@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from twofold.search.inputs import Search
-from twofold.search.query.literals import COMMON_PAGES, LiteralMatch, count_pages, dominates
+from twofold.search.query.literals import COMMON_PAGES, LiteralMatch, dominates
 from twofold.search.query.parse import Query
 from twofold.search.ranking.candidate import Candidate, Ranking
 from twofold.settings import Settings
@@ -25,8 +25,8 @@ def choose_tiers(query: Query, matches: Sequence[LiteralMatch], settings: Settin
     is_log = len(shapes) > (_MOST_CODES if set(shapes) == {Shape.CODE} else 1)
     about: list[list[Found]] = []
     containing: list[list[Found]] = []
-    for match in sorted(matched, key=lambda match: count_pages(match.anywhere)):
-        shape, pages = match.literal.shape, count_pages(match.anywhere)
+    for match in sorted(matched, key=lambda match: match.count_pages(match.anywhere)):
+        shape, pages = match.literal.shape, match.count_pages(match.anywhere)
         if shape is Shape.INCIDENTAL:
             is_subject = dominates(match.literal, query)
         elif shape is Shape.NAME:
@@ -35,7 +35,7 @@ def choose_tiers(query: Query, matches: Sequence[LiteralMatch], settings: Settin
             is_subject = query.other_words <= _OTHER_WORDS or not is_log
         if shape is Shape.CODE or not query.other_words or (is_subject and pages <= COMMON_PAGES):
             for tier in (match.in_title, match.in_heading):
-                if count_pages(tier) > settings.rare_pages:
+                if match.count_pages(tier) > settings.rare_pages:
                     break
                 about.append(tier)
         if is_subject and pages <= settings.rare_pages:

@@ -25,7 +25,7 @@ def to_response(search: Search, ranking: Ranking) -> Response:
     end = request.page * request.size
     # Stages score on different scales, so a hit is capped at the score of the one above it.
     capped = accumulate(ranking.candidates[:end], lambda above, one: one._replace(score=min(above.score, one.score)))
-    hits = _hits(search, query, list(capped)[end - request.size :])
+    hits = _hits(search, ranking, list(capped)[end - request.size :])
     return Response(
         query=request.query,
         kind=query.kind,
@@ -45,7 +45,7 @@ def to_response(search: Search, ranking: Ranking) -> Response:
 def _explain(search: Search, ranking: Ranking) -> dict[str, list[Ranked]]:
     def top(candidates: Sequence[Candidate]) -> list[Ranked]:
         features = {(one.chunk.page, one.chunk.position): dict(one.features) for one in candidates[:_EXPLAINED]}
-        hits = _hits(search, ranking.query, candidates[:_EXPLAINED])
+        hits = _hits(search, ranking, candidates[:_EXPLAINED])
         return [Ranked(hit.id, hit.title, hit.section, hit.score, features[hit.page, hit.position]) for hit in hits]
 
     return {
@@ -56,16 +56,17 @@ def _explain(search: Search, ranking: Ranking) -> dict[str, list[Ranked]]:
     }
 
 
-def _hits(search: Search, query: Query, shown: Sequence[Candidate]) -> list[Hit]:
+def _hits(search: Search, ranking: Ranking, shown: Sequence[Candidate]) -> list[Hit]:
     passages = passages_of(search, shown, "hit")
-    return [_hit(one, passages[one.chunk.key], query, search) for one in shown if one.chunk.key in passages]
+    return [_hit(one, passages[one.chunk.key], ranking, search) for one in shown if one.chunk.key in passages]
 
 
 def _with_snippet(search: Search, query: Query, hit: Hit) -> Hit:
     return with_snippet(query, hit, page_analyser(search.reader.generation, hit.metadata))
 
 
-def _hit(candidate: Candidate, passage: Passage, query: Query, search: Search) -> Hit:
+def _hit(candidate: Candidate, passage: Passage, ranking: Ranking, search: Search) -> Hit:
+    query = ranking.query
     start = _best_section(passage.chunk, query.idf, page_analyser(search.reader.generation, passage.metadata))
     return Hit(
         id=f"{passage.page}#{passage.position}",
@@ -83,6 +84,7 @@ def _hit(candidate: Candidate, passage: Passage, query: Query, search: Search) -
         knn_score=candidate.knn,
         rerank_score=candidate.logit,
         match_via=[leg for leg, score in (("bm25", candidate.bm25), ("knn", candidate.knn)) if score is not None],
+        other_versions=[dict(one) for one in ranking.other_versions.get(passage.page, ())],
     )
 
 

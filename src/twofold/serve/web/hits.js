@@ -36,6 +36,16 @@ function badges(hit) {
   return el("span", { className: "badges" }, hit.exact && badge("exact", "Exact match"), legs);
 }
 
+function otherVersions({ metadata, other_versions: others }) {
+  const link = ({ version, page, url }) => {
+    const href = safeLink(url);
+    return el(href ? "a" : "span", href ? { href, rel: "noreferrer" } : {}, version || page);
+  };
+  const own = metadata.version ? `Version ${metadata.version}. ` : "";
+  const links = others.flatMap((other, at) => [at ? ", " : `${own}Also in `, link(other)]);
+  return others.length > 0 && el("p", { className: "versions" }, links);
+}
+
 function card(hit) {
   const href = safeLink(hit.url);
   const passage = el("p", { className: "passage", dir: "auto" }, highlighted(hit.snippet));
@@ -52,7 +62,7 @@ function card(hit) {
 
   const source = el("cite", {}, href?.replace(/^https?:\/\//, "") ?? hit.page);
   const footer = el("footer", {}, source, badges(hit));
-  return el("li", { className: "hit" }, el("h2", { dir: "auto" }, opener), passage, full, footer);
+  return el("li", { className: "hit" }, el("h2", { dir: "auto" }, opener), passage, full, footer, otherVersions(hit));
 }
 
 export const hitList = (hits, start) => el("ol", { className: "hits", start }, hits.map(card));

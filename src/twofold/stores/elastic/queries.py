@@ -68,6 +68,11 @@ def _patterns(prefixes: Sequence[str]) -> Iterator[Json]:
         yield from _patterns(prefixes[len(prefixes) // 2 :])
 
 
+def starting_and_ending(start: str, end: str) -> Json:
+    start, end = (re.sub(r"[*?\\]", r"\\\g<0>", text) for text in (start, end))
+    return {"wildcard": {"page": f"{start}*{end}"}}
+
+
 def page_test(scope: Scope) -> Json:
     """For pages and their chunks alike."""
     tests, hidden = [*map(_condition_test, scope.conditions)], [among("hidden", ["withheld"])]

@@ -27,6 +27,7 @@ _FEWEST_CANDIDATES, _CANDIDATES_PER_HIT = 500, 8
 _GRACE_SECONDS = 1.0
 _SPELLING_SAMPLE = 200
 _COUNTING_SEARCHES = 50
+_PATTERNS_PER_SEARCH = 50
 
 
 class ElasticReader:
@@ -86,6 +87,17 @@ class ElasticReader:
     def neighbours(self, page: str, first: int, last: int) -> list[Passage]:
         near = among("page", [page]), {"range": {"position": {"gte": first, "lte": last}}}
         return list(self._passages(*near).values())
+
+    def first_chunks(self, ends: Sequence[tuple[str, str]]) -> list[Found]:
+        body = {"size": MOST_HITS, "sort": _BEST_FIRST, "collapse": {"field": "page"}}
+
+        def read(snapshot: Snapshot) -> list[Answer]:
+            visible, patterns = chunk_test(self.scope), [queries.starting_and_ending(*pair) for pair in ends]
+            tests = (snapshot.where(visible, queries.any_of(some)) for some in blocks(patterns, _PATTERNS_PER_SEARCH))
+            searches = [Search(snapshot.index, {"query": test, **body}) for test in tests]
+            return snapshot.cluster.searches(searches, may_lack=True)
+
+        return best_first(one._replace(score=0.0) for one in _found(*self._read(read))) if ends else []
 
     def matches(self, phrases: Sequence[PhraseQuery], pages: int) -> list[list[Found]]:
         wanted = min(4 * pages, MOST_HITS)

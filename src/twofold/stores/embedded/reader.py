@@ -18,6 +18,7 @@ from twofold.records import Generation, Vector
 from twofold.stores.embedded import keyword_queries as queries
 from twofold.stores.embedded.database import IN_LIST, Database, listed
 from twofold.stores.embedded.keyword_index import KeywordIndex
+from twofold.stores.embedded.page_ids import PageIds
 from twofold.stores.embedded.vector_index import VectorIndex, read_vectors
 from twofold.stores.embedded.visibility import AllowLists, Visible
 from twofold.stores.errors import Overtaken, retry_after_writes
@@ -36,6 +37,7 @@ class Indexes:
 
     def __init__(self, database: Database, generation: int, folder: Path) -> None:
         self.database, self.allow_lists = database, AllowLists(database, generation)
+        self.page_ids = PageIds()
         self.keywords = KeywordIndex(database, generation, folder)
         self.vectors = VectorIndex(database, generation, folder)
 
@@ -57,7 +59,7 @@ class EmbeddedReader:
     def __init__(self, indexes: Indexes, kb: str, generation: Generation, scope: Scope) -> None:
         self.generation, self.scope, self._kb = generation, scope, kb
         self._database, self._allow_lists = indexes.database, indexes.allow_lists
-        self._keywords, self._vectors = indexes.keywords, indexes.vectors
+        self._keywords, self._vectors, self._page_ids = indexes.keywords, indexes.vectors, indexes.page_ids
 
     def retrieve(
         self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
@@ -200,6 +202,18 @@ class EmbeddedReader:
         start = """pages p CROSS JOIN chunks c ON p.kb = (SELECT key FROM kbs WHERE name = ?) AND p.id = ?
                    AND c.page = p.key AND c.position BETWEEN ? AND ?"""
         return sorted(self._passages(start, [self._kb, page, first, last]).values(), key=lambda one: one.position)
+
+    def first_chunks(self, ends: Sequence[tuple[str, str]]) -> list[Found]:
+        visible = self._visible()
+        with self._database.read() as db:
+            self._keywords.log.span(db)
+            rows = db.execute(
+                f"""SELECT c.key, p.id, min(c.position), c.fingerprint FROM json_each(?) j
+                    CROSS JOIN pages p ON p.key = j.value CROSS JOIN chunks c ON c.page = p.key
+                    WHERE {visible.test} GROUP BY p.key""",
+                [listed(self._page_ids.keys(db, self._kb, ends)), *visible.values],
+            ).fetchall()
+        return best_first(Found(*row) for row in rows)
 
     def _passages(self, start: str, values: list[Any]) -> dict[int, Passage]:
         visible = self._visible()

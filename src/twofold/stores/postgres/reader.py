@@ -10,7 +10,7 @@ from twofold.stores.postgres.database import Database, MissingTable
 from twofold.stores.postgres.exchange import Answer
 from twofold.stores.postgres.postings import FIELDS, letters
 from twofold.stores.postgres.statements import Binder, Rows, Statement, Tables, key_of
-from twofold.stores.postgres.visibility import Visible
+from twofold.stores.postgres.visibility import Visible, starts_with
 from twofold.stores.protocol import Found, KeywordQuery, Leg, Passage, PhraseQuery, best_first
 from twofold.stores.rows import CHUNK_COLUMNS, passage
 from twofold.text.spelling import within_edits
@@ -97,6 +97,21 @@ class PostgresReader:
         positions = f"c.position BETWEEN {bind(first, 'bigint')} AND {bind(last, 'bigint')}"
         near = self._passages(bind, f"c.page = {bind(key_of(self._tables.kb, page), 'uuid')} AND {positions}")
         return sorted(near.values(), key=lambda one: one.position)
+
+    def first_chunks(self, ends: Sequence[tuple[str, str]]) -> list[Found]:
+        """One pass over the ids with each start, in which an id is looked up once for each length of an end."""
+        statements = []
+        for start in {start for start, _ in ends}:
+            bind, wanted = Binder(), [end for other, end in ends if other == start]
+            visible, sizes = Visible(bind, self._tables, self.scope), bind(set(map(len, wanted)), "integer[]")
+            ending = f"SELECT true FROM unnest({sizes}) size WHERE right(p.id, size) = ANY({bind(wanted, 'text[]')})"
+            text = f"""SELECT v.* FROM (
+                           SELECT p.key FROM pages p WHERE p.kb = {bind(self._tables.kb, "text")}
+                           AND {starts_with(bind(start, "text"))} AND ({ending} LIMIT 1) OFFSET 0) wanted,
+                       LATERAL (SELECT c.key, p.id, c.position, c.fingerprint FROM {visible.few_rows}
+                                AND c.page = wanted.key ORDER BY c.position LIMIT 1) v"""
+            statements.append(Statement(text, bind.values))
+        return best_first({Found(*row) for rows in self._read(*statements) for row in rows})
 
     def _passages(self, bind: Binder, test: str) -> dict[int, Passage]:
         visible = Visible(bind, self._tables, self.scope)

@@ -1,0 +1,214 @@
+"""The stage that keeps one copy of each page: the newest, the one asked for, or the one with the query's own words."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from twofold.records import OtherVersion
+from twofold.search import retrieval
+from twofold.search.copies import Copy, copy_of, families, read_copies
+from twofold.search.inputs import Search
+from twofold.search.query.literals import contains_any
+from twofold.search.query.parse import Query
+from twofold.search.query.versions import named_versions
+from twofold.search.ranking import fusion
+from twofold.search.ranking.candidate import Ranking, passages_of
+from twofold.stores.filters import PAGE_KEY, AnyOf
+from twofold.stores.protocol import Found, IndexReader, Leg, Passage, best_first
+from twofold.text.versions import DOCUSAURUS_VERSIONS, around_version, version_order, without_version
+
+Family = list[Copy]
+_DEEPEST_POOL = 2000
+# A pool is fetched again, deeper, when less than this share of it is left without the copies.
+_ENOUGH_LEFT = 0.8
+# An older version wins if it holds this much more of the query's IDF. Less is a chance of wording.
+_OWN_WORDS = 0.25
+_CHUNKS_OF_A_LATE_COPY = 3
+
+
+def collapse(search: Search, ranking: Ranking) -> Ranking:
+    """Without a version or a copy in the shortlist, this only reads the passages that later stages need anyway."""
+    if not search.settings.collapse_identical:
+        return ranking
+    shortlist = ranking.candidates[: search.settings.shortlist]
+    passages = passages_of(search, shortlist)
+    ranking = ranking.with_leading([one._replace(passage=passages.get(one.chunk.key)) for one in shortlist])
+    pages = {one.page: copy_of(one) for one in passages.values()}
+    is_suspect = any(one.version for one in pages.values()) or any(match.originals for match in ranking.literals)
+    if not is_suspect and len(families(search, pages.values())) == len(pages):
+        return ranking
+    with search.trace.stage("versions", may_fail=True) as stage:
+        ranking = _collapsed(search, ranking, pages, passages)
+        stage.hits = len(ranking.candidates)
+    return ranking
+
+
+def _collapsed(search: Search, ranking: Ranking, pages: dict[str, Copy], passages: dict[int, Passage]) -> Ranking:
+    pages = read_copies(search, _chunks(ranking), pages)
+    ranking = _deepened(search, ranking, families(search, pages.values()))
+    pages = read_copies(search, _chunks(ranking), pages)
+    pooled = {one.page for one in _chunks(ranking)}
+    pages = read_copies(search, _versions_elsewhere(search.reader, pages.values()), pages)
+    found = [_labelled(one) for one in families(search, pages.values()) if any(c.page in pooled for c in one)]
+    ranking, named = _with_named_versions(search, ranking, list(chain(*found)))
+    found = [_by_preference(family, named) for family in found if len(family) > 1]
+
+    chooser = _Chooser(search, ranking, named, passages)
+    # The preferred copy may have missed the pool, or only its passage with the query's words may have.
+    beaten = [one[0].page for one, best in zip(found, chooser.choose(found), strict=True) if best != one[0]]
+    late = _search_within(search, ranking, beaten) if beaten else ranking
+    chooser.add(_chunks(late) if beaten else ())
+    chosen = list(zip(chooser.choose(found), found, strict=True))
+
+    winners = {copy.page: best.page for best, family in chosen for copy in family}
+    bm25, knn = (_of_winners(leg, more, winners) for leg, more in ((ranking.bm25, late.bm25), (ranking.knn, late.knn)))
+    others = {best.page: _other_versions(best, family) for best, family in chosen}
+    ranking = replace(ranking, bm25=bm25, knn=knn, other_versions=others)
+    fused = fusion.rrf(ranking.bm25_found, ranking.knn_found, ranking.query.kind, search.settings)
+    return replace(
+        ranking, fused=fused, candidates=[one._replace(passage=passages.get(one.chunk.key)) for one in fused]
+    )
+
+
+class _Chooser:
+    """Picks the copy to show from each family, by what the legs found of its copies."""
+
+    def __init__(self, search: Search, ranking: Ranking, named: Collection[str], read: dict[int, Passage]) -> None:
+        self._reader, self._query, self._named = search.reader, ranking.query, named
+        self._whole_idf = math.fsum(self._query.idf[piece] for word in self._query.words for piece in word.pieces)
+        self._chunks = defaultdict[str, dict[int, int]](dict)  # For each page, a key for each fingerprint.
+        self._ranks = {one.chunk.page: -rank for rank, one in reversed(list(enumerate(ranking.candidates)))}
+        self._held = {one.fingerprint: _held(self._query, read[one.key]) for one in _chunks(ranking) if one.key in read}
+        self.add(_chunks(ranking))
+
+    def add(self, chunks: Iterable[Found]) -> None:
+        for one in chunks:
+            self._chunks[one.page][one.fingerprint] = one.key
+
+    def choose(self, found: Sequence[Family]) -> list[Copy]:
+        # Nothing need be read of a family whose preferred copy has every chunk that the others have.
+        unread: dict[int, int] = {}
+        for family in found:
+            chunks = dict(chain.from_iterable(self._chunks[copy.page].items() for copy in family))
+            if len(chunks) > len(self._chunks[family[0].page]):
+                unread |= {key: fingerprint for fingerprint, key in chunks.items() if fingerprint not in self._held}
+        for key, passage in (self._reader.passages(list(unread)) if unread else {}).items():
+            self._held[unread[key]] = _held(self._query, passage)
+        return [self._best([copy for copy in family if self._chunks[copy.page]]) for family in found]
+
+    def _best(self, copies: Family) -> Copy:
+        copies = [one for one in copies if one.version in self._named] or copies
+        weights = {one.page: self._weight(one.page) for one in copies}
+        if len({one.version for one in copies}) == 1:
+            return max(copies, key=lambda one: (weights[one.page], self._ranks.get(one.page, -math.inf)))
+        literals, idf = max(weights.values())
+        enough = literals, idf - _OWN_WORDS * self._whole_idf
+        return next(one for one in copies if weights[one.page] >= enough)
+
+    def _weight(self, page: str) -> tuple[int, float]:
+        """How many of the query's literals the page holds, and the IDF of the terms that it does."""
+        held = set[str | int]().union(*(self._held.get(fingerprint, ()) for fingerprint in self._chunks[page]))
+        idf = math.fsum(weight for term, weight in self._query.idf.items() if term in held)
+        return sum(isinstance(one, int) for one in held), idf
+
+
+def _held(query: Query, passage: Passage) -> set[str | int]:
+    """The query's terms that a passage has, and the numbers of its literals."""
+    terms = passage.chunk.terms
+    fields = f"{terms.text}{terms.title}{terms.section}"
+    literals = (at for at, literal in enumerate(query.literals) if contains_any(terms, [literal]))
+    return {*literals, *(term for term in query.idf if f" {term} " in fields)}
+
+
+def _chunks(ranking: Ranking) -> list[Found]:
+    return ranking.bm25_found + ranking.knn_found
+
+
+def _deepened(search: Search, ranking: Ranking, found: Sequence[Family]) -> Ranking:
+    """Twenty versions leave a twentieth of a pool, so it is fetched twenty times as deep."""
+    pool, crowding = retrieval.pool_size(search), 1.0
+    for leg in (ranking.bm25_found, ranking.knn_found):
+        if len(leg) >= pool:
+            counts = Counter(one.page for one in leg)
+            crowding = max(crowding, len(leg) / (sum(max(counts[one.page] for one in some) for some in found) or 1))
+    if crowding * _ENOUGH_LEFT <= 1:
+        return replace(ranking, is_thinned=len(ranking.bm25_found) >= pool)
+    depth = min(math.ceil(pool * crowding / _ENOUGH_LEFT), _DEEPEST_POOL)
+    ranking = retrieval.again(search, ranking, search.reader, depth)
+    return replace(ranking, is_thinned=len(ranking.bm25_found) >= depth)
+
+
+def _search_within(search: Search, ranking: Ranking, pages: Sequence[str]) -> Ranking:
+    """The legs' best few chunks of each of these pages."""
+    scope = search.reader.scope
+    scope = replace(scope, conditions=(*scope.conditions, AnyOf(PAGE_KEY, tuple(sorted(pages)))))
+    reader = search.store.reader(search.reader.generation, scope)
+    ranking = retrieval.again(search, ranking, reader, min(retrieval.pool_size(search) * len(pages), _DEEPEST_POOL))
+
+    def best(leg: Leg | None) -> Leg | None:
+        taken, found = Counter[str](), []
+        for one in leg.found if leg else ():
+            taken[one.page] += 1
+            found += [one] * (taken[one.page] <= _CHUNKS_OF_A_LATE_COPY)
+        return leg and replace(leg, found=found)
+
+    return replace(ranking, bm25=best(ranking.bm25), knn=best(ranking.knn))
+
+
+def _versions_elsewhere(reader: IndexReader, pages: Collection[Copy]) -> list[Found]:
+    """A chunk of each visible page whose id differs from one of these pages' only by a version or by its source."""
+    ends = {around_version(one.page) or ("", one.path) for one in pages if one.version}
+    # Docusaurus keeps the version that is not released yet in a folder of another kind.
+    for root in {one.page.partition(DOCUSAURUS_VERSIONS)[0] for one in pages if DOCUSAURUS_VERSIONS in one.page}:
+        ends |= {(root, one.page[len(f"{root}docs") :]) for one in pages if one.page.startswith(f"{root}docs/")}
+    paths = {one.path for one in pages}
+    chunks = reader.first_chunks(sorted(ends)) if ends else []
+    return [one for one in chunks if without_version(one.page) in paths or f"/{one.page.split('/', 1)[-1]}" in paths]
+
+
+def _labelled(family: Family) -> Family:
+    """Beside Docusaurus's `versioned_docs/`, the copy in `docs/` is the next version."""
+    has_next = any(DOCUSAURUS_VERSIONS in one.page for one in family)
+    return [one._replace(version=one.version or "next") for one in family] if has_next else family
+
+
+def _by_preference(family: Family, named: Collection[str] = ()) -> Family:
+    """Newest first. A site that keeps old versions in folders has the current one at the same path without any."""
+    paths = {one.path for one in family if one.version}
+
+    def preference(copy: Copy) -> tuple[Any, ...]:
+        return copy.version in named, not copy.version and copy.path in paths, version_order(copy.version)
+
+    return sorted(sorted(family), key=preference, reverse=True)
+
+
+def _with_named_versions(search: Search, ranking: Ranking, pages: Sequence[Copy]) -> tuple[Ranking, set[str]]:
+    """A version that the question names is no word that a page must hold."""
+    versions = {one.version for one in pages} - {""}
+    paths = " ".join({search.store.kb, *((around_version(one.url or one.page) or [""])[0] for one in pages)})
+    named = named_versions(search, ranking.query, versions, paths) if versions else {}
+    query = replace(
+        ranking.query,
+        words=[word for word in ranking.query.words if word.text.lower() not in named] or ranking.query.words,
+        literals=[literal for literal in ranking.query.literals if literal.text.lower() not in named],
+    )
+    matches = [match for match in ranking.literals if match.literal in query.literals]
+    return replace(ranking, query=query, literals=matches), set().union(*named.values())
+
+
+def _of_winners(leg: Leg | None, late: Leg | None, winners: Mapping[str, str]) -> Leg | None:
+    """The leg without the copies that lost. A winner's best chunk gets the best score of any of its copies."""
+    if leg is None or late is None:
+        return leg
+    best = {winners[one.page]: one.score for one in reversed(leg.found) if one.page in winners}
+    chunks = best_first({one.key: one for one in late.found + leg.found}.values())
+    kept = (one for one in chunks if winners.get(one.page, one.page) == one.page)
+    return replace(leg, found=best_first(one._replace(score=best.pop(one.page, one.score)) for one in kept))
+
+
+def _other_versions(shown: Copy, family: Family) -> list[OtherVersion]:
+    others = (one for one in _by_preference(family) if one != shown)
+    return [OtherVersion(version=one.version, page=one.page, url=one.url) for one in others]

@@ -1,0 +1,73 @@
+import pytest
+from conformance.shelf import pages_of, where
+from fakes import WordEmbedder
+
+import twofold
+from twofold import Page
+from twofold.stores.filters import Scope
+
+
+def test_pages_are_found_by_both_ends_of_their_ids(shelf):
+    for page in ("d/v1/a.md", "d/v2/a.md", "d/v2/aa.md", "e/v1/a.md", "d/v1/*?\\%.md", "d/v1/xy\\z.md"):
+        shelf.put(page, "first", "second", metadata={"folder": page[:4]})
+    shelf.put("d/v3/a.md", "first", groups=["staff"])
+
+    def found(*ends, scope=Scope()):  # noqa: B008
+        chunks = shelf.store.reader(shelf.generation, scope).first_chunks(ends)
+        assert not any(one.position for one in chunks)
+        return pages_of(chunks)
+
+    assert found(("d/", "/a.md")) == ["d/v1/a.md", "d/v2/a.md"]
+    assert found(("", "/a.md"), ("d/", "/a.md")) == ["d/v1/a.md", "d/v2/a.md", "e/v1/a.md"]
+    assert found(("d/", "/*?\\%.md")) == ["d/v1/*?\\%.md"]
+    assert found(("d/", "/a.md"), scope=where({"folder": "d/v2"})) == ["d/v2/a.md"]
+    assert "d/v3/a.md" in found(("d/", "/a.md"), scope=Scope(groups=("staff",)))
+    shelf.store.delete_pages(["d/v1/a.md"])
+    shelf.put("d/v4/a.md", "first")
+    assert found(("d/", "/a.md")) == ["d/v2/a.md", "d/v4/a.md"]
+
+
+@pytest.fixture
+def kb(store, store_location):
+    with twofold.open(store_location, store.kb, embedder=WordEmbedder()) as base:
+        base.configure(language="en", leg_timeout_ms=0)
+        yield base
+
+
+def test_versions_are_one_hit_from_the_newest_that_may_be_seen(kb):
+    topics = ["valves", "pumps", "hoses", "timers", "nozzles", "tanks", "filters", "sensors"]
+    kb.add(
+        Page(
+            f"docs/v1.{minor}/{topic}.md",
+            f"# {topic}\n\nDrain the {topic} before winter." + " Fault FRZ-2201 is frost." * (topic == "tanks"),
+            url=f"https://example.com/1.{minor}/{topic}",
+            metadata={"version": f"1.{minor}"},
+            groups=["beta"] if minor == 21 else [],
+        )
+        for minor in range(1, 22)
+        for topic in topics
+    )
+    for mode in ("hybrid", "keyword", "vector"):
+        hits = kb.search("drain before winter", size=8, mode=mode).results
+        assert sorted(hit.page for hit in hits) == sorted(f"docs/v1.20/{topic}.md" for topic in topics)
+        assert all(
+            [one["version"] for one in hit.other_versions] == [f"1.{n}" for n in range(19, 0, -1)] for hit in hits
+        )
+
+    def first(query, **options):
+        return kb.search(query, **options).results[0]
+
+    assert first("pumps").other_versions[0] == {
+        "version": "1.19",
+        "page": "docs/v1.19/pumps.md",
+        "url": "https://example.com/1.19/pumps",
+    }
+    assert first("pumps", groups="beta").page == "docs/v1.21/pumps.md"
+    assert first("pumps in v1.2").page == "docs/v1.2/pumps.md"
+    assert first("pumps in v1.21").page == "docs/v1.20/pumps.md"
+    filtered = first("pumps", filter={"version": ["1.9", "1.10"]})
+    assert (filtered.page, len(filtered.other_versions)) == ("docs/v1.10/pumps.md", 1)
+    assert first("drain the pumps and hoses before winter FRZ-2201").page == "docs/v1.20/tanks.md"
+
+    kb.configure(min_pool=1, max_pool=1)
+    assert first("pumps", mode="keyword").page == "docs/v1.20/pumps.md"

@@ -1,0 +1,127 @@
+import pytest
+
+from twofold import Page
+
+WATERING = (
+    "# Watering\n\nOpen the schedule, pick a zone and choose the days on which it runs. "
+    "The controller skips a day after rain, and tells you so in the app."
+)
+
+
+def pages(kb, query, **options):
+    return [hit.page for hit in kb.search(query, **options).results]
+
+
+def others(kb, query):
+    return [(one["version"], one["page"]) for one in kb.search(query).results[0].other_versions]
+
+
+@pytest.mark.parametrize(
+    "newest_first",
+    [
+        ["v10/a.md", "v9/a.md"],
+        ["d/1.10/a.md", "d/1.9/a.md", "d/v2.0-rc.1/a.md", "d/next/a.md"],
+        ["d/stable/a.md", "d/3.x/a.md", "d/dev/a.md"],
+        ["d/a.md", "d/v2/a.md", "d/v1/a.md"],
+        ["s/versioned_docs/version-4.1/a.md", "s/versioned_docs/version-3.9/a.md", "s/docs/a.md"],
+    ],
+)
+def test_the_newest_release_stands_for_its_copies(kb, newest_first):
+    kb.add(Page(page, WATERING) for page in newest_first)
+    [hit] = kb.search("schedule a zone").results
+    assert [hit.page, *(one["page"] for one in hit.other_versions)] == newest_first
+
+
+def test_a_version_may_come_from_the_url_or_from_the_user(kb):
+    rewritten = "# Watering\n\nEach zone has a schedule now."
+    kb.add([Page("a/w", WATERING, url="https://example.com/en/1.x/w"), Page("b/w", rewritten, metadata={"version": 2})])
+    assert pages(kb, "zone schedule") == ["b/w"]
+    assert others(kb, "zone schedule") == [("1.x", "a/w")]
+
+
+def test_what_only_an_old_version_has_is_found(kb):
+    old = f"{WATERING} Set soak_minutes for clay, or turn on the mister."
+    kb.add([Page("d/v1/w.md", old), Page("d/v2/w.md", old), Page("d/v3/w.md", WATERING)])
+    kb.add(Page("d/v1/dial.md", "# The dial\n\nTurn the dial by hand."))
+    assert pages(kb, "dial")[0] == "d/v1/dial.md"
+    assert pages(kb, "which days does the schedule of a zone use soak_minutes")[0] == "d/v2/w.md"
+    assert pages(kb, "mister schedule")[0] == "d/v2/w.md"
+    assert pages(kb, "zone schedule")[0] == "d/v3/w.md"
+
+
+@pytest.mark.parametrize(
+    ("query", "version"),
+    [
+        ("schedule in v1.2", "1.2"),
+        ("schedule, version 1", "1.4"),
+        ("sprinkly 1 schedule", "1.4"),
+        ("schedule 1.2", "1.2"),
+        ("schedule from v1 to 2", "2.0"),
+        ("schedule in the next version", "next"),
+        ("schedule the next zone", "2.0"),
+        ("schedule 1 day", "2.0"),
+        ("schedule fails with code 1", "2.0"),
+        ("schedule in v7", "2.0"),
+    ],
+)
+def test_a_question_gets_the_version_that_it_names(kb, query, version):
+    kb.add(Page(f"sprinkly/{one}/w.md", WATERING) for one in ("1.2", "1.4", "2.0", "next"))
+    assert pages(kb, query) == [f"sprinkly/{version}/w.md"]
+
+
+def test_a_named_version_is_no_unknown_word(kb):
+    kb.add(Page(f"d/{one}/w.md", WATERING) for one in ("1.2", "2.0"))
+    response = kb.search("schedule v1.2", mode="keyword")
+    assert (response.unknown_literals, response.low_confidence) == ([], False)
+
+
+def test_a_filter_takes_a_version_as_its_folder_spells_it(kb):
+    kb.add(Page(f"d/v{one}/w.md", WATERING, metadata={"version": one}) for one in ("1", "2"))
+    assert pages(kb, "zone", filter={"version": "v1"}) == pages(kb, "zone", filter={"version": 1}) == ["d/v1/w.md"]
+
+
+def test_near_identical_pages_are_one_hit_from_the_copy_with_the_query_s_words(kb):
+    kb.add(Page(place, f"{WATERING} Written for the {place}.") for place in ("lawn", "orchard", "patio"))
+    assert pages(kb, "orchard schedule") == ["orchard"]
+    assert others(kb, "orchard schedule") == [("", "lawn"), ("", "patio")]
+
+
+@pytest.mark.parametrize(
+    "two",
+    [
+        [Page("a", WATERING), Page("b", "# Watering\n\nA zone of seedlings needs a can, and no schedule.")],
+        [Page("a", f"{WATERING} Fault WTR-1001."), Page("b", f"{WATERING} Fault WTR-1002.")],
+        [Page(one, f"{WATERING} {one}", metadata={"language": one}) for one in ("en", "de")],
+        [Page(f"d/v1/{one}.md", f"{WATERING} {one}") for one in ("lawn", "patio")],
+        [Page("d/1.1/index.md", WATERING), Page("d/1.2/index.md", "# Wiring\n\nEach zone has a wire of its own.")],
+    ],
+)
+def test_pages_that_differ_stay_apart(kb, two):
+    kb.add(two)
+    assert len(pages(kb, "zone")) == 2
+
+
+def test_a_code_is_pinned_in_many_near_identical_pages(kb):
+    kb.add(Page(f"copy-{n}", f"{WATERING} WTR-7730 means a dry well. Edition {n}.") for n in range(60))
+    kb.add(Page("leak", "# Leaking hose\n\nA leaking hose floods the garden path."))
+    first, second = kb.search("leaking hose floods the garden path WTR-7730").results
+    assert (first.exact, len(first.other_versions), second.page) == (True, 59, "leak")
+
+
+def test_paging_context_and_explain_agree(kb):
+    kb.add(
+        Page(f"d/v{v}/{n}.md", f"# Bed {n}\n\nWater bed {n} at dawn, {v} times.") for v in range(12) for n in range(23)
+    )
+    paged = [page for at in range(1, 7) for page in pages(kb, "water at dawn", page=at)]
+    assert sorted(paged) == sorted(f"d/v11/{n}.md" for n in range(23))
+    explained = kb.search("water at dawn", explain=True).rankings
+    assert [one.id for one in explained["final"]] == [f"{page}#0" for page in paged[:10]]
+    assert all("/v11/" in one.id for ranked in explained.values() for one in ranked)
+    assert [one.page for one in kb.context("water at dawn").passages] == paged[:10]
+
+
+def test_the_setting_and_the_presets_show_every_copy(kb):
+    kb.add(Page(f"d/v{n}/w.md", f"{WATERING} {n}" * 4) for n in range(3))
+    assert len(pages(kb, "zone", preset="article-2")) == len(pages(kb, "zone", preset="article-1", rerank="off")) == 3
+    kb.configure(collapse_identical=False)
+    assert len(pages(kb, "zone")) == 3
