@@ -91,3 +91,19 @@ def test_the_commands_help_imports_nothing_heavy():
     code = "import sys, twofold.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "pydantic", "httpx", "twofold.kb", "twofold.stores"} & set(loaded)
+
+
+def test_other_versions_come_out_of_every_interface(served):
+    with twofold.open(served.store) as local:
+        local.add(twofold.Page(f"v{n}/kiln.md", "# Kilns\n\nFire the kiln slowly.") for n in (1, 2))
+    others = [{"version": "1", "page": "v1/kiln.md", "url": ""}]
+    with twofold.connect(served.url, served.key()) as remote:
+        assert remote.search("kiln").results[0].other_versions == others
+    asked = {"name": "search", "arguments": {"query": "kiln"}}
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": asked}
+    with served.client() as http:
+        found = http.post("/mcp", json=call, headers={"accept": "*/*"}).json()["result"]["structuredContent"]
+    assert found["results"][0]["other_versions"] == others
+    command = ["search", "kiln", "--store", str(served.store)]
+    assert json.loads(CliRunner().invoke(app, [*command, "--json"]).stdout)["results"][0]["other_versions"] == others
+    assert "Version 2. Also in 1." in CliRunner().invoke(app, command).stdout

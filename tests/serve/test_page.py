@@ -215,3 +215,11 @@ def test_signing_out_or_changing_the_key_holds_in_every_tab(tab, served):
         tab.goto(f"{served.url}/?q=zeppelin#key={served.key(groups=groups)}")
         expect(other.locator(".hit", has_text="Salary bands")).to_have_count(hits)
         expect(other.locator("#sign-out")).to_be_visible()
+
+
+def test_a_hit_links_to_its_other_versions(tab, served):
+    urls = {"3": "https://example.com/3/", "2": "https://example.com/2/", "1": "javascript:alert(1)"}
+    add(served, [Page(f"v{n}/kiln.md", "# Kilns\n\nFire the kiln slowly.", url=url) for n, url in urls.items()])
+    enter(tab, served, "?q=kiln")
+    expect(tab.locator(".versions")).to_have_text("Version 3. Also in 2, 1")
+    expect(tab.locator(".versions a")).to_have_attribute("href", urls["2"])
