@@ -108,6 +108,30 @@ def test_a_build_beside_its_sources_is_left_out(kb, write):
     assert kb.page_ids() == ["docs/docs/index.md"]
 
 
+def test_a_language_within_a_build_is_no_build_of_its_own(kb, write):
+    files = {"index.html": HTML, "sitemap.xml": "", "fr/index.html": HTML, "fr/sitemap.xml": ""}
+    kb.index(write(files), base_url="/")
+    assert urls(kb) == {"fr/index.html": "/fr/", "index.html": "/"}
+
+
+def test_markdown_among_built_pages_is_read_unless_it_repeats_one(kb, write):
+    files = {"index.html": HTML, "sitemap.xml": "", "index.md": PAGE, "guide/lid.md": PAGE}
+    kb.index(write(files), base_url="/{route}/")
+    assert urls(kb) == {"guide/lid.md": "/guide/lid/", "index.html": "/"}
+
+
+def test_the_data_files_of_a_site_are_no_exports(kb, write):
+    files = dict.fromkeys(["package.json", "versions.json", "docs/_category_.json", "i18n/fr/code.json"], "{}")
+    report = kb.index(write(files | {"docusaurus.config.js": "", "docs/lid.md": PAGE}))
+    assert (report.added, report.skipped) == (1, {})
+
+
+def test_includes_are_counted_and_the_report_points_to_the_build(kb, write):
+    report = kb.index(write({"a.md": PAGE + "\n\n{% include a.html %}", "b.md": PAGE + '\n\n--8<-- "b.txt"'}))
+    assert report.includes == 2
+    assert "build the site" in report.warnings["docs"]
+
+
 def test_a_folder_that_is_only_named_like_a_build_keeps_its_other_files(kb, write):
     kb.index(write({"index.html": HTML, "a.md": PAGE, "faq.json": '[{"id": 1, "body": "Press."}]'}, "site"))
     assert len(kb.page_ids()) == 3

@@ -96,7 +96,7 @@ class File:
         own = page.url and urljoin(base.partition("{")[0] if "{" in base else base and base.rstrip("/") + "/", page.url)
         if holds_records(self.path):
             return replace(page, url=own), ""
-        generator = source.generators.of_folder(self.path.parent)
+        generator = source.generators.of_file(self.path)
         # To Hugo, a page's `url` is a path on the site.
         is_route = isinstance(generator, Hugo) and not is_url(page.url)
         front = {**page.metadata, "title": page.title, "url": page.url if is_route else ""}
@@ -112,7 +112,7 @@ class File:
 
 def _layout(source: Source, path: Path) -> list[Any]:
     """What shapes a file's links and metadata from outside it."""
-    generator = source.generators.of_folder(path.parent)
+    generator = source.generators.of_file(path)
     paths = [generator.route(path, {}), generator.path_of_folder(source.root), generator.address()]
     return [source.links, generator.digest, *paths, source.metadata_of(path)]
 

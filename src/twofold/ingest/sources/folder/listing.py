@@ -10,7 +10,6 @@ from pathspec import GitIgnoreSpec
 
 from twofold.ingest.readers import SUFFIXES
 from twofold.ingest.sources import UNREAD_SUFFIXES
-from twofold.ingest.sources.folder.generators.built import Built
 from twofold.ingest.sources.folder.source import Source
 from twofold.text.folding import composed
 
@@ -35,7 +34,7 @@ def list_files(source: Source) -> Listing:
         return Listing([top])
     listing = Listing()
     # Git is told to ignore all that a generator writes, in many ways.
-    is_build = isinstance(source.generators.of_folder(top), Built)
+    is_build = bool(source.generators.build_of(top))
     waiting = [(top, Ignored() if is_build else Ignored.above(top))]
     while waiting:
         folder, ignored = waiting.pop()

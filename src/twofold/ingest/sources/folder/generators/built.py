@@ -9,7 +9,7 @@ HTML = (".html", ".htm", ".xhtml")
 _NAMES = ("build", "_build", "public", "site", "_site", "dist", "html", "out")
 # What only a generator leaves beside its pages.
 _TRACES = ("sitemap.xml", "searchindex.js", "hashmap.json", "search/search_index.json", ".buildinfo")
-_SEARCH_DATA = re.compile(r"(?:.*search|lunr|index\.|manifest|hashmap).*json")
+_ASSET = re.compile(r"(?:.*search|lunr|index\.|manifest).*json|(?:robots|humans|llms(?:-full)?|.*\.LICENSE)\.txt")
 _ASSET_FOLDERS = {"_sources", "_static", "pagefind"}
 _NOT_FOUND = re.compile(r"(?:[\w-]{2,7}/)?404(?:/index)?\.html")
 
@@ -27,13 +27,13 @@ class Built(Generator):
         return has_page and (self._is_generated or self.folder.name in _NAMES)
 
     def is_asset(self, path: Path) -> bool:
-        """A generator's text and JSON files are page sources, search indexes and licences."""
-        if self._is_generated and path.suffix.lower() not in (*HTML, ".pdf", ".docx"):
+        """Search indexes and other data, licences, and the sources of pages."""
+        if _ASSET_FOLDERS.intersection(path.relative_to(self.folder).parts[:-1]) or _ASSET.fullmatch(path.name):
             return True
-        folders = path.relative_to(self.folder).parts[:-1]
-        return bool(
-            _ASSET_FOLDERS.intersection(folders) or _SEARCH_DATA.fullmatch(path.name) or path.name == "robots.txt"
-        )
+        if path.suffix not in (".md", ".txt"):
+            return self._is_generated and path.suffix in (".json", ".xml")
+        name = path.stem.removesuffix(".html")
+        return any((path.parent / page).is_file() for page in (f"{name}.html", f"{name}/index.html"))
 
     def page(self, file: PurePosixPath, front: FrontMatter, top: Path) -> Route:
         hidden = "it is the site's page for addresses that do not exist" if _NOT_FOUND.fullmatch(str(file)) else ""

@@ -1,6 +1,7 @@
 """Tells which generator publishes each file of a source."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from twofold.ingest.sources.folder.generators.built import Built
 from twofold.ingest.sources.folder.generators.docusaurus import Docusaurus
-from twofold.ingest.sources.folder.generators.generator import Generator
+from twofold.ingest.sources.folder.generators.generator import MARKDOWN, Generator
 from twofold.ingest.sources.folder.generators.hugo import Hugo
 from twofold.ingest.sources.folder.generators.jekyll import Jekyll
 from twofold.ingest.sources.folder.generators.mkdocs import MkDocs
@@ -28,6 +29,9 @@ GENERATORS: dict[str, type[Generator]] = {
 }
 # From i18n/fr/docusaurus-plugin-content-docs/current/guides up to the config.
 _MOST_FOLDERS_UP = 5
+_SITE_DATA = re.compile(
+    r"(?:/(?:package|package-lock|tsconfig|_category_)|[/_-](?:versions|sidebars)|^/i18n/.*)\.json$"
+)
 
 
 class Finder:
@@ -35,19 +39,35 @@ class Finder:
 
     def __init__(self, root: Path, style: str) -> None:
         self._root, self._style = root, style
-        self._default = GENERATORS.get(style, Generator)(root)
+        self._default = (GENERATORS[style] if style not in ("", "html") else Generator)(root)
         self._sites_in = cache(self._look_in)
-        self.of_folder = cache(self._of_folder)
+        self._site_of = cache(self._find_site)
+        self.build_of = cache(self._find_build)
+
+    def of_file(self, path: Path) -> Generator:
+        """Markdown among built pages is still a source, as with Docsify."""
+        build = None if path.suffix.lower() in (*MARKDOWN, ".rst") else self.build_of(path.parent)
+        return build or self._site_of(path.parent)
 
     def is_left_out(self, path: Path, target: Path) -> bool:
-        """A build's assets, and a whole build that only repeats the sources around it."""
-        if not isinstance(build := self.of_folder(path.parent), Built):
-            return False
+        """A site's own data files, a build's assets, and a build that only repeats the sources around it."""
+        if not (build := self.build_of(path.parent)):
+            site = self._site_of(path.parent)
+            return bool(site.config_file and _SITE_DATA.search(path.as_posix().removeprefix(site.folder.as_posix())))
         around = (folder for folder in build.folder.parents if folder.is_relative_to(target))
-        is_copy = any(site.config_file for folder in around for site in self._sites_in(folder))
+        is_copy = self.of_file(path) is build and any(map(self._sites_in, around))
         return is_copy or build.is_asset(path)
 
-    def _of_folder(self, folder: Path) -> Generator:
+    def _find_build(self, folder: Path) -> Built | None:
+        """The outermost, since each language of a build may look like one."""
+        if self._style == "github" or not folder.is_relative_to(self._root):
+            return None
+        if folder != self._root and (outer := self.build_of(folder.parent)):
+            return outer
+        build = Built(folder)
+        return build if self._style == "html" or (build.is_site() and not self._sites_in(folder)) else None
+
+    def _find_site(self, folder: Path) -> Generator:
         sites = [site for above in self._upwards(folder) for site in self._sites_in(above)]
         publishing = (site for site in sites if site.top_of(folder))
         # A repository's other files, such as its README, are on no page of its site.
@@ -72,7 +92,4 @@ class Finder:
                 configs = (folder / one for one in kind.configs if one.partition("/")[0] in names)
                 if self._style in ("", name) and (config := next(filter(Path.is_file, configs), None)):
                     found.append(kind(folder, config))
-            found = [site for site in found if self._style or site.is_site()]
-            if not found and self._style != "github" and (build := Built(folder)).is_site():
-                found.append(build)
-        return found
+        return [site for site in found if self._style or site.is_site()]
