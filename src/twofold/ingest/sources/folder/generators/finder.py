@@ -9,7 +9,7 @@ from pathlib import Path
 
 from twofold.ingest.sources.folder.generators.built import Built
 from twofold.ingest.sources.folder.generators.docusaurus import Docusaurus
-from twofold.ingest.sources.folder.generators.generator import MARKDOWN, Generator
+from twofold.ingest.sources.folder.generators.generator import MARKUP, Generator
 from twofold.ingest.sources.folder.generators.hugo import Hugo
 from twofold.ingest.sources.folder.generators.jekyll import Jekyll
 from twofold.ingest.sources.folder.generators.mkdocs import MkDocs
@@ -46,7 +46,7 @@ class Finder:
 
     def of_file(self, path: Path) -> Generator:
         """Markdown among built pages is still a source, as with Docsify."""
-        build = None if path.suffix.lower() in (*MARKDOWN, ".rst") else self.build_of(path.parent)
+        build = None if path.suffix.lower() in MARKUP else self.build_of(path.parent)
         return build or self._site_of(path.parent)
 
     def is_left_out(self, path: Path, target: Path) -> bool:

@@ -16,9 +16,11 @@ from twofold.ingest.sources.folder.generators.config import read_config, text
 from twofold.ingest.sources.globs import selector
 
 MARKDOWN = (".md", ".markdown", ".mdown", ".mdx")
+MARKUP = (*MARKDOWN, ".rst")
 PARTIAL = "it is a partial, which the site shows only within other pages"
 EXCLUDED = "the site's generator does not publish it"
-_PARTIALS = re.compile(r"(?:^|/)_(?:(?:include|partial|snippet|fragment)s?/|(?!index\.)[^/]*$)", re.I)
+# Some generators publish these folders too, but nobody means them as pages.
+_PARTIALS_FOLDER = re.compile(r"(?:^|/)_(?:include|partial|snippet|fragment)s?/", re.I)
 FrontMatter = Mapping[str, Any]
 
 
@@ -79,8 +81,8 @@ class Generator:
 
     def page(self, file: PurePosixPath, front: FrontMatter, top: Path) -> Route:
         """`file` is relative to `top`, a folder of pages, and the result to that folder's path unless it has a /."""
-        is_markup = file.suffix.lower() in (*MARKDOWN, ".rst")
-        hidden = PARTIAL if is_markup and _PARTIALS.search(str(file)) else ""
+        is_markup = file.suffix.lower() in MARKUP
+        hidden = PARTIAL if is_markup and re.match(r"_(?!index\.)", file.name, re.I) else ""
         if named := is_markup and (text(front.get("permalink")) or text(front.get("slug"))):
             return Route(joined(file.parent, named), hidden)
         if file.stem.lower() in ("index", "_index", "readme"):
@@ -107,6 +109,8 @@ class Generator:
             route = Route(str(file) if self.copies_files else None)
         else:
             route = self.page(file, front, top)
+        if file.suffix.lower() in MARKUP and _PARTIALS_FOLDER.search(str(file)):
+            route = route._replace(hidden=PARTIAL)
         if route.path is None:
             return route
         return route._replace(path=joined(self._content[top], route.path).lstrip("/"))
