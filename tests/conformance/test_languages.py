@@ -53,7 +53,8 @@ def test_a_restricted_page_does_not_show_its_language(kb):
     queries = ("die war hat insured", "carer", "bikes")
 
     def seen():
-        return [(one.corrections, [hit.page for hit in one.results]) for one in (ask(kb, query) for query in queries)]
+        responses = [ask(kb, query) for query in queries]
+        return [(r.corrections, [hit.page for hit in r.results], [stage.name for stage in r.stages]) for r in responses]
 
     before = seen()
     kb.add(replace(PAGES[2], groups=["staff"]))

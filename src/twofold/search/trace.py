@@ -13,7 +13,7 @@ from twofold.stores.protocol import Leg
 
 log = logging.getLogger(__name__)
 # These only prepare a leg. When they fail, `degraded` names that leg instead.
-_PREPARING = ("languages", "query", "embed")
+_PREPARING = ("query", "embed")
 ChunkRole = Literal["candidate", "hit"]
 
 

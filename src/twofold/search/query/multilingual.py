@@ -1,6 +1,7 @@
 """Reads a query in each language that the search may see. A knowledge base in one language skips all of this."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from twofold.search.inputs import Search
@@ -22,7 +23,8 @@ def in_each_language(search: Search, query: Query) -> tuple[Search, Query]:
     others = sorted({*map(code_of, generation.other_languages)} - {generation.language})
     if not others:
         return search, query
-    with search.trace.stage("languages", may_fail=True):
+    # No stage of the trace, which would tell of restricted pages. If the index fails, the keyword leg reports that.
+    with suppress(Exception):
         marks = search.reader.matches([PhraseQuery(("forms",), (language_mark(one),)) for one in others], 1)
         if seen := [one for one, chunks in zip(others, marks, strict=True) if chunks]:
             return _merged(search, query.text, [analyser_for(one) for one in (generation.language, *seen)])
