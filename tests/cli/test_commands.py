@@ -50,7 +50,6 @@ def run(tmp_path, write, embedder, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("os.environ", {})
     monkeypatch.setattr("twofold.models.onnx.local.load_embedder", load)
-    monkeypatch.setattr("twofold.ingest.generations.detect", lambda text: "en")
     level = logging.getLogger("twofold").level
     yield run_command
     logging.getLogger("twofold").setLevel(level)

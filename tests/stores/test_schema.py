@@ -24,7 +24,7 @@ def test_the_order_of_a_class_s_attributes_does_not_reach_the_store():
 
 
 def test_a_field_that_older_json_lacks_gets_its_default():
-    stored = GENERATION.to_json(GENERATION.from_row(["g", 1, "en", 1, 200, "model", "r", 8, "chat"]))
+    stored = GENERATION.to_json(GENERATION.from_row(["g", 1, "en", 1, 200, "model", "r", 8, "chat", []]))
     assert stored.pop("writer") == "chat"
     assert GENERATION.from_json(stored).writer == ""
 
