@@ -111,6 +111,7 @@ def test_indexing_onto_a_full_disk_says_so_and_resumes_when_there_is_room(tmp_pa
 
     def index(store, size):
         arguments = ["index", docs, "--embedder", "words", "--language", "en", "--store", store]
+        arguments += ["--meta", "language=en"]  # Or the detector would fill the disk first.
         *acknowledged, (code, _, err) = Child(children.command_on_a_full_disk, size, *arguments).messages()
         return {page for pages in acknowledged[1:] for page in pages}, code, err
 

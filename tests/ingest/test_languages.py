@@ -8,6 +8,7 @@ from twofold import Page
 from twofold.ingest import indexer
 from twofold.ingest.derived import with_derived
 from twofold.models.registry import ENGLISH_EMBEDDER, MULTILINGUAL_EMBEDDER
+from twofold.text import languages
 
 ENGLISH = "Water the plants in the morning, and keep them out of the wind."
 GERMAN = "Gießen Sie die Pflanzen am Morgen, und schützen Sie sie vor dem Wind."
@@ -92,3 +93,10 @@ def test_a_language_that_was_set_chooses_the_embedder(new_kb, write):
     new_kb.configure(language="en")
     assert new_kb.index(write(site(en=2, zh=2))).warnings
     assert new_kb.status().generation.embedder == ENGLISH_EMBEDDER
+
+
+def test_a_detector_without_room_to_unpack_says_so(kb, tmp_path, monkeypatch):
+    languages._identifier.cache_clear()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
+    with pytest.raises(twofold.ModelError, match="free space of the temporary folder"):
+        kb.add(Page("a", GERMAN))

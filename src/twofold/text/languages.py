@@ -7,6 +7,8 @@ from typing import Any
 import regex
 import Stemmer
 
+from twofold.errors import ModelError
+
 LANGUAGE_KEY = "language"
 _ALL_CODES = """
     af am ar as az be bg bn br bs ca cs cy da de el en eo es et eu fa fi fr fy ga gd gl gu ha he hi hr ht hu hy id ig is
@@ -81,7 +83,13 @@ def _identifier() -> Any:
     """It takes most of a second to load, which plain English never asks for."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    try:
+        identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    except OSError as error:
+        raise ModelError(
+            f"The language detector cannot be unpacked: {error.strerror}. Check the free space of the temporary "
+            "folder (TMPDIR), or name the pages' language with `--meta language=CODE`."
+        ) from error
     # Dialects would split their language's vote, and Latin is only ever filler text.
     identifier.set_languages([code for code in identifier.labels if code in _CODES])
     return identifier
