@@ -39,7 +39,8 @@ def arrived(monkeypatch):
     monkeypatch.setattr("twofold.search.request.Question.checked", lambda one: requests.append(one) or checked(one))
 
     def latest(request_type, names):
-        request = [one for one in requests if type(one) is request_type][-1]
+        # A server that has just started also searches by itself, to warm up.
+        request = [one for one in requests if type(one) is request_type and one.query == SAMPLES["query"]][-1]
         requests.clear()
         return json.loads(json.dumps({name: getattr(request, name) for name in names}))
 

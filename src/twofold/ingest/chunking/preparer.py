@@ -44,7 +44,9 @@ class Preparer:
     def _split(self, stored: StoredPage) -> tuple[StoredPage, list[Draft]]:
         page = stored.page
         sections = outline(page.text if page.text.strip() else page.title)
-        file_name = re.sub(r"[-_]+", " ", PurePosixPath(page.id).stem) if stored.source else ""
+        path = PurePosixPath(page.id)
+        name = path.parent.name if path.stem in ("index", "_index") else path.stem
+        file_name = re.sub(r"[-_]+", " ", name) if stored.source else ""
         title = page.title or title_of(sections) or file_name
         drafts = [draft for draft in self._chunker.chunks(title, sections) if draft.body]
         junk = stored.junk or (junk_reason(title, drafts[0].body) if len(drafts) == 1 else "")

@@ -38,7 +38,8 @@ _UNLISTED = {
 _NEAR = re.compile(
     r".*groups?(?:names?|ids?|list|access|allowed|only)?|grupos?|gruppen?|acl|allowedroles|(?:restricted|visible)to"
 )
-_LAYOUT = re.compile(r"sidebar|nav|menu|toc|tabs?group")
+# These are about a page's layout, or in Zendesk about who may edit it.
+_UNRELATED = re.compile(r"sidebar|nav|menu|toc|tabs?group|permissiongroupid")
 
 
 @lru_cache(maxsize=4096)
@@ -108,7 +109,7 @@ def bears_on_access(name: str) -> bool:
 def _is_near(path: tuple[str, ...]) -> bool:
     key = key_of(path[-1])
     is_typo = key.startswith("g") and min(OSA.distance(key, word, score_cutoff=1) for word in ("group", "groups")) < 2
-    return bool(is_typo or _NEAR.fullmatch(key)) and not any(_LAYOUT.match(key_of(part)) for part in path)
+    return bool(is_typo or _NEAR.fullmatch(key)) and not any(_UNRELATED.match(key_of(part)) for part in path)
 
 
 def _names(value: Any) -> Iterator[str]:
