@@ -11,20 +11,21 @@ _TAGS = (
 _TARGET = r"\((?:[^()\n]|\([^()\n]*+\))*+\)"
 _LABEL = r"(?:\\.|[^\[\]\\]|\[[^\[\]\n]{0,200}+\]){0,500}+"
 # Every repeat is bounded, or ends where its pattern could start again, so that time stays linear.
+# Every branch opens with a literal, which is many times quicker to look for.
 _MARKUP = re.compile(
     rf"""
-    (?=[\\`!\[<&*]) (?:
       \\(?P<escaped>[!-/:-@\[-`{{-~])
-    | (?<!`)(?P<ticks>`{{1,2}}+)(?P<code>[^\n]{{1,500}}?)(?<!`)(?P=ticks)(?!`)
-    | !?\[(?P<label>{_LABEL})\]{_TARGET}
-    | (?P<tag></?(?:{_TAGS})(?:\s[^<>]{{0,1000}}+)?/?>)
+    | `(?<!``)(?P<second>`?+)(?P<code>[^\n]{{1,500}}?)(?<!`)`(?P=second)(?!`)
+    | !\[(?P<alt>{_LABEL})\]{_TARGET}
+    | \[(?P<label>{_LABEL})\]{_TARGET}
+    | <(?P<tag>/?(?:{_TAGS})(?:\s[^<>]{{0,1000}}+)?/?>)
     | <!--(?:(?!<!--|-->)(?s:.))*+-->
-    | (?P<entity>&(?:\w{{2,8}}|\#\w{{2,7}});)
-    | \*{{2,}} )
+    | &(?P<entity>(?:\w{{2,8}}|\#\w{{2,7}});)
+    | \*\*+
     """,
     re.VERBOSE,
 )
-_LINE_MARKUP = re.compile(r"^[ \t]*+(?:\#{1,6}[ \t]|(?:>[ \t]?)+|[-|:= \t]{3,}+$|\[[^\]\n]{1,200}\]:\s\S++$)", re.M)
+_LINE_MARKUP = re.compile(r"\n[ \t]*+(?:\#{1,6}[ \t]|(?:>[ \t]?)+|[-|:= \t]{3,}+$|\[[^\]\n]{1,200}\]:\s\S++$)", re.M)
 _FENCE = re.compile(r"^[ \t>]*+(`{3,}+(?=[^`\n]*$)|~{3,}+).*$", re.M)
 _BREAKING_TAG = re.compile(r"</?(?:br|dd|div|dt|h\d|li|p|td|th|tr)\b", re.I)
 TRAILING_ANCHOR = re.compile(r"\{\s?#[^{}]*\}\s*$")
@@ -51,15 +52,15 @@ def plain_line(markdown: str) -> str:
 
 
 def _prose(markdown: str) -> str:
-    return _MARKUP.sub(_visible, _LINE_MARKUP.sub("", markdown))
+    return _MARKUP.sub(_visible, _LINE_MARKUP.sub("\n", f"\n{markdown}"))
 
 
 def _visible(markup: re.Match[str]) -> str:
     if kept := markup["escaped"] or markup["code"]:
         return kept
     match markup.lastgroup:
-        case "label":
-            return _MARKUP.sub(_visible, markup["label"])
+        case "label" | "alt" as group:
+            return _MARKUP.sub(_visible, markup[group])
         case "entity":
             return html.unescape(markup[0])
         case "tag" if _BREAKING_TAG.match(markup[0]):

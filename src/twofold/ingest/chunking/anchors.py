@@ -11,6 +11,9 @@ from twofold.text.attributes import id_in, split_attributes
 
 _NAMED = re.compile(r"""<a\s+(?:name|id)=["']([^"'<>]+)["']""")
 _INLINE_MARKUP = re.compile(r"[\\`\[<&_]")
+# Escapes and empty anchors are most of the markup in headings, and need no parser.
+_SIMPLE_MARKUP = re.compile(r"""\\([!-/:-@\[-`{-~])|<a (?:name|id)="[\w.:-]*+"></a>""")
+_NEEDS_PARSER = re.compile(r"[\\`\[<&_*\n\r\0]")
 # What github-slugger removes.
 _NOT_IN_SLUG = regex.compile(r"[^\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\- ]")
 
@@ -41,6 +44,8 @@ def text_content(markdown: str) -> str:
     """As a browser has it: without tags, and without the descriptions of images."""
     if not _INLINE_MARKUP.search(markdown):
         return markdown
+    if not _NEEDS_PARSER.search(_SIMPLE_MARKUP.sub("", markdown)):
+        return _SIMPLE_MARKUP.sub(r"\1", markdown)
     tokens = _parser().parseInline(markdown)[0].children or []
     return "".join(token.content for token in tokens if token.type in ("text", "code_inline"))
 

@@ -99,9 +99,10 @@ def _repetition_edges(texts: Sequence[str]) -> Iterator[int]:
     by_text = [_WORD.findall(text.lower()) for text in texts]
     words = [word for some in by_text for word in some]
     for index, at in enumerate(accumulate(map(len, by_text[:-1])), 1):
-        before, after = words[max(at - _STRETCH, 0) : at], words[at : at + _STRETCH]
-        for stretch, neighbour in ((before, by_text[index]), (after, by_text[index - 1])):
-            if len(stretch) == _STRETCH and len(repeated := set(stretch)) <= _FEW_DIFFERENT:
+        for start, neighbour in ((at - _STRETCH, by_text[index]), (at, by_text[index - 1])):
+            if len(neighbour) < _LEAST_NEW_WORDS or not 0 <= start <= len(words) - _STRETCH:
+                continue
+            if len(repeated := set(words[start : start + _STRETCH])) <= _FEW_DIFFERENT:
                 new = set(neighbour) - repeated
                 is_mostly_new = sum(word in new for word in neighbour) >= _MOSTLY_NEW * len(neighbour)
                 if len(new) >= _LEAST_NEW_WORDS and is_mostly_new:

@@ -1,5 +1,6 @@
 """Chunks a long run's batches in other processes, since parsing and analysis hold Python's lock."""
 
+import gc
 import signal
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,7 @@ from twofold.stores.protocol import PageWrite, StoredPage
 _MOST_WORKERS = 4
 # Workers end by themselves if their parent is killed.
 _IDLE_SECONDS = 20
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def prepare_in_workers(generation: Generation, batches: Iterable[list[StoredPage]]) -> Iterator[list[PageWrite]]:
@@ -23,7 +25,7 @@ def prepare_in_workers(generation: Generation, batches: Iterable[list[StoredPage
 
     count = min(usable_cores(), _MOST_WORKERS)
     quiet = {"TOKENIZERS_PARALLELISM": "false"}
-    pool = ProcessPoolExecutor(count, timeout=_IDLE_SECONDS, initializer=_leave_ctrl_c_to_the_parent, env=quiet)
+    pool = ProcessPoolExecutor(count, timeout=_IDLE_SECONDS, initializer=_start_worker, env=quiet)
     ahead: deque[Future[list[PageWrite]]] = deque()
     try:
         for batch in batches:
@@ -36,8 +38,11 @@ def prepare_in_workers(generation: Generation, batches: Iterable[list[StoredPage
         pool.shutdown(kill_workers=bool(ahead))
 
 
-def _leave_ctrl_c_to_the_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    # Chunking makes many objects and few cycles, so collect seldom, and never look through the imported modules.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def _prepare(generation: Generation, batch: list[StoredPage]) -> list[PageWrite]:
