@@ -135,3 +135,37 @@ def test_includes_are_counted_and_the_report_points_to_the_build(kb, write):
 def test_a_folder_that_is_only_named_like_a_build_keeps_its_other_files(kb, write):
     kb.index(write({"index.html": HTML, "a.md": PAGE, "faq.json": '[{"id": 1, "body": "Press."}]'}, "site"))
     assert len(kb.page_ids()) == 3
+
+
+@pytest.mark.parametrize(
+    ("config", "page", "template"),
+    [
+        ("hugo.toml", "content/lid.md", "archetypes/default.md"),
+        ("hugo.toml", "content/themes/lid.md", "themes/plain/exampleSite/content/lid.md"),
+        ("hugo.toml", "content/lid.md", "layouts/_default/single.html"),
+        ("mkdocs.yml", "docs/overrides/lid.md", "overrides/main.html"),
+        ("conf.py", "lid.md", "_templates/page.html"),
+        ("docusaurus.config.js", "docs/lid.md", "src/components/Card/README.md"),
+    ],
+)
+def test_templates_and_themes_are_no_pages(kb, write, config, page, template):
+    kb.index(write({config: "project = 'A'" * (config == "conf.py"), page: PAGE, template: HTML}), embed=False)
+    assert list(urls(kb)) == [page]
+
+
+def test_a_theme_is_read_if_it_is_asked_for_or_holds_the_pages(kb, write):
+    site = write({"hugo.toml": "contentDir = 'themes/a/pages'", "themes/a/pages/lid.md": PAGE, "themes/b/b.md": PAGE})
+    assert kb.index(site, embed=False).added == 1
+    assert kb.index(site / "themes/b", embed=False).added == 1
+
+
+@pytest.mark.parametrize(("config", "text"), [("mkdocs.yml", "a: b\nkey: [hush"), ("hugo.toml", "a = 1\nkey = hush")])
+def test_a_config_that_cannot_be_parsed_is_named(kb, write, config, text):
+    site = write({config: text, "docs/lid.md": PAGE})
+    for _ in range(2):
+        [warning] = kb.index(site, embed=False).warnings.values()
+        assert config in warning
+        assert "line 2" in warning
+        assert "hush" not in warning
+    write({config: ""})
+    assert not kb.index(site, embed=False).warnings

@@ -75,6 +75,8 @@ def sync_folder(indexer: Indexer, location: str, options: SourceOptions, taken: 
         time.sleep(min(max(started + _CLOCK_TICK_NS - time.time_ns(), 0), _CLOCK_TICK_NS) / 1e9)
         change_sources(indexer, lambda sources: sources.known.get(name, {}).update(read_at=started))
     _warn_of_noindex(indexer, source, run.present)
+    for config, fault in source.generators.faults().items():
+        indexer.warn(source.page_id(target), f"{config.name} cannot be read, so links may be wrong: {fault}")
     if run.includes:
         report.includes += run.includes
         indexer.warn(source.page_id(target), _INCLUDES.format(run.includes))

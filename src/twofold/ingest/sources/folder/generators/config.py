@@ -19,15 +19,33 @@ _SCRIPT_TOKEN = re.compile(
     re.VERBOSE,
 )
 _DEEPEST = 50
+_UNREADABLE = (OSError, ValueError, SyntaxError, RecursionError, yaml.YAMLError)
 
 
 def read_config(path: Path) -> dict[str, Any]:
     """The settings that are written out as plain values, or a list under "". A file that cannot be read has none."""
-    with suppress(OSError, ValueError, SyntaxError, RecursionError, yaml.YAMLError):
-        if path.is_file() and path.stat().st_size <= _LARGEST:
-            values = _PARSERS.get(path.suffix, _script)(decode(path.read_bytes()))
+    with suppress(*_UNREADABLE):
+        if path.is_file():
+            values = _parsed(path)
             return {"": values} if isinstance(values, list) else mapping(values)
     return {}
+
+
+def fault_in(path: Path) -> str:
+    """Why a config cannot be read, if it cannot. Its lines are not quoted, as they may hold keys."""
+    try:
+        _parsed(path)
+    except yaml.MarkedYAMLError as error:
+        return f"it is not valid YAML at line {error.problem_mark.line + 1 if error.problem_mark else 1}"
+    except _UNREADABLE as error:
+        return str(error).partition("\n")[0]
+    return ""
+
+
+def _parsed(path: Path) -> Any:
+    if path.stat().st_size > _LARGEST:
+        raise ValueError(f"it has more than {_LARGEST:,} bytes")
+    return _PARSERS.get(path.suffix, _script)(decode(path.read_bytes()))
 
 
 def mapping(value: Any) -> dict[str, Any]:

@@ -26,6 +26,7 @@ class Docusaurus(Generator):
     configs = tuple(
         f"{folder}docusaurus.config.{suffix}" for folder in ("", "website/") for suffix in ("js", "ts", "mjs", "cjs")
     )
+    templates = ("src/components", "src/theme")
 
     def __init__(self, folder: Path, config_file: Path | None = None) -> None:
         super().__init__(config_file.parent if config_file else folder, config_file)

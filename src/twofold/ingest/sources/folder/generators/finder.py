@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from twofold.ingest.sources.folder.generators.built import Built
+from twofold.ingest.sources.folder.generators.config import fault_in
 from twofold.ingest.sources.folder.generators.docusaurus import Docusaurus
 from twofold.ingest.sources.folder.generators.generator import MARKUP, Generator
 from twofold.ingest.sources.folder.generators.hugo import Hugo
@@ -40,8 +41,10 @@ class Finder:
     def __init__(self, root: Path, style: str) -> None:
         self._root, self._style = root, style
         self._default = (GENERATORS[style] if style not in ("", "html") else Generator)(root)
+        self._configs: set[Path] = set()
         self._sites_in = cache(self._look_in)
         self._site_of = cache(self._find_site)
+        self._sites_around = cache(self._find_sites_around)
         self.build_of = cache(self._find_build)
 
     def of_file(self, path: Path) -> Generator:
@@ -50,13 +53,22 @@ class Finder:
         return build or self._site_of(path.parent)
 
     def is_left_out(self, path: Path, target: Path) -> bool:
-        """A site's own data files, a build's assets, and a build that only repeats the sources around it."""
+        """A site's templates and data files, a build's assets, and a build that only repeats the sources around it."""
+        if any(site.is_template(path) for site in self._sites_around(path.parent, target)):
+            return True
         if not (build := self.build_of(path.parent)):
             site = self._site_of(path.parent)
             return bool(site.config_file and _SITE_DATA.search(path.as_posix().removeprefix(site.folder.as_posix())))
-        around = (folder for folder in build.folder.parents if folder.is_relative_to(target))
-        is_copy = self.of_file(path) is build and any(map(self._sites_in, around))
+        is_copy = self.of_file(path) is build and bool(self._sites_around(build.folder.parent, target))
         return is_copy or build.is_asset(path)
+
+    def faults(self) -> dict[Path, str]:
+        """Why each config cannot be read, of the sites that files were looked up in."""
+        return {config: fault for config in sorted(self._configs) if (fault := fault_in(config))}
+
+    def _find_sites_around(self, folder: Path, target: Path) -> list[Generator]:
+        within = (one for one in (folder, *folder.parents) if one.is_relative_to(target))
+        return [site for one in within for site in self._sites_in(one)]
 
     def _find_build(self, folder: Path) -> Built | None:
         """The outermost, since each language of a build may look like one."""
@@ -69,6 +81,7 @@ class Finder:
 
     def _find_site(self, folder: Path) -> Generator:
         sites = [site for above in self._upwards(folder) for site in self._sites_in(above)]
+        self._configs.update(site.config_file for site in sites if site.config_file)
         publishing = (site for site in sites if site.top_of(folder))
         # A repository's other files, such as its README, are on no page of its site.
         beside = (site for site in sites if site.folder.is_relative_to(self._root) and self._has_pages(site))

@@ -56,6 +56,8 @@ class Generator:
     # The files that it makes pages of, and whether it publishes the others as they are.
     suffixes: ClassVar[tuple[str, ...]] = MARKDOWN
     copies_files: ClassVar[bool] = False
+    # The folders beside its config that hold templates and themes.
+    templates: ClassVar[tuple[str, ...]] = ()
     # Whether its config tells if addresses end in .html. With some, the builder or the host decides.
     knows_endings: ClassVar[bool] = False
 
@@ -100,6 +102,11 @@ class Generator:
     def top_of(self, path: Path) -> Path | None:
         """The folder of pages that holds the path."""
         return next((one for one in (path, *path.parents) if one in self._content), None)
+
+    def is_template(self, path: Path) -> bool:
+        """Unless the config puts pages in that folder."""
+        folder = next((self.folder / name for name in self.templates if path.is_relative_to(self.folder / name)), None)
+        return bool(folder and not ((top := self.top_of(path)) and top.is_relative_to(folder)))
 
     def route(self, path: Path, front: FrontMatter) -> Route:
         if not (top := self.top_of(path)):

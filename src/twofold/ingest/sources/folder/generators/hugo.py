@@ -35,6 +35,7 @@ class Hugo(Generator):
         for suffix in _FORMATS
     )
     suffixes = (*MARKDOWN, ".html", ".htm", ".rst")
+    templates = ("archetypes", "layouts", "themes", "_vendor")
     copies_files = knows_endings = True
 
     def read(self, config_file: Path) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from twofold.ingest.sources.folder.generators.generator import (
 
 class MkDocs(Generator):
     configs = ("mkdocs.yml", "mkdocs.yaml")
+    templates = ("overrides",)
     copies_files = knows_endings = True
 
     def read(self, config_file: Path) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from twofold.ingest.sources.folder.generators.generator import (
 class Sphinx(Generator):
     configs = ("conf.py",)
     suffixes = (".rst", ".md", ".ipynb")
+    templates = ("_templates", "_themes")
 
     def is_site(self) -> bool:
         return bool(self.config.keys() & {"project", "extensions", "html_theme", "master_doc", "root_doc"})
