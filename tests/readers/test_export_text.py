@@ -53,7 +53,7 @@ def test_machinery_is_only_metadata(read):
         "slug": "no-water",
     }
     (page,) = read(json.dumps([{"id": 9, "title": "No water", "body": "<p>Open the tap.</p>"} | machinery]), ".json")
-    assert (page.text, page.metadata) == ("Open the tap.", machinery | {"language": "en-gb"})
+    assert (page.text, page.metadata) == ("Open the tap.", machinery | {"language": "en"})
 
 
 def test_a_date_among_words_does_not_take_their_column_out_of_the_text(read):

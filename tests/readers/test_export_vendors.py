@@ -12,7 +12,7 @@ def languages(pages):
 def test_locales_that_share_an_id_are_pages_of_their_own(read):
     rows = "id,Locale,body,draft\n1,en-GB,Lift,\n1,nl,Hijs,\n2,nl,Tuin,\n3,en,Gate,\n3,nl,Hek,true\n4,,Door,"
     assert languages(read(rows, ".csv")) == {
-        "f/1/en-gb": "en-GB",
+        "f/1/en-gb": "en",
         "f/1/nl": "nl",
         "f/2": "nl",
         "f/3": "en",
@@ -30,10 +30,11 @@ def test_a_translation_has_the_language_of_its_key_or_its_locale(read):
     pages = read(json.dumps([article | {"translated_content": keyed, "translations": listed, "teams": other}]), ".json")
     assert languages(pages) == {
         "f/5": "en",
-        "f/5/pt-BR/chaves": "pt-BR",
+        "f/5/pt-BR/chaves": "pt",
         "f/5/translations/6": "sv",
         "f/5/it/it-desk": None,
     }
+    assert [page.metadata["locale"] for page in pages if page.title == "Chaves"] == ["pt-BR"]
 
 
 def macro(name, body="", **parameters):

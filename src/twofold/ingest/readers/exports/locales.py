@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from twofold.ingest.readers.access import key_of
+from twofold.text.languages import LANGUAGE_KEY, code_of
 
 _CODE = re.compile(r"[a-z]{2}(?:[-_][a-z0-9]{2,4}){0,2}|fil|[a-z]{3}[-_][a-z]{2}", re.I)
 # The likeliest comes first. A default is the language of the text that stands beside the translations.
@@ -20,8 +21,13 @@ def locale_of(values: Mapping[str, Any]) -> str:
 
 
 def with_language(metadata: dict[str, Any], otherwise: str) -> dict[str, Any]:
+    """`de-AT` gives `de`, as on a web page. The locale stays too, so that a filter can tell regions apart."""
     locale = locale_of(metadata) or otherwise
-    return {"language": locale} | metadata if _CODE.fullmatch(locale) else metadata
+    if not _CODE.fullmatch(locale):
+        return metadata
+    language = code_of(locale) or locale
+    regional = {"locale": locale} if language != locale and not locale_of(metadata) else {}
+    return {LANGUAGE_KEY: language} | regional | metadata
 
 
 def locale_in(path: str) -> str:
