@@ -22,6 +22,7 @@ def others(kb, query):
         ["v10/a.md", "v9/a.md"],
         ["d/1.10/a.md", "d/1.9/a.md", "d/v2.0-rc.1/a.md", "d/next/a.md"],
         ["d/stable/a.md", "d/3.x/a.md", "d/dev/a.md"],
+        ["d/current/a.md", "d/16/a.md", "d/15/a.md", "d/9.6/a.md", "d/8/a.md", "d/devel/a.md"],
         ["d/a.md", "d/v2/a.md", "d/v1/a.md"],
         ["s/versioned_docs/version-4.1/a.md", "s/versioned_docs/version-3.9/a.md", "s/docs/a.md"],
     ],
@@ -30,6 +31,14 @@ def test_the_newest_release_stands_for_its_copies(kb, newest_first):
     kb.add(Page(page, WATERING) for page in newest_first)
     [hit] = kb.search("schedule a zone").results
     assert [hit.page, *(one["page"] for one in hit.other_versions)] == newest_first
+
+
+def test_a_bare_number_is_a_version_only_among_copies(kb):
+    kb.add(Page(f"d/{number}/w.md", WATERING) for number in (11, 12))
+    kb.add([Page("c/1/a.md", "# Exercises\n\nPrune a rose."), Page("c/2/a.md", "# Exercises\n\nSow some beans.")])
+    assert others(kb, "zone schedule") == [("11", "d/11/w.md")]
+    assert pages(kb, "zone schedule in version 11")[0] == "d/11/w.md"
+    assert {"c/1/a.md", "c/2/a.md"} <= set(pages(kb, "exercises"))
 
 
 def test_a_version_may_come_from_the_url_or_from_the_user(kb):

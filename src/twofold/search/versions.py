@@ -18,7 +18,7 @@ from twofold.search.ranking import fusion
 from twofold.search.ranking.candidate import Ranking, passages_of
 from twofold.stores.filters import PAGE_KEY, AnyOf
 from twofold.stores.protocol import Found, IndexReader, Leg, Passage, best_first
-from twofold.text.versions import DOCUSAURUS_VERSIONS, around_version, version_order, without_version
+from twofold.text.versions import DOCUSAURUS_VERSIONS, around_version, bare_versions, version_order, without_version
 
 Family = list[Copy]
 _DEEPEST_POOL = 2000
@@ -170,9 +170,10 @@ def _versions_elsewhere(reader: IndexReader, pages: Collection[Copy]) -> list[Fo
 
 
 def _labelled(family: Family) -> Family:
-    """Beside Docusaurus's `versioned_docs/`, the copy in `docs/` is the next version."""
+    """The versions that only its copies tell of a page. Beside `versioned_docs/`, the one in `docs/` is the next."""
     has_next = any(DOCUSAURUS_VERSIONS in one.page for one in family)
-    return [one._replace(version=one.version or "next") for one in family] if has_next else family
+    bare = bare_versions([one.page for one in family])
+    return [one._replace(version=one.version or bare.get(one.page, "next" * has_next)) for one in family]
 
 
 def _by_preference(family: Family, named: Collection[str] = ()) -> Family:
