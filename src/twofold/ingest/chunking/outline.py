@@ -15,6 +15,9 @@ from twofold.text.plain import PAGE_BREAK, plain_line
 
 # Only blocks matter here, and inline parsing is most of the parser's time.
 _PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
+# Looking for an underline costs a second pass over each paragraph, and few pages have one.
+_QUICK_PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join", "lheading"])
+_UNDERLINE = re.compile(r"\n[ \t>]*+(?:=++|-++)[ \t]*+$", re.M)
 _TABLE_TAG = re.compile(r"<(/?)table[\s>]", re.I)
 _TABLE_HEAD = re.compile(
     r"(?>.*?<table[\s>])(?>.*?(?=<t(?:head|r)[\s>]))(?:(?P<thead><thead.*?</thead>)|(?P<row>.*?</tr>))\n?", re.I | re.S
@@ -85,7 +88,7 @@ def title_of(sections: list[Section]) -> str:
 
 def _blocks(markdown: str) -> Iterator[tuple[Block, _Heading | None]]:
     """Each top-level block or list item."""
-    tokens = _PARSER.parse(markdown)
+    tokens = (_PARSER if _UNDERLINE.search(markdown) else _QUICK_PARSER).parse(markdown)
     lines = markdown.split("\n")
     headings = _take_headings(tokens, lines)
     markdown = "\n".join(lines)

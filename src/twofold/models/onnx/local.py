@@ -108,7 +108,7 @@ class LocalEmbedder(_LocalModel):
         """Tokens never span a space, so each word is counted once and remembered. That is ten times as fast."""
         by_word = [_WORD.findall(text) for text in texts]
         known = self._word_tokens if len(self._word_tokens) < _MOST_WORDS_KEPT else {}
-        if new := list({word for words in by_word for word in words if word not in known}):
+        if new := list(set[str]().union(*by_word).difference(known)):
             encodings = self._tokenizer.encode_batch_fast(new, add_special_tokens=False)
             known.update(zip(new, map(len, encodings), strict=True))
         self._word_tokens = known

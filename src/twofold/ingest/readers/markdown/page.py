@@ -12,8 +12,8 @@ from twofold.ingest.readers.reading import Reading
 from twofold.records import Page
 from twofold.text.decoding import decode
 
-# Most pages hold none of these, and need no closer look.
-_NOTABLE = re.compile(r"groups\W{0,9}[:=：]|<meta\s|<!--|/\*|\{[%#]|%%|\{\{[<!]", re.I)
+# Most pages hold none of these, and need no closer look. Branches that open with a literal are the quickest to find.
+_NOTABLE = re.compile(r"g(?i:roups)\W{0,9}[:=：]|G(?i:roups)\W{0,9}[:=：]|<(?i:meta)\s|<!--|/\*|\{[%#]|%%|\{\{[<!]")
 _INCLUDING_COMMENT = re.compile(r"<!--\s*+@include:")
 _META_TAG = re.compile(r"<meta\s[^<>]*+>", re.I)
 

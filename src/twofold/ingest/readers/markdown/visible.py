@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from twofold.ingest.readers.markdown.hidden_elements import MAY_BE_HIDDEN, OPENING_TAG, HiddenElements
 from twofold.text.plain import PAGE_BREAK
 
-_MAY_HIDE = re.compile(r"<!--|\{\s{0,20}/\*|\{[%#]|%%|\{\{[<!-]|\]:|[dD][aA][tT][aA]:|" + MAY_BE_HIDDEN)
+_MAY_HIDE = re.compile(r"<!--|\{\s{0,20}/\*|\{[%#]|%%|\{\{[<!-]|\]:|:(?<=(?i:data):)|" + MAY_BE_HIDDEN)
 # Beside lists, MkDocs indents the text of a note (!!!), a tab (===), a definition and a footnote.
 _LINE = re.compile(
     r"""(?P<quote>(?:[ \t]*+>[ ]?)*+)(?P<indent>[ \t]*+)(?P<items>(?:(?:[-*+:]|\d{1,9}[.)])[ \t]++)*+)
@@ -26,6 +26,7 @@ _INLINE = re.compile(
     rf"| (?P<element>{OPENING_TAG}))",
     re.VERBOSE | re.M,
 )
+_INLINE_START = re.compile(r"[\\\n`<{%\[]")
 _CLOSERS = {
     "html": re.compile(r"--!?>"),
     "mdx": re.compile(r"\*/(\s*+-?\}\}?)?"),
@@ -94,7 +95,7 @@ def visible_text(parts: list[Part]) -> str:
 
 
 def without_images(prose: str) -> str:
-    if not re.search("data:", prose, re.I):
+    if "data:" not in prose.lower():
         return prose
     # A long data URI is first cut to a stub, so that the markup around it is found even if it was wrapped.
     return _EMBEDDED.sub(_description, LONG_DATA_URI.sub(DATA_STUB, prose)).replace(DATA_STUB, "")
@@ -187,7 +188,7 @@ class _Scanner:
 
     def _inline(self, first: int, in_html: bool) -> Iterator[_Span]:
         """Reads to the end of the line, or of the line on which its last span ends."""
-        while (mark := _INLINE.search(self._text, self._at)) and not mark["end"]:
+        while (mark := self._next_mark()) and not mark["end"]:
             self._at, span = mark.end(), None
             if mark["ticks"]:
                 span = self._code(mark)
@@ -208,6 +209,13 @@ class _Scanner:
                 self._at = span[2]
                 yield span
         self._at = mark.end() if mark else len(self._text)
+
+    def _next_mark(self) -> re.Match[str] | None:
+        """As `_INLINE.search`, which is slow to pass over plain words."""
+        at = self._at
+        while not (mark := _INLINE.match(self._text, at)) and (start := _INLINE_START.search(self._text, at + 1)):
+            at = start.start()
+        return mark
 
     def _code(self, opener: re.Match[str]) -> _Span | None:
         limit = min(self._block_end(opener.end()), opener.end() + _LONGEST_SPAN)
