@@ -46,6 +46,14 @@ def test_small_sections_merge_and_each_keeps_its_anchor():
     assert cut.text[cut.sections[1].offset :] == "## Two\n\nSecond."
 
 
+@pytest.mark.parametrize("lead", range(1, 12))
+def test_a_label_stays_with_what_it_names(lead):
+    tabs = "".join(f"**{name}**\n\n```\n{name.lower()} {'go ' * 30}\n```\n\n" for name in ("Linux", "Windows"))
+    cuts = chunks(f"{sentences(lead)}\n\n{tabs}")
+    for name in ("Linux", "Windows"):
+        assert [f"**{name}**" in cut.text for cut in cuts] == [name.lower() in cut.text for cut in cuts]
+
+
 def test_large_sections_are_cut_at_their_headings():
     cuts = chunks(f"## One\n\n{sentences(8)}\n\n## Two\n\n{sentences(8)}\n")
     assert [cut.text.split("\n")[0] for cut in cuts] == ["## One", "## Two"]

@@ -1,5 +1,6 @@
 """The chunker: splits at headings, merges small sections, and sizes by the embedder's own tokens."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, dropwhile, zip_longest
@@ -16,6 +17,8 @@ _SMALL = 0.3
 # Link targets and markup cost no tokens. This keeps a passage of them from growing without end.
 _MOST_CHARACTERS_A_TOKEN = 16
 _LONGEST_PREFIX = 400
+# The title of a tab or a box, as readers write it.
+_LABEL = re.compile(r"\*\*[^*\n]{1,100}\*\*\s*")
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,10 @@ class Chunker:
         sizes = [0] * opening + [piece.size for piece in pieces[opening:]]
         if _only_headings(pieces):
             sizes = [piece.size for piece in pieces]
+        # A label takes the size of what it names, so that no chunk ends between the two.
+        for at in reversed(range(opening, len(pieces) - 1)):
+            if _LABEL.fullmatch(pieces[at].text) and (both := sizes[at] + sizes[at + 1]) <= room:
+                sizes[at : at + 2] = both, 0
         texts = [""] * opening + [piece.text for piece in pieces[opening:]]
         return [pieces[run] for run in pack(texts, sizes, room)]
 
