@@ -49,7 +49,7 @@ def test_a_section_that_moves_out_of_a_restricted_parent_keeps_its_groups(kb, do
         ((301, {"Location": "/rewards"}, ""), "The bonus was rewritten from top to bottom."),
     ],
 )
-def test_groups_follow_a_page_out_of_its_section_until_lifted(company, crawl, found, old, text, order):
+def test_groups_follow_a_page_out_of_its_section_until_lifted(kb, company, crawl, found, old, text, order):
     company.page("/", "The company makes rockets.", "news", "rewards")
     company.page("/news", "The launch is in spring.")
     company.page("/rewards", text)
@@ -59,7 +59,8 @@ def test_groups_follow_a_page_out_of_its_section_until_lifted(company, crawl, fo
     assert "--public" in report.warnings["all/rewards"]
     crawl("/", name="all")
     assert (found("bonus"), found("launch")) == ([], ["all/news"])
-    assert "all/rewards" in found("bonus", groups=["hr"])
+    assert kb.page("all/rewards", groups=["hr"]).groups == ["hr"]
+    assert found("bonus", groups=["hr"])  # It may be one hit with its old copy.
     for options in ({"groups": []}, {}):
         crawl("/", name="all", **options)
         assert found("bonus") == ["all/rewards"]

@@ -24,7 +24,7 @@ def test_each_stage_has_a_span_and_a_metric_and_neither_holds_the_query(kb, embe
     embedder.query_error = ConnectionError("refused")
     kb.search("otters")
     by_name = {span.name.removeprefix("twofold."): span for span in spans.get_finished_spans()}
-    provider.shutdown()
+    spans.shutdown()  # The provider is global. Shutting that down would make it warn in every later test.
     assert {"bm25", "knn", "fusion", "blend", "confidence"} < set(by_name)
     assert by_name["bm25"].parent.span_id == by_name["search"].context.span_id
     assert by_name["search"].start_time <= by_name["bm25"].start_time <= by_name["fusion"].start_time

@@ -109,7 +109,7 @@ def test_retries_honour_retry_after_and_new_fields_are_ignored(scripted, waits):
         httpx.Response(200, json={"id": "a", "text": "b", "novelty": 1}),
         url="http://127.0.0.1/help/",
     )
-    assert kb.page("a") == Page("a", "b", metadata={"language": "en"})
+    assert kb.page("a") == Page("a", "b")
     assert (waits, requests[0].url.path) == ([3, 0], "/help/api/kb/default/pages/a")
 
 

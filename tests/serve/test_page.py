@@ -125,10 +125,10 @@ def test_indexed_text_and_urls_stay_inert(tab, served):
     markup = "<img src=x onerror=window.ran=1><script>window.ran=1</script>"
     urls = ["javascript:window.ran=1", " JaVa\tscript:1", "data:text/html,x", "//a.test", "/\\a.test", "/help/ok"]
     text = f"😀😀 𝒳 The wombat digs a burrow under the fence, at gate {{}}.\n\n```\n{markup}\n```"
-    add(served, [Page(f"w{n}", text.format(n), markup, url) for n, url in enumerate(urls)])
+    add(served, [Page(f"w{n}", text.format(n), f"{markup} {n}", url) for n, url in enumerate(urls)])
     enter(tab, served, "?q=wombat&explain=1")
     hits = tab.locator(".hit", has_text="wombat")
-    expect(hits.locator("h2")).to_have_text([markup] * 6)
+    expect(hits.locator("h2")).to_contain_text([markup] * 6)
     expect(hits.locator("mark")).to_have_text(["wombat"] * 6)
     assert hits.locator("a").evaluate_all("links => links.map(link => link.href)") == [f"{served.url}/help/ok"]
     hits.locator("button").first.click()

@@ -119,8 +119,8 @@ def test_reading_creates_no_store_and_a_newer_format_is_refused(relay, cluster):
     assert "There is no store" in failure(location, NotFound, create=False)
     open_store(location, "kb", True).close()
     try:
-        cluster.put(f"{prefix}.catalog/_mapping", json={"_meta": {"twofold": 2}}).raise_for_status()
-        assert "has format 2" in failure(location)
+        cluster.put(f"{prefix}.catalog/_mapping", json={"_meta": {"twofold": 99}}).raise_for_status()
+        assert "has format 99" in failure(location)
     finally:
         cluster.delete(f"{prefix}.catalog.0").raise_for_status()
 
