@@ -87,6 +87,9 @@ class Shelf:
     def similar(self, word, scope=OPEN, edits=1):
         return self.store.reader(self.generation, scope).similar_forms(word, edits)
 
+    def completions(self, start, scope=OPEN):
+        return self.store.reader(self.generation, scope).completions(start)
+
     def texts(self, page_id, scope=OPEN):
         return [
             passage.chunk.text for passage in self.store.reader(self.generation, scope).neighbours(page_id, 0, 1000)

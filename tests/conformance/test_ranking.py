@@ -128,6 +128,14 @@ def test_similar_forms_lie_within_the_edits_and_a_swap_is_one(shelf):
     assert set(shelf.similar("invocie", edits=2)) == {"invoice", "invoices"}
 
 
+def test_completions_add_letters_and_the_commonest_visible_one_comes_first(shelf):
+    shelf.put("a", "port", "portal", "portrait", "portrait", "port80", "sport", "porção")
+    shelf.put("b", *["portal porter"] * 230, groups=["hr"])
+    assert shelf.completions("port") == ["portrait", "portal"]
+    assert shelf.completions("porc") + shelf.completions("porç") in (["porcao"], ["porção"])
+    assert shelf.completions("portrait") == []
+
+
 def test_the_commonest_similar_form_comes_first_however_late_it_was_added(shelf):
     shelf.put_all([shelf.page("a", *["bolt"] * 25), shelf.page("b", *["boot"] * 60), shelf.page("c", "bout")])
     assert shelf.similar("boxt") == ["boot", "bolt", "bout"]

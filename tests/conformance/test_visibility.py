@@ -64,6 +64,7 @@ def test_every_way_of_reading_sees_the_same_pages(shelf, name):
         "term": pages_of(shelf.matches("apple", scope)),
         "phrase": pages_of(shelf.matches("red apple", scope)),
         "similar_forms": [forms[form] for form in shelf.similar("wordz", scope)],
+        "completions": [forms[form] for form in shelf.completions("wor", scope)],
         "passages": pages_of(shelf.store.reader(shelf.generation, scope).passages(keys).values()),
         "neighbours": [page for page in PAGES if shelf.texts(page, scope)],
         "page": [page for page in PAGES if shelf.store.page(page, scope)],

@@ -40,6 +40,8 @@ def prepare_keywords(search: Search, ranking: Ranking) -> Ranking:
     query, frequencies = ranking.query, search.reader.frequencies
     with search.trace.stage("query", may_fail=True) as stage:
         query = correct(search, prune(query, lambda terms: frequencies(terms)[1]))
+        if query.text != ranking.query.text:  # The model makes little of a mistyped or half-typed word.
+            ranking = start_embedding(search, replace(ranking, query=query))
         query = replace(query, idf=_idf(query.terms, *frequencies(query.terms)))
         matches = literals.look_up(search, query)
         ranking = replace(ranking, literals=matches, pin_tiers=pins.choose_tiers(query, matches, search.settings))

@@ -178,6 +178,9 @@ class IndexReader(Protocol):
     def similar_forms(self, word: str, edits: int) -> list[str]:
         """Unstemmed words within `edits` edits of the word, commonest first. A store may count a sample of chunks."""
 
+    def completions(self, start: str) -> list[str]:
+        """The forms that add letters to `start`, commonest first. A store may count a sample of chunks."""
+
 
 class Records(Protocol):
     def record(self, name: str) -> Any:

@@ -46,7 +46,7 @@ _SHAPES = [
         (Shape.INCIDENTAL, r"\d[\d.]*-?\p{L}{1,7}|\p{L}+(?:-\p{L}+)+"),
         (Shape.CODE, r"(?:\D*\d){3}.*|\p{Lu}-?\d\d"),
         (Shape.SYMBOL, r".*(?:[_./\\:@]|\p{Ll}\p{Lu}.*\p{Ll}\p{Lu}).*|\p{Ll}{2,}\p{Lu}\p{Ll}.*|\p{Lu}{7,}"),
-        (Shape.NAME, r".*(?:[\d+#]|\p{Ll}\p{Lu}).*"),
+        (Shape.NAME, r".*(?:[\d+#]|\p{Ll}\p{Lu}|\p{Lu}{3}\p{Ll}{3}).*"),
     ]
 ]
 

@@ -1,38 +1,82 @@
-"""Corrects typos. By default a word that a visible page contains is left alone, so that no correction outranks it."""
+"""Corrects typos and completes the last word, from the words of visible pages.
 
-from collections.abc import Sequence
+Where it is clear what was meant, the query is read again as if that had been typed. Otherwise the guesses are only
+added to the word. By default a word that a page contains is not corrected, so that no correction outranks it.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
+from typing import NamedTuple
+
+import regex
 
 from twofold.search.inputs import Search
-from twofold.search.query.parse import Query, Word
+from twofold.search.query import mistyped_names
+from twofold.search.query.multilingual import in_each_language
+from twofold.search.query.parse import Query, Word, read_query, scaled_idf
 from twofold.stores.protocol import PhraseQuery
-from twofold.text.analysis import Analyser
-from twofold.text.folding import fold
-from twofold.text.spelling import allowed_edits
+from twofold.text.analysis import IN_TITLE, analyser_for
+from twofold.text.folding import fold, normalise
+from twofold.text.spelling import allowed_edits, is_plain_slip, may_complete, starts_alike
 
 _MOST_CORRECTED = 6
-_CORRECTION_WEIGHT = 0.5
-_NEIGHBOURS = 3
+_CORRECTION_WEIGHT, _COMPLETION_WEIGHT = 0.5, 0.3
+_NEIGHBOURS, _COMPLETIONS = 3, 4
+# In a longer query, the other words say enough, and a word that no page holds is more often a real one.
+_FEW_WORDS = 4
+# With fewer letters, the end of a sentence is more likely a whole word.
+_CLEAR_START = 4
+_ANYWHERE = ("text", "title", "section")
+
+
+class _Guess(NamedTuple):
+    forms: list[str]  # Likeliest first.
+    is_clear: bool
+    is_whole: bool = False  # Pages hold the word as it was typed.
 
 
 def correct(search: Search, query: Query) -> Query:
-    """The query with the nearest indexed words added to each of its misspelt ones."""
-    typos, analyser = search.settings.typos, search.analyser
-    quoted = {term for literal in query.literals for term in analyser.phrase(literal.text)}
-    suspects = [
-        word
-        for word in query.words
-        if typos != "off" and allowed_edits(word.text) and _is_plain(word) and word.pieces[0] not in quoted
-    ]
-    if suspects and typos == "unknown":
-        stems = [stem for word in suspects for stem in word.terms]
-        found = search.reader.matches([PhraseQuery(("text", "title", "section"), (stem,)) for stem in stems], 1)
-        known = set(compress(stems, found))
-        suspects = [word for word in suspects if known.isdisjoint(word.terms)][:_MOST_CORRECTED]
-    neighbours = {word.text: near for word in suspects if (near := _nearest(search, word))}
-    words = [_with_neighbours(word, neighbours.get(word.text, []), search.analysers) for word in query.words]
-    return replace(query, words=words, corrections={typed: near[0] for typed, near in neighbours.items()})
+    if search.settings.typos == "off":
+        return query
+    guesses = _guesses(search, query)
+    meant = mistyped_names.meant(search, query) | {
+        typed: one.forms[0] for typed, one in guesses.items() if one.is_clear
+    }
+    if meant:
+        query = _read_again(search, query.text, meant)
+    by_text = {meant.get(typed, typed): one for typed, one in guesses.items()}
+    words = [_with_guess(search, word, by_text[word.text]) if word.text in by_text else word for word in query.words]
+    named = {typed: one.forms[0] for typed, one in guesses.items() if not one.is_whole}
+    return replace(query, words=words, corrections=named | meant)
+
+
+def _guesses(search: Search, query: Query) -> dict[str, _Guess]:
+    quoted = {term for literal in query.literals for term in search.analyser.phrase(literal.text)}
+    plain = [word for word in query.words if _is_plain(word) and word.pieces[0] not in quoted]
+    suspects = [word for word in plain if allowed_edits(word.text)]
+    if search.settings.typos == "always":
+        return {word.text: _Guess(near, False) for word in suspects if (near := _nearest(search, word))}
+    last = next((word for word in plain if may_complete(word.text) and _is_last(search, query, word)), None)
+    phrases = [PhraseQuery(_ANYWHERE, (stem,)) for word in (*suspects, *filter(None, [last])) for stem in word.terms]
+    phrases = list(dict.fromkeys(phrases))
+    known = {one.terms[0] for one in _held(search, phrases)}
+    unknown = [word for word in suspects if known.isdisjoint(word.terms)]
+    guesses = {}
+    if last and (completed := _completed(search, query, last, not known.isdisjoint(last.terms))):
+        guesses[last.text] = completed
+    for word in unknown[:_MOST_CORRECTED]:
+        if word.text not in guesses and (near := _nearest(search, word)):
+            is_slip = len(query.words) <= _FEW_WORDS and is_plain_slip(fold(word.text), near[0])
+            guesses[word.text] = _Guess(near, is_slip or len(query.words) == 1)
+    # A word that stays unknown, or a proper name, suggests that the query is about something else.
+    is_foreign = any(word.text not in guesses for word in unknown)
+    return {
+        typed: guess._replace(is_clear=False)
+        if is_foreign or (typed.istitle() and not query.text.istitle() and not query.text.startswith(typed))
+        else _in_context(search, query, typed, guesses)
+        for typed, guess in guesses.items()
+    }
 
 
 def _is_plain(word: Word) -> bool:
@@ -40,17 +84,94 @@ def _is_plain(word: Word) -> bool:
     return len(word.terms) == 1 + len(word.variants)
 
 
+def _is_last(search: Search, query: Query, word: Word) -> bool:
+    """A word that a space or a question mark follows is finished."""
+    is_open = not search.request.query[-1:].isspace() and not search.analyser.is_stop_word(word.text)
+    return is_open and query.text.rsplit(maxsplit=1)[-1] == word.text
+
+
+def _held(search: Search, phrases: Sequence[PhraseQuery]) -> list[PhraseQuery]:
+    return list(compress(phrases, search.reader.matches(phrases, 1))) if phrases else []
+
+
 def _nearest(search: Search, word: Word) -> list[str]:
     typed = fold(word.text)
     for edits in range(1, allowed_edits(word.text) + 1):
-        similar = search.reader.similar_forms(typed, edits)
-        # People seldom mistype a first letter, unless they swap it. Without this, "settlers" would mean "letters".
-        similar = [form for form in similar if form[0] == typed[0] or form[:2] == typed[1::-1]]
+        similar = (form for form in search.reader.similar_forms(typed, edits) if starts_alike(typed, form))
         if near := [form for form in similar if form != typed and not search.analyser.is_stop_word(form)]:
             return near[:_NEIGHBOURS]
     return []
 
 
-def _with_neighbours(word: Word, near: list[str], analysers: Sequence[Analyser]) -> Word:
-    corrections = {term: _CORRECTION_WEIGHT for form in near for one in analysers for term in one.phrase(form)}
-    return replace(word, terms=corrections | word.terms, corrections=tuple(corrections))
+def _completed(search: Search, query: Query, word: Word, is_known: bool) -> _Guess | None:
+    """Words of titles come first. They alone complete a word that pages hold, and only in a short query."""
+    typed, analyser = fold(word.text), search.analyser
+    if is_known and len(query.words) > _FEW_WORDS:
+        return None
+    forms = [form.removeprefix(IN_TITLE) for form in search.reader.completions(IN_TITLE + typed)]
+    forms += [] if is_known else search.reader.completions(typed)
+    by_stem: dict[tuple[str, ...], str] = {}
+    for form in forms:
+        if not analyser.is_stop_word(form):
+            by_stem.setdefault(analyser.phrase(form), form)
+    is_titled = by_stem.pop(word.pieces, None)
+    if not (forms := list(by_stem.values())[:_COMPLETIONS]):
+        return None
+    if not is_known:
+        return _Guess(forms, len(typed) >= _CLEAR_START or len(query.words) == 1)
+    # `troubl` is known only as the stem of "trouble". It is half typed if its completion is the commoner word.
+    if not is_titled and not _held(search, [PhraseQuery(("forms",), (typed,))]):
+        own, completed = search.reader.frequencies([word.pieces[0], analyser.phrase(forms[0])[0]])[1]
+        if completed > own:
+            return _Guess([*forms, typed], True)
+    return _Guess(forms, False, is_whole=True)
+
+
+def _in_context(search: Search, query: Query, typed: str, guesses: Mapping[str, _Guess]) -> _Guess:
+    """Prefer the form that pages write beside its neighbour in the query: `boiler mode` may be "boiler models"."""
+    guess, phrase = guesses[typed], search.analyser.phrase
+    if guess.is_clear and len(guess.forms) == 1:
+        return guess
+    said = [token.text for token in search.analyser.tokens(query.text)]
+    at = said.index(typed)
+    # A stop word stands beside any word, so it may choose among clear guesses, but makes none clear.
+    is_telling = guess.is_clear or guess.is_whole
+    before, after = (
+        tuple(
+            term
+            for one in beside
+            if is_telling or not search.analyser.is_stop_word(one)
+            for term in phrase(guesses[one].forms[0] if one in guesses and guesses[one].is_clear else one)
+        )
+        for beside in (said[:at][-1:], said[at + 1 : at + 2])
+    )
+    if not before and not after:
+        return guess
+
+    def placed(form: str, fields: tuple[str, ...]) -> PhraseQuery:
+        return PhraseQuery(fields, before[-1:] + phrase(form) if before else phrase(form) + after[:1])
+
+    places = [("title",)] if guess.is_whole else [("title",), ("text",)]
+    asked = {placed(form, fields): form for fields in places for form in guess.forms}
+    held = _held(search, list(asked))
+    if not held or (guess.is_whole and _held(search, [placed(typed, _ANYWHERE)])):
+        return guess
+    return _Guess(list(dict.fromkeys([asked[held[0]], *guess.forms])), True)
+
+
+def _read_again(search: Search, text: str, meant: Mapping[str, str]) -> Query:
+    typed = regex.compile(r"(?<![\w-])\L<typed>(?![\w-])", typed=list(meant))
+    text = typed.sub(lambda found: meant[found[0]], normalise(text))
+    query = read_query(text, analyser_for(search.reader.generation.language), search.settings)
+    return in_each_language(search, query)[1]
+
+
+def _with_guess(search: Search, word: Word, guess: _Guess) -> Word:
+    terms = list({term: None for form in guess.forms for one in search.analysers for term in one.phrase(form)})
+    if not guess.is_whole:
+        return replace(word, terms=dict.fromkeys(terms, _CORRECTION_WEIGHT) | word.terms, corrections=tuple(terms))
+    # A rare completion must not outscore the word itself.
+    chunks, counts = search.reader.frequencies([word.pieces[0], *terms])
+    own, *others = (scaled_idf(count, chunks) for count in counts)
+    weights = {term: _COMPLETION_WEIGHT * min(1.0, own / idf) for term, idf in zip(terms, others, strict=True)}
+    return replace(word, terms=weights | word.terms)

@@ -101,6 +101,11 @@ def fuzzy(word: str, edits: int) -> Json:
     return {"fuzzy": {"forms": {"value": word, "fuzziness": edits, "rewrite": "constant_score"}}}
 
 
+def longer_than(start: str) -> Json:
+    """Forms that go on from `start` with a letter. In ASCII, digits and separators sort before the letters."""
+    return {"range": {"forms": {"gte": f"{start}a", "lte": start + chr(sys.maxunicode)}}}
+
+
 def bm25(query: KeywordQuery, visible: Json) -> Json:
     boosts = {field: boost for field, boost in query.boosts.items() if boost}
     room = min(_MOST_RANKING, max(_MOST_CLAUSES - _clauses(visible), _MOST_CLAUSES - _MOST_RANKING))

@@ -18,7 +18,7 @@ from twofold.stores.elastic.snapshots import Snapshot, Snapshots, blocks
 from twofold.stores.elastic.transport import Json, Late
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import Found, KeywordQuery, Leg, Passage, PhraseQuery, best_first
-from twofold.text.spelling import within_edits
+from twofold.text.spelling import commonest_first, completions_in, within_edits
 
 # Page and position break ties. A hit's sort values are all that a `Found` needs, so no document is read.
 _BEST_FIRST = ["_score", "page", "position", "key", "fingerprint"]
@@ -135,12 +135,17 @@ class ElasticReader:
         return chunks.total, [one["doc_count"] if one["seen"]["doc_count"] else 0 for one in buckets]
 
     def similar_forms(self, word: str, edits: int) -> list[str]:
-        """A fuzzy query returns chunks, not terms. Sorting by fingerprint draws an unbiased, repeatable sample."""
-        tests = chunk_test(self.scope), queries.fuzzy(word, edits)
+        counts = Counter(self._sampled_forms(queries.fuzzy(word, edits)).split())
+        return commonest_first(within_edits(word, list(counts), edits), counts)
+
+    def completions(self, start: str) -> list[str]:
+        return completions_in(self._sampled_forms(queries.longer_than(start)), start)
+
+    def _sampled_forms(self, query: Json) -> str:
+        """A query returns chunks, not terms. Sorting by fingerprint draws an unbiased, repeatable sample."""
         sample = {"size": _SPELLING_SAMPLE, "sort": ["fingerprint"], "_source": ["forms"]}
-        hits = self._read(lambda snapshot: snapshot.hits(*tests, may_lack=True, **sample))
-        counts = Counter(form for hit in hits for form in hit["_source"]["forms"].split())
-        return sorted(within_edits(word, list(counts), edits), key=lambda form: (-counts[form], form))
+        hits = self._read(lambda snapshot: snapshot.hits(chunk_test(self.scope), query, may_lack=True, **sample))
+        return " ".join(hit["_source"]["forms"] for hit in hits)
 
     def _passages(self, *filters: Json) -> dict[int, Passage]:
         """In the order of their keys, which within a page is the order of their positions."""

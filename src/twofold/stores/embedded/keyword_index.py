@@ -61,6 +61,10 @@ class KeywordIndex:
 
         return self._ask(count)
 
+    def forms_starting(self, start: str) -> list[str]:
+        """Those of hidden and deleted chunks too."""
+        return [form for form, _ in self._ask(lambda searcher: searcher.terms_with_prefix("forms", start))]
+
     def churn(self) -> int:
         """At most this many deleted chunks still count in the frequencies."""
         return self._ask(_marker)[1]

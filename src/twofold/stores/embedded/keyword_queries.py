@@ -45,6 +45,10 @@ def fuzzy(word: str, edits: int) -> Query:
     return Query.fuzzy_term_query(SCHEMA, "forms", word, edits)
 
 
+def with_form(forms: Sequence[str]) -> Query:
+    return Query.term_set_query(SCHEMA, "forms", forms)
+
+
 def with_key(keys: Sequence[int]) -> Query:
     return Query.term_set_query(SCHEMA, "key", keys)
 

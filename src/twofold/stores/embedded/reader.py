@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tantivy import Query
 
 from twofold.records import Generation, Vector
 from twofold.stores.embedded import keyword_queries as queries
@@ -25,7 +26,7 @@ from twofold.stores.errors import Overtaken, retry_after_writes
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import Found, KeywordQuery, Leg, Passage, PhraseQuery, best_first
 from twofold.stores.rows import CHUNK_COLUMNS, passage
-from twofold.text.spelling import within_edits
+from twofold.text.spelling import commonest_first, completing, completions_in, within_edits
 
 # How many chunks spelling candidates are read from.
 _SPELLING_SAMPLE = 200
@@ -183,16 +184,24 @@ class EmbeddedReader:
     def similar_forms(self, word: str, edits: int) -> list[str]:
         """A fuzzy query returns chunks, not terms, so the terms are read from those chunks."""
         self._keywords.refresh()
+        counts = Counter(self._sampled_forms(queries.fuzzy(word, edits)).split())
+        return commonest_first(within_edits(word, list(counts), edits), counts)
+
+    def completions(self, start: str) -> list[str]:
+        self._keywords.refresh()
+        forms = completing(start, self._keywords.forms_starting(start))
+        return completions_in(self._sampled_forms(queries.with_form(forms)), start) if forms else []
+
+    def _sampled_forms(self, query: Query) -> str:
+        """Those of the first visible chunks that match, however many hidden ones lie among them."""
 
         def in_turn(limit: int, allowed: Sequence[int] | None) -> dict[int, float]:
-            """The sample is the first visible chunks, however many hidden ones lie among them."""
-            return {key: -at for at, key in enumerate(self._keywords.rank(queries.fuzzy(word, edits), limit, allowed))}
+            return {key: -at for at, key in enumerate(self._keywords.rank(query, limit, allowed))}
 
         found = self._visible().best(in_turn, _SPELLING_SAMPLE * 5 // 4, _SPELLING_SAMPLE)[:_SPELLING_SAMPLE]
         with self._database.read() as db:
             rows = db.execute(f"SELECT forms FROM chunk_texts WHERE chunk {IN_LIST}", [listed(f.key for f in found)])
-            counts = Counter(" ".join(forms for (forms,) in rows).split())
-        return sorted(within_edits(word, list(counts), edits), key=lambda form: (-counts[form], form))
+            return " ".join(forms for (forms,) in rows)
 
     def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
         start = "json_each(?) j CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page"

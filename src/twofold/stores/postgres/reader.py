@@ -1,5 +1,6 @@
 """The `IndexReader` on PostgreSQL."""
 
+import sys
 from collections.abc import Sequence
 
 from twofold.records import Generation, Vector
@@ -13,7 +14,7 @@ from twofold.stores.postgres.statements import Binder, Rows, Statement, Tables, 
 from twofold.stores.postgres.visibility import Visible, starts_with
 from twofold.stores.protocol import Found, KeywordQuery, Leg, Passage, PhraseQuery, best_first
 from twofold.stores.rows import CHUNK_COLUMNS, passage
-from twofold.text.spelling import within_edits
+from twofold.text.spelling import completing, within_edits
 
 # Listing a narrow scope pays only once this many matches have been looked up.
 _BLIND_LOOKUPS = 150
@@ -85,8 +86,15 @@ class PostgresReader:
 
     def similar_forms(self, word: str, edits: int) -> list[str]:
         [alike] = self._read(_spelt_alike_sql(self._tables, word, edits))
-        near = within_edits(word, [form for (form,) in alike], edits)
-        return [form for (form,) in self._read(_commonest_sql(self._tables, self.scope, near))[0]] if near else []
+        return self._commonest(within_edits(word, [form for (form,) in alike], edits))
+
+    def completions(self, start: str) -> list[str]:
+        text = f"SELECT DISTINCT term FROM {self._tables.postings} WHERE term > $1 AND term < $2 AND field = $3"
+        [longer] = self._read(Statement(text, [start, start + chr(sys.maxunicode), FIELDS["forms"]]))
+        return self._commonest(completing(start, (form for (form,) in longer)))
+
+    def _commonest(self, forms: Sequence[str]) -> list[str]:
+        return [form for (form,) in self._read(_commonest_sql(self._tables, self.scope, forms))[0]] if forms else []
 
     def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
         bind = Binder()
