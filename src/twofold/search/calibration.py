@@ -1,43 +1,68 @@
-"""Measures the baseline cosine: how close off-topic questions (probes) come to this kb's chunks."""
+"""What is measured once for a kb: its own names, and how close off-topic questions (probes) come to its chunks."""
 
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.resources import files
+from typing import NamedTuple
 
 from twofold.models import Embedder
 from twofold.models.vectors import unit_rows
 from twofold.records import ALL, Generation, Vector
+from twofold.search import names
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import Store, update_record
+from twofold.text.analysis import analyser_for
 
 _RECORD = "calibration"
 # It is measured again when this share of the chunks has changed.
 _MOST_DRIFT = 0.05
 _probe_vectors: dict[tuple[str, str, int, str], Vector] = {}
+# The names of generations whose record was written without any.
+_unrecorded_names: dict[str, list[str]] = {}
+
+
+class Calibration(NamedTuple):
+    """`baseline` is the best cosine that a typical unrelated question gets."""
+
+    baseline: float | None = None
+    names: Sequence[str] = ()
+
+
+def stored(store: Store, generation: Generation) -> Calibration:
+    """It is empty until the generation has vectors."""
+    record = store.record(_RECORD)
+    if not record or record["generation"] != generation.id:
+        return Calibration()
+    if "names" not in record and generation.id not in _unrecorded_names:
+        _unrecorded_names[generation.id] = _find_names(store, generation)
+    return Calibration(record["baseline"], record["names"] if "names" in record else _unrecorded_names[generation.id])
 
 
 def baseline(store: Store, generation: Generation, embedder: Embedder) -> float | None:
-    """The best cosine that a typical unrelated question gets. It is measured now if none is stored yet."""
-    record = store.record(_RECORD)
-    if record and record["generation"] == generation.id:
-        return float(record["baseline"])
-    return _measure(store, generation, embedder)
+    """It is measured now if none is stored yet."""
+    known = stored(store, generation).baseline
+    return _measure(store, generation, embedder) if known is None else known
 
 
 def keep_current(store: Store, generation: Generation, load: Callable[[], Embedder], changed: int) -> None:
-    """After a write of `changed` chunks, measure the baseline again if the knowledge base has drifted enough."""
+    """After a write of `changed` chunks, measure again if the knowledge base has drifted enough."""
     counts = store.counts(generation)
     size = counts.chunks - counts.pending - counts.failed
     record = store.record(_RECORD)
-    if record and record["generation"] == generation.id:
+    if record and record["generation"] == generation.id and "names" in record:
         drift = record["drift"] + changed
         if max(drift, abs(size - record["size"])) <= _MOST_DRIFT * size:
             if changed:
                 store.swap_record(_RECORD, record, record | {"drift": drift})
             return
     measured = _measure(store, generation, load()) if size else None
-    new = {"generation": generation.id, "baseline": measured, "size": size, "drift": 0}
+    found = _find_names(store, generation)
+    new = {"generation": generation.id, "baseline": measured, "size": size, "drift": 0, "names": found}
     update_record(store, _RECORD, lambda _: None if measured is None else new)
+
+
+def _find_names(store: Store, generation: Generation) -> list[str]:
+    return names.of_store(store, analyser_for(generation.language))
 
 
 def _measure(store: Store, generation: Generation, embedder: Embedder) -> float | None:

@@ -1,7 +1,7 @@
 """A search is a list of stages. Each takes a `Ranking` and returns the next one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from twofold.errors import SearchFailed
 from twofold.models.registry import Models
@@ -63,8 +63,10 @@ def _attempt(store: Store, models: Models, settings: Settings, request: Request)
     if generation is None:
         return Outcome(Response(request.query, query.kind, True, 0.0, [], {}, [], False, [], [], 0.0), [], None), trace
     reader = store.reader(generation, search_scope(request, settings, generation))
-    search, query = in_each_language(Search(request, settings, models, store, reader, trace, (analyser,)), query)
-    ranking = Ranking(query)
+    search = Search(request, settings, models, store, reader, trace, (analyser,))
+    ranking = retrieval.calibrated(search, query)
+    search, query = in_each_language(search, ranking.query)
+    ranking = replace(ranking, query=query)
     try:
         for stage in STAGES:
             ranking = stage(search, ranking)

@@ -3,12 +3,13 @@
 import logging
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from twofold.errors import SearchFailed
 from twofold.records import Vector
-from twofold.search import calibration
+from twofold.search import calibration, names
 from twofold.search.inputs import Search
 from twofold.search.query import literals
 from twofold.search.query.embedding import QueryEmbedding
@@ -23,6 +24,14 @@ from twofold.stores.protocol import IndexReader, KeywordQuery, Leg
 
 log = logging.getLogger(__name__)
 _POOL_PER_HIT = 5
+
+
+def calibrated(search: Search, query: Query) -> Ranking:
+    """The first ranking: the kb's baseline, and the query without the site's own names."""
+    with suppress(Exception):  # If the store fails, the legs report that.
+        known = calibration.stored(search.store, search.reader.generation)
+        return Ranking(names.without(search, query, known.names), baseline=known.baseline)
+    return Ranking(query)
 
 
 def start_embedding(search: Search, ranking: Ranking) -> Ranking:
@@ -80,8 +89,9 @@ def read_baseline(search: Search, ranking: Ranking) -> Ranking:
     if ranking.knn_found:
         generation = search.reader.generation
         with search.trace.stage("calibration", may_fail=True):
-            embedder = search.models.embedder_of(generation)
-            return replace(ranking, baseline=calibration.baseline(search.store, generation, embedder))
+            if ranking.baseline is None:
+                embedder = search.models.embedder_of(generation)
+                return replace(ranking, baseline=calibration.baseline(search.store, generation, embedder))
     return ranking
 
 
