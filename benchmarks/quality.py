@@ -12,15 +12,15 @@ from statistics import fmean
 import twofold
 from twofold.evaluate.datasets import read_corpus, read_questions, read_unanswerable
 from twofold.evaluate.metrics import auc
+from twofold.search.ranking.linear import WEIGHTS
 
 SETS = ("scifact", "techqa-sample", "wixqa-sample", "anthropic-docs", "aws-docs-small")
 RANKINGS = {
     "Keyword alone": ("keyword", {}),
     "Vector alone": ("vector", {}),
     "Fused by rank": ("rrf", {}),
-    "Then the blend": ("light", {"proximity_weight": 0, "title_match_weight": 0}),
-    "Then proximity": ("light", {"title_match_weight": 0}),
-    "Then the title match: **the default**": ("default", {}),
+    "Then the blend of the legs": ("light", dict.fromkeys(WEIGHTS.values(), 0)),
+    "Then the other features: **the default**": ("default", {}),
     "Then the cross-encoder: `full`": ("full", {}),
     "The default without the exact rule": ("default", {"max_pins": 0}),
     "The default with boosts 4, 3, 2, 1": ("default", {"boost_search_terms": 4, "boost_title": 2, "boost_section": 1}),

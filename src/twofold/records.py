@@ -141,13 +141,17 @@ class Hit:
 
 @dataclass(frozen=True)
 class Ranked:
-    """A chunk in one stage's ranking, with the features that had been computed for it by then."""
+    """A chunk in one stage's ranking, with the features that had been computed for it by then.
+
+    `contributions` has what each weighted feature, and a later stage, added to the score.
+    """
 
     id: str
     title: str
     section: str
     score: float
     features: dict[str, float] = field(default_factory=dict)
+    contributions: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from fakes import WordEmbedder
 
 from twofold.cli import main
 from twofold.cli.searching import parse_filters
+from twofold.settings import Settings
 from twofold.stores.embedded.database import FILE_NAME
 
 FILES = {
@@ -65,7 +66,7 @@ def test_search_in_goes_from_nothing_to_a_hit(run):
     assert ran.code == 0 and "3 added" in ran.err
     for shown in ("1. Seats › Fix", "docs/seats.md#fix", "keyword + vector, exact", "cached seat count", "cosine"):
         assert shown in ran.out
-    assert "literal 1.000" in ran.out
+    assert f"literal 1.000  adds {Settings().literal_bonus:.3f}" in ran.out
     assert run("search", "seat", "--in", "docs").err == ""
 
 

@@ -86,18 +86,20 @@ def test_the_blend_follows_the_leg_that_it_is_told_to_trust(kb):
     orders = {mode: ids(kb.search("pears crate", 10, mode=mode, rerank="off")) for mode in ("keyword", "vector")}
     assert orders["keyword"] != orders["vector"]
     for mode, share in (("keyword", 0), ("vector", 1)):
-        kb.configure(blend_knn=share)
+        kb.configure(blend_knn=share, length_weight=0)
         assert ids(kb.search("pears crate", 10)) == orders[mode]
 
 
 def test_explain_gives_the_features_whose_weighted_sum_is_the_score(kb):
     kb.add(FRUIT)
     settings, final = kb.settings, kb.search("crate pears from farm7", explain=True).rankings["final"]
-    weights = {"vector": settings.blend_knn, "keyword": 1 - settings.blend_knn, "literal": settings.literal_bonus}
-    weights |= {"proximity": settings.proximity_weight, "title_match": settings.title_match_weight}
+    weights = {"vector": settings.blend_knn, "keyword": 1 - settings.blend_knn}
+    weights |= {feature.__name__: getattr(settings, name) for feature, name in linear.WEIGHTS.items()}
     assert all(final[0].features[name] > 0 for name in weights)
     for one in final:
-        assert one.score == pytest.approx(sum(weight * one.features[name] for name, weight in weights.items()))
+        assert one.score == pytest.approx(sum(one.contributions.values()))
+        one.contributions.pop("exact_rule", None)
+        assert one.contributions == {name: weight * one.features[name] for name, weight in weights.items()}
 
 
 def test_a_new_feature_is_one_function_and_its_weight(kb, monkeypatch):
@@ -105,8 +107,8 @@ def test_a_new_feature_is_one_function_and_its_weight(kb, monkeypatch):
         return [float(passage.page == "p11") for passage in passages]
 
     kb.add(FRUIT)
-    weights = linear._text_weights
-    monkeypatch.setattr(linear, "_text_weights", lambda settings: weights(settings) | {is_eleven: 9})
+    kb.configure(rerank_decided=9)
+    monkeypatch.setitem(linear.WEIGHTS, is_eleven, "rerank_decided")
     best = kb.search("pears", explain=True).rankings["final"][0]
     assert (best.id, best.features["is_eleven"]) == ("p11#0", 1)
 

@@ -6,7 +6,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from twofold.cli.terminal import console, counted, say, styled
-from twofold.records import Hit, Response, Snippet
+from twofold.records import Hit, Ranked, Response, Snippet
 
 _LEGS = {"bm25": "keyword", "knn": "vector"}
 _INDENT = 4
@@ -16,7 +16,7 @@ _MOST_VERSIONS = 5
 def show(response: Response, first_rank: int) -> None:
     """A response that has `rankings` is explained."""
     explain = response.rankings is not None
-    features = {one.id: one.features for one in (response.rankings or {}).get("final", ())}
+    ranked = {one.id: one for one in (response.rankings or {}).get("final", ())}
     for typed, meant in () if response.low_confidence else response.corrections.items():
         say((f"Also searched for “{meant}” in place of “{typed}”.", "dim"))
     if response.unknown_literals:
@@ -35,7 +35,8 @@ def show(response: Response, first_rank: int) -> None:
             _show_numbers(
                 {"score": hit.score, "bm25": hit.bm25_score, "cosine": hit.knn_score, "rerank": hit.rerank_score}
             )
-            _show_numbers(features.get(hit.id, {}))
+            if hit.id in ranked:
+                _show_reasons(ranked[hit.id])
     say()
     for stage in response.stages if explain else ():
         say((f"{stage.name:12}{stage.status:8}{stage.hits:5} {stage.ms:8.1f} ms  {stage.detail}", "dim"))
@@ -57,6 +58,14 @@ def _show_hit(rank: int, hit: Hit) -> None:
     for start, end in snippet.highlights:
         passage.stylize("bold yellow", start, end)
     console().print(Padding.indent(passage, _INDENT), width=min(console().width, 110))
+
+
+def _show_reasons(ranked: Ranked) -> None:
+    """A line for each feature: its value, and what it adds to the score. The largest comes first."""
+    for name, added in sorted(ranked.contributions.items(), key=lambda one: -one[1]):
+        value = f"{ranked.features[name]:.3f}" if name in ranked.features else ""
+        say(" " * _INDENT, (f"{name:>13} {value:5}  adds {added:.3f}", "dim"))
+    _show_numbers({name: value for name, value in ranked.features.items() if name not in ranked.contributions})
 
 
 def _show_numbers(numbers: Mapping[str, float | None]) -> None:

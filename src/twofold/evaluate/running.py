@@ -8,7 +8,7 @@ from twofold.evaluate.datasets import Question
 from twofold.evaluate.report import DEFAULT, Answer, Evaluation
 from twofold.models.registry import Models
 from twofold.records import ALL, Mode, Progress, Rerank
-from twofold.search.pipeline import search
+from twofold.search.pipeline import Outcome, search
 from twofold.search.request import Request
 from twofold.settings import PRESETS, Settings
 from twofold.stores.protocol import Store
@@ -68,15 +68,20 @@ def check_ready(store: Store, questions: Sequence[Question]) -> None:
 def answer_all(
     store: Store, models: Models, settings: Settings, mode: Mode, questions: Sequence[Question]
 ) -> Iterator[Answer]:
+    for question in questions:
+        outcome = outcome_of(store, models, settings, mode, question)
+        response = outcome.response
+        yield Answer(question, outcome.pages[:_DEPTH], response.confidence, response.low_confidence, response.ms)
+
+
+def outcome_of(store: Store, models: Models, settings: Settings, mode: Mode, question: Question) -> Outcome:
     """With no deadlines, so that a run is repeatable. A failed stage is an error, as the figures would mislead."""
     no_deadlines = replace(settings, leg_timeout_ms=0, rerank_deadline_ms=0)
-    for question in questions:
-        outcome = search(store, models, no_deadlines, Request(question.text, _SIZE, mode=mode, groups=ALL).checked())
-        response = outcome.response
-        for stage in response.stages:
-            if stage.name in response.degraded:
-                raise SearchFailed(f"The {stage.name} stage failed: {stage.detail}")
-        yield Answer(question, outcome.pages[:_DEPTH], response.confidence, response.low_confidence, response.ms)
+    outcome = search(store, models, no_deadlines, Request(question.text, _SIZE, mode=mode, groups=ALL).checked())
+    for stage in outcome.response.stages:
+        if stage.name in outcome.response.degraded:
+            raise SearchFailed(f"The {stage.name} stage failed: {stage.detail}")
+    return outcome
 
 
 def _configured(name: str, settings: Settings) -> tuple[Mode, Settings]:

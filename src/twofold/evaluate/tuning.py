@@ -1,4 +1,4 @@
-"""Picks settings on a team's own labels, and checks the choice on questions that took no part in it."""
+"""Fits weights and picks settings on a team's own labels, and checks them on questions that took no part in that."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -6,9 +6,11 @@ from functools import cache
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from twofold.errors import InvalidInput
 from twofold.evaluate.datasets import Question
+from twofold.evaluate.fitting import example_of, fit
 from twofold.evaluate.metrics import NDCG, p_value
 from twofold.evaluate.running import answer_all, check_ready
 from twofold.models import Embedder, Reranker
@@ -52,35 +54,52 @@ def tune(
         rows.append([answer.scores[NDCG] for answer in answers])
         if progress:
             progress("Trying settings", len(rows), len(trials))
-    best, held_out = cross_validate(rows)
+    weights, scores = _fitted(store, models, settings, questions, progress)
+    best, held_out = cross_validate([*rows, scores])
+    changes = _differing([*trials, weights][best], settings)
     p = p_value(held_out, rows[0])
     current, tuned = float(np.mean(rows[0])), float(np.mean(held_out))
-    return Tuning(trials[best], current, tuned, p, tuned > current and p < _SIGNIFICANT, len(questions))
+    return Tuning(changes, current, tuned, p, tuned > current and p < _SIGNIFICANT, len(questions))
 
 
 def cross_validate(rows: Sequence[Sequence[float]]) -> tuple[int, list[float]]:
     """From each trial's score on each question: the best trial, and each question's score when held out."""
     scores = np.array(rows)
     held_out = np.zeros(scores.shape[1])
-    for fold in np.array_split(np.random.default_rng(0).permutation(scores.shape[1]), _FOLDS):
+    for fold in _folds(scores.shape[1]):
         held_out[fold] = scores[np.delete(scores, fold, axis=1).mean(axis=1).argmax(), fold]
     return int(scores.mean(axis=1).argmax()), held_out.tolist()
 
 
+def _folds(questions: int) -> list[NDArray[np.int64]]:
+    return np.array_split(np.random.default_rng(0).permutation(questions), _FOLDS)
+
+
+def _fitted(
+    store: Store, models: Models, settings: Settings, questions: Sequence[Question], progress: Progress | None
+) -> tuple[dict[str, Any], list[float]]:
+    """The weights fitted to all the questions, and each question's score under those fitted to the other folds."""
+    examples = [example_of(store, models, settings, question) for question in questions]
+    second_pass = {"rerank": "light"} if settings.rerank == "off" else {}
+    scores = np.zeros(len(questions))
+    for done, fold in enumerate(_folds(len(questions)), 1):
+        weights = fit([examples[at] for at in np.delete(np.arange(len(questions)), fold)], settings) | second_pass
+        answers = answer_all(store, models, settings.changed(weights), "hybrid", [questions[at] for at in fold])
+        scores[fold] = [answer.scores[NDCG] for answer in answers]
+        if progress:
+            progress("Fitting weights", done, _FOLDS)
+    return fit(examples, settings) | second_pass, scores.tolist()
+
+
+def _differing(changes: dict[str, Any], settings: Settings) -> dict[str, Any]:
+    return {name: value for name, value in changes.items() if getattr(settings, name) != value}
+
+
 def _trials(settings: Settings) -> list[dict[str, Any]]:
     """The first changes nothing, and wins ties. They are few, since every trial is a chance to fit noise."""
-    light = [
-        {"rerank": "light", "blend_knn": share, "boost_title": title}
-        for share in (0.2, 0.4, 0.6, 0.75, 0.9)
-        for title in (0.0, 1.0, 2.5)
-    ]
-    full = [
-        {"rerank": "full", "blend_knn": share, "rerank_weight": weight}
-        for share in (0.4, 0.7)
-        for weight in (0.03, 0.1)
-    ]
-    trials: list[dict[str, Any]] = [*light, {"rerank": "off"}, *full]
-    return [{}, *({key: value for key, value in one.items() if getattr(settings, key) != value} for one in trials)]
+    light = [{"rerank": "light", "boost_title": title} for title in (0.0, 1.0, 2.5)]
+    full = [{"rerank": "full", "rerank_weight": weight} for weight in (0.03, 0.1)]
+    return [{}, *light, {"rerank": "off"}, *full]
 
 
 class _Embedder:

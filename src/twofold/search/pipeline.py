@@ -1,6 +1,6 @@
 """A search is a list of stages. Each takes a `Ranking` and returns the next one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from twofold.errors import SearchFailed
@@ -11,7 +11,7 @@ from twofold.search.inputs import Search, search_scope
 from twofold.search.query.multilingual import in_each_language
 from twofold.search.query.parse import read_query
 from twofold.search.ranking import collapse, cross_encoder, fusion, linear, pins
-from twofold.search.ranking.candidate import Ranking
+from twofold.search.ranking.candidate import Candidate, Ranking
 from twofold.search.request import Request
 from twofold.search.results.hits import to_response
 from twofold.search.trace import Trace
@@ -47,6 +47,7 @@ class Outcome:
     response: Response
     pages: list[str]
     reader: IndexReader | None
+    candidates: Sequence[Candidate] = ()
 
 
 def search(store: Store, models: Models, settings: Settings, request: Request) -> Outcome:
@@ -73,7 +74,8 @@ def _attempt(store: Store, models: Models, settings: Settings, request: Request)
     except SearchFailed:
         telemetry.report(store.kb, trace, None)
         raise
-    outcome = Outcome(to_response(search, ranking), list({one.chunk.page: None for one in ranking.candidates}), reader)
+    pages = list({one.chunk.page: None for one in ranking.candidates})
+    outcome = Outcome(to_response(search, ranking), pages, reader, ranking.candidates)
     if trace.lost:
         raise Overtaken((outcome, trace), max(_TRIES[kind] for kind in trace.lost))
     return outcome, trace

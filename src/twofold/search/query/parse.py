@@ -50,6 +50,7 @@ class Query:
     has_synonym: frozenset[str]  # The literals that have a configured synonym.
     idf: dict[str, float]  # Of each term. All are 1 until the index has been asked.
     corrections: dict[str, str] = field(default_factory=dict)  # The best correction of each misspelt word.
+    language: str = "en"
 
     @property
     def terms(self) -> list[str]:
@@ -75,7 +76,17 @@ def read_query(text: str, analyser: Analyser, settings: Settings) -> Query:
     sequence = [piece for token in chosen for piece in token.pieces]
     words = _words(chosen, synonyms)
     idf = {term: 1.0 for word in words for term in word.terms}
-    return Query(text, _kind(text, settings), words, sequence, literals, other_words, has_synonym, idf)
+    return Query(
+        text,
+        _kind(text, settings),
+        words,
+        sequence,
+        literals,
+        other_words,
+        has_synonym,
+        idf,
+        language=analyser.language,
+    )
 
 
 def prune(query: Query, counts: Callable[[Sequence[str]], list[int]]) -> Query:

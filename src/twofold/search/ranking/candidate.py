@@ -41,6 +41,7 @@ class Ranking:
     knn: Leg | None = None
     baseline: float | None = None  # The best cosine that a typical unrelated question gets.
     precomputed: Mapping[int, Features] = field(default_factory=dict)  # By chunk key.
+    weights: Features = field(default_factory=dict)  # Of the features that the shortlist was scored by.
     fused: Sequence[Candidate] = ()  # The order before any reranking, for `explain`.
     candidates: Sequence[Candidate] = ()  # Best first.
     other_versions: Mapping[str, list[OtherVersion]] = field(default_factory=dict)  # By page.

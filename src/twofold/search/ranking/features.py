@@ -1,5 +1,6 @@
 """The named features of a candidate. To add a signal, write one function here and give it a weight in `linear.py`."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 
@@ -16,13 +17,14 @@ RetrievalFeature = Callable[[Ranking, Sequence[Candidate]], list[float]]
 TextFeature = Callable[[Query, Collection[Passage]], list[float]]
 
 # A leg's scores are measured up from the score at this rank, however large the pool is.
-_FLOOR_RANK = 100
+FLOOR_RANK = 100
 # A cosine scores 1 when its lead over that floor is this share of the way from the kb's baseline to a perfect match.
 _FULL_LEAD = 0.37
 # Two terms are near each other when they are at most this many words apart.
 _NEAR = 5
 # A pair that is adjacent, and in the query's order, counts this much more than one that is only near.
 _ADJACENT = 0.55
+_FULL_TOKENS = 400
 # A spelling correction is a guess. It counts as a match only for a long word in a short query.
 _TRUSTED_CORRECTION_LETTERS, _TRUSTED_CORRECTION_WORDS = 7, 3
 
@@ -30,7 +32,7 @@ _TRUSTED_CORRECTION_LETTERS, _TRUSTED_CORRECTION_WORDS = 7, 3
 def keyword(ranking: Ranking, candidates: Sequence[Candidate]) -> list[float]:
     """BM25, scaled so that the best is 1. If the leg returned few chunks, all others scored 0, so that is the floor."""
     found = ranking.bm25_found
-    has_all = len(found) < _FLOOR_RANK and not ranking.is_thinned
+    has_all = len(found) < FLOOR_RANK and not ranking.is_thinned
     return _scaled([one.bm25 for one in candidates], found, floor=0.0 if has_all else None)
 
 
@@ -60,6 +62,11 @@ def literal(query: Query, passages: Collection[Passage]) -> list[float]:
     return [float(contains_any(one.chunk.terms, query.literals)) if query.literals else 0.0 for one in passages]
 
 
+def length(query: Query, passages: Collection[Passage]) -> list[float]:
+    """Near 0 for a stub, whose few words both legs overrate, and 1 for a full chunk."""
+    return [min(math.sqrt(one.chunk.tokens / _FULL_TOKENS), 1.0) for one in passages]
+
+
 def matched_idf(query: Query, passages: Collection[Passage]) -> list[float]:
     """The summed IDF of the query's words that the chunk or its headings contain."""
 
@@ -73,6 +80,15 @@ def matched_idf(query: Query, passages: Collection[Passage]) -> list[float]:
         return sum(query.idf[piece] * matches(word, piece, terms) for word in query.words for piece in word.pieces)
 
     return [total(one.chunk.terms) for one in passages]
+
+
+def weighted_pieces(query: Query) -> list[tuple[float, set[str]]]:
+    """For each piece of the query's words: its IDF, and the terms that stand for it."""
+    pieces = []
+    for word in query.words:
+        others = {*word.corrections, *(one[0] for one in (*word.alternatives, *word.variants) if len(one) == 1)}
+        pieces += [(query.idf[piece], {piece, *others}) for piece in word.pieces]
+    return pieces
 
 
 def of_texts(query: Query, passages: Mapping[int, Passage], wanted: Collection[TextFeature]) -> Mapping[int, Features]:
@@ -113,7 +129,7 @@ def _scaled(
     scores: list[float | None], leg: Sequence[Found], floor: float | None = None, unit: float | None = None
 ) -> list[float]:
     """`(score - floor) / unit`, and at least 0. By default the leg's best score is 1, and its floor rank's is 0."""
-    top = [found.score for found in leg[:_FLOOR_RANK]] or [0.0]
+    top = [found.score for found in leg[:FLOOR_RANK]] or [0.0]
     low = top[-1] if floor is None else floor
     span = unit if unit and unit > 0 else top[0] - low
     return [0.0 if score is None or score < low else (score - low) / span if span else 1.0 for score in scores]

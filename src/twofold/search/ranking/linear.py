@@ -1,27 +1,24 @@
-"""The `light` reranker: orders the shortlist by a weighted sum of its features."""
+"""The `light` reranker: orders the shortlist by a weighted sum of its features. `evaluate/fitting.py` fits it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from twofold.search.inputs import Search
-from twofold.search.ranking import features
-from twofold.search.ranking.candidate import Features, Ranking, by_score
+from twofold.search.ranking import features, page_features
+from twofold.search.ranking.candidate import Candidate, Features, Ranking, by_score
 from twofold.settings import Settings
 
-
-def _retrieval_weights(settings: Settings, ranking: Ranking) -> dict[features.RetrievalFeature, float]:
-    """If only one leg found anything, it gets the whole weight."""
-    share = settings.blend_knn if ranking.bm25_found and ranking.knn_found else float(bool(ranking.knn_found))
-    return {features.vector: share, features.keyword: 1 - share}
-
-
-def _text_weights(settings: Settings) -> dict[features.TextFeature, float]:
-    return {
-        features.proximity: settings.proximity_weight,
-        features.title_match: settings.title_match_weight,
-        features.literal: settings.literal_bonus,
-    }
+_OF_THE_LEGS = (features.vector, features.keyword, page_features.page_match)
+# The setting that holds each feature's weight. `blend_knn` holds those of the two legs.
+WEIGHTS: dict[Callable[..., list[float]], str] = {
+    page_features.page_match: "page_match_weight",
+    features.proximity: "proximity_weight",
+    features.title_match: "title_match_weight",
+    page_features.name_match: "name_match_weight",
+    features.literal: "literal_bonus",
+    features.length: "length_weight",
+    page_features.main_page: "main_page_weight",
+}
 
 
 def precompute_features(search: Search, ranking: Ranking) -> Ranking:
@@ -30,7 +27,7 @@ def precompute_features(search: Search, ranking: Ranking) -> Ranking:
     if not ranking.is_embedding or not keys or search.rerank == "off":
         return ranking
     # The passages are not kept: a write may yet hide them before the vector leg has run.
-    precomputed = features.of_texts(ranking.query, search.reader.passages(keys), _text_weights(search.settings))
+    precomputed = features.of_texts(ranking.query, search.reader.passages(keys), _text_features())
     return replace(ranking, precomputed=precomputed)
 
 
@@ -40,16 +37,26 @@ def blend(search: Search, ranking: Ranking) -> Ranking:
         if search.rerank == "off" or (search.rerank == "full" and settings.rerank_alone):
             stage.status = "skipped"
             return ranking
-        retrieval = _retrieval_weights(settings, ranking)
-        text = _text_weights(settings) if ranking.bm25_found else {}
-        shortlist = features.extract(search, ranking, ranking.candidates[: settings.shortlist], retrieval, text)
+        ranking = replace(ranking, weights=_weights(settings, ranking))
+        text = _text_features() if ranking.bm25_found else []
+        shortlist = features.extract(search, ranking, ranking.candidates[: settings.shortlist], _OF_THE_LEGS, text)
         stage.hits = len(shortlist)
-        scored = (one._replace(score=_dot(retrieval, one.features) + _dot(text, one.features)) for one in shortlist)
+        scored = (one._replace(score=sum(contributions(ranking, one).values())) for one in shortlist)
         return ranking.with_leading(by_score(scored))
 
 
-def _dot(weights: Mapping[Any, float], values: Features) -> float:
-    total = 0.0
-    for feature, weight in weights.items():
-        total += weight * values.get(feature.__name__, 0.0)
-    return total
+def contributions(ranking: Ranking, candidate: Candidate) -> dict[str, float]:
+    """What each feature adds to the candidate's score."""
+    values = candidate.features
+    return {name: weight * values[name] for name, weight in ranking.weights.items() if name in values}
+
+
+def _weights(settings: Settings, ranking: Ranking) -> Features:
+    """If only one leg found anything, it gets the whole of the legs' weight."""
+    share = settings.blend_knn if ranking.bm25_found and ranking.knn_found else float(bool(ranking.knn_found))
+    others = {feature.__name__: getattr(settings, name) for feature, name in WEIGHTS.items()}
+    return {"vector": share, "keyword": 1 - share, **others}
+
+
+def _text_features() -> list[features.TextFeature]:
+    return [feature for feature in WEIGHTS if feature not in _OF_THE_LEGS]

@@ -10,6 +10,7 @@ from twofold.search import confidence
 from twofold.search.inputs import Search
 from twofold.search.query import literals
 from twofold.search.query.parse import Query
+from twofold.search.ranking import linear
 from twofold.search.ranking.candidate import Candidate, Ranking, passages_of
 from twofold.search.results.snippets import with_snippet
 from twofold.stores.protocol import Passage
@@ -43,17 +44,30 @@ def to_response(search: Search, ranking: Ranking) -> Response:
 
 
 def _explain(search: Search, ranking: Ranking) -> dict[str, list[Ranked]]:
-    def top(candidates: Sequence[Candidate]) -> list[Ranked]:
-        features = {(one.chunk.page, one.chunk.position): dict(one.features) for one in candidates[:_EXPLAINED]}
-        hits = _hits(search, ranking, candidates[:_EXPLAINED])
-        return [Ranked(hit.id, hit.title, hit.section, hit.score, features[hit.page, hit.position]) for hit in hits]
+    def top(candidates: Sequence[Candidate], count: int = _EXPLAINED) -> list[Ranked]:
+        by_place = {(one.chunk.page, one.chunk.position): one for one in candidates[:count]}
+        pairs = ((hit, by_place[hit.page, hit.position]) for hit in _hits(search, ranking, candidates[:count]))
+        return [
+            Ranked(hit.id, hit.title, hit.section, hit.score, dict(one.features), _contributions(ranking, one))
+            for hit, one in pairs
+        ]
 
     return {
         "bm25": top([Candidate(found, found.score) for found in ranking.bm25_found]),
         "knn": top([Candidate(found, found.score) for found in ranking.knn_found]),
         "fused": top(ranking.fused),
-        "final": top(ranking.candidates),
+        "final": top(ranking.candidates, max(_EXPLAINED, search.request.page * search.request.size)),
     }
+
+
+def _contributions(ranking: Ranking, candidate: Candidate) -> dict[str, float]:
+    """What the features do not account for was added by the last stage that moved the candidate."""
+    parts = linear.contributions(ranking, candidate)
+    if parts and any(candidate is one for one in ranking.candidates[: ranking.pinned]):
+        parts["exact_rule"] = candidate.score - sum(parts.values())
+    elif parts and candidate.logit is not None:
+        parts["cross_encoder"] = candidate.score - sum(parts.values())
+    return parts
 
 
 def _hits(search: Search, ranking: Ranking, shown: Sequence[Candidate]) -> list[Hit]:
