@@ -15,6 +15,7 @@ from twofold.search.query import literals
 from twofold.search.query.embedding import QueryEmbedding
 from twofold.search.query.parse import Query, prune, scaled_idf
 from twofold.search.query.spelling import correct
+from twofold.search.query.widening import widen
 from twofold.search.ranking import pins
 from twofold.search.ranking.candidate import Ranking
 from twofold.search.trace import describe
@@ -51,6 +52,7 @@ def prepare_keywords(search: Search, ranking: Ranking) -> Ranking:
         query = correct(search, prune(query, lambda terms: frequencies(terms)[1]))
         if query.text != ranking.query.text:  # The model makes little of a mistyped or half-typed word.
             ranking = start_embedding(search, replace(ranking, query=query))
+        query = widen(search, query)
         query = replace(query, idf=_idf(query.terms, *frequencies(query.terms)))
         matches = literals.look_up(search, query)
         ranking = replace(ranking, literals=matches, pin_tiers=pins.choose_tiers(query, matches, search.settings))

@@ -1,7 +1,7 @@
 """Turns text into terms."""
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
@@ -11,13 +11,16 @@ import regex
 from twofold.records import Generation, Terms
 from twofold.text import tokens
 from twofold.text.folding import fold, normalise
-from twofold.text.languages import LANGUAGE_KEY, code_of, stemmer, stop_word_test
+from twofold.text.languages import JOINING_NOUNS, LANGUAGE_KEY, code_of, stemmer, stop_word_test
+from twofold.text.respelling import ascii_digits, kanji_pairs, respelt, respelt_japanese
+from twofold.text.symbols import symbols
 
 # Raise this when the same text would get other terms. Stored pages are then analysed again.
-VERSION = 2
+VERSION = 3
 IN_TITLE, IN_HEADING = "^", "~"
 _LONGEST_TERM = 80
 _LONGEST_NAME = 300
+_SHORTEST_COMPOUND = 7
 _PUNCTUATION = '.,;:!?()[]{}"*|'
 _PLAIN_WORD = regex.compile(r"[A-Za-z][a-z]{0,40}|[0-9]{1,40}")
 _HAN = regex.compile(r"\p{Han}")
@@ -31,10 +34,29 @@ class Token(NamedTuple):
     wholes: tuple[str, ...]  # Pieces joined up: poolgetsize.
     parts: tuple[str, ...]  # Pieces split at case changes and digits: get, size.
     forms: tuple[str, ...]  # Unstemmed, for literals and spelling correction.
+    respelt: tuple[str, ...] = ()  # The pieces as others write them, if that differs.
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """The terms that have no place in the reading order."""
+        extras = self.wholes + self.parts
+        return (
+            extras + tuple(one for one in self.respelt if one not in self.pieces + extras) if self.respelt else extras
+        )
 
     @property
     def terms(self) -> tuple[str, ...]:
-        return self.pieces + self.wholes + self.parts
+        return self.pieces + self.extras
+
+
+def title_mark(title: Sequence[Token]) -> str:
+    """Among the forms of a page whose title is nothing but stop words, such as "While" or "About us"."""
+    return "title=" + "_".join(piece for token in title for piece in token.pieces)[:_LONGEST_TERM]
+
+
+def backwards(form: str) -> str:
+    """A long word is also a form in reverse, so that compounds can be looked up by their ends."""
+    return f"<{form[::-1]}"
 
 
 def language_mark(language: str) -> str:
@@ -50,12 +72,12 @@ def spaced(terms: Iterable[str]) -> str:
 def form_of(token: str) -> str:
     """The form under which a literal is looked up. A flag keeps its dashes."""
     name = token.lstrip("-")
-    return (token[: len(token) - len(name)] + tokens.whole(tokens.tidy(name)))[:_LONGEST_TERM]
+    return (token[: len(token) - len(name)] + tokens.whole(tokens.tidy(ascii_digits(name))))[:_LONGEST_TERM]
 
 
 class Analyser:
     def __init__(self, language: str) -> None:
-        self.language = language
+        self.language, self.joins_nouns = language, language in JOINING_NOUNS
         self._stem, self._stemming = stemmer(language), threading.Lock()
         self._is_stop_word = stop_word_test(language)
         self._cached_word = lru_cache(maxsize=2**17)(self._tokens_of_word)
@@ -70,7 +92,7 @@ class Analyser:
         ]
 
     def term_set(self, text: str) -> set[str]:
-        return set(chain.from_iterable(map(self._cached_terms, {*text.split()})))
+        return set(chain.from_iterable(map(self._cached_terms, {*text.split()}))).union(symbols(text))
 
     def is_stop_word(self, word: str) -> bool:
         # Capitals mark an abbreviation: IT, US, CAN.
@@ -80,16 +102,26 @@ class Analyser:
         return tuple(piece for token in self.tokens(text) for piece in token.pieces)
 
     def terms(self, title: str, section: str, headings: Iterable[str], text: str) -> Terms:
-        of_title, of_section, of_text = self.tokens(title), self.tokens(section), self.tokens(text)
-        of_headings = self.tokens("\n".join(heading for heading in headings if heading != title))
+        of_title, of_section, of_text = map(self._with_symbols, (title, section, text))
+        of_headings = self._with_symbols("\n".join(heading for heading in headings if heading != title))
+        is_marked = of_title and all(self.is_stop_word(token.text) for token in of_title)
+        marks = [title_mark(of_title)] if is_marked else []
+        anywhere = _forms(chain(of_text, of_title, of_section, of_headings))
+        compounds = (one for one in anywhere if len(one) >= _SHORTEST_COMPOUND and one.isalpha())
         forms = chain(
-            _forms(chain(of_text, of_title, of_section, of_headings)),
-            (IN_TITLE + form for form in _forms(of_title)),
+            anywhere,
+            marks,
+            map(backwards, compounds) if self.joins_nouns else (),
+            (IN_TITLE + form for form in (*_forms(of_title), *marks)),
             (IN_HEADING + form for form in _forms(of_headings)),
         )
         return Terms(
             _field(of_title + of_headings), _field(of_text), _field(of_title), _field(of_section), spaced(forms)
         )
+
+    def _with_symbols(self, text: str) -> list[Token]:
+        """Each symbol counts once, or a page of code would seem much longer than it is."""
+        return self.tokens(text) + [Token(one, (), (one,), (), (one,)) for one in dict.fromkeys(symbols(text))]
 
     def _term(self, folded: str) -> str:
         if folded.isalpha() or not folded.isascii():
@@ -118,7 +150,11 @@ class Analyser:
     @staticmethod
     def _unspaced(run: str) -> Token:
         """Text without spaces, such as Chinese, is indexed as bigrams, and each Han character also by itself."""
-        return Token(run, tuple(tokens.bigrams(run)), (), tuple(_HAN.findall(run)) if len(run) > 1 else (), ())
+        parts = (*_HAN.findall(run), *kanji_pairs(run)) if len(run) > 1 else ()
+        other = respelt_japanese(run)
+        return Token(
+            run, tuple(tokens.bigrams(run)), (), parts, (), tuple(tokens.bigrams(other)) if other != run else ()
+        )
 
     def _token(self, text: str) -> Token:
         name = tokens.tidy(text.lstrip("-"))
@@ -134,7 +170,14 @@ class Analyser:
         named_parts = [part for part in parts if "." not in part or name[0].isalpha()]
         forms = [form_of(text), *folded, *wholes, *named_parts, *map(tokens.whole, tokens.ends(name))]
         in_order, joined, split = (tuple(map(self._term, kind)) for kind in (folded, dict.fromkeys(wholes), parts))
-        return Token(text, in_order, joined, split, tuple(dict.fromkeys(form[:_LONGEST_TERM] for form in forms)))
+        others = [respelt(piece) or piece for piece in pieces]
+        other_terms: tuple[str, ...] = ()
+        if others != pieces or not name.isascii():
+            forms += map(fold, others)
+            # A stemmer knows an ending such as -ções only with its accents.
+            other_terms = tuple(fold(self._term(one.lower())) or fold(one) for one in others)
+        unique = tuple(dict.fromkeys(form[:_LONGEST_TERM] for form in forms))
+        return Token(text, in_order, joined, split, unique, other_terms if other_terms != in_order else ())
 
 
 @cache
@@ -157,9 +200,8 @@ def page_analyser(generation: Generation, metadata: Mapping[str, Any]) -> Analys
 def _field(found: list[Token]) -> str:
     """Pieces come first and in order, so that phrases can be found in them."""
     in_order = [piece for token in found for piece in token.pieces]
-    return spaced(
-        in_order + [term for token in found if token.wholes or token.parts for term in token.wholes + token.parts]
-    )
+    extras = [term for token in found if token.wholes or token.parts or token.respelt for term in token.extras]
+    return spaced(in_order + extras)
 
 
 def _forms(found: Iterable[Token]) -> Iterable[str]:

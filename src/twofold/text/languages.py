@@ -35,6 +35,7 @@ _STOP_LISTS = {
     "da": "danish", "de": "german", "es": "spanish", "fi": "finnish", "fr": "french", "hu": "hungarian",
     "it": "italian", "nl": "dutch", "no": "norwegian", "pt": "portuguese", "ru": "russian", "sv": "swedish",
 }  # fmt: skip
+JOINING_NOUNS = frozenset({"af", "da", "de", "et", "fi", "hu", "is", "lb", "nb", "nl", "nn", "no", "sv"})
 _ENGLISH_STOP_WORDS = """
     a about after also am an and any anyone are as at be because been before being but by can could did do does doing
     during each for from had has have having he hello her here hi him his how i i'd i'll i'm i've if im in into is it

@@ -26,7 +26,7 @@ _NUMERIC = regex.compile(r"\d++(?:[-./]\d++)++")
 _CODE_PAIR = regex.compile(r"(?<![^\W_])\p{L}++[-_]\d++(?![^\W_]|[-_.]\d)")
 _BETWEEN_DIGITS = regex.compile(r"(?<=\d)[-_./\\:@]+(?=\d)")
 _SEPARATOR = regex.compile(rf"[-_/\\:@']|{_DOT}")
-_MOST_SEGMENTS = 12
+_MOST_SEGMENTS, _MOST_DOTS = 12, 5
 _MOST_PARTS = 8
 
 
@@ -61,11 +61,14 @@ def names(token: str) -> list[str]:
 
 
 def ends(token: str) -> Iterator[str]:
-    """The prefixes and suffixes of a path or dotted name, since people search for those."""
+    """The prefixes and suffixes of a path or dotted name, and the middles of a name, since people search for those."""
     breaks = list(_SEGMENT_BREAK.finditer(token))
     if len(breaks) < _MOST_SEGMENTS:
         for found in breaks:
             yield from (token[: found.start()], token[found.end() :])
+    if 2 < len(breaks) <= _MOST_DOTS and "/" not in token:
+        for at, first in enumerate(breaks):
+            yield from (token[first.end() : last.start()] for last in breaks[at + 2 :])
 
 
 def bigrams(run: str) -> list[str]:

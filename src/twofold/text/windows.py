@@ -7,19 +7,23 @@ import regex
 
 from twofold.text.analysis import Analyser
 
+_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}"
+UNSPACED = regex.compile(f"[{_SCRIPTS}]")
 # Unspaced text is taken a few characters at a time.
-_WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{1,2}|[^\s\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]+")
+_WORD = regex.compile(rf"([{_SCRIPTS}]{{1,2}})|[^\s{_SCRIPTS}]+")
 _ENDS_SENTENCE = tuple(".!?。！？")
 # A window opens at a sentence or a line, or after this share of its length without one.
 _LONGEST_STRIDE = 0.5
 
 
 def matches(text: str, weights: Mapping[str, float], analyser: Analyser) -> list[tuple[int, int, set[str]]]:
-    """Each word's span, and the query's terms in it."""
-    return [
-        (*word.span(), {term for token in analyser.tokens(word[0]) for term in token.terms if term in weights})
-        for word in _WORD.finditer(text)
-    ]
+    """Each word's span, and the query's terms in it. Unspaced text also has the bigram that starts at its end."""
+
+    def terms(word: regex.Match[str]) -> set[str]:
+        said = word[0] + (following[0] if word[1] and (following := UNSPACED.match(text, word.end())) else "")
+        return {term for term in analyser.term_set(said) if term in weights}
+
+    return [(*word.span(), terms(word)) for word in _WORD.finditer(text)]
 
 
 def best_window(text: str, weights: Mapping[str, float], analyser: Analyser, length: int) -> tuple[int, int]:

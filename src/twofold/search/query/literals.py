@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from twofold.records import Terms
 from twofold.search.copies import families, read_copies
 from twofold.search.inputs import Search
+from twofold.search.query import members
 from twofold.search.query.parse import Query
 from twofold.stores.protocol import Found, PhraseQuery
 from twofold.text.analysis import IN_HEADING, IN_TITLE, spaced
@@ -15,6 +16,8 @@ from twofold.text.literals import Literal, Shape, shape_of
 COMMON_PAGES = 10
 # A literal that is rare but for its page's copies is looked up in this many copies of each.
 _MOST_COPIES = 30
+# A query with more literals is a paste.
+_MOST_TYPED = 3
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,14 @@ def look_up(search: Search, query: Query) -> list[LiteralMatch]:
         one.literal for one in matches if one.count_pages(one.anywhere) < enough_pages <= _count_pages(one.anywhere)
     ]
     deeper = {one.literal: one for one in _matches(search, crowded, enough_pages * _MOST_COPIES)}
-    return [_most_specific(search, deeper.get(one.literal, one)) for one in matches]
+    matches = [_most_specific(search, deeper.get(one.literal, one)) for one in matches]
+    return [_with_members(search, one) for one in matches] if len(matches) <= _MOST_TYPED else matches
+
+
+def _with_members(search: Search, match: LiteralMatch) -> LiteralMatch:
+    """A method under its class counts as a heading with the qualified name."""
+    found = [] if match.in_title or match.in_heading else members.defining(search, match.literal)
+    return replace(match, in_heading=found, anywhere=found + match.anywhere) if found else match
 
 
 def _matches(search: Search, literals: Sequence[Literal], pages: int) -> list[LiteralMatch]:

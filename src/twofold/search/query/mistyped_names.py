@@ -1,7 +1,9 @@
 """Finds the name that a mistyped or half-typed one stands for, such as `retryPolicy` for `retryPolcy`."""
 
 from twofold.search.inputs import Search
+from twofold.search.query import members
 from twofold.search.query.parse import Query
+from twofold.search.query.widening import held_forms
 from twofold.stores.protocol import PhraseQuery
 from twofold.text import tokens
 from twofold.text.literals import Literal, Shape, is_quoting, shape_of
@@ -19,8 +21,8 @@ def meant(search: Search, query: Query) -> dict[str, str]:
     if len(query.literals) > _MOST_LITERALS or len(query.words) > _MOST_WORDS or is_quoting(query.text):
         return {}
     names = [one for one in query.literals if _may_change(one) and one.text not in query.has_synonym]
-    held = search.reader.matches([PhraseQuery(("forms",), one.terms) for one in names], 1) if names else []
-    unknown = [one.text for one, chunks in zip(names, held, strict=True) if not chunks]
+    held = held_forms(search, [one.terms[0] for one in names])
+    unknown = [one.text for one in names if one.terms[0] not in held and not members.defining(search, one)]
     return {name: other for name in unknown if (other := _neighbour(search, name, query.text.endswith(name)))}
 
 

@@ -29,7 +29,7 @@ Phrase = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Word:
-    """One token of the query, and the weight of each of its terms. `alternatives` are synonyms and its joined form."""
+    """One token of the query, and the weight of each of its terms. `alternatives` are other ways to say or write it."""
 
     text: str
     pieces: tuple[str, ...]
@@ -37,6 +37,7 @@ class Word:
     alternatives: tuple[Phrase, ...]
     corrections: tuple[str, ...] = ()
     variants: tuple[Phrase, ...] = ()  # Its pieces as other languages stem them.
+    synonyms: tuple[Phrase, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -144,13 +145,13 @@ def _words(tokens: list[Token], synonyms: dict[Phrase, list[Phrase]]) -> list[Wo
     for token in {token.terms: token for token in tokens}.values():
         alike = [other for phrase, others in synonyms.items() if set(phrase) & set(token.pieces) for other in others]
         weighted = [(other, _SYNONYM_WEIGHT / len(other) ** 0.5) for other in alike]
-        weighted += [(token.parts, _PART_WEIGHT), (token.wholes, _WHOLE_WEIGHT)]
+        weighted += [(token.parts, _PART_WEIGHT), (token.respelt, _PART_WEIGHT), (token.wholes, _WHOLE_WEIGHT)]
         emphasis = repeats[token.terms] ** 0.5
         terms = {
             term: weight * emphasis for some, weight in (*weighted, (token.pieces, 1.0)) for term in some[:_MOST_WORDS]
         }
-        alternatives = tuple(filter(None, (*alike, token.wholes[:1])))
-        words.append(Word(token.text, token.pieces[:_MOST_WORDS], terms, alternatives))
+        alternatives = tuple(filter(None, (*alike, token.wholes[:1], token.respelt)))
+        words.append(Word(token.text, token.pieces[:_MOST_WORDS], terms, alternatives, synonyms=tuple(alike)))
     return words
 
 

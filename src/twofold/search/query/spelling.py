@@ -12,9 +12,10 @@ from typing import NamedTuple
 import regex
 
 from twofold.search.inputs import Search
-from twofold.search.query import mistyped_names
+from twofold.search.query import compounds, mistyped_names
 from twofold.search.query.multilingual import in_each_language
 from twofold.search.query.parse import Query, Word, read_query, scaled_idf
+from twofold.search.query.widening import held_forms
 from twofold.stores.protocol import PhraseQuery
 from twofold.text.analysis import IN_TITLE, analyser_for
 from twofold.text.folding import fold, normalise
@@ -34,27 +35,39 @@ class _Guess(NamedTuple):
     forms: list[str]  # Likeliest first.
     is_clear: bool
     is_whole: bool = False  # Pages hold the word as it was typed.
+    is_part: bool = False  # The forms are compounds that hold the word.
 
 
 def correct(search: Search, query: Query) -> Query:
     if search.settings.typos == "off":
         return query
-    guesses = _guesses(search, query)
-    meant = mistyped_names.meant(search, query) | {
-        typed: one.forms[0] for typed, one in guesses.items() if one.is_clear
-    }
+    guesses, pairs = _guesses(search, query), compounds.joined(search, query)
+    for (first, second), form in pairs.items():
+        # Elsewhere in a query, the "in" of "log in" may lead the next words.
+        is_last = query.text.rstrip("?!.").endswith(f"{first} {second}")
+        if is_last and compounds.is_titled_as_one(search, (first, second), form):
+            guesses = {typed: one for typed, one in guesses.items() if typed not in (first, second)}
+            halves = [half for half in (first, second) if not search.analyser.is_stop_word(half)]
+            guesses[f"{first} {second}"] = _Guess([form, *halves], True)
+    meant = mistyped_names.meant(search, query)
+    meant |= {typed: one.forms[0] for typed, one in guesses.items() if one.is_clear}
     if meant:
         query = _read_again(search, query.text, meant)
     by_text = {meant.get(typed, typed): one for typed, one in guesses.items()}
     words = [_with_guess(search, word, by_text[word.text]) if word.text in by_text else word for word in query.words]
-    named = {typed: one.forms[0] for typed, one in guesses.items() if not one.is_whole}
+    for pair, form in pairs.items():
+        words = [
+            _with_guess(search, word, _Guess([form], False, is_part=True)) if word.text in pair else word
+            for word in words
+        ]
+    named = {typed: one.forms[0] for typed, one in guesses.items() if not one.is_whole and not one.is_part}
     return replace(query, words=words, corrections=named | meant)
 
 
 def _guesses(search: Search, query: Query) -> dict[str, _Guess]:
     quoted = {term for literal in query.literals for term in search.analyser.phrase(literal.text)}
     plain = [word for word in query.words if _is_plain(word) and word.pieces[0] not in quoted]
-    suspects = [word for word in plain if allowed_edits(word.text)]
+    suspects = [word for word in plain if allowed_edits(word.text) or _singular(search, word)]
     if search.settings.typos == "always":
         return {word.text: _Guess(near, False) for word in suspects if (near := _nearest(search, word))}
     last = next((word for word in plain if may_complete(word.text) and _is_last(search, query, word)), None)
@@ -62,12 +75,25 @@ def _guesses(search: Search, query: Query) -> dict[str, _Guess]:
     phrases = list(dict.fromkeys(phrases))
     known = {one.terms[0] for one in _held(search, phrases)}
     unknown = [word for word in suspects if known.isdisjoint(word.terms)]
-    guesses = {}
-    if last and (completed := _completed(search, query, last, not known.isdisjoint(last.terms))):
+    guesses = {
+        word.text: _Guess(forms, False, is_whole=word not in unknown, is_part=True)
+        for word in (suspects if len(query.words) == 1 else unknown[:_MOST_CORRECTED])
+        if (forms := compounds.containing(search, word))
+    }
+    if (
+        last
+        and last.text not in guesses
+        and (completed := _completed(search, query, last, not known.isdisjoint(last.terms)))
+    ):
         guesses[last.text] = completed
+    is_short = len(query.words) <= _FEW_WORDS
     for word in unknown[:_MOST_CORRECTED]:
-        if word.text not in guesses and (near := _nearest(search, word)):
-            is_slip = len(query.words) <= _FEW_WORDS and is_plain_slip(fold(word.text), near[0])
+        if word.text in guesses:
+            continue
+        if is_short and (halves := compounds.split(search, word)):
+            guesses[word.text] = _Guess(halves, True)
+        elif near := _nearest(search, word):
+            is_slip = is_short and is_plain_slip(fold(word.text), near[0])
             guesses[word.text] = _Guess(near, is_slip or len(query.words) == 1)
     # A word that stays unknown, or a proper name, suggests that the query is about something else.
     is_foreign = any(word.text not in guesses for word in unknown)
@@ -80,8 +106,13 @@ def _guesses(search: Search, query: Query) -> dict[str, _Guess]:
 
 
 def _is_plain(word: Word) -> bool:
-    """Whether it is one term in each language: no identifier, and without a synonym."""
-    return len(word.terms) == 1 + len(word.variants)
+    return len(word.pieces) == 1 and not word.synonyms
+
+
+def _singular(search: Search, word: Word) -> str:
+    """Stemmers leave the s on a short acronym, as in "vms"."""
+    is_acronym = may_complete(word.text) and word.text.endswith("s") and word.pieces[0] == word.text.lower()
+    return word.pieces[0][:-1] if is_acronym and not search.analyser.is_stop_word(word.text[:-1]) else ""
 
 
 def _is_last(search: Search, query: Query, word: Word) -> bool:
@@ -95,7 +126,9 @@ def _held(search: Search, phrases: Sequence[PhraseQuery]) -> list[PhraseQuery]:
 
 
 def _nearest(search: Search, word: Word) -> list[str]:
-    typed = fold(word.text)
+    typed, singular = fold(word.text), _singular(search, word)
+    if singular and held_forms(search, [singular]):
+        return [singular]
     for edits in range(1, allowed_edits(word.text) + 1):
         similar = (form for form in search.reader.similar_forms(typed, edits) if starts_alike(typed, form))
         if near := [form for form in similar if form != typed and not search.analyser.is_stop_word(form)]:
@@ -120,7 +153,7 @@ def _completed(search: Search, query: Query, word: Word, is_known: bool) -> _Gue
     if not is_known:
         return _Guess(forms, len(typed) >= _CLEAR_START or len(query.words) == 1)
     # `troubl` is known only as the stem of "trouble". It is half typed if its completion is the commoner word.
-    if not is_titled and not _held(search, [PhraseQuery(("forms",), (typed,))]):
+    if not is_titled and not held_forms(search, [typed]):
         own, completed = search.reader.frequencies([word.pieces[0], analyser.phrase(forms[0])[0]])[1]
         if completed > own:
             return _Guess([*forms, typed], True)
@@ -130,7 +163,7 @@ def _completed(search: Search, query: Query, word: Word, is_known: bool) -> _Gue
 def _in_context(search: Search, query: Query, typed: str, guesses: Mapping[str, _Guess]) -> _Guess:
     """Prefer the form that pages write beside its neighbour in the query: `boiler mode` may be "boiler models"."""
     guess, phrase = guesses[typed], search.analyser.phrase
-    if guess.is_clear and len(guess.forms) == 1:
+    if guess.is_part or (guess.is_clear and len(guess.forms) == 1):
         return guess
     said = [token.text for token in search.analyser.tokens(query.text)]
     at = said.index(typed)
@@ -168,6 +201,8 @@ def _read_again(search: Search, text: str, meant: Mapping[str, str]) -> Query:
 
 def _with_guess(search: Search, word: Word, guess: _Guess) -> Word:
     terms = list({term: None for form in guess.forms for one in search.analysers for term in one.phrase(form)})
+    if guess.is_part:
+        word = replace(word, alternatives=(*word.alternatives, *((term,) for term in terms)))
     if not guess.is_whole:
         return replace(word, terms=dict.fromkeys(terms, _CORRECTION_WEIGHT) | word.terms, corrections=tuple(terms))
     # A rare completion must not outscore the word itself.

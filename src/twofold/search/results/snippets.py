@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from twofold.records import Hit, Snippet
 from twofold.search.query.parse import Query
 from twofold.text.analysis import Analyser
+from twofold.text.folding import normalise
 from twofold.text.plain import PAGE_BREAK, TRAILING_ANCHOR, plain, plain_line
-from twofold.text.windows import matches
+from twofold.text.windows import UNSPACED, matches
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -51,7 +52,7 @@ def with_snippet(query: Query, hit: Hit, analyser: Analyser) -> Hit:
     start, end = _window(body, matches(body, weights, analyser), weights, in_headings)
     before = "… " if start and body[start - 1] != "\n" else ""
     text = before + body[start:end] + (" …" if body[end:] and body[end] != "\n" else "")
-    return replace(hit, snippet=Snippet(text, list(_highlights(text, weights, analyser))))
+    return replace(hit, snippet=Snippet(text, _merged(_highlights(text, weights, analyser))))
 
 
 def _cited(hit: Hit) -> list[_Section]:
@@ -172,16 +173,31 @@ def _terms(words: Sequence[Word]) -> set[str]:
     return {term for _, _, terms in words for term in terms}
 
 
+def _merged(spans: Iterator[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The bigrams of a Chinese or Japanese word overlap."""
+    merged: list[tuple[int, int]] = []
+    for start, end in spans:
+        if merged and start <= merged[-1][1]:
+            start, end = merged[-1][0], max(merged.pop()[1], end)
+        merged.append((start, end))
+    return merged
+
+
 def _highlights(text: str, weights: Weights, analyser: Analyser) -> Iterator[tuple[int, int]]:
     """Of a name like `onnx/model.onnx`, only the pieces that match."""
     for start, end, terms in matches(text, weights, analyser):
         if not terms:
             continue
         word = text[start:end]
+        if UNSPACED.match(word):
+            spans = ((at, at + size) for at in range(start, end) for size in (1, 2) if at + size <= len(text))
+            yield from (span for span in spans if normalise(text[slice(*span)]) in terms)
+            continue
         pieces = list(re.finditer(r"[^\W_]+", word))
         found = [bool(_terms(matches(piece[0], weights, analyser))) for piece in pieces]
         if all(found) or not any(found):
-            yield end - len(word.lstrip(_AROUND_A_WORD)), start + len(word.rstrip(_AROUND_A_WORD))
+            around = "".join(set(_AROUND_A_WORD).difference(*terms))  # An operator is made of punctuation.
+            yield end - len(word.lstrip(around)), start + len(word.rstrip(around))
             continue
         for is_found, group in groupby(zip(found, pieces, strict=True), lambda pair: pair[0]):
             if is_found:
