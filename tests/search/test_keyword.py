@@ -93,7 +93,7 @@ def test_a_pasted_log_finds_the_code_at_its_end(kb, find):
 
 def test_one_word_of_a_synonym_is_no_evidence_and_a_code_with_a_synonym_stays_exact(kb, find):
     kb.add(Page("code", "Fault LB-204 needs a restart."))
-    kb.configure(synonyms=["pto = calendar leave days", "LB-204 = stale queue"])
+    kb.configure(synonyms=["pto = calendar leave days", "LB-204 = stale jobs"])
     assert kb.search("pto", mode="keyword").low_confidence
     assert find("LB-204") == ["code", "crash"]
 
@@ -101,3 +101,10 @@ def test_one_word_of_a_synonym_is_no_evidence_and_a_code_with_a_synonym_stays_ex
 def test_a_long_word_with_a_typo_is_still_confident_and_a_stop_word_is_not(kb, find):
     assert not kb.search("claendar").low_confidence
     assert kb.search("the").low_confidence
+
+
+def test_a_synonym_of_several_words_matches_as_a_phrase(kb, find):
+    kb.add([Page("apart", "# Home\n\nWork at home is far from work."), Page("together", "Staff may work from home.")])
+    kb.add(Page("itself", "# WFH\n\nAsk your manager."))
+    kb.configure(synonyms=["wfh = work from home"])
+    assert set(find("wfh")) == {"itself", "together"}

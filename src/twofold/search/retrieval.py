@@ -11,7 +11,7 @@ from twofold.errors import SearchFailed
 from twofold.records import Vector
 from twofold.search import calibration, names
 from twofold.search.inputs import Search
-from twofold.search.query import literals
+from twofold.search.query import literals, synonyms
 from twofold.search.query.embedding import QueryEmbedding
 from twofold.search.query.parse import Query, prune, scaled_idf
 from twofold.search.query.spelling import correct
@@ -105,7 +105,9 @@ def again(search: Search, ranking: Ranking, reader: IndexReader, pool: int) -> R
     """Run the legs that found something once more, with another reader or pool. Raises if one fails."""
     keyword = keyword_query(ranking.query, search.settings, ranking.pin_keys) if ranking.bm25_found else None
     vector = ranking.vector if ranking.knn_found else None
-    bm25, knn = reader.retrieve(keyword, vector, pool, search.settings.leg_timeout_ms / 1000 or None)
+    bm25, knn = synonyms.retrieve(
+        reader, ranking.query, keyword, vector, pool, search.settings.leg_timeout_ms / 1000 or None
+    )
     if error := bm25.error or knn.error:
         raise error
     return replace(ranking, bm25=bm25 if keyword else ranking.bm25, knn=ranking.knn if vector is None else knn)
@@ -130,7 +132,9 @@ def _retrieve(search: Search, ranking: Ranking, vector: Vector | None) -> tuple[
     """The keyword leg if it is still due, and the vector leg if there is a vector."""
     settings = search.settings
     keyword = keyword_query(ranking.query, settings, ranking.pin_keys) if _is_keyword_leg_due(search, ranking) else None
-    bm25, knn = search.reader.retrieve(keyword, vector, pool_size(search), settings.leg_timeout_ms / 1000 or None)
+    bm25, knn = synonyms.retrieve(
+        search.reader, ranking.query, keyword, vector, pool_size(search), settings.leg_timeout_ms / 1000 or None
+    )
     return bm25 if keyword else None, None if vector is None else knn
 
 

@@ -175,7 +175,7 @@ class Analyser:
         if others != pieces or not name.isascii():
             forms += map(fold, others)
             # A stemmer knows an ending such as -ções only with its accents.
-            other_terms = tuple(fold(self._term(one.lower())) or fold(one) for one in others)
+            other_terms = tuple(fold(self._term(one.casefold())) or fold(one) for one in others)
         unique = tuple(dict.fromkeys(form[:_LONGEST_TERM] for form in forms))
         return Token(text, in_order, joined, split, unique, other_terms if other_terms != in_order else ())
 

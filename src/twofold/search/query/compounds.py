@@ -49,7 +49,8 @@ def containing(search: Search, word: Word) -> list[str]:
     typed, reader = fold(word.text), search.reader
     if len(typed) < _SHORTEST_PART or not any(one.joins_nouns for one in search.analysers):
         return []
-    parts = [part for part in dict.fromkeys([typed, word.pieces[0]]) if len(part) >= _SHORTEST_PART]
+    # The compound may have a shorter ending than the word.
+    parts = [typed[:end] for end in range(len(typed), max(len(word.pieces[0]), len(typed) - 2, _SHORTEST_PART) - 1, -1)]
     ending = [form[:0:-1] for part in parts for form in reader.completions(backwards(part))]
     found = dict.fromkeys([*ending, *reader.completions(typed)])
     return [form for form in found if len(form) - len(typed) >= _SHORTEST_PART - 1][:_MOST_COMPOUNDS]

@@ -68,4 +68,9 @@ def _with_stems(word: Word, others: Sequence[Word], counts: Mapping[str, int], c
         for stem in stems if len(stems) > 1 else ():
             terms[stem] *= scaled_idf(together, chunks) / scaled_idf(counts.get(stem, 0), chunks)
     alternatives = dict.fromkeys([*(phrase for one in (word, *others) for phrase in one.alternatives), *variants[1:]])
+    word = replace(
+        word,
+        synonyms=tuple({phrase: None for one in (word, *others) for phrase in one.synonyms}),
+        phrase_terms=word.phrase_terms.union(*(one.phrase_terms for one in others)),
+    )
     return replace(word, terms=terms, alternatives=tuple(alternatives), variants=tuple(variants[1:]))

@@ -38,6 +38,7 @@ class Word:
     corrections: tuple[str, ...] = ()
     variants: tuple[Phrase, ...] = ()  # Its pieces as other languages stem them.
     synonyms: tuple[Phrase, ...] = ()
+    phrase_terms: frozenset[str] = frozenset()  # Those that it has only from a synonym of several words.
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,9 @@ def _words(tokens: list[Token], synonyms: dict[Phrase, list[Phrase]]) -> list[Wo
             term: weight * emphasis for some, weight in (*weighted, (token.pieces, 1.0)) for term in some[:_MOST_WORDS]
         }
         alternatives = tuple(filter(None, (*alike, token.wholes[:1], token.respelt)))
-        words.append(Word(token.text, token.pieces[:_MOST_WORDS], terms, alternatives, synonyms=tuple(alike)))
+        phrase_terms = frozenset(terms).difference(token.terms, *(other for other in alike if len(other) == 1))
+        word = Word(token.text, token.pieces[:_MOST_WORDS], terms, alternatives)
+        words.append(replace(word, synonyms=tuple(alike), phrase_terms=phrase_terms) if alike else word)
     return words
 
 

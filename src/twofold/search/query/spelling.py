@@ -24,8 +24,8 @@ from twofold.text.spelling import allowed_edits, is_plain_slip, may_complete, st
 _MOST_CORRECTED = 6
 _CORRECTION_WEIGHT, _COMPLETION_WEIGHT = 0.5, 0.3
 _NEIGHBOURS, _COMPLETIONS = 3, 4
-# In a longer query, the other words say enough, and a word that no page holds is more often a real one.
-_FEW_WORDS = 4
+# In a longer query, the other words say enough, and a short word that no page holds is more often a real one.
+_FEW_WORDS, _LONG_WORD = 4, 7
 # With fewer letters, the end of a sentence is more likely a whole word.
 _CLEAR_START = 4
 _ANYWHERE = ("text", "title", "section")
@@ -93,7 +93,7 @@ def _guesses(search: Search, query: Query) -> dict[str, _Guess]:
         if is_short and (halves := compounds.split(search, word)):
             guesses[word.text] = _Guess(halves, True)
         elif near := _nearest(search, word):
-            is_slip = is_short and is_plain_slip(fold(word.text), near[0])
+            is_slip = (is_short or len(word.text) >= _LONG_WORD) and is_plain_slip(fold(word.text), near[0])
             guesses[word.text] = _Guess(near, is_slip or len(query.words) == 1)
     # A word that stays unknown, or a proper name, suggests that the query is about something else.
     is_foreign = any(word.text not in guesses for word in unknown)

@@ -25,7 +25,8 @@ def widen(search: Search, query: Query) -> Query:
     literals = [
         Literal(" ".join(one.text for one in words), Shape.INCIDENTAL, (form,)) for form, words in added.items()
     ]
-    words = [*query.words, *(word for some in added.values() for word in some)]
+    telling = [word for word in query.words if not added or not search.analyser.is_stop_word(word.text)]
+    words = [*telling, *(word for some in added.values() for word in some)]
     words = list({word.text: word for word in words}.values())
     return replace(query, words=words, literals=[*query.literals, *literals])
 
