@@ -1,0 +1,81 @@
+"""The questions that confidence is fitted and judged on: with an answer, on topic without one, and off topic.
+
+Each folder of DATA/sites has `docs/`, and `questions.jsonl` with a `text`, a `kind` and the `pages` that answer it.
+"""
+
+import json
+import random
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+from quality import SETS
+
+import twofold
+from twofold.evaluate.datasets import read_corpus, read_questions
+
+LANGUAGE_SETS = ("xquad-de", "xquad-zh")
+KINDS = ANSWERED, UNANSWERED, OFF_TOPIC = "answered", "unanswered", "offtopic"
+SMALL = 10
+QUESTIONS = Path(__file__).parent / "questions"
+_MOST_OWN, _MOST_OFF_TOPIC = 200, 100
+
+
+class Asked(NamedTuple):
+    kind: str
+    text: str
+    pages: frozenset[str] = frozenset()
+
+
+class Base(NamedTuple):
+    """`source` is the site or set. A small knowledge base has ten of its pages."""
+
+    source: str
+    kb: twofold.KnowledgeBase
+    questions: list[Asked]
+    is_small: bool = False
+
+
+def labelled(path):
+    rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+    return [
+        Asked(ANSWERED if one["pages"] else one["kind"], one["text"], frozenset(f"docs/{p}" for p in one["pages"]))
+        for one in rows
+    ]
+
+
+def bases(data, store, sets=(*SETS, *LANGUAGE_SETS)):
+    for site in sorted((data / "sites").iterdir()):
+        kb = twofold.open(store, site.name)
+        kb.index(site / "docs")
+        whole = Base(site.name, kb, labelled(site / "questions.jsonl"))
+        yield whole
+        yield from _small(store, whole, [one for one in whole.questions if not one.pages])
+    for name, centre in tomllib.loads((QUESTIONS / "help_centres.toml").read_text(encoding="utf-8")).items():
+        kb = twofold.open(store, f"small-{name}")
+        kb.add(twofold.Page(title, f"# {title}\n\n{text}") for title, text in centre["pages"].items())
+        yield Base(name, kb, [Asked(kind, text) for kind in KINDS for text in centre[kind]], is_small=True)
+    trivia = [Asked(OFF_TOPIC, one.text) for one in read_questions(data / "xquad-en")]
+    for name in sets:
+        kb = twofold.open(store, f"eval-{name}")
+        kb.add(read_corpus(data / name))
+        own = [Asked(ANSWERED, one.text, frozenset(one.grades)) for one in read_questions(data / name)]
+        # No two sets share an off-topic question, so that a fit has seen none of those that judge it.
+        foreign = _some(trivia[SETS.index(name) :: len(SETS)], _MOST_OFF_TOPIC) if name in SETS else []
+        yield Base(name, kb, _some(own, _MOST_OWN) + foreign)
+        yield from _small(store, Base(name, kb, own), foreign)
+
+
+def _small(store, whole, without_answer):
+    for seed in range(2):
+        chosen = set(_some(sorted({page for one in whole.questions for page in one.pages}), SMALL, seed))
+        kb = twofold.open(store, f"small-{whole.source}-{seed}")
+        kb.add(filter(None, map(whole.kb.page, sorted(chosen))))
+        own = [one for one in whole.questions if one.pages & chosen]
+        # XQuAD's questions on other paragraphs are off topic here, but for the few on the same subjects.
+        others = without_answer or [Asked(OFF_TOPIC, one.text) for one in whole.questions if one not in own]
+        yield Base(whole.source, kb, _some(own, 30, seed) + _some(others, 30, seed), is_small=True)
+
+
+def _some(items, most, seed=0):
+    return random.Random(seed).sample(items, min(most, len(items)))
