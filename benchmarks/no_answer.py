@@ -28,19 +28,18 @@ class Asked(NamedTuple):
 
 
 class Base(NamedTuple):
-    """`source` is the site or set. A small knowledge base has ten of its pages."""
+    """`source` is the site or set, and `group` the kind of knowledge base that was made of it."""
 
     source: str
+    group: str
     kb: twofold.KnowledgeBase
     questions: list[Asked]
-    is_small: bool = False
 
 
 def labelled(path):
-    rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
     return [
         Asked(ANSWERED if one["pages"] else one["kind"], one["text"], frozenset(f"docs/{p}" for p in one["pages"]))
-        for one in rows
+        for one in _rows(path)
     ]
 
 
@@ -48,13 +47,17 @@ def bases(data, store, sets=(*SETS, *LANGUAGE_SETS)):
     for site in sorted((data / "sites").iterdir()):
         kb = twofold.open(store, site.name)
         kb.index(site / "docs")
-        whole = Base(site.name, kb, labelled(site / "questions.jsonl"))
+        whole = Base(site.name, "sites", kb, labelled(site / "questions.jsonl"))
         yield whole
+        unfitted = [
+            Asked(one["kind"], one["text"]) for one in _rows(QUESTIONS / "no_answer.jsonl") if one["site"] == site.name
+        ]
+        yield Base(site.name, "sites, not fitted", kb, unfitted)
         yield from _small(store, whole, [one for one in whole.questions if not one.pages])
     for name, centre in tomllib.loads((QUESTIONS / "help_centres.toml").read_text(encoding="utf-8")).items():
         kb = twofold.open(store, f"small-{name}")
         kb.add(twofold.Page(title, f"# {title}\n\n{text}") for title, text in centre["pages"].items())
-        yield Base(name, kb, [Asked(kind, text) for kind in KINDS for text in centre[kind]], is_small=True)
+        yield Base(name, "help centres", kb, [Asked(kind, text) for kind in KINDS for text in centre[kind]])
     trivia = [Asked(OFF_TOPIC, one.text) for one in read_questions(data / "xquad-en")]
     for name in sets:
         kb = twofold.open(store, f"eval-{name}")
@@ -62,8 +65,9 @@ def bases(data, store, sets=(*SETS, *LANGUAGE_SETS)):
         own = [Asked(ANSWERED, one.text, frozenset(one.grades)) for one in read_questions(data / name)]
         # No two sets share an off-topic question, so that a fit has seen none of those that judge it.
         foreign = _some(trivia[SETS.index(name) :: len(SETS)], _MOST_OFF_TOPIC) if name in SETS else []
-        yield Base(name, kb, _some(own, _MOST_OWN) + foreign)
-        yield from _small(store, Base(name, kb, own), foreign)
+        group = "sets" if name in SETS else "languages"
+        yield Base(name, group, kb, _some(own, _MOST_OWN) + foreign)
+        yield from _small(store, Base(name, group, kb, own), foreign)
 
 
 def _small(store, whole, without_answer):
@@ -72,9 +76,18 @@ def _small(store, whole, without_answer):
         kb = twofold.open(store, f"small-{whole.source}-{seed}")
         kb.add(filter(None, map(whole.kb.page, sorted(chosen))))
         own = [one for one in whole.questions if one.pages & chosen]
-        # XQuAD's questions on other paragraphs are off topic here, but for the few on the same subjects.
-        others = without_answer or [Asked(OFF_TOPIC, one.text) for one in whole.questions if one not in own]
-        yield Base(whole.source, kb, _some(own, 30, seed) + _some(others, 30, seed), is_small=True)
+        others = without_answer or _on_other_articles(whole.questions, chosen)
+        yield Base(whole.source, f"{whole.group}, 10 pages", kb, _some(own, 30, seed) + _some(others, 30, seed))
+
+
+def _on_other_articles(questions, pages):
+    """XQuAD's page a3p1 is a paragraph of the article a3."""
+    articles = {page.partition("p")[0] for page in pages}
+    return [Asked(OFF_TOPIC, one.text) for one in questions if min(one.pages).partition("p")[0] not in articles]
+
+
+def _rows(path):
+    return map(json.loads, path.read_text(encoding="utf-8").splitlines())
 
 
 def _some(items, most, seed=0):

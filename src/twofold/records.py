@@ -164,6 +164,18 @@ class Stage:
     at_ms: float = 0.0
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """Why `low_confidence` is set or not. `rule` says what settled that, if anything did.
+
+    Otherwise it is set when the `contributions`, in log odds, add up to less than 0.
+    """
+
+    rule: str = ""
+    features: dict[str, float] = field(default_factory=dict)
+    contributions: dict[str, float] = field(default_factory=dict)
+
+
 class _Report:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)  # type: ignore[call-overload, no-any-return]
@@ -183,6 +195,7 @@ class Response(_Report):
     stages: list[Stage]
     ms: float
     rankings: dict[str, list[Ranked]] | None = None
+    evidence: Evidence | None = None
 
 
 @dataclass(frozen=True)

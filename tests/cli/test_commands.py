@@ -67,6 +67,7 @@ def test_search_in_goes_from_nothing_to_a_hit(run):
     for shown in ("1. Seats › Fix", "docs/seats.md#fix", "keyword + vector, exact", "cached seat count", "cosine"):
         assert shown in ran.out
     assert f"literal 1.000  adds {Settings().literal_bonus:.3f}" in ran.out
+    assert "A page holds the query's code." in ran.out and "unknown_names" in ran.out
     assert run("search", "seat", "--in", "docs").err == ""
 
 

@@ -67,9 +67,9 @@ def test_a_small_budget_keeps_the_matching_part_of_a_chunk(kb):
 
 
 def test_an_unknown_code_is_named_though_confidence_is_high(guide):
-    context = guide.context("the tray light blinks twice and a roller has worn smooth with PR-3308")
+    context = guide.context("the tray light blinks twice and a roller has worn smooth with SN-3308")
     assert not context.low_confidence
-    assert context.text.startswith('No page mentions "PR-3308". ')
+    assert context.text.startswith('No page mentions "SN-3308". ')
     assert "Swap the roller" in context.text
 
 

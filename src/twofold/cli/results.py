@@ -6,7 +6,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from twofold.cli.terminal import console, counted, say, styled
-from twofold.records import Hit, Ranked, Response, Snippet
+from twofold.records import Evidence, Hit, Ranked, Response, Snippet
 
 _LEGS = {"bm25": "keyword", "knn": "vector"}
 _INDENT = 4
@@ -38,6 +38,8 @@ def show(response: Response, first_rank: int) -> None:
             if hit.id in ranked:
                 _show_reasons(ranked[hit.id])
     say()
+    if response.evidence:
+        _show_evidence(response.evidence, response.confidence)
     for stage in response.stages if explain else ():
         say((f"{stage.name:12}{stage.status:8}{stage.hits:5} {stage.ms:8.1f} ms  {stage.detail}", "dim"))
     more = " More with --page." if response.has_more else ""
@@ -60,12 +62,18 @@ def _show_hit(rank: int, hit: Hit) -> None:
     console().print(Padding.indent(passage, _INDENT), width=min(console().width, 110))
 
 
-def _show_reasons(ranked: Ranked) -> None:
+def _show_reasons(reasons: Ranked | Evidence) -> None:
     """A line for each feature: its value, and what it adds to the score. The largest comes first."""
-    for name, added in sorted(ranked.contributions.items(), key=lambda one: -one[1]):
-        value = f"{ranked.features[name]:.3f}" if name in ranked.features else ""
-        say(" " * _INDENT, (f"{name:>13} {value:5}  adds {added:.3f}", "dim"))
-    _show_numbers({name: value for name, value in ranked.features.items() if name not in ranked.contributions})
+    for name, added in sorted(reasons.contributions.items(), key=lambda one: -one[1]):
+        value = f"{reasons.features[name]:.3f}" if name in reasons.features else ""
+        say(" " * _INDENT, (f"{name:>13} {value:5}  adds {added:z.3f}", "dim"))
+    _show_numbers({name: value for name, value in reasons.features.items() if name not in reasons.contributions})
+
+
+def _show_evidence(evidence: Evidence, confidence: float) -> None:
+    say((f"Confidence {confidence:.2f}. ", "bold"), evidence.rule or "It is low when these add up to less than 0:")
+    _show_reasons(evidence)
+    say()
 
 
 def _show_numbers(numbers: Mapping[str, float | None]) -> None:

@@ -25,6 +25,7 @@ class Calibration(NamedTuple):
     """`baseline` is the best cosine that a typical unrelated question gets."""
 
     baseline: float | None = None
+    chunks: int = 0
     names: Sequence[str] = ()
 
 
@@ -35,7 +36,8 @@ def stored(store: Store, generation: Generation) -> Calibration:
         return Calibration()
     if "names" not in record and generation.id not in _unrecorded_names:
         _unrecorded_names[generation.id] = _find_names(store, generation)
-    return Calibration(record["baseline"], record["names"] if "names" in record else _unrecorded_names[generation.id])
+    found = record["names"] if "names" in record else _unrecorded_names[generation.id]
+    return Calibration(record["baseline"], record["size"], found)
 
 
 def baseline(store: Store, generation: Generation, embedder: Embedder) -> float | None:

@@ -1,66 +1,85 @@
-"""Estimates whether the best hits answer the query, from 0 to 1."""
+"""Estimates whether the best hits answer the query, from 0 to 1: by a logistic model, unless a rule settles it."""
 
+import math
 from dataclasses import replace
 
+from twofold.records import Evidence
+from twofold.search import evidence
 from twofold.search.inputs import Search
 from twofold.search.query import literals
-from twofold.search.ranking import features
-from twofold.search.ranking.candidate import Features, Ranking
-from twofold.settings import Settings
+from twofold.search.ranking.candidate import Features, Ranking, passages_of
 
 LOW = 0.5
+# Log odds, by the legs that answered. `benchmarks/fit_confidence.py` fits them.
+WEIGHTS: dict[str, Features] = {
+    "hybrid": {
+        "bias": -2.9,
+        "size": -1.4,
+        "lift": 18.3,
+        "lead": 38.4,
+        "missing": -4.2,
+        "unknown_names": -8.8,
+        "proximity": 4.1,
+    },
+    "keyword": {"bias": -0.8, "size": 0.3, "coverage": 4.8, "missing": -9.0, "unknown_names": -3.0, "proximity": 6.3},
+    "vector": {"bias": -4.0, "size": -1.6, "lift": 18.8, "lead": 48.7},
+}
 _TOP = 3
-# The value at which each feature alone gives a confidence of `LOW`.
-_LIFT, _COVERAGE_BESIDE_VECTORS, _COVERAGE_ALONE = 0.29, 0.9, 0.35
-# Less coverage is enough if the matched words have the IDF of two very rare ones.
-_HIGH_IDF, _COVERAGE_WITH_HIGH_IDF = 2.0, 0.5
+# A chunk that holds this share of the query's IDF holds the query.
+_FULL_COVERAGE = 0.9
+# The least confidence of a search that a rule has settled.
+_SETTLED = 0.75
+# The log odds of a lift of 1 over the setting `min_cosine`.
+_OVER_MIN_COSINE = 10.0
 
 
 def estimate(search: Search, ranking: Ranking) -> Ranking:
-    query, evidence = ranking.query, dict[str, float]()
     with search.trace.stage("confidence", may_fail=True):
-        is_empty = not query.literals and all(search.analyser.is_stop_word(word.text) for word in query.words)
-        if not ranking.candidates or is_empty or literals.asks_for_unknown(query, ranking.literals):
-            return ranking
+        top = ranking.candidates[:_TOP]
+        passages = passages_of(search, top)
+        top = [one._replace(passage=passages.get(one.chunk.key)) for one in top]
+        ranking = ranking.with_leading(top)
+        if reason := _rule_against(search, ranking):
+            return replace(ranking, evidence=Evidence(reason))
+        values = evidence.of_vectors(ranking)
         if ranking.bm25 and not ranking.bm25.error:
-            top = features.extract(search, ranking, ranking.candidates[:_TOP], text=[features.matched_idf])
-            ranking = ranking.with_leading(top)
-            evidence |= _keyword_evidence(ranking, search.settings)
-        evidence |= _vector_evidence(ranking)
-    return replace(ranking, confidence=_confidence(evidence, search.settings))
+            values |= evidence.of_keywords(search, ranking, [one.passage for one in top if one.passage])
+        added = _contributions(search, ranking, values)
+        confidence = (1 + math.tanh(sum(added.values()) / 2)) / 2 if added else 0.0
+        if reason := _rule_for(search, ranking, values):
+            confidence = max(confidence, _SETTLED)
+        return replace(ranking, confidence=confidence, evidence=Evidence(reason, values, added))
+    return ranking
 
 
-def _keyword_evidence(ranking: Ranking, settings: Settings) -> Features:
-    """`coverage` is the largest share of the query's IDF that one of the top candidates matches."""
-    # A chunk that got past min_match, or a pinned code, is evidence enough.
-    if (settings.min_match and ranking.bm25_found) or (ranking.pin_tiers and literals.has_known_code(ranking.literals)):
-        return {"coverage": 1.0, "matched_idf": 0.0}
-    total = sum(ranking.query.idf[piece] for word in ranking.query.words for piece in word.pieces)
-    matched = max(one.features.get("matched_idf", 0.0) for one in ranking.candidates[:_TOP])
-    return {"coverage": matched / total if total else 0.0, "matched_idf": matched}
+def _rule_against(search: Search, ranking: Ranking) -> str:
+    query = ranking.query
+    if not ranking.candidates:
+        return "Nothing was found."
+    if not query.literals and all(search.analyser.is_stop_word(word.text) for word in query.words):
+        return "The query has only stop words."
+    if literals.asks_for_unknown(query, ranking.literals):
+        return "The query is little more than an identifier that no page holds."
+    if (best := ranking.candidates[0].passage) and (code := evidence.other_code(search, ranking, best)):
+        return f"No page holds the query's code, and the best hit is about {code}."
+    return ""
 
 
-def _vector_evidence(ranking: Ranking) -> Features:
-    """`lift` is how far the best cosine has come on the way from the kb's baseline to 1."""
-    if not ranking.knn_found:
+def _rule_for(search: Search, ranking: Ranking, values: Features) -> str:
+    if "coverage" not in values:
+        return ""
+    if ranking.pin_tiers and literals.has_known_code(ranking.literals):
+        return "A page holds the query's code."
+    if values["coverage"] >= _FULL_COVERAGE:
+        return "One of the best hits holds the query's words."
+    return "A hit got past min_match." if search.settings.min_match and ranking.bm25_found else ""
+
+
+def _contributions(search: Search, ranking: Ranking, values: Features) -> dict[str, float]:
+    """What each feature adds to the log odds. A leg that failed, or did not run, gives no features."""
+    if ranking.knn_found and (bar := search.settings.min_cosine) is not None:
+        return {"min_cosine": _OVER_MIN_COSINE * evidence.lift(ranking.knn_found[0].score, bar)}
+    if not values:
         return {}
-    cosine, baseline = ranking.knn_found[0].score, ranking.baseline
-    return {"cosine": cosine} | ({} if baseline is None else {"lift": _lift(cosine, baseline)})
-
-
-def _confidence(evidence: Features, settings: Settings) -> float:
-    """The strongest evidence decides. A leg that failed, or did not run, gives none."""
-    strengths = [0.0]
-    if "cosine" in evidence and settings.min_cosine is not None:
-        strengths.append(1 + _lift(evidence["cosine"], settings.min_cosine))
-    elif "lift" in evidence:
-        strengths.append(evidence["lift"] / _LIFT)
-    if "coverage" in evidence:
-        strengths.append(evidence["coverage"] / (_COVERAGE_BESIDE_VECTORS if len(strengths) > 1 else _COVERAGE_ALONE))
-        strengths.append(min(evidence["coverage"] / _COVERAGE_WITH_HIGH_IDF, evidence["matched_idf"] / _HIGH_IDF))
-    odds = max(strengths) ** 3
-    return odds / (1 + odds)
-
-
-def _lift(cosine: float, floor: float) -> float:
-    return (cosine - floor) / max(1 - floor, 1e-6)
+    legs = "keyword" if "lift" not in values else "hybrid" if "coverage" in values else "vector"
+    return {name: weight * values.get(name, 1.0) for name, weight in WEIGHTS[legs].items()}

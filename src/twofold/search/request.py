@@ -56,7 +56,7 @@ class Request(Question):
         str | None, Option(f"{' or '.join(PRESETS)}.", ["command"], json_type=Literal[*PRESETS] | None)
     ] = None
     snippets: Annotated[bool, Option("Add a highlighted `snippet` to each hit.")] = False
-    explain: Annotated[bool, Option("Add each stage's `rankings`.")] = False
+    explain: Annotated[bool, Option("Add each stage's `rankings`, and the `evidence` for `low_confidence`.")] = False
     log: Annotated[bool, Option("False keeps a half-typed question out of the question log.")] = True
 
 

@@ -31,7 +31,7 @@ def calibrated(search: Search, query: Query) -> Ranking:
     """The first ranking: the kb's baseline, and the query without the site's own names."""
     with suppress(Exception):  # If the store fails, the legs report that.
         known = calibration.stored(search.store, search.reader.generation)
-        return Ranking(names.without(search, query, known.names), baseline=known.baseline)
+        return Ranking(names.without(search, query, known.names), baseline=known.baseline, chunks=known.chunks)
     return Ranking(query)
 
 
@@ -53,7 +53,8 @@ def prepare_keywords(search: Search, ranking: Ranking) -> Ranking:
         if query.text != ranking.query.text:  # The model makes little of a mistyped or half-typed word.
             ranking = start_embedding(search, replace(ranking, query=query))
         query = widen(search, query)
-        query = replace(query, idf=_idf(query.terms, *frequencies(query.terms)))
+        chunks, counts = frequencies(query.terms)
+        query, ranking = replace(query, idf=_idf(query.terms, chunks, counts)), replace(ranking, chunks=chunks)
         matches = literals.look_up(search, query)
         ranking = replace(ranking, literals=matches, pin_tiers=pins.choose_tiers(query, matches, search.settings))
     return replace(ranking, query=query, bm25=Leg(error=stage.error) if stage.error else None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import NamedTuple
 
-from twofold.records import OtherVersion, Vector
+from twofold.records import Evidence, OtherVersion, Vector
 from twofold.search.inputs import Search
 from twofold.search.query.embedding import QueryEmbedding
 from twofold.search.query.literals import LiteralMatch
@@ -40,6 +40,7 @@ class Ranking:
     bm25: Leg | None = None  # A leg that has not run is None.
     knn: Leg | None = None
     baseline: float | None = None  # The best cosine that a typical unrelated question gets.
+    chunks: int = 0  # How many the kb has.
     precomputed: Mapping[int, Features] = field(default_factory=dict)  # By chunk key.
     weights: Features = field(default_factory=dict)  # Of the features that the shortlist was scored by.
     fused: Sequence[Candidate] = ()  # The order before any reranking, for `explain`.
@@ -48,6 +49,7 @@ class Ranking:
     is_thinned: bool = False  # Copies were dropped from a keyword leg that had more to give.
     pinned: int = 0  # How many of the leading candidates are pins.
     confidence: float = 0.0
+    evidence: Evidence = field(default_factory=Evidence)
 
     @property
     def is_embedding(self) -> bool:

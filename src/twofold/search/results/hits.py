@@ -40,6 +40,7 @@ def to_response(search: Search, ranking: Ranking) -> Response:
         stages=search.trace.stages,
         ms=search.trace.elapsed_ms,
         rankings=_explain(search, ranking) if request.explain else None,
+        evidence=ranking.evidence if request.explain else None,
     )
 
 

@@ -1,0 +1,73 @@
+import math
+
+import pytest
+
+from twofold import Page
+
+PAGES = {
+    "jam": "# Fault KL-2210\n\nThe kiln door is jammed. Let it cool, and lift the latch.",
+    "probe": "# Heat probes\n\nA cracked probe reads too low, and the panel shows PB-310 or 0x80AF0031.",
+    "timer": "# The timer\n\nError 6612 means that the timer has lost its setting.",
+    "orders": "# Late orders\n\nQuote the order number, such as ORD-100200, when a parcel is late.",
+    "panel": "# The web panel\n\nThe panel listens on port 8123 of your router.",
+}
+
+
+@pytest.fixture
+def kilns(kb):
+    kb.add(Page(name, text) for name, text in PAGES.items())
+    return kb
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "keyword"])
+@pytest.mark.parametrize(
+    ("query", "other"),
+    [
+        ("the kiln door is jammed and I cannot lift the latch, it says KL-2299", "KL-2210"),
+        ("the kiln door is jammed and I cannot lift the latch, error Z417", "KL-2210"),
+        ("my cracked probe reads too low and the panel shows pb311", "PB-310"),
+        ("my cracked probe reads too low and the panel shows 0x80BE0007", "0x80AF0031"),
+        ("the timer has lost its setting twice today with error 6613", "6612"),
+    ],
+)
+def test_another_codes_page_is_no_answer(kilns, query, other, mode):
+    response = kilns.search(query, mode=mode, explain=True)
+    assert response.low_confidence
+    assert other in response.evidence.rule
+
+
+@pytest.mark.parametrize(
+    ("query", "page"),
+    [
+        ("10:02:11 request=RQ-5517 order 88213441 failed: KL-2210", "jam"),
+        ("request RQ-5517: the kiln door is jammed, lift the latch", "jam"),
+        ("my parcel is late, order number ORD-554433", "orders"),
+        ("the web panel listens on port 9443 of my router", "panel"),
+    ],
+)
+def test_a_number_given_in_passing_is_no_obstacle(kilns, query, page):
+    response = kilns.search(query)
+    assert (response.results[0].page, response.low_confidence) == (page, False)
+
+
+def test_a_name_that_no_page_holds_counts_against(kilns):
+    def evidence(query):
+        return kilns.search(query, explain=True).evidence
+
+    assert evidence("connect the panel to Zigbee").contributions["unknown_names"] < 0
+    assert evidence("connect the Panel to zigbee").features["unknown_names"] == 0
+    assert evidence("Connect the panel").features["unknown_names"] == 0
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "keyword", "vector"])
+def test_the_contributions_add_up_to_the_log_odds(kilns, mode):
+    response = kilns.search("does the parcel need a signature", mode=mode, explain=True)
+    odds = response.confidence / (1 - response.confidence)
+    assert math.log(odds) == pytest.approx(sum(response.evidence.contributions.values()))
+    assert kilns.search("parcel", mode=mode).evidence is None
+
+
+def test_without_vectors_a_shared_word_is_not_enough(kilns, embedder):
+    embedder.query_error = RuntimeError("down")
+    assert kilns.search("how to open a wooden door").low_confidence
+    assert not kilns.search("jammed kiln door").low_confidence
