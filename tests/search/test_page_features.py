@@ -61,3 +61,13 @@ def test_a_stub_has_less_length_than_a_full_page(kb):
     kb.add([Page("stub", "See the guide to bisque firing."), Page("guide", f"Bisque firing. {MORE}")])
     found = explained(kb, "bisque")
     assert found["stub"]["length"] < 0.25 and found["guide"]["length"] > 0.6
+
+
+def test_the_folders_and_headings_that_the_query_names_count(kb):
+    text = "# Setup\n\n## Firing schedule\n\nHeat slowly."
+    kb.configure(collapse_identical=False)
+    kb.add([Page("site/gas-kilns/a.md", text), Page("site/wood-kilns/a.md", text), Page("site/a.md", "Firing.")])
+    folders = {page: one["folder_match"] for page, one in explained(kb, "site gas kiln firing").items()}
+    assert folders == {"site/gas-kilns/a.md": 1, "site/wood-kilns/a.md": 0.5, "site/a.md": 0}
+    found = explained(kb, "firing schedules")
+    assert (found["site/gas-kilns/a.md"]["heading_match"], found["site/a.md"]["heading_match"]) == (1, 0)

@@ -95,7 +95,7 @@ def test_explain_gives_the_features_whose_weighted_sum_is_the_score(kb):
     settings, final = kb.settings, kb.search("crate pears from farm7", explain=True).rankings["final"]
     weights = {"vector": settings.blend_knn, "keyword": 1 - settings.blend_knn}
     weights |= {feature.__name__: getattr(settings, name) for feature, name in linear.WEIGHTS.items()}
-    assert all(final[0].features[name] > 0 for name in weights)
+    assert all(final[0].features[name] > 0 for name in weights.keys() - {"heading_match", "folder_match"})
     for one in final:
         assert one.score == pytest.approx(sum(one.contributions.values()))
         one.contributions.pop("exact_rule", None)

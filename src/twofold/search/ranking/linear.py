@@ -15,6 +15,8 @@ WEIGHTS: dict[Callable[..., list[float]], str] = {
     features.proximity: "proximity_weight",
     features.title_match: "title_match_weight",
     page_features.name_match: "name_match_weight",
+    page_features.heading_match: "heading_match_weight",
+    page_features.folder_match: "folder_match_weight",
     features.literal: "literal_bonus",
     features.length: "length_weight",
     page_features.main_page: "main_page_weight",

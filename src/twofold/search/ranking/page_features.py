@@ -25,8 +25,8 @@ _HISTORY = re.compile(
     re.IGNORECASE,
 )
 _ASKS_FOR_HISTORY = re.compile(
-    r"\b(?:releas|change[sd]|change ?log|what.?s new|new in|history|migrat|upgrad|deprecat|removed|breaking|version"
-    r"|v\d|\d+\.\d)",
+    r"\b(?:releas|change ?log|changes|changed in|what.{0,5} (?:new|changed)|new in|history|migrat|upgrad"
+    r"|deprecat|removed|breaking|version|v\d|\d+\.\d)",
     re.IGNORECASE,
 )
 
@@ -45,19 +45,28 @@ def page_match(ranking: Ranking, candidates: Sequence[Candidate]) -> list[float]
 
 def name_match(query: Query, passages: Collection[Passage]) -> list[float]:
     """1 if the title and the file name both say just what the query says. It falls quickly with each other word."""
-    terms, pieces = set(query.terms), features.weighted_pieces(query)
-    whole = math.fsum(weight for weight, _ in pieces) or 1.0
-
-    def agreement(name: str, passage: Passage) -> float:
-        language = code_of(passage.metadata.get(LANGUAGE_KEY)) or query.language
-        words, held = _analysed(name[:_LONGEST_NAME], language)
-        if not words or terms.isdisjoint(held):
-            return 0.0
-        asked = sum(max(_share(word.pieces, terms), _share(word.parts, terms)) for word in words) / len(words)
-        return (asked * math.fsum(weight for weight, forms in pieces if not held.isdisjoint(forms)) / whole) ** 2
-
+    names = _Names(query)
     pages = {one.page: one for one in passages}
-    values = {page: (agreement(one.title, one) + agreement(_file_name(page), one)) / 2 for page, one in pages.items()}
+    values = {
+        page: (names.agreement(one.title, one) ** 2 + names.agreement(_file_name(page), one) ** 2) / 2
+        for page, one in pages.items()
+    }
+    return [values[one.page] for one in passages]
+
+
+def heading_match(query: Query, passages: Collection[Passage]) -> list[float]:
+    """1 if one of the chunk's own headings says just what the query says."""
+    names = _Names(query)
+    return [
+        max((names.agreement(start.section.rpartition(" > ")[2], one) for start in one.chunk.sections), default=0.0)
+        for one in passages
+    ]
+
+
+def folder_match(query: Query, passages: Collection[Passage]) -> list[float]:
+    """The share of the words of the page's folders that the query holds, such as its product or language."""
+    names = _Names(query)
+    values = {page: names.asked(_folders(page), one) for page, one in {one.page: one for one in passages}.items()}
     return [values[one.page] for one in passages]
 
 
@@ -65,6 +74,33 @@ def main_page(query: Query, passages: Collection[Passage]) -> list[float]:
     """0 for release notes and migration guides, which mention every topic, unless the query asks about changes."""
     is_asked = bool(_ASKS_FOR_HISTORY.search(query.text))
     return [float(is_asked or not _is_history(one.page, one.title[:_LONGEST_NAME])) for one in passages]
+
+
+class _Names:
+    """Compares a query with the names of a passage, each read in the passage's language."""
+
+    def __init__(self, query: Query) -> None:
+        self._language, self._terms, self._pieces = query.language, set(query.terms), features.weighted_pieces(query)
+        self._whole = math.fsum(weight for weight, _ in self._pieces) or 1.0
+
+    def asked(self, name: str, passage: Passage) -> float:
+        """The share of the name's words that the query holds."""
+        words, held = self._read(name, passage)
+        if self._terms.isdisjoint(held):
+            return 0.0
+        return sum(max(_share(one.pieces, self._terms), _share(one.parts, self._terms)) for one in words) / len(words)
+
+    def agreement(self, name: str, passage: Passage) -> float:
+        """That share, times the share of the query's IDF that the name holds."""
+        if not (asked := self.asked(name, passage)):
+            return 0.0
+        _, held = self._read(name, passage)
+        return asked * math.fsum(weight for weight, forms in self._pieces if not held.isdisjoint(forms)) / self._whole
+
+    def _read(self, name: str, passage: Passage) -> tuple[list[Token], frozenset[str]]:
+        tag = passage.metadata.get(LANGUAGE_KEY)
+        language = self._language if tag == self._language else code_of(tag) or self._language
+        return _analysed(name[:_LONGEST_NAME], language)
 
 
 def _harmonic(count: int) -> float:
@@ -81,6 +117,12 @@ def _file_name(page: str) -> str:
     """An index page is named by its folder."""
     path = _NOT_OF_THE_NAME.sub("", unquote(page.partition("?")[0])[-_LONGEST_NAME:], count=1)
     return re.sub(r"[-_]", " ", path.rpartition("/")[2])
+
+
+@lru_cache(maxsize=2**13)
+def _folders(page: str) -> str:
+    """An id starts with the name of its source."""
+    return re.sub(r"[-_]", " ", " ".join(unquote(page.partition("?")[0]).split("/")[1:-1]))
 
 
 @lru_cache(maxsize=2**13)

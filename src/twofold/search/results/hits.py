@@ -64,7 +64,7 @@ def _explain(search: Search, ranking: Ranking) -> dict[str, list[Ranked]]:
 def _contributions(ranking: Ranking, candidate: Candidate) -> dict[str, float]:
     """What the features do not account for was added by the last stage that moved the candidate."""
     parts = linear.contributions(ranking, candidate)
-    if parts and any(candidate is one for one in ranking.candidates[: ranking.pinned]):
+    if any(candidate is one for one in ranking.candidates[: ranking.pinned]):
         parts["exact_rule"] = candidate.score - sum(parts.values())
     elif parts and candidate.logit is not None:
         parts["cross_encoder"] = candidate.score - sum(parts.values())
