@@ -13,13 +13,13 @@ LOW = 0.5
 # Log odds, by the legs that answered. `benchmarks/fit_confidence.py` fits them.
 WEIGHTS: dict[str, Features] = {
     "hybrid": {
-        "bias": -2.9,
+        "bias": -3.0,
         "size": -1.4,
-        "lift": 18.3,
-        "lead": 38.4,
-        "missing": -4.2,
+        "lift": 18.2,
+        "lead": 38.5,
+        "missing": -4.1,
         "unknown_names": -8.8,
-        "proximity": 4.1,
+        "proximity": 4.2,
     },
     "keyword": {"bias": -0.8, "size": 0.3, "coverage": 4.8, "missing": -9.0, "unknown_names": -3.0, "proximity": 6.3},
     "vector": {"bias": -4.0, "size": -1.6, "lift": 18.8, "lead": 48.7},
