@@ -20,7 +20,7 @@ RANKINGS = {
     "Vector alone": ("vector", {}),
     "Fused by rank": ("rrf", {}),
     "Then the blend of the legs": ("light", dict.fromkeys(WEIGHTS.values(), 0)),
-    "Then the other features: **the default**": ("default", {}),
+    "Then the weighted features: **the default**": ("default", {}),
     "Then the cross-encoder: `full`": ("full", {}),
     "The default without the exact rule": ("default", {"max_pins": 0}),
     "The default with boosts 4, 3, 2, 1": ("default", {"boost_search_terms": 4, "boost_title": 2, "boost_section": 1}),
