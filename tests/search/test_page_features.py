@@ -71,3 +71,10 @@ def test_the_folders_and_headings_that_the_query_names_count(kb):
     assert folders == {"site/gas-kilns/a.md": 1, "site/wood-kilns/a.md": 0.5, "site/a.md": 0}
     found = explained(kb, "firing schedules")
     assert (found["site/gas-kilns/a.md"]["heading_match"], found["site/a.md"]["heading_match"]) == (1, 0)
+
+
+@pytest.mark.parametrize(("aliases", "value"), [(["Night train"], 1), ("bus, night train", 1), (["/night-train/"], 0)])
+def test_an_alias_is_a_name_of_its_page(kb, aliases, value):
+    kb.add(Page("a", "# Sleepers\n\nBook a berth on the night train.", metadata={"aliases": aliases}))
+    [hit] = kb.search("night train", explain=True).rankings["final"]
+    assert hit.features["name_match"] == pytest.approx(value)

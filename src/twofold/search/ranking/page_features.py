@@ -16,7 +16,7 @@ from twofold.text.languages import LANGUAGE_KEY, code_of
 
 # A page's length is not fetched. It is taken to reach its last chunk that a leg found, and to be at least this.
 _LEAST_CHUNKS = 3
-_LONGEST_NAME = 200
+_LONGEST_NAME, _MOST_ALIASES = 200, 20
 _NOT_OF_THE_NAME = re.compile(r"(?:/(?:_?index|readme))?(?:\.[a-z]{2,8})?/?\Z", re.IGNORECASE)
 # "Upgrade your plan" and "Database migrations" are no history, so the verbs need a version after them.
 _HISTORY = re.compile(
@@ -44,13 +44,14 @@ def page_match(ranking: Ranking, candidates: Sequence[Candidate]) -> list[float]
 
 
 def name_match(query: Query, passages: Collection[Passage]) -> list[float]:
-    """1 if the title and the file name both say just what the query says. It falls quickly with each other word."""
+    """1 if the title and the file name, or an alias, say just what the query says. Each other word costs much."""
     names = _Names(query)
-    pages = {one.page: one for one in passages}
-    values = {
-        page: (names.agreement(one.title, one) ** 2 + names.agreement(_file_name(page), one) ** 2) / 2
-        for page, one in pages.items()
-    }
+
+    def match(page: Passage) -> float:
+        own = (names.agreement(page.title, page) ** 2 + names.agreement(_file_name(page.page), page) ** 2) / 2
+        return max([own, *(names.agreement(alias, page) ** 2 for alias in _aliases(page))])
+
+    values = {page: match(one) for page, one in {one.page: one for one in passages}.items()}
     return [values[one.page] for one in passages]
 
 
@@ -101,6 +102,13 @@ class _Names:
         tag = passage.metadata.get(LANGUAGE_KEY)
         language = self._language if tag == self._language else code_of(tag) or self._language
         return _analysed(name[:_LONGEST_NAME], language)
+
+
+def _aliases(page: Passage) -> list[str]:
+    """Those that are names. In Hugo an alias is an old address."""
+    given = next((value for key, value in page.metadata.items() if key.lower() == "aliases"), [])
+    aliases = given if isinstance(given, list) else str(given).split(",")
+    return [one for one in aliases[:_MOST_ALIASES] if isinstance(one, str) and "/" not in one]
 
 
 def _harmonic(count: int) -> float:
