@@ -112,6 +112,7 @@ def test_the_detected_language_chooses_the_stemmer(tmp_path, embedder):
 
 def test_a_new_language_changes_the_stemmer_and_keeps_the_vectors(kb):
     kb.add(Page("de", "Häuser"))  # Too short to tell its own.
-    assert not kb.search("Haus", mode="keyword").results
+    assert kb.search("Haus", mode="keyword").corrections == {"Haus": "hauser"}  # It is only the start of a word.
     kb.configure(language="de")
     assert (kb.reembed().embedded, first(kb, "Haus", "keyword")) == (0, "de")
+    assert not kb.search("Haus", mode="keyword").corrections
