@@ -106,9 +106,9 @@ class _Names:
 
 def _aliases(page: Passage) -> list[str]:
     """Those that are names. In Hugo an alias is an old address."""
-    given = next((value for key, value in page.metadata.items() if key.lower() == "aliases"), [])
+    given = next((value for key, value in page.metadata.items() if key.lower() == "aliases"), "")
     aliases = given if isinstance(given, list) else str(given).split(",")
-    return [one for one in aliases[:_MOST_ALIASES] if isinstance(one, str) and "/" not in one]
+    return [one for one in aliases[:_MOST_ALIASES] if isinstance(one, str) and one and "/" not in one]
 
 
 def _harmonic(count: int) -> float:
