@@ -7,11 +7,11 @@ import numpy as np
 
 from twofold.records import Vector
 from twofold.stores.embedded.vectors.files import Rows, VectorFile, write
-from twofold.stores.embedded.vectors.quantiser import Quantiser, nearest
+from twofold.stores.embedded.vectors.quantiser import Codes, Quantiser, nearest
 from twofold.stores.embedded.vectors.segment import VectorSegment
 
 # Below this many vectors, an exact scan is about as quick as an index.
-CLUSTERED = 12_000
+CLUSTERED = 4000
 _BATCH = 8192
 
 
@@ -46,8 +46,15 @@ def _cluster(folder: Path, rows: Rows, quantiser: Quantiser | None) -> tuple[Row
     quantiser.save(folder)
     clusters = np.concatenate([nearest(read(some), quantiser.centroids) for some in _batches(rows)])
     order = np.argsort(clusters, kind="stable")
-    codes = (quantiser.encode(read(rows[some]), clusters[some]) for some in _batches(order))
-    write(folder / "codes.npy", (len(rows), len(quantiser.axes)), "|i1", codes)
+    leans = np.empty(len(rows), np.float32)
+
+    def encoded(places: Rows) -> Codes:
+        codes, leans[places] = quantiser.encode(read(rows[order[places]]), clusters[order[places]])
+        return codes
+
+    shape = len(rows), len(quantiser.axes) // 2
+    write(folder / "codes.npy", shape, "|u1", map(encoded, _batches(np.arange(len(rows)))))
+    np.save(folder / "leans.npy", leans)
     return rows[order], np.searchsorted(clusters[order], np.arange(len(quantiser.centroids) + 1))
 
 

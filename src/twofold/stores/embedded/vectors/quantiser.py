@@ -1,4 +1,4 @@
-"""Sorts vectors into clusters, and codes what is left of each, its residual, as bytes along the principal axes.
+"""Sorts vectors into clusters, and codes what is left of each, its residual, in 4 bits along each principal axis.
 
 The kernel is NumKong's, over our own arrays. faiss would slow a cold command by its import alone, and bring a second
 BLAS with its own threads.
@@ -16,12 +16,18 @@ from numpy.typing import NDArray
 from twofold.records import Vector
 from twofold.stores.embedded.vectors.files import Rows, mapped
 
-Codes = NDArray[np.int8]
+Codes = NDArray[np.uint8]
 
-_CLUSTERS_PER_ROOT, _MOST_CLUSTERS = 4, 4096
-_SAMPLE_PER_CLUSTER, _ROUNDS = 24, 6
-# The codes keep the axes that hold this share of the residuals' variance, in whole cache lines.
-_VARIANCE_KEPT, _LINE = 0.8, 64
+_CLUSTERS_PER_ROOT, _MOST_CLUSTERS = 8, 4096
+_SAMPLE_PER_CLUSTER, _ROUNDS = 24, 3
+# The codes keep the axes that hold this share of the residuals' variance, so many at a time.
+_VARIANCE_KEPT, _AXES = 0.8, 64
+# The step between a code's 16 values, in standard deviations.
+_STEP = 0.36
+# A cluster ranks by its centroid's cosine, plus this share of its radius: a wide one has outliers nearer to the query.
+_RADIUS = 0.1
+# The kernel takes as long for one query as for this many, so it is given as many codes in each of its rows.
+_ABREAST = 4
 _OUTGROWN = 1.25
 # So many vectors or codes are handled at a time, to stay in the CPU's cache.
 _BATCH = 2048
@@ -33,7 +39,7 @@ def _clusters_for(vectors: int) -> int:
 
 class Quantiser(NamedTuple):
     centroids: Vector
-    # Scaled so that a residual's products with them fill a byte.
+    # Scaled so that a residual's products with them are its code.
     axes: Vector
     # The residuals' mean squared length, as an array of one.
     distortion: Vector
@@ -61,28 +67,58 @@ class Quantiser(NamedTuple):
         for name, array in self._asdict().items():
             np.save(folder / f"{name}.npy", array)
 
-    def encode(self, vectors: Vector, clusters: Rows) -> Codes:
-        return _bytes((vectors - self.centroids[clusters]) @ self.axes.T)
+    def encode(self, vectors: Vector, clusters: Rows) -> tuple[Codes, Vector]:
+        """The residuals' codes, and what each leaves out along its centroid, as a multiple of that.
+
+        A query that comes near a vector points much as its centroid does, so the multiple halves an estimate's error.
+        """
+        centroids = self.centroids[clusters]
+        residuals = vectors - centroids
+        steps = np.rint(residuals @ self.axes.T).clip(-8, 7)
+        residuals -= steps @ (self.axes / np.vecdot(self.axes[0], self.axes[0]))
+        return _nibbles(steps), np.vecdot(residuals, centroids) / np.maximum(np.vecdot(centroids, centroids), 1e-6)
+
+
+class Estimator:
+    """The centroids and the axes in bytes, as reading them takes longer than multiplying by them."""
+
+    def __init__(self, quantiser: Quantiser) -> None:
+        centroids, axes, _ = quantiser
+        self._bytes, self._steps = _in_steps(np.concatenate([centroids, axes / np.vecdot(axes[0], axes[0])]), 127)
+        radii = np.sqrt(np.maximum(1 - np.vecdot(centroids, centroids), 0))
+        self.bonuses: Vector = _RADIUS * (radii - radii.mean())
+
+    def products(self, vector: Vector) -> tuple[Vector, Vector]:
+        """With the centroids, and with the axes."""
+        code, step = _in_steps(vector, 127)
+        # The kernel's own type, which the stubs leave out, saves a slow conversion of each product.
+        found = numkong.cdist(self._bytes, code[None], "dot", out_dtype="int32")  # type: ignore[arg-type]
+        products = np.asarray(found, np.float32)[:, 0] * (self._steps * step)
+        return products[: len(self.bonuses)], products[len(self.bonuses) :]
 
 
 class CodedQuery:
     """Estimates a vector's cosine as its centroid's, plus its residual's. No step wakes the threads of BLAS."""
 
-    def __init__(self, quantiser: Quantiser, vector: Vector) -> None:
-        self.centroid_cosines: Vector = np.vecdot(quantiser.centroids, vector)
-        along = np.vecdot(quantiser.axes, vector)
-        step = float(np.abs(along).max()) / 127 or 1.0
-        self._code = _bytes(along / step)[None]
-        self._scale = np.float32(step / np.vecdot(quantiser.axes[0], quantiser.axes[0]))
+    def __init__(self, estimator: Estimator, vector: Vector) -> None:
+        self.centroid_cosines, along = estimator.products(vector)
+        self.promises = self.centroid_cosines + estimator.bonuses
+        steps, self._step = _in_steps(along, 7)
+        code = _nibbles(steps)
+        diagonal = np.zeros((_ABREAST * _ABREAST, len(code)), np.uint8)
+        diagonal[:: _ABREAST + 1] = code
+        self._diagonal = diagonal.reshape(_ABREAST, -1)
 
     def residual_cosines(self, codes: Codes, places: Rows) -> Vector:
-        products = np.empty(len(places), np.float32)
-        for at in range(0, len(places), _BATCH):
-            some = codes.take(places[at : at + _BATCH], 0)
-            # The kernel's own type, which the stubs leave out, saves a slow conversion of each product.
-            found = numkong.cdist(some, self._code, "dot", out_dtype="int32")  # type: ignore[arg-type]
-            products[at : at + _BATCH] = np.asarray(found)[:, 0]
-        return products * self._scale
+        products = np.empty((-(-len(places) // _ABREAST), _ABREAST), np.int32)
+        batch = np.empty((min(len(products), _BATCH // _ABREAST), _ABREAST * codes.shape[1]), np.uint8)
+        singly = batch.reshape(-1, codes.shape[1])
+        for at in range(0, len(products), len(batch)):
+            some, out = places[_ABREAST * at : _ABREAST * at + _BATCH], products[at : at + len(batch)]
+            codes.take(some, 0, singly[: len(some)], "clip")  # In its default mode, `take` copies twice.
+            numkong.cdist(batch[: len(out)], self._diagonal, "dot", dtype="int4", out=out)
+        cosines: Vector = np.multiply(products.ravel()[: len(places)], self._step, dtype=np.float32)
+        return cosines
 
 
 def nearest(vectors: Vector, centroids: Vector) -> Rows:
@@ -120,10 +156,20 @@ def _k_means(sample: Vector, clusters: int) -> Vector:
 def _principal_axes(residuals: Vector) -> Vector:
     variances, axes = np.linalg.eigh(residuals.T @ residuals)
     needed = int((variances[::-1].cumsum() < _VARIANCE_KEPT * variances.sum()).sum()) + 1
-    kept = axes.T[::-1][: math.ceil(needed / _LINE) * _LINE]
-    reach = max(float(np.abs(residuals @ kept.T).max()), 1e-3)
-    return np.ascontiguousarray(kept * (127 / reach), np.float32)
+    kept = axes.T[::-1][: math.ceil(needed / _AXES) * _AXES]
+    # Turned at random, all the axes have about the same variance, so one step suits them all.
+    kept = np.linalg.qr(np.random.default_rng(0).normal(size=(len(kept), len(kept)))).Q @ kept
+    kept = np.pad(kept / max(_STEP * float((residuals @ kept.T).std()), 1e-6), ((0, len(kept) % 2), (0, 0)))
+    return np.ascontiguousarray(kept, np.float32)
 
 
-def _bytes(values: NDArray[Any]) -> Codes:
-    return np.asarray(np.rint(values).clip(-127, 127), np.int8)
+def _in_steps(values: Vector, most: int) -> tuple[NDArray[np.int8], Vector]:
+    """Each row as whole numbers up to `most`, and the size of its step."""
+    steps = np.abs(values).max(axis=-1, keepdims=True, initial=1e-20) / most
+    return np.rint(values / steps).astype(np.int8), steps[..., 0]
+
+
+def _nibbles(steps: NDArray[Any]) -> Codes:
+    """Two to a byte."""
+    unsigned = steps.astype(np.int8, copy=False).view(np.uint8)
+    return np.asarray(unsigned[..., ::2] << 4 | unsigned[..., 1::2] & 15, np.uint8)

@@ -1,11 +1,12 @@
 """Searches a segment: a small one by an exact scan, and a large one as an inverted file (IVF).
 
 There, the codes of the nearest clusters give estimates, and the best estimates are rescored exactly. Neither step has
-a fixed depth. Each goes on until what it read last added next to nothing to the best so far, so the effort follows the
-data, the query and the mask.
+a fixed depth. Each goes as far as the errors that it has seen could reach, so the effort follows the data, the query
+and the mask.
 """
 
 import math
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,21 +15,21 @@ from numpy.typing import NDArray
 
 from twofold.records import Vector
 from twofold.stores.embedded.vectors.files import Rows, VectorFile, mapped
-from twofold.stores.embedded.vectors.quantiser import CodedQuery, Quantiser
+from twofold.stores.embedded.vectors.quantiser import CodedQuery, Estimator, Quantiser
 
-# A search for fewer is run as one for this many, as fewer are too small a sample to stop by.
+# A search for fewer is run as one for this many, as fewer are too small a sample to measure errors by.
 _FEWEST = 100
 # How many are read at first, for each one wanted.
-_FIRST_SCANNED, _FIRST_RESCORED = 30, 2
+_FIRST_SCANNED, _FIRST_RESCORED = 30, 1.3
 # And at least this many times the root of all that are allowed: a few tight clusters say little about the rest.
-_SCANNED_PER_ROOT = 50
-# A step has settled once growing by this factor brought no more than this share of the best.
-_GROWTH, _SETTLED = 1.5, 0.02
+_SCANNED_PER_ROOT = 35
 # A cluster is in reach, and is scanned, if a residual of this many standard deviations would lift it among the best.
 # The deviation is that of the residuals scanned last, as it differs between queries and between topics.
 _DEVIATIONS, _SAMPLE = 4.25, 3000
 # The best improve as the scan goes on, which puts clusters out of reach. So it grows in rounds, by between these.
 _LEAST_LEAP, _MOST_LEAP = 1.25, 4
+# A vector is rescored if this many times the estimates' error would lift it among the best.
+_ERRORS = 2.0
 
 
 class Allowed(NamedTuple):
@@ -46,9 +47,15 @@ class VectorSegment:
         if isinstance(source, Path):
             self._rows, self._bounds = mapped(source / "rows.npy"), mapped(source / "bounds.npy")
             if len(self._bounds):
-                self.quantiser, self._codes = Quantiser.load(source), mapped(source / "codes.npy")
+                self.quantiser = Quantiser.load(source)
+                self._codes, self._leans = mapped(source / "codes.npy"), mapped(source / "leans.npy")
         else:
             self._rows, self._bounds = np.flatnonzero(source.any(axis=1)), np.empty(0, np.intp)
+
+    @cached_property
+    def _estimator(self) -> Estimator:
+        assert self.quantiser is not None
+        return Estimator(self.quantiser)
 
     def prepare(self, mask: NDArray[np.bool_] | None) -> Allowed:
         if mask is None:
@@ -62,8 +69,8 @@ class VectorSegment:
     def search(self, vector: Vector, limit: int, allowed: Allowed) -> tuple[Rows, Vector]:
         """The nearest rows and their exact cosines, best first, and then by row."""
         vector, wanted = np.asarray(vector, np.float32), max(limit, _FEWEST)
-        if self.quantiser is not None and allowed.bounds[-1] > _FIRST_RESCORED * wanted:
-            places, estimates = self._scan(CodedQuery(self.quantiser, vector), wanted, allowed)
+        if self.quantiser is not None and allowed.bounds[-1] > 2 * _FIRST_RESCORED * wanted:
+            places, estimates = self._scan(CodedQuery(self._estimator, vector), wanted, allowed)
             rows, cosines = self._rescore(vector, wanted, places, estimates)
         else:
             rows = self._rows if allowed.places is None else self._rows[allowed.places]
@@ -83,35 +90,40 @@ class VectorSegment:
 
     def _scan(self, query: CodedQuery, wanted: int, allowed: Allowed) -> tuple[Rows, Vector]:
         """The places in the nearest clusters, and their estimated cosines."""
-        order = np.argsort(-query.centroid_cosines)
-        bases, starts, stops = query.centroid_cosines[order], allowed.bounds[order], allowed.bounds[order + 1]
-        ends = (sizes := stops - starts).cumsum()
-        scanned, estimates, first = [], np.empty(0, np.float32), 0
-        depth = max(_FIRST_SCANNED * wanted, _SCANNED_PER_ROOT * math.isqrt(ends[-1]))
+        order = (-query.promises).argsort()
+        bases, stops = query.centroid_cosines.take(order), allowed.bounds[1:].take(order)
+        ends = (sizes := stops - allowed.bounds.take(order)).cumsum()
+        scanned, estimates, first, total = [], np.empty(0, np.float32), 0, ends.item(-1)
+        depth = max(_FIRST_SCANNED * wanted, _SCANNED_PER_ROOT * math.isqrt(total))
         while True:
-            last = int(ends.searchsorted(min(depth, ends[-1])))
-            some, first = slice(first, last + 1), last + 1
-            places = np.arange(len(estimates), ends[last]) + (stops[some] - ends[some]).repeat(sizes[some])
-            scanned.append(places if allowed.places is None else allowed.places.take(places))
-            residuals = query.residual_cosines(self._codes, scanned[-1])
-            estimates = np.concatenate([estimates, residuals + bases[some].repeat(sizes[some])])
-            done, cut = len(estimates), _lowest_of_best(estimates, wanted)
-            reach = _DEVIATIONS * residuals[-_SAMPLE:].std()
-            in_reach = int(sizes[: np.count_nonzero(bases > cut - reach)].sum())
-            if done == ends[-1] or (in_reach <= done and _is_settled(estimates, cut, wanted)):
-                return np.concatenate(scanned), estimates
+            last = int(ends.searchsorted(min(depth, total)))
+            some, first, done = slice(first, last + 1), last + 1, ends.item(last)
+            places = (stops[some] - ends[some]).repeat(sizes[some])
+            places += np.arange(len(estimates), done)
+            scanned.append(places := places if allowed.places is None else allowed.places.take(places).astype(np.intp))
+            own = bases[some].repeat(sizes[some])
+            residuals = query.residual_cosines(self._codes, places) + own * self._leans.take(places)
+            estimates = np.concatenate([estimates, residuals + own])
+            if done == total:
+                break
+            cut = _lowest_of_best(estimates, wanted)
+            near = np.count_nonzero(query.promises > cut - _DEVIATIONS * _deviation(residuals[-_SAMPLE:]))
+            in_reach = ends.item(near - 1) if near else 0
+            if in_reach <= done:
+                break
             depth = min(max(in_reach, int(_LEAST_LEAP * done)), _MOST_LEAP * done)
+        return np.concatenate(scanned), estimates
 
     def _rescore(self, vector: Vector, wanted: int, places: Rows, estimates: Vector) -> tuple[Rows, Vector]:
         """The rows of the best estimates, and their cosines."""
-        cosines, depth = np.empty(0, np.float32), _FIRST_RESCORED * wanted
-        while True:
-            near = np.flatnonzero(estimates >= _lowest_of_best(estimates, depth))
-            rows = self._rows[places[near[np.argsort(-estimates[near], kind="stable")[:depth]]]]
-            cosines = np.concatenate([cosines, self._exact(vector, rows[len(cosines) :])])
-            if len(rows) == len(places) or _is_settled(cosines, _lowest_of_best(cosines, wanted), wanted):
-                return rows, cosines
-            depth = int(_GROWTH * depth)
+        lowest = _lowest_of_best(estimates, int(_FIRST_RESCORED * wanted))
+        rows = self._rows.take(places.take(best := (estimates >= lowest).nonzero()[0]))
+        cosines = self._exact(vector, rows)
+        reach = _lowest_of_best(cosines, wanted) - _ERRORS * _deviation(cosines - estimates.take(best))
+        if reach >= lowest:
+            return rows, cosines
+        more = self._rows.take(places[(estimates >= reach) & (estimates < lowest)])
+        return np.concatenate([rows, more]), np.concatenate([cosines, self._exact(vector, more)])
 
 
 def in_memory(vectors: Vector) -> VectorSegment:
@@ -122,6 +134,6 @@ def _lowest_of_best(scores: Vector, best: int) -> float:
     return float(np.partition(scores, -best)[-best]) if best < len(scores) else -np.inf
 
 
-def _is_settled(scores: Vector, cut: float, wanted: int) -> bool:
-    """Whether the last of the scores, in the order that they were read, added next to nothing to the best."""
-    return int(np.count_nonzero(scores[int(len(scores) / _GROWTH) :] >= cut)) <= _SETTLED * wanted
+def _deviation(errors: Vector) -> float:
+    """From zero."""
+    return math.sqrt(errors.dot(errors) / len(errors))
