@@ -31,10 +31,10 @@ SCOPES = [
 def small_limits(monkeypatch):
     """So that a few hundred chunks take every path that a million do."""
     limits = {
-        bm25: {"_FEW_ROWS": 8, "_FEW_LISTS": 12, "_MOST_PROBES": 500, "_STRIPES": 2, "_STRIPED_FROM": 50},
+        bm25: {"_FEW_ROWS": 8, "_FEW_LISTS": 12, "_MOST_PROBES": 500, "_DEFERRED_FROM": 50, "_COLUMNS_A_ROW": 2},
         inverting: {"_DENSE_FROM": 30, "_ROWS_A_BUCKET": 50},
         pairs: {"FROM_ROWS": 10},
-        postings: {"_SHORT": 3, "_SEARCH_COST": 1},
+        postings: {"_JOINED": 6, "_SHORT": 3, "_SEARCH_COST": 1},
         parts: {"_TINY": 2, "_RATIO": 2},
         keeper: {"_TAIL": 12},
         views: {"_FIRST_LOOK": 2},

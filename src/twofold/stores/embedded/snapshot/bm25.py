@@ -10,7 +10,7 @@ import numpy as np
 from twofold.stores.embedded.snapshot.arrays import Array, Mask
 from twofold.stores.embedded.snapshot.leaders import Leaders
 from twofold.stores.embedded.snapshot.parts import Snapshot
-from twofold.stores.embedded.snapshot.postings import K1, MOST_IMPACT, SIZE, Postings, saturation
+from twofold.stores.embedded.snapshot.postings import K1, MOST_IMPACT, SIZE, Chosen, Postings, saturation
 from twofold.stores.embedded.snapshot.segment import SCORED
 from twofold.stores.embedded.snapshot.views import View
 from twofold.stores.protocol import Found, KeywordQuery, best_first
@@ -24,7 +24,11 @@ _FEW_ROWS = 300
 # Up to this many lists, sums of 16 bits leave the weights enough precision.
 _FEW_LISTS = 100
 _MOST_PROBES = 1 << 20
-_STRIPES, _STRIPED_FROM = 32, 16_384
+# From this many rows, a dense list may be looked up for the promising rows, in place of being added to all.
+_DEFERRED_FROM = 50_000
+# Such lists may together reach this share of the lowest bound sought. More would leave too many rows promising.
+_DEFERRED_SHARE = 0.5
+_COLUMNS_A_ROW = 16
 
 
 def search(
@@ -76,43 +80,26 @@ class _Scorer:
         check_time: Callable[[], None],
     ) -> None:
         self._postings, self._averages, self._query, self._check_time = postings, average_lengths, query, check_time
-        chosen = self._terms, self._fields = (table[:, :, SIZE] * ceilings > 0).nonzero()
-        self.lists, self._ceilings = table[chosen], ceilings[chosen]
+        sizes = (table[:, :, SIZE] * (ceilings > 0)).ravel()
+        order = sizes.argsort()[len(sizes) - np.count_nonzero(sizes) :]
+        self._terms, self._fields = np.divmod(order, len(SCORED))
+        self.lists, self._ceilings = table.reshape(len(sizes), -1).take(order, 0), ceilings.take(order)
+        self._chosen = postings.chosen(self.lists)
 
     def add_best(self, view: View, leaders: Leaders) -> None:
         if view.size <= _FEW_ROWS:
             rows = np.arange(view.size) if view.mask is None else view.mask.nonzero()[0]
             leaders.add(view.segment, *self.score(rows))
             return
-        bounds, unit = self._bounds(view.mask)
-        grid = bounds.reshape(_STRIPES if view.segment.size > _STRIPED_FROM else 1, -1)
-        highest = grid.max(axis=0)
-
-        def add_between(low: int, high: int) -> None:
-            some = grid.take(columns := (highest >= low).nonzero()[0], axis=1).ravel()
-            stripe, column = np.divmod(((some >= low) & (some <= high)).nonzero()[0], max(len(columns), 1))
-            leaders.add(view.segment, *self.score(stripe * len(highest) + columns[column]))
-
-        # A bound that so many columns reach is reached by at least as many rows, and is far quicker to find.
-        first, reached = int(_FIRST_POOLS * leaders.pool) + 1, np.sort(highest)
-        cut = max(int(reached[-first]) if first <= len(reached) else 0, int(leaders.floor / unit), 1)
-        add_between(cut, np.iinfo(bounds.dtype).max)
-        if (lowest := max(int(leaders.floor / unit), 1)) < cut:
-            add_between(lowest, cut - 1)
-
-    def _bounds(self, mask: Mask | None) -> tuple[Array, float]:
-        """For each row a number that, times the unit, is no less than its score. It is 0 for no visible match."""
-        postings = self._postings
+        postings, first = self._postings, int(_FIRST_POOLS * leaders.pool) + 1
         # If the generation's fields are longer on average than the segment's, a term counts up to that much more.
         drift = np.maximum(self._averages * postings.size / np.maximum(postings.total_lengths, 1), 1)
-        ceilings = self._ceilings * drift[self._fields]
-        dtype, most = (np.uint16, 0xFFFF) if len(ceilings) <= _FEW_LISTS else (np.uint32, 0xFFFFFFFF)
-        step = float(ceilings.sum()) / (most // MOST_IMPACT - len(ceilings))
-        bounds = np.zeros(postings.size + -postings.size % _STRIPES, dtype)
-        postings.add_impacts(bounds, self.lists, (ceilings / step + 1).astype(dtype))
-        if mask is not None:
-            np.multiply(own := bounds[: postings.size], mask, out=own)
-        return bounds, step / MOST_IMPACT
+        bounds = _Bounds(self._chosen, self._ceilings * drift.take(self._fields), view)
+        rows, cut = bounds.best(first, max(int(leaders.floor / bounds.unit), 1))
+        leaders.add(view.segment, *self.score(rows))
+        if (lowest := max(int(leaders.floor / bounds.unit), 1)) < cut:
+            rows, reached = bounds.reaching(lowest)
+            leaders.add(view.segment, *self.score(rows[reached < cut]))
 
     def with_enough_words(self, terms: Sequence[str], mask: Mask | None) -> Mask:
         size, numbers = self._postings.size, {term: number for number, term in enumerate(terms)}
@@ -127,7 +114,7 @@ class _Scorer:
 
     def score(self, rows: Array) -> tuple[Array, Array]:
         """Those of the rows, which are in order, that match, and their scores in units."""
-        rows, scores = rows.astype(np.uint32), np.empty(len(rows))
+        rows, scores = rows.astype(np.intp, copy=False), np.empty(len(rows))
         batch = max(_MOST_PROBES // len(self.lists), 1)
         for start in range(0, len(rows), batch):
             self._check_time()
@@ -136,10 +123,71 @@ class _Scorer:
         return rows[is_match], scores[is_match]
 
     def _score(self, rows: Array) -> Array:
-        lists, columns, frequencies = self._postings.frequencies(self.lists, rows)
         relative_lengths = self._postings.lengths.take(rows, axis=1) / self._averages[:, None]
-        cells = self._fields[lists] * len(rows) + columns
-        shares = np.ceil(self._ceilings[lists] * saturation(frequencies, relative_lengths.take(cells)))
+        shares = saturation(self._chosen.frequencies(rows).astype(float), relative_lengths.take(self._fields, 0))
+        shares = np.ceil(self._ceilings[:, None] * shares)
         if self._query.best_field_only:
-            return np.bincount(cells, shares, len(SCORED) * len(rows)).reshape(len(SCORED), -1).max(axis=0)  # type: ignore[no-any-return]
-        return np.bincount(columns, shares, len(rows))
+            return np.max([shares[self._fields == field].sum(axis=0) for field in SCORED.values()], axis=0)  # type: ignore[no-any-return]
+        return shares.sum(axis=0)  # type: ignore[no-any-return]
+
+
+class _Bounds:
+    """For each row a number that, times the `unit`, is no less than its score. It is 0 for no visible match.
+
+    As in MaxScore, the lightest of the dense lists are deferred: they cannot lift a row among the best on their own.
+    """
+
+    def __init__(self, chosen: Chosen, ceilings: Array, view: View) -> None:
+        dtype, most = (np.uint16, 0xFFFF) if len(ceilings) <= _FEW_LISTS else (np.uint32, 0xFFFFFFFF)
+        step = float(ceilings.sum()) / (most // MOST_IMPACT - len(ceilings))
+        weights, self.unit = (ceilings / step + 1).astype(dtype), step / MOST_IMPACT
+        self._sums: Array = np.zeros(view.segment.size, dtype)
+        self._mask = view.mask
+        chosen.add_sparse_impacts(self._sums, weights)
+        dense = sorted(range(chosen.first_dense, len(weights)), key=weights.item)
+        self._deferred = [(chosen.dense_impacts(number), weights[number]) for number in dense]
+        # The most that the deferred lists add to a row.
+        self._slack = MOST_IMPACT * sum(map(weights.item, dense))
+        if not (len(self._sums) < _DEFERRED_FROM and self._defer_less(0)):
+            self._hide()
+
+    def best(self, count: int, lowest: int) -> tuple[Array, int]:
+        """A cut, of `lowest` or more, that about so many rows reach, and those rows."""
+        if self._defer_less(cut := max(self._reached_by(count), lowest)):
+            cut = max(self._reached_by(count), lowest)
+        rows, bounds = self.reaching(cut)
+        if len(rows) <= count:
+            return rows, cut
+        cut = np.partition(bounds, -count).item(-count)
+        return rows[bounds >= cut], cut
+
+    def reaching(self, cut: int) -> tuple[Array, Array]:
+        """The rows whose bounds do, in order, and their bounds."""
+        self._defer_less(cut)
+        bounds = self._sums.take(rows := (self._sums >= cut - self._slack).nonzero()[0])
+        if not self._deferred:
+            return rows, bounds
+        for impacts, weight in self._deferred:
+            bounds += impacts.take(rows) * weight
+        return rows[is_kept := bounds >= cut], bounds[is_kept]
+
+    def _reached_by(self, count: int) -> int:
+        """A bound that so many columns of a grid reach is reached by at least as many rows, and is quicker to find."""
+        columns = min(_COLUMNS_A_ROW * count, len(self._sums))
+        highest = self._sums[: len(self._sums) // columns * columns].reshape(-1, columns).max(axis=0)
+        return int(np.partition(highest, -count)[-count]) if count <= columns else 0
+
+    def _defer_less(self, cut: int) -> bool:
+        """Add the heaviest of the deferred lists, until the rest are light beside the cut. True if it took any."""
+        if self._slack <= _DEFERRED_SHARE * cut:
+            return False
+        while self._slack > _DEFERRED_SHARE * cut:
+            impacts, weight = self._deferred.pop()
+            self._sums += impacts * weight
+            self._slack -= MOST_IMPACT * int(weight)
+        self._hide()
+        return True
+
+    def _hide(self) -> None:
+        if self._mask is not None:
+            self._sums *= self._mask

@@ -5,6 +5,7 @@ term, has a frequency and an impact for every row of the segment, so it is added
 An impact is BM25's share for the frequency, rounded up, at the segment's own average length. It only bounds a score.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,7 +19,9 @@ MOST_IMPACT = 63
 # The columns that describe a list: its number of rows, and three offsets into the file. A dense one has no `ROWS`.
 SIZE, ROWS, FREQUENCIES, IMPACTS = range(4)
 DENSE = -1
-# A call into NumPy costs about as much as this many postings, so shorter lists are read together.
+# A query's lists of up to this many rows are joined and scanned. That beats a few calls and a binary search for each.
+_JOINED = 8000
+# A call into NumPy costs about as much as this many postings.
 _SHORT = 200
 # A binary search costs about as much as testing this many postings against a mask.
 _SEARCH_COST = 16
@@ -114,46 +117,54 @@ class Postings:
             mask |= self._bytes[start : start + self.size] > 0
         return mask
 
-    def add_impacts(self, sums: Array, lists: Array, weights: Array) -> None:
-        """Add each list's impacts, times its weight, to the sums of its rows."""
-        is_short = (lists[:, SIZE] <= _SHORT) & (lists[:, ROWS] != DENSE)
-        if len(short := lists[is_short]):
-            sizes = short[:, SIZE]
-            places = ranges(short[:, ROWS], sizes)
-            impacts = self._bytes.take(places + (short[:, IMPACTS] - short[:, ROWS]).repeat(sizes))
-            np.add.at(sums, self._rows.take(places), impacts * weights[is_short].repeat(sizes))
-        for (size, rows, _, impacts), weight in zip(lists[~is_short].tolist(), weights[~is_short], strict=True):
-            if rows == DENSE:
-                sums[: self.size] += self._bytes[impacts : impacts + self.size] * weight
-            else:
-                places = self._rows[rows : rows + size].astype(np.intp)
-                np.add.at(sums, places, self._bytes[impacts : impacts + size] * weight)
+    def chosen(self, lists: Array) -> "Chosen":
+        return Chosen(self._rows, self._bytes, self.size, lists)
 
-    def frequencies(self, lists: Array, rows: Array) -> tuple[Array, Array, Array]:
-        """Wherever a list has one of these sorted rows: the list's number, the row's, and the term's frequency."""
-        is_dense = lists[:, ROWS] == DENSE
-        is_scanned = ~is_dense & (lists[:, SIZE] <= len(rows) + _SHORT)
-        found = []
-        if len(numbers := is_scanned.nonzero()[0]):
-            sizes, starts, frequencies, _ = lists[numbers].T
-            places = ranges(starts, sizes)
-            columns, is_held = locate(rows, self._rows.take(places))
-            held = is_held.nonzero()[0]
-            which = np.arange(len(numbers)).repeat(sizes)[held]
-            found.append(
-                (numbers[which], columns[held], self._bytes.take(places[held] + (frequencies - starts)[which]))
-            )
-        if len(numbers := (~is_dense & ~is_scanned).nonzero()[0]):
-            sizes, starts, frequencies, _ = lists[numbers].T
-            bounds = zip(starts.tolist(), (starts + sizes - 1).tolist(), strict=True)
-            places = np.array([self._rows[first:last].searchsorted(rows) for first, last in bounds])
-            held = (self._rows.take(places + starts[:, None]) == rows).ravel().nonzero()[0]
-            which, columns = np.divmod(held, len(rows))
-            found.append((numbers[which], columns, self._bytes.take(places.take(held) + frequencies[which])))
-        if len(numbers := is_dense.nonzero()[0]):
-            every = self._bytes.take(lists[numbers, FREQUENCIES][:, None] + rows).ravel()
-            held = every.astype(bool).nonzero()[0]
-            which, columns = np.divmod(held, len(rows))
-            found.append((numbers[which], columns, every[held]))
-        numbers, columns, counts = found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
-        return numbers, columns, counts
+
+class Chosen:
+    """A query's lists, from the shortest to the longest. So the dense ones come last, from number `first_dense`."""
+
+    def __init__(self, rows: Array, content: Array, size: int, lists: Array) -> None:
+        self._rows, self._bytes, self._size, self._table = rows, content, size, lists
+        self._lists: list[list[int]] = lists.tolist()
+        self.first_dense = bisect_left(self._lists, True, key=lambda one: one[ROWS] == DENSE)
+        self._joined = bisect_left(self._lists, True, hi=self.first_dense, key=lambda one: one[SIZE] > _JOINED)
+        self._joined_rows = self._join(rows, ROWS, np.intp)
+
+    def _join(self, values: Array, column: int, dtype: type[np.generic]) -> Array:
+        parts = [values[one[column] : one[column] + one[SIZE]] for one in self._lists[: self._joined]]
+        return np.concatenate(parts or [values[:0]], dtype=dtype)
+
+    def add_sparse_impacts(self, sums: Array, weights: Array) -> None:
+        """Add each list's impacts, times its weight, to the sums of its rows."""
+        weighted = weights[: self._joined].repeat(self._table[: self._joined, SIZE])
+        weighted *= self._join(self._bytes, IMPACTS, np.uint8)
+        np.add.at(sums, self._joined_rows, weighted)
+        for number in range(self._joined, self.first_dense):
+            size, rows, _, impacts = self._lists[number]
+            places = self._rows[rows : rows + size].astype(np.intp)
+            np.add.at(sums, places, self._bytes[impacts : impacts + size] * weights[number])
+
+    def dense_impacts(self, number: int) -> Array:
+        start = self._lists[number][IMPACTS]
+        return self._bytes[start : start + self._size]
+
+    def frequencies(self, rows: Array) -> Array:
+        """By list, and by each of these rows, which are in order."""
+        found = np.zeros((len(self._lists), len(rows)), np.uint8)
+        if self._joined:
+            columns = np.zeros(self._size, np.min_scalar_type(len(rows)))
+            columns[rows] = np.arange(1, len(rows) + 1)
+            held = (columns := columns.take(self._joined_rows)).astype(bool).nonzero()[0]
+            sizes, _, frequencies, _ = self._table[: self._joined].T
+            numbers = (ends := sizes.cumsum()).searchsorted(held, "right")
+            places = held + (frequencies - ends + sizes).take(numbers)
+            found.ravel()[numbers * len(rows) + columns.take(held) - 1] = self._bytes.take(places)
+        if lists := self._lists[searched := slice(self._joined, self.first_dense)]:
+            own, table = rows.astype(np.uint32), self._table[searched]
+            places = np.array([self._rows[first : first + size - 1].searchsorted(own) for size, first, *_ in lists])
+            is_held = self._rows.take(places + table[:, ROWS, None]) == own
+            found[searched][is_held] = self._bytes.take((places + table[:, FREQUENCIES, None])[is_held])
+        if self.first_dense < len(self._lists):
+            found[self.first_dense :] = self._bytes.take(self._table[self.first_dense :, FREQUENCIES, None] + rows)
+        return found
