@@ -22,14 +22,14 @@ _FEWEST = 100
 # How many are read at first, for each one wanted.
 _FIRST_SCANNED, _FIRST_RESCORED = 30, 1.3
 # And at least this many times the root of all that are allowed: a few tight clusters say little about the rest.
-_SCANNED_PER_ROOT = 35
+_SCANNED_PER_ROOT = 20
 # A cluster is in reach, and is scanned, if a residual of this many standard deviations would lift it among the best.
 # The deviation is that of the residuals scanned last, as it differs between queries and between topics.
 _DEVIATIONS, _SAMPLE = 4.25, 3000
 # The best improve as the scan goes on, which puts clusters out of reach. So it grows in rounds, by between these.
 _LEAST_LEAP, _MOST_LEAP = 1.25, 4
 # A vector is rescored if this many times the estimates' error would lift it among the best.
-_ERRORS = 2.0
+_ERRORS = 1.5
 
 
 class Allowed(NamedTuple):
