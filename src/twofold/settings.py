@@ -51,6 +51,9 @@ class Settings:
     descriptive_bm25_weight: float = _setting(0.7, "RRF weight of the keyword leg for a descriptive query.", 0.01)
     apostrophe_quotes: bool = _setting(False, "Any apostrophe makes a query lexical.")
     shortlist: int = _setting(50, "How many fused candidates get the second pass.", 1, 1000)
+    text_depth: int = _setting(
+        12, "How many of those, best by the legs' scores, are scored by their text too.", 1, 1000
+    )
 
     rerank: Rerank = _setting("light", "The second pass of a search that names none.")
     blend_knn: float = _setting(0.7, "The vector leg's share of the blend. BM25 has the rest.", 0, 1)

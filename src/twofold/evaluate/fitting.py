@@ -31,7 +31,8 @@ class Example(NamedTuple):
 
 
 def example_of(store: Store, models: Models, settings: Settings, question: Question) -> Example:
-    outcome = outcome_of(store, models, settings.changed({"rerank": "light"}), "hybrid", question)
+    settings = settings.changed({"rerank": "light", "text_depth": settings.shortlist})
+    outcome = outcome_of(store, models, settings, "hybrid", question)
     scored = [one for one in outcome.candidates if "vector" in one.features]
     rows = [[one.features.get(name, 0.0) for name in _FEATURES] for one in scored]
     pages = [one.chunk.page for one in scored]

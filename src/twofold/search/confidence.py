@@ -1,7 +1,6 @@
 """Estimates whether the best hits answer the query, from 0 to 1: by a logistic model, unless a rule settles it."""
 
 import math
-from dataclasses import replace
 
 from twofold.records import Evidence
 from twofold.search import evidence
@@ -40,7 +39,7 @@ def estimate(search: Search, ranking: Ranking) -> Ranking:
         top = [one.with_passage(passages.get(one.chunk.key)) for one in top]
         ranking = ranking.with_leading(top)
         if reason := _rule_against(search, ranking):
-            return replace(ranking, evidence=Evidence(reason))
+            return ranking._replace(evidence=Evidence(reason))
         values = evidence.of_vectors(ranking)
         if ranking.bm25 and not ranking.bm25.error:
             values |= evidence.of_keywords(search, ranking, top)
@@ -48,7 +47,7 @@ def estimate(search: Search, ranking: Ranking) -> Ranking:
         confidence = (1 + math.tanh(sum(added.values()) / 2)) / 2 if added else 0.0
         if reason := _rule_for(search, ranking, values):
             confidence = max(confidence, _SETTLED)
-        return replace(ranking, confidence=confidence, evidence=Evidence(reason, values, added))
+        return ranking._replace(confidence=confidence, evidence=Evidence(reason, values, added))
     return ranking
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 from statistics import fmean
 
@@ -56,7 +55,7 @@ def of_keywords(search: Search, ranking: Ranking, best: Sequence[Candidate]) -> 
         for word in query.words
         if _is_name(search, word)
         and all(query.idf[piece] == 1 for piece in word.pieces)
-        and not any(features.matched_idf(replace(query, words=[word]), top))
+        and not any(features.matched_idf(query._replace(words=[word]), top))
     ]
     if None in (proximity := [one.features.get("proximity") for one in best]):  # There was no second pass.
         proximity = [*features.proximity(features.Shortlist(query, top))]
@@ -108,9 +107,9 @@ def _meaningful(ranking: Ranking) -> Query:
         kept = (
             piece for at, piece in enumerate(word.pieces) if is_held[at] or not any(is_held[max(at - 1, 0) : at + 2])
         )
-        return replace(word, pieces=tuple(kept)) if word.pieces == tuple(bigrams(word.text)) else word
+        return word._replace(pieces=tuple(kept)) if word.pieces == tuple(bigrams(word.text)) else word
 
-    return replace(query, words=[joined(word) for word in query.words if word.text not in codes])
+    return query._replace(words=[joined(word) for word in query.words if word.text not in codes])
 
 
 def _unknown_codes(ranking: Ranking) -> set[str]:

@@ -1,6 +1,7 @@
 """What every stage of a search is given."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from twofold.models.registry import Models
 from twofold.records import AllGroups, Generation, Rerank
@@ -14,8 +15,7 @@ from twofold.text.analysis import Analyser, all_analysers
 from twofold.text.folding import spellings
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(NamedTuple):
     """One attempt at a request. Stages change nothing here but the `trace`. Hits come only from the `reader`."""
 
     request: Request

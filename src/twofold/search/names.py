@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress, pairwise
 
 import regex
@@ -86,7 +86,7 @@ def without(search: Search, query: Query, names: Collection[str]) -> Query:
     if all(search.analyser.is_stop_word(token.text) for token in search.analyser.tokens(text)):
         return query
     text = regex.sub(r"(?<![^ ]) | (?=[,.:?!](?:\s|$))", "", text).lstrip(":, ")
-    return replace(read_query(text, search.analyser, search.settings), kind=query.kind)
+    return read_query(text, search.analyser, search.settings)._replace(kind=query.kind)
 
 
 def _standing_alone(search: Search, said: Sequence[regex.Match[str]]) -> list[regex.Match[str]]:

@@ -1,7 +1,7 @@
 """A search is a list of stages. Each takes a `Ranking` and returns the next one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from twofold.errors import SearchFailed
 from twofold.models.registry import Models
@@ -70,7 +70,7 @@ def _attempt(store: Store, models: Models, settings: Settings, request: Request)
     search = Search(request, settings, models, store, reader, trace, (analyser,), book)
     ranking = retrieval.calibrated(search, query)
     search, query = in_each_language(search, ranking.query)
-    ranking = replace(ranking, query=query)
+    ranking = ranking._replace(query=query)
     try:
         for stage in STAGES:
             ranking = stage(search, ranking)

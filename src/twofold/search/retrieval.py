@@ -4,7 +4,6 @@ import logging
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 from twofold.errors import SearchFailed
@@ -40,7 +39,7 @@ def start_embedding(search: Search, ranking: Ranking) -> Ranking:
         return ranking
     generation = search.reader.generation
     load = partial(search.models.embedder_of, generation)
-    return replace(ranking, embedding=QueryEmbedding(load, ranking.query.text, generation.dimension))
+    return ranking._replace(embedding=QueryEmbedding(load, ranking.query.text, generation.dimension))
 
 
 def prepare_keywords(search: Search, ranking: Ranking) -> Ranking:
@@ -51,20 +50,20 @@ def prepare_keywords(search: Search, ranking: Ranking) -> Ranking:
     with search.trace.stage("query", may_fail=True) as stage:
         query = correct(search, prune(query, lambda terms: frequencies(terms)[1]))
         if query.text != ranking.query.text:  # The model makes little of a mistyped or half-typed word.
-            ranking = start_embedding(search, replace(ranking, query=query))
+            ranking = start_embedding(search, ranking._replace(query=query))
         query = widen(search, query)
         chunks, counts = frequencies(query.terms)
-        query, ranking = replace(query, idf=_idf(query.terms, chunks, counts)), replace(ranking, chunks=chunks)
+        query, ranking = query._replace(idf=_idf(query.terms, chunks, counts)), ranking._replace(chunks=chunks)
         matches = literals.look_up(search, query)
-        ranking = replace(ranking, literals=matches, pin_tiers=pins.choose_tiers(query, matches, search.settings))
-    return replace(ranking, query=query, bm25=Leg(error=stage.error) if stage.error else None)
+        ranking = ranking._replace(literals=matches, pin_tiers=pins.choose_tiers(query, matches, search.settings))
+    return ranking._replace(query=query, bm25=Leg(error=stage.error) if stage.error else None)
 
 
 def run_keyword_leg_early(search: Search, ranking: Ranking) -> Ranking:
     """A local store need not wait for the embedding. A remote one does, to run both legs in one round trip."""
     if not ranking.is_embedding or search.reader.is_remote or not _is_keyword_leg_due(search, ranking):
         return ranking
-    return replace(ranking, bm25=_retrieve(search, ranking, None)[0])
+    return ranking._replace(bm25=_retrieve(search, ranking, None)[0])
 
 
 def run_legs(search: Search, ranking: Ranking) -> Ranking:
@@ -79,7 +78,7 @@ def run_legs(search: Search, ranking: Ranking) -> Ranking:
     if embedded and embedded.error:
         knn = Leg(error=embedded.error)
     trace.add_leg("knn", knn, asked_ms)
-    ranking = replace(ranking, vector=vector, bm25=ranking.bm25 or bm25, knn=knn)
+    ranking = ranking._replace(vector=vector, bm25=ranking.bm25 or bm25, knn=knn)
     _require_a_leg(ranking)
     # The keyword leg scores every chunk of the pin tiers, so a missing one may have been replaced since its look-up.
     unscored = set(ranking.pin_keys) - {found.key for found in ranking.bm25_found}
@@ -94,7 +93,7 @@ def read_baseline(search: Search, ranking: Ranking) -> Ranking:
         with search.trace.stage("calibration", may_fail=True):
             if ranking.baseline is None:
                 embedder = search.models.embedder_of(generation)
-                return replace(ranking, baseline=calibration.baseline(search.store, generation, embedder))
+                return ranking._replace(baseline=calibration.baseline(search.store, generation, embedder))
     return ranking
 
 
@@ -114,7 +113,7 @@ def again(
     )
     if error := bm25.error or knn.error:
         raise error
-    return replace(ranking, bm25=bm25 if keyword else ranking.bm25, knn=ranking.knn if vector is None else knn)
+    return ranking._replace(bm25=bm25 if keyword else ranking.bm25, knn=ranking.knn if vector is None else knn)
 
 
 def keyword_query(query: Query, settings: Settings, always: Sequence[int]) -> KeywordQuery:

@@ -1,63 +1,48 @@
 """The stage that keeps one copy of each page: the newest, the one asked for, or the one with the query's own words."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from twofold.records import OtherVersion
 from twofold.search import retrieval
-from twofold.search.copies import Copy, copy_of, families, read_copies
+from twofold.search.choosing import Chooser
+from twofold.search.copies import Copy, Family, copy_of, families, read_copies
 from twofold.search.inputs import Search
-from twofold.search.query.literals import contains_any
-from twofold.search.query.parse import Query
 from twofold.search.query.versions import named_versions
 from twofold.search.ranking import fusion
-from twofold.search.ranking.candidate import Ranking, passages_of
+from twofold.search.ranking.candidate import Ranking
 from twofold.stores.filters import PAGE_KEY, AnyOf
-from twofold.stores.protocol import Found, IndexReader, Leg, Passage, best_first
+from twofold.stores.protocol import Found, IndexReader, Leg, best_first
 from twofold.text.versions import DOCUSAURUS_VERSIONS, around_version, bare_versions, version_order, without_version
 
-Family = list[Copy]
 # Each page of a pool must be read to tell its copies, so no leg is fetched deeper than this many pools.
 _MOST_POOLS = 4
 # A pool is fetched again, deeper, when less than this share of it is left without the copies.
 _ENOUGH_LEFT = 0.8
-# An older version wins if it holds this much more of the query's IDF. Less is a chance of wording.
-_OWN_WORDS = 0.25
 _CHUNKS_OF_A_LATE_COPY, _MOST_LATE_POOLS = 3, 20
 
 
 def collapse(search: Search, ranking: Ranking) -> Ranking:
-    """Without a version or a copy in the shortlist, this only reads the passages that later stages need anyway."""
     if not search.settings.collapse_identical:
         return ranking
-    shortlist = ranking.candidates[: search.settings.shortlist]
-    passages = passages_of(search, shortlist)
-    ranking = ranking.with_leading([one.with_passage(passages.get(one.chunk.key)) for one in shortlist])
-    pages = {one.page: copy_of(one) for one in passages.values()}
+    pages = read_copies(search, [one.chunk for one in ranking.candidates[: search.settings.shortlist]], {})
     has_versions = any(one.version for one in pages.values())
-    copied = (
-        set() if has_versions else {one.page for some in families(search, pages.values()) if some[1:] for one in some}
-    )
+    copied = set() if has_versions else {one.page for some in families(search, pages.values()) for one in some}
     if not (has_versions or copied or any(match.originals for match in ranking.literals)):
         return ranking
-    # Reading every page of the legs is slow. If the shortlist's copies all show as twins, only twins are read.
+    # More pages mean more texts to compare. If the shortlist's copies all show as twins, only twins are looked at.
     are_twins = copied and copied <= {one.page for one in _twins(ranking)}
     with search.trace.stage("versions", may_fail=True) as stage:
-        ranking = _collapsed(search, ranking, pages, passages, _twins if are_twins else _chunks)
+        ranking = _collapsed(search, ranking, pages, _twins if are_twins else _chunks)
         stage.hits = len(ranking.candidates)
     return ranking
 
 
 def _collapsed(
-    search: Search,
-    ranking: Ranking,
-    pages: dict[str, Copy],
-    passages: dict[int, Passage],
-    suspects: Callable[[Ranking], list[Found]],
+    search: Search, ranking: Ranking, pages: dict[str, Copy], suspects: Callable[[Ranking], list[Found]]
 ) -> Ranking:
     pages = read_copies(search, suspects(ranking), pages)
     at_first = families(search, pages.values())
@@ -66,30 +51,33 @@ def _collapsed(
     pooled = {one.page for one in _chunks(ranking)}
     more = read_copies(search, _versions_elsewhere(search.reader, more.values()), more)
     found = families(search, more.values()) if len(more) > len(pages) else at_first
-    found = [one if len(one) == 1 else _labelled(one) for one in found if any(c.page in pooled for c in one)]
-    ranking, named = _with_named_versions(search, ranking, list(chain(*found)))
-    found = [by_preference(family, named) for family in found if len(family) > 1]
+    found = [_labelled(one) for one in found if any(copy.page in pooled for copy in one)]
+    versioned = [one for one in chain((more[page] for page in pooled if page in more), *found) if one.version]
+    ranking, named = _with_named_versions(search, ranking, versioned)
+    found = [by_preference(family, named) for family in found]
 
-    chooser = _Chooser(search, ranking, named, passages)
+    chooser = Chooser(search, ranking, named)
     # The preferred copy may have missed the pool, or only its passage with the query's words may have.
-    beaten = [one[0].page for one, best in zip(found, chooser.choose(found), strict=True) if best != one[0]]
-    late = _search_within(search, ranking, beaten) if beaten else ranking
-    chooser.add(_chunks(late) if beaten else ())
-    chosen = list(zip(chooser.choose(found), found, strict=True))
+    chosen, late = chooser.choose(found), ranking
+    if beaten := [family[0].page for best, family in chosen if best.version != family[0].version]:
+        chooser.add(_chunks(late := _search_within(search, ranking, beaten)))
+        chosen = chooser.choose(found)
 
     winners = {copy.page: best.page for best, family in chosen for copy in family}
     bm25, knn = (_of_winners(leg, more, winners) for leg, more in ((ranking.bm25, late.bm25), (ranking.knn, late.knn)))
-    others = {best.page: _other_versions(best, family) for best, family in chosen}
-    ranking = replace(ranking, bm25=bm25, knn=knn, other_versions=others)
+    others = {
+        best.page: [one for one in (by_preference(family) if named else family) if one is not best]
+        for best, family in chosen
+    }
+    ranking = ranking._replace(bm25=bm25, knn=knn, other_versions=others)
     fused = fusion.rrf(ranking.bm25_found, ranking.knn_found, ranking.query.kind, search.settings)
-    candidates = [one.with_passage(passages[one.chunk.key]) if one.chunk.key in passages else one for one in fused]
-    return replace(ranking, fused=fused, candidates=candidates)
+    return ranking._replace(fused=fused, candidates=fused)
 
 
 def versions_of(reader: IndexReader, page: str) -> tuple[list[str], list[str]]:
     """The ids of a page's newer versions, and of its older ones. Each list has the newest first."""
     chunks = [one for one in reader.first_chunks([("", _file_name(page))]) if _may_share_path(one.page, page)]
-    copies = {one.page: copy_of(one) for one in reader.passages([one.key for one in chunks]).values()}
+    copies = {page: copy_of(head) for page, head in reader.heads([one.key for one in chunks]).items()}
     if (own := copies.get(page)) is None:
         return [], []
     # Two sources may each have an `index.md` and a version, and be about different things.
@@ -101,56 +89,6 @@ def versions_of(reader: IndexReader, page: str) -> tuple[list[str], list[str]]:
 
 def _may_share_path(page: str, other: str) -> bool:
     return without_version(page) == without_version(other) or page.split("/", 1)[-1] == other.split("/", 1)[-1]
-
-
-class _Chooser:
-    """Picks the copy to show from each family, by what the legs found of its copies."""
-
-    def __init__(self, search: Search, ranking: Ranking, named: Collection[str], read: dict[int, Passage]) -> None:
-        self._reader, self._query, self._named = search.reader, ranking.query, named
-        self._whole_idf = math.fsum(self._query.idf[piece] for word in self._query.words for piece in word.pieces)
-        self._chunks = defaultdict[str, dict[int, int]](dict)  # For each page, a key for each fingerprint.
-        self._ranks = {one.chunk.page: -rank for rank, one in reversed(list(enumerate(ranking.candidates)))}
-        self._held = {one.fingerprint: _held(self._query, read[one.key]) for one in _chunks(ranking) if one.key in read}
-        self.add(_chunks(ranking))
-
-    def add(self, chunks: Iterable[Found]) -> None:
-        for one in chunks:
-            self._chunks[one.page][one.fingerprint] = one.key
-
-    def choose(self, found: Sequence[Family]) -> list[Copy]:
-        # Nothing need be read of a family whose preferred copy has every chunk that the others have.
-        unread: dict[int, int] = {}
-        for family in found:
-            chunks = dict(chain.from_iterable(self._chunks[copy.page].items() for copy in family))
-            if len(chunks) > len(self._chunks[family[0].page]):
-                unread |= {key: fingerprint for fingerprint, key in chunks.items() if fingerprint not in self._held}
-        for key, passage in (self._reader.passages(list(unread)) if unread else {}).items():
-            self._held[unread[key]] = _held(self._query, passage)
-        return [self._best([copy for copy in family if self._chunks[copy.page]]) for family in found]
-
-    def _best(self, copies: Family) -> Copy:
-        copies = [one for one in copies if one.version in self._named] or copies
-        weights = {one.page: self._weight(one.page) for one in copies}
-        if len({one.version for one in copies}) == 1:
-            return max(copies, key=lambda one: (weights[one.page], self._ranks.get(one.page, -math.inf)))
-        literals, idf = max(weights.values())
-        enough = literals, idf - _OWN_WORDS * self._whole_idf
-        return next(one for one in copies if weights[one.page] >= enough)
-
-    def _weight(self, page: str) -> tuple[int, float]:
-        """How many of the query's literals the page holds, and the IDF of the terms that it does."""
-        held = set[str | int]().union(*(self._held.get(fingerprint, ()) for fingerprint in self._chunks[page]))
-        idf = math.fsum(weight for term, weight in self._query.idf.items() if term in held)
-        return sum(isinstance(one, int) for one in held), idf
-
-
-def _held(query: Query, passage: Passage) -> set[str | int]:
-    """The query's terms that a passage has, and the numbers of its literals."""
-    terms = passage.chunk.terms
-    fields = f"{terms.text}{terms.title}{terms.section}"
-    literals = (at for at, literal in enumerate(query.literals) if contains_any(terms, [literal]))
-    return {*literals, *(term for term in query.idf if f" {term} " in fields)}
 
 
 def _chunks(ranking: Ranking) -> list[Found]:
@@ -175,8 +113,8 @@ def _deepened(search: Search, ranking: Ranking, found: Sequence[Family]) -> Rank
     pool = retrieval.pool_size(search)
 
     def crowding(leg: Sequence[Found]) -> float:
-        counts = Counter(one.page for one in leg)
-        each = ([counts[one.page] for one in family] for family in found if len(family) > 1)
+        counts = Counter([one.page for one in leg])
+        each = ([counts.get(one.page, 0) for one in family] for family in found)
         left = len(leg) - sum(sum(some) - max(some) for some in each)
         return len(leg) / (left or 1) if len(leg) >= pool else 1.0
 
@@ -185,7 +123,7 @@ def _deepened(search: Search, ranking: Ranking, found: Sequence[Family]) -> Rank
     depth = math.ceil(pool * min(max(needs) / _ENOUGH_LEFT, _MOST_POOLS))
     if by_keyword or by_vector:
         ranking = retrieval.again(search, ranking, search.reader, depth, by_keyword, by_vector)
-    return replace(ranking, is_thinned=len(ranking.bm25_found) >= (depth if by_keyword else pool))
+    return ranking._replace(is_thinned=len(ranking.bm25_found) >= (depth if by_keyword else pool))
 
 
 def _search_within(search: Search, ranking: Ranking, pages: Sequence[str]) -> Ranking:
@@ -200,9 +138,9 @@ def _search_within(search: Search, ranking: Ranking, pages: Sequence[str]) -> Ra
         for one in leg.found if leg else ():
             taken[one.page] += 1
             found += [one] * (taken[one.page] <= _CHUNKS_OF_A_LATE_COPY)
-        return leg and replace(leg, found=found)
+        return leg and leg._replace(found=found)
 
-    return replace(ranking, bm25=best(ranking.bm25), knn=best(ranking.knn))
+    return ranking._replace(bm25=best(ranking.bm25), knn=best(ranking.knn))
 
 
 def _versions_elsewhere(reader: IndexReader, pages: Collection[Copy]) -> list[Found]:
@@ -221,6 +159,8 @@ def _labelled(family: Family) -> Family:
 
     Beside `versioned_docs/`, the one in `docs/` is the next, unless the site publishes it above the others.
     """
+    if all(one.version for one in family):
+        return family
     depths = [one.url.rstrip("/").count("/") for one in family if DOCUSAURUS_VERSIONS in one.page]
     bare = bare_versions([one.page for one in family])
 
@@ -229,7 +169,7 @@ def _labelled(family: Family) -> Family:
             return ""
         return "current" if copy.url and copy.url.rstrip("/").count("/") < min(depths) else "next"
 
-    return [one._replace(version=one.version or bare.get(one.page) or label(one)) for one in family]
+    return [one if one.version else one._replace(version=bare.get(one.page) or label(one)) for one in family]
 
 
 def by_preference(family: Family, named: Collection[str] = ()) -> Family:
@@ -247,13 +187,12 @@ def _with_named_versions(search: Search, ranking: Ranking, pages: Sequence[Copy]
     versions = {one.version for one in pages} - {""}
     paths = " ".join({search.store.kb, *((around_version(one.url or one.page) or [""])[0] for one in pages)})
     named = named_versions(search, ranking.query, versions, paths) if versions else {}
-    query = replace(
-        ranking.query,
+    query = ranking.query._replace(
         words=[word for word in ranking.query.words if word.text.lower() not in named] or ranking.query.words,
         literals=[literal for literal in ranking.query.literals if literal.text.lower() not in named],
     )
     matches = [match for match in ranking.literals if match.literal in query.literals]
-    return replace(ranking, query=query, literals=matches), set().union(*named.values())
+    return ranking._replace(query=query, literals=matches), set().union(*named.values())
 
 
 def _of_winners(leg: Leg | None, late: Leg | None, winners: Mapping[str, str]) -> Leg | None:
@@ -261,12 +200,7 @@ def _of_winners(leg: Leg | None, late: Leg | None, winners: Mapping[str, str]) -
     if leg is None or late is None:
         return leg
     best = {winners[one.page]: one.score for one in reversed(leg.found) if one.page in winners}
-    chunks = best_first({one.key: one for one in late.found + leg.found}.values())
+    chunks = leg.found if late is leg else best_first({one.key: one for one in late.found + leg.found}.values())
     kept = (one for one in chunks if winners.get(one.page, one.page) == one.page)
-    raised = (one._replace(score=best.pop(one.page)) if one.page in best else one for one in kept)
-    return replace(leg, found=best_first(raised))
-
-
-def _other_versions(shown: Copy, family: Family) -> list[OtherVersion]:
-    others = (one for one in by_preference(family) if one != shown)
-    return [OtherVersion(version=one.version, page=one.page, url=one.url) for one in others]
+    raised = (Found(*one[:-1], best.pop(one.page)) if one.page in best else one for one in kept)
+    return leg._replace(found=best_first(raised))

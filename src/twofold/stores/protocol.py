@@ -4,12 +4,15 @@ Every method is safe to call from any thread, beside any other process. `tests/c
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from twofold.records import Chunk, Generation, Page, Vector
 from twofold.stores.facet_counts import FacetCounts
 from twofold.stores.filters import Scope
+from twofold.text.languages import LANGUAGE_KEY
+from twofold.text.versions import VERSION_KEY
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,7 @@ class Found(NamedTuple):
     score: float = 0.0
 
 
-@dataclass(frozen=True)
-class Passage:
+class Passage(NamedTuple):
     """A chunk, with what a hit shows of its page."""
 
     page: str
@@ -87,6 +89,32 @@ class Passage:
     metadata: Mapping[str, Any]
     chunk: Chunk
 
+    def own_metadata(self) -> dict[str, Any]:
+        """A copy that a caller may change. A store may give one passage to many searches."""
+        return {
+            key: deepcopy(value) if isinstance(value, list | dict) else value for key, value in self.metadata.items()
+        }
+
+
+class PageHead(NamedTuple):
+    """What a page's copies are told by. `key` is that of one of its chunks, and so names one revision of the page.
+
+    `version` is None if its metadata has none.
+    """
+
+    page: str
+    title: str
+    url: str
+    version: str | None
+    language: str
+    key: int
+
+    @classmethod
+    def of(cls, page: str, title: str, url: str, metadata: Mapping[str, Any], key: int) -> "PageHead":
+        version = metadata.get(VERSION_KEY)
+        version = str(version) if isinstance(version, str | int | float) else None
+        return cls(page, title, url, version, str(metadata.get(LANGUAGE_KEY, "")), key)
+
 
 class PhraseQuery(NamedTuple):
     """Matches a chunk that has these terms next to each other, in order, in one of the fields."""
@@ -95,8 +123,7 @@ class PhraseQuery(NamedTuple):
     terms: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class KeywordQuery:
+class KeywordQuery(NamedTuple):
     """BM25 with k1 = 1.2 and b = 0.75, over the weighted terms of every word in every boosted field.
 
     A chunk must match at least `min_words` words. The chunks whose keys are in `always` are scored and returned even
@@ -110,14 +137,13 @@ class KeywordQuery:
     always: Sequence[int] = ()
 
 
-@dataclass(frozen=True)
-class Leg:
+class Leg(NamedTuple):
     """The answer of the keyword or the vector retriever, best first, or its error: a `TimeoutError` when it was late.
 
     `lacking` says why the answer is partial, as when a shard is down.
     """
 
-    found: list[Found] = field(default_factory=list)
+    found: list[Found] = []  # noqa: RUF012  Nobody changes it.
     error: Exception | None = None
     ms: float = 0.0
     lacking: str = ""
@@ -139,7 +165,8 @@ class Counts:
 class IndexReader(Protocol):
     """All that a search asks of a store. It answers only about the chunks of one generation that one scope may see.
 
-    Each call sees every write that was committed before it, and raises `StaleGeneration` once the generation is gone.
+    It sees every write that was committed before it was made, and passages are checked against later ones too.
+    It raises `StaleGeneration` if the generation is gone.
     """
 
     @property
@@ -159,6 +186,12 @@ class IndexReader(Protocol):
 
     def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
         """Those of the chunks that are still visible."""
+
+    def heads(self, keys: Sequence[int], to_show: bool = False) -> dict[str, PageHead]:
+        """The pages of those of the chunks that are still visible, by id.
+
+        A store may answer from a derived index, unless they are `to_show`: then it checks them as it does passages.
+        """
 
     def neighbours(self, page: str, first: int, last: int) -> list[Passage]:
         """A page's chunks from one position to another, both included."""

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from twofold.records import Chunk, Vector
-from twofold.stores.protocol import NewChunk, Passage, StoredPage
+from twofold.stores.protocol import NewChunk, PageHead, Passage, StoredPage
 from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, STORED_PAGE, TERMS, UNEMBEDDED
 
 TERM_COLUMNS = ", ".join(TERMS.fields)
@@ -28,6 +28,10 @@ def is_same_version(one: StoredPage, other: StoredPage) -> bool:
 
 def passage(page: str, position: int, title: str, url: str, metadata: str, *chunk: Any) -> Passage:
     return Passage(page, position, title, url, from_json(metadata)[0], _chunk(*chunk))
+
+
+def page_head(page: str, title: str, url: str, metadata: str, key: int) -> PageHead:
+    return PageHead.of(page, title, url, from_json(metadata)[0], key)
 
 
 def new_chunk(

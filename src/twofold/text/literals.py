@@ -1,9 +1,9 @@
 """Finds a query's literals, which are matched exactly: quoted phrases, and tokens shaped like identifiers."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum
 from functools import cache
+from typing import NamedTuple
 
 import regex
 
@@ -21,8 +21,7 @@ class Shape(Enum):
     INCIDENTAL = "a version, date, year, quantity or hyphenated word: often only background to a question"
 
 
-@dataclass(frozen=True)
-class Literal:
+class Literal(NamedTuple):
     """`terms` is one unstemmed form, or the terms of a phrase in order."""
 
     text: str

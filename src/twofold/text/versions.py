@@ -41,6 +41,7 @@ def version_of(page: Page) -> str:
     return "next" if folder["unreleased"] else folder[folder.lastgroup or 0].lower()
 
 
+@lru_cache(2**8)
 def version_order(version: str) -> tuple[int, tuple[float, ...], tuple[str | int, ...]]:
     """A sort key, newest last: no version, names such as `next`, pre-releases, releases, `latest`, `stable`."""
     version = version.strip().lower()

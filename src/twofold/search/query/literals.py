@@ -1,7 +1,7 @@
 """Looks up a query's literals (identifiers and quoted phrases) in the index."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from twofold.records import Terms
 from twofold.search.copies import families, read_copies
@@ -20,8 +20,7 @@ _MOST_COPIES = 30
 _MOST_TYPED = 3
 
 
-@dataclass(frozen=True)
-class LiteralMatch:
+class LiteralMatch(NamedTuple):
     """The visible chunks that contain a literal: in the title, in a heading, and anywhere.
 
     `originals` maps each page that is a copy to the one that it is counted as.
@@ -51,7 +50,7 @@ def look_up(search: Search, query: Query) -> list[LiteralMatch]:
 def _with_members(search: Search, match: LiteralMatch) -> LiteralMatch:
     """A method under its class counts as a heading with the qualified name."""
     found = [] if match.in_title or match.in_heading else members.defining(search, match.literal)
-    return replace(match, in_heading=found, anywhere=found + match.anywhere) if found else match
+    return match._replace(in_heading=found, anywhere=found + match.anywhere) if found else match
 
 
 def _matches(search: Search, literals: Sequence[Literal], pages: int) -> list[LiteralMatch]:
@@ -68,8 +67,7 @@ def _matches(search: Search, literals: Sequence[Literal], pages: int) -> list[Li
 def _originals(search: Search, matches: Sequence[Sequence[Found]]) -> dict[str, str]:
     """The first pages of each list are read first. If none is a copy, the literal is common whatever the rest are."""
     sample = [one for chunks in matches for one in list({one.page: one for one in chunks}.values())[: COMMON_PAGES + 1]]
-    pages = read_copies(search, sample, {})
-    if len(families(search, pages.values())) == len(pages):
+    if not families(search, (pages := read_copies(search, sample, {})).values()):
         return {}
     pages = read_copies(search, (one for chunks in matches for one in chunks), pages)
     return {copy.page: family[0].page for family in families(search, pages.values()) for copy in family[1:]}
@@ -133,8 +131,8 @@ def _most_specific(search: Search, match: LiteralMatch) -> LiteralMatch:
     if not 1 < match.count_pages(in_title) <= COMMON_PAGES:
         return match
     codes = {
-        passage.page: sum(shape_of(token.text) is Shape.CODE for token in search.analyser.tokens(passage.title))
-        for passage in search.reader.passages(list({one.page: one.key for one in in_title}.values())).values()
+        head.page: sum(shape_of(token.text) is Shape.CODE for token in search.analyser.tokens(head.title))
+        for head in search.reader.heads(list({one.page: one.key for one in in_title}.values())).values()
     }
     fewest = min(codes.values(), default=0)
-    return replace(match, in_title=[one for one in in_title if codes.get(one.page) == fewest])
+    return match._replace(in_title=[one for one in in_title if codes.get(one.page) == fewest])

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from twofold.search.inputs import Search
 from twofold.search.query.parse import Query, Word, read_query, scaled_idf
@@ -50,13 +49,13 @@ def _merged(search: Search, text: str, analysers: Sequence[Analyser]) -> tuple[S
         for word in query.words
     ]
     literals = [
-        replace(one, variants=tuple(sorted({analyser.phrase(one.text) for analyser in rest} - {one.terms})))
+        one._replace(variants=tuple(sorted({analyser.phrase(one.text) for analyser in rest} - {one.terms})))
         if one.shape is Shape.PHRASE
         else one
         for one in query.literals
     ]
     idf = {term: 1.0 for word in words for term in word.terms}
-    return replace(search, analysers=tuple(ordered)), replace(query, words=words, literals=literals, idf=idf)
+    return search._replace(analysers=tuple(ordered)), query._replace(words=words, literals=literals, idf=idf)
 
 
 def _with_stems(word: Word, others: Sequence[Word], counts: Mapping[str, int], chunks: int) -> Word:
@@ -68,9 +67,8 @@ def _with_stems(word: Word, others: Sequence[Word], counts: Mapping[str, int], c
         for stem in stems if len(stems) > 1 else ():
             terms[stem] *= scaled_idf(together, chunks) / scaled_idf(counts.get(stem, 0), chunks)
     alternatives = dict.fromkeys([*(phrase for one in (word, *others) for phrase in one.alternatives), *variants[1:]])
-    word = replace(
-        word,
+    word = word._replace(
         synonyms=tuple({phrase: None for one in (word, *others) for phrase in one.synonyms}),
         phrase_terms=word.phrase_terms.union(*(one.phrase_terms for one in others)),
     )
-    return replace(word, terms=terms, alternatives=tuple(alternatives), variants=tuple(variants[1:]))
+    return word._replace(terms=terms, alternatives=tuple(alternatives), variants=tuple(variants[1:]))

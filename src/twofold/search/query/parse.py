@@ -3,9 +3,9 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
 from twofold.records import Kind
 from twofold.settings import Settings
@@ -27,8 +27,7 @@ _SYNONYM_WEIGHT = 0.7
 Phrase = tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Word:
+class Word(NamedTuple):
     """One token of the query, and the weight of each of its terms. `alternatives` are other ways to say or write it."""
 
     text: str
@@ -41,8 +40,7 @@ class Word:
     phrase_terms: frozenset[str] = frozenset()  # Those that it has only from a synonym of several words.
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(NamedTuple):
     text: str
     kind: Kind
     words: list[Word]
@@ -51,7 +49,7 @@ class Query:
     other_words: int  # How many words are neither literals, stop words nor filler such as "error".
     has_synonym: frozenset[str]  # The literals that have a configured synonym.
     idf: dict[str, float]  # Of each term. All are 1 until the index has been asked.
-    corrections: dict[str, str] = field(default_factory=dict)  # The best correction of each misspelt word.
+    corrections: Mapping[str, str] = {}  # The best correction of each misspelt word.
     language: str = "en"
 
     @property
@@ -106,7 +104,7 @@ def prune(query: Query, counts: Callable[[Sequence[str]], list[int]]) -> Query:
         return literal.shape is Shape.CODE and not count.get(literal.terms[0])
 
     literals = sorted(query.literals, key=lambda one: (is_unindexed(one), one.shape is not Shape.CODE))
-    return replace(query, words=_within_limits(words), literals=literals[:_MOST_LITERALS])
+    return query._replace(words=_within_limits(words), literals=literals[:_MOST_LITERALS])
 
 
 def scaled_idf(count: int, chunks: int) -> float:
@@ -154,7 +152,7 @@ def _words(tokens: list[Token], synonyms: dict[Phrase, list[Phrase]]) -> list[Wo
         alternatives = tuple(filter(None, (*alike, token.wholes[:1], token.respelt)))
         phrase_terms = frozenset(terms).difference(token.terms, *(other for other in alike if len(other) == 1))
         word = Word(token.text, token.pieces[:_MOST_WORDS], terms, alternatives)
-        words.append(replace(word, synonyms=tuple(alike), phrase_terms=phrase_terms) if alike else word)
+        words.append(word._replace(synonyms=tuple(alike), phrase_terms=phrase_terms) if alike else word)
     return words
 
 

@@ -5,7 +5,6 @@ added to the word. By default a word that a page contains is not corrected, so t
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
 
@@ -61,7 +60,7 @@ def correct(search: Search, query: Query) -> Query:
         guess = _Guess([form], False, is_part=True, share=compounds.usage(search, pair, form))
         words = [_with_guess(search, word, guess) if word.text in pair else word for word in words]
     named = {typed: one.forms[0] for typed, one in guesses.items() if not one.is_whole and not one.is_part}
-    return replace(query, words=words, corrections=named | meant)
+    return query._replace(words=words, corrections=named | meant)
 
 
 def _guesses(search: Search, query: Query) -> dict[str, _Guess]:
@@ -202,12 +201,12 @@ def _read_again(search: Search, text: str, meant: Mapping[str, str]) -> Query:
 def _with_guess(search: Search, word: Word, guess: _Guess) -> Word:
     terms = list({term: None for form in guess.forms for one in search.analysers for term in one.phrase(form)})
     if guess.is_part:
-        word = replace(word, alternatives=(*word.alternatives, *((term,) for term in terms)))
+        word = word._replace(alternatives=(*word.alternatives, *((term,) for term in terms)))
     if not guess.is_whole:
         weights = dict.fromkeys(terms, _CORRECTION_WEIGHT * guess.share)
-        return replace(word, terms=weights | word.terms, corrections=tuple(terms))
+        return word._replace(terms=weights | word.terms, corrections=tuple(terms))
     # A rare completion must not outscore the word itself.
     chunks, counts = search.reader.frequencies([word.pieces[0], *terms])
     own, *others = (scaled_idf(count, chunks) for count in counts)
     weights = {term: _COMPLETION_WEIGHT * min(1.0, own / idf) for term, idf in zip(terms, others, strict=True)}
-    return replace(word, terms=weights | word.terms)
+    return word._replace(terms=weights | word.terms)

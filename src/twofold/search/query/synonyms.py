@@ -1,7 +1,5 @@
 """Runs the keyword leg so that a synonym of several words counts only where they stand together."""
 
-from dataclasses import replace
-
 from twofold.records import Vector
 from twofold.search.query.parse import Query
 from twofold.stores.protocol import IndexReader, KeywordQuery, Leg, PhraseQuery, best_first
@@ -20,7 +18,7 @@ def retrieve(
     if not keyword or not phrases:
         return reader.retrieve(keyword, vector, pool, seconds)
     words = [{term: word.terms[term] for term in word.terms if term not in word.phrase_terms} for word in query.words]
-    bm25, knn = reader.retrieve(replace(keyword, words=words), vector, pool, seconds)
+    bm25, knn = reader.retrieve(keyword._replace(words=words), vector, pool, seconds)
     if bm25.error:
         return bm25, knn
     try:
@@ -29,9 +27,9 @@ def retrieve(
         return Leg(error=error), knn
     if not (keys := {one.key for chunks in holders for one in chunks}):
         return bm25, knn
-    whole, _ = reader.retrieve(replace(keyword, always=sorted(keys)), None, 1, seconds)
+    whole, _ = reader.retrieve(keyword._replace(always=sorted(keys)), None, 1, seconds)
     found = best_first(
         [*(one for one in whole.found if one.key in keys), *(one for one in bm25.found if one.key not in keys)]
     )
     kept = found[:pool] + [one for one in found[pool:] if one.key in keyword.always]
-    return whole if whole.error else replace(bm25, found=kept, ms=bm25.ms + whole.ms), knn
+    return whole if whole.error else bm25._replace(found=kept, ms=bm25.ms + whole.ms), knn

@@ -1,7 +1,6 @@
 """Adds to a short query what its words alone would miss, where a visible page holds it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from twofold.search.inputs import Search
 from twofold.search.query.parse import Query, Word
@@ -28,7 +27,7 @@ def widen(search: Search, query: Query) -> Query:
     telling = [word for word in query.words if not added or not search.analyser.is_stop_word(word.text)]
     words = [*telling, *(word for some in added.values() for word in some)]
     words = list({word.text: word for word in words}.values())
-    return replace(query, words=words, literals=[*query.literals, *literals])
+    return query._replace(words=words, literals=[*query.literals, *literals])
 
 
 def held_forms(search: Search, forms: Sequence[str]) -> set[str]:

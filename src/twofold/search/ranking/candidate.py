@@ -1,11 +1,10 @@
 """The types that pass between the stages: a `Ranking` of `Candidate`s."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from types import MappingProxyType
 from typing import NamedTuple
 
-from twofold.records import Evidence, OtherVersion, Vector
+from twofold.records import Evidence, Vector
+from twofold.search.copies import Copy
 from twofold.search.inputs import Search
 from twofold.search.query.embedding import QueryEmbedding
 from twofold.search.query.literals import LiteralMatch
@@ -26,14 +25,13 @@ class Candidate(NamedTuple):
     knn: float | None = None
     logit: float | None = None
     passage: Passage | None = None
-    features: Features = MappingProxyType({})
+    features: Mapping[str, float] = {}
 
     def with_passage(self, passage: Passage | None) -> "Candidate":
         return Candidate(self.chunk, self.score, self.bm25, self.knn, self.logit, passage, self.features)
 
 
-@dataclass(frozen=True)
-class Ranking:
+class Ranking(NamedTuple):
     """What the stages have found so far."""
 
     query: Query
@@ -45,15 +43,15 @@ class Ranking:
     knn: Leg | None = None
     baseline: float | None = None  # The best cosine that a typical unrelated question gets.
     chunks: int = 0  # How many the kb has.
-    weights: Features = field(default_factory=dict)  # Of the features that the shortlist was scored by.
+    weights: Mapping[str, float] = {}  # Of the features that the shortlist was scored by.
     fused: Sequence[Candidate] = ()  # The order before any reranking, for `explain`.
     candidates: Sequence[Candidate] = ()  # Best first.
-    other_versions: Mapping[str, list[OtherVersion]] = field(default_factory=dict)  # By page.
+    other_versions: Mapping[str, Sequence[Copy]] = {}  # The copies that each page stands for, newest first.
     is_thinned: bool = False  # Copies were dropped from a keyword leg that had more to give.
     pinned: int = 0  # How many of the leading candidates are pins.
-    ruled: Mapping[int, StoredRule] = field(default_factory=dict)  # The rule that moved a chunk, by its key.
+    ruled: Mapping[int, StoredRule] = {}  # The rule that moved a chunk, by its key.
     confidence: float = 0.0
-    evidence: Evidence = field(default_factory=Evidence)
+    evidence: Evidence = Evidence()
 
     @property
     def is_embedding(self) -> bool:
@@ -73,7 +71,7 @@ class Ranking:
 
     def with_leading(self, leading: Sequence[Candidate]) -> "Ranking":
         """This ranking with its first candidates replaced."""
-        return replace(self, candidates=[*leading, *self.candidates[len(leading) :]])
+        return self._replace(candidates=[*leading, *self.candidates[len(leading) :]])
 
 
 def by_score(candidates: Iterable[Candidate]) -> list[Candidate]:

@@ -1,7 +1,6 @@
 """Keeps one page, or copies of one passage, from filling the list."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 from twofold.search.inputs import Search
 from twofold.search.ranking.candidate import Candidate, Ranking
@@ -30,4 +29,4 @@ def diversify(search: Search, ranking: Ranking) -> Ranking:
             (kept if of_page[candidate.chunk.page] <= cap else demoted).append(candidate)
         kept += demoted if asked is None else ()
         stage.hits = len(kept)
-    return replace(ranking, candidates=kept)
+    return ranking._replace(candidates=kept)

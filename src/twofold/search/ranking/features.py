@@ -1,9 +1,9 @@
 """The named features of a candidate. To add a signal, write one function here and give it a weight in `linear.py`."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
-from itertools import pairwise, repeat
+from itertools import pairwise
 
 from twofold.records import Terms
 from twofold.search.query.literals import containing_any
@@ -51,10 +51,6 @@ class Shortlist:
 
 
 # A feature's name is that of its function, which returns one value for each candidate or passage.
-RetrievalFeature = Callable[[Ranking, Sequence[Candidate]], list[float]]
-TextFeature = Callable[[Shortlist], list[float]]
-
-
 def keyword(ranking: Ranking, candidates: Sequence[Candidate]) -> list[float]:
     return scaled_bm25(ranking, [one.bm25 for one in candidates])
 
@@ -130,26 +126,6 @@ def matched_idf(query: Query, passages: Collection[Passage]) -> list[float]:
         return sum(query.idf[piece] * matches(word, piece, fields) for word in query.words for piece in word.pieces)
 
     return [total(one.chunk.terms) for one in passages]
-
-
-def extract(
-    ranking: Ranking,
-    candidates: Sequence[Candidate],
-    passages: Mapping[int, Passage],
-    retrieval: Collection[RetrievalFeature],
-    text: Collection[TextFeature],
-) -> list[dict[str, float]]:
-    """Each candidate's features. One whose passage is gone gets no text features."""
-    shortlist = Shortlist(ranking.query, passages.values())
-    of_texts = dict(zip(passages, _rows({one.__name__: one(shortlist) for one in text if passages}), strict=True))
-    rows = _rows({one.__name__: one(ranking, candidates) for one in retrieval})
-    for one, row in zip(candidates, rows, strict=True):
-        row.update(of_texts.get(one.chunk.key, ()))
-    return rows
-
-
-def _rows(columns: Mapping[str, list[float]]) -> list[dict[str, float]]:
-    return list(map(dict, map(zip, repeat(columns), zip(*columns.values(), strict=True))))
 
 
 def _scaled(

@@ -1,7 +1,6 @@
 """Weighted reciprocal rank fusion (RRF) of the two legs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from twofold.records import Kind
 from twofold.search.inputs import Search
@@ -16,7 +15,7 @@ def fuse(search: Search, ranking: Ranking) -> Ranking:
     with search.trace.stage("fusion") as stage:
         fused = rrf(ranking.bm25_found, ranking.knn_found, ranking.query.kind, search.settings)
         stage.hits = len(fused)
-    return replace(ranking, fused=fused, candidates=fused)
+    return ranking._replace(fused=fused, candidates=fused)
 
 
 def rrf(bm25: Sequence[Found], knn: Sequence[Found], kind: Kind, settings: Settings) -> list[Candidate]:

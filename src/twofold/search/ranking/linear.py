@@ -1,7 +1,6 @@
 """The `light` reranker: orders the shortlist by a weighted sum of its features. `evaluate/fitting.py` fits it."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
 from operator import mul
 
 from twofold.search.inputs import Search
@@ -31,18 +30,32 @@ def blend(search: Search, ranking: Ranking) -> Ranking:
         if search.rerank == "off" or (search.rerank == "full" and settings.rerank_alone):
             stage.status = "skipped"
             return ranking
-        ranking = replace(ranking, weights=_weights(settings, ranking))
-        text = [one for one in WEIGHTS if one not in _OF_THE_LEGS] if ranking.bm25_found else []
-        shortlist = ranking.candidates[: settings.shortlist]
-        passages = passages_of(search, shortlist) if text else {}
-        rows = features.extract(ranking, shortlist, passages, _OF_THE_LEGS, text)
-        stage.hits, weight_of = len(shortlist), ranking.weights.__getitem__
-        scores = (sum(map(mul, map(weight_of, row), row.values())) for row in rows)
-        scored = (
-            Candidate(one.chunk, score, one.bm25, one.knn, one.logit, passages.get(one.chunk.key, one.passage), row)
-            for one, score, row in zip(shortlist, scores, rows, strict=True)
+        ranking = ranking._replace(weights=_weights(settings, ranking))
+        shortlist, weights = ranking.candidates[: settings.shortlist], ranking.weights
+        stage.hits = len(shortlist)
+        ranked = by_score(_scored(shortlist, {one.__name__: one(ranking, shortlist) for one in _OF_THE_LEGS}, weights))
+        # Text is slow to read, so only the leaders' is. No feature is negative, so they stay ahead of the rest.
+        leaders = ranked[: settings.text_depth] if ranking.bm25_found else []
+        if passages := passages_of(search, leaders):
+            read = {one.chunk.key: one.with_passage(p) for one in leaders if (p := passages.get(one.chunk.key))}
+            texts = features.Shortlist(ranking.query, [passages[key] for key in read])
+            columns = {one.__name__: one(texts) for one in WEIGHTS if one not in _OF_THE_LEGS}
+            gone = (one for one in leaders if one.chunk.key not in read)
+            ranked[: len(leaders)] = by_score([*_scored(read.values(), columns, weights), *gone])
+        return ranking.with_leading(ranked)
+
+
+def _scored(candidates: Iterable[Candidate], columns: Mapping[str, list[float]], weights: Features) -> list[Candidate]:
+    """With these features beside those that they have, and scored by them all."""
+    scored, weight_of = [], weights.__getitem__
+    for (chunk, _, bm25, knn, logit, passage, known), values in zip(
+        candidates, zip(*columns.values(), strict=True), strict=True
+    ):
+        row = dict(zip(columns, values, strict=True), **known)
+        scored.append(
+            Candidate(chunk, sum(map(mul, map(weight_of, row), row.values())), bm25, knn, logit, passage, row)
         )
-        return ranking.with_leading(by_score(scored))
+    return scored
 
 
 def contributions(ranking: Ranking, candidate: Candidate) -> dict[str, float]:

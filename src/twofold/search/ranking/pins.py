@@ -1,7 +1,6 @@
 """The exact rule: a page that is about one of the query's literals, or is one of few that contain it, goes first."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from twofold.search.inputs import Search
 from twofold.search.query.literals import COMMON_PAGES, LiteralMatch, dominates
@@ -59,4 +58,4 @@ def pin(search: Search, ranking: Ranking) -> Ranking:
         pins = [one._replace(score=best) for one in pinned.values()]
         rest = [one for one in ranked if pinned.get(one.chunk.page) is not one]
         stage.hits = len(pins)
-    return replace(ranking, candidates=pins + rest, pinned=len(pins))
+    return ranking._replace(candidates=pins + rest, pinned=len(pins))

@@ -4,12 +4,11 @@ A rule that moves nothing leaves no trace, which could tell of a page that the c
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
-from twofold.records import Evidence, OtherVersion
-from twofold.search.copies import copy_of
+from twofold.records import Evidence
+from twofold.search.copies import read_copies
 from twofold.search.inputs import Search, search_scope
-from twofold.search.ranking.candidate import Candidate, Ranking, passages_of
+from twofold.search.ranking.candidate import Candidate, Ranking
 from twofold.search.rule_book import NO_BOOK, StoredRule
 from twofold.stores.protocol import Found, IndexReader
 from twofold.text.versions import version_order
@@ -52,7 +51,7 @@ def demote(search: Search, ranking: Ranking) -> Ranking:
         if at and one.chunk.key in ruled:
             rest[at] = one._replace(score=min(one.score, rest[at - 1].score))
     _note(search, ruled.values())
-    return replace(ranking, candidates=exact + rest, pinned=len(exact), ruled=ruled)
+    return ranking._replace(candidates=exact + rest, pinned=len(exact), ruled=ruled)
 
 
 def pin(search: Search, ranking: Ranking) -> Ranking:
@@ -80,10 +79,10 @@ def pin(search: Search, ranking: Ranking) -> Ranking:
     ranking = _without_other_versions(search, ranking, list(pins))
     rest = [one for one in ranking.candidates if one.chunk.key not in ruled]
     pinned = len(pins) + sum(one.chunk.key in exact for one in rest)
-    ranking = replace(ranking, candidates=[*pins.values(), *rest], pinned=pinned, ruled={**ranking.ruled, **ruled})
+    ranking = ranking._replace(candidates=[*pins.values(), *rest], pinned=pinned, ruled={**ranking.ruled, **ruled})
     if answer := next((rule for rule in ruled.values() if rule.query), None):
         reason = f"Rule {answer.id} pins a page for this query."
-        return replace(ranking, confidence=1.0, evidence=Evidence(reason, ranking.evidence.features))
+        return ranking._replace(confidence=1.0, evidence=Evidence(reason, ranking.evidence.features))
     return ranking
 
 
@@ -98,16 +97,14 @@ def _without_other_versions(search: Search, ranking: Ranking, pages: Sequence[st
     """Where the search chose another version of a pinned page, the pinned one stands for that one instead."""
     others, candidates = dict(ranking.other_versions), ranking.candidates
     for shown, copies in ranking.other_versions.items():
-        page = next((one["page"] for one in copies if one["page"] in pages), None)
+        page = next((one.page for one in copies if one.page in pages), None)
         if page is None or shown in pages:
             continue
-        chunk = [one for one in candidates if one.chunk.page == shown][:1]
+        chunks = [one.chunk for one in candidates if one.chunk.page == shown]
         candidates = [one for one in candidates if one.chunk.page != shown]
-        beaten = map(copy_of, passages_of(search, chunk).values())
-        listed = [*(OtherVersion(version=one.version, page=one.page, url=one.url) for one in beaten), *copies]
-        listed.sort(key=lambda one: version_order(one["version"]), reverse=True)
-        others[page] = [one for one in listed if one["page"] != page]
-    return replace(ranking, candidates=candidates, other_versions=others)
+        listed = [*read_copies(search, chunks, {}).values(), *(one for one in copies if one.page != page)]
+        others[page] = sorted(listed, key=lambda one: version_order(one.version), reverse=True)
+    return ranking._replace(candidates=candidates, other_versions=others)
 
 
 def _hiding(search: Search, rules: Sequence[StoredRule]) -> list[StoredRule]:

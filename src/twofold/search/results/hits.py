@@ -1,12 +1,13 @@
 """Turns the final ranking into what a caller sees."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from urllib.parse import quote
 
 from twofold.records import Chunk, Facets, Hit, Ranked, Response
 from twofold.search import confidence, facets
+from twofold.search.copies import Copy
 from twofold.search.inputs import Search
 from twofold.search.query import literals
 from twofold.search.query.parse import Query
@@ -35,7 +36,7 @@ def to_response(search: Search, ranking: Ranking) -> Response:
         low_confidence=ranking.confidence < confidence.LOW,
         confidence=ranking.confidence,
         unknown_literals=literals.unknown(query, ranking.literals),
-        corrections=query.corrections,
+        corrections=dict(query.corrections),
         degraded=search.trace.degraded,
         has_more=len(ranking.candidates) > end,
         results=hits,
@@ -95,11 +96,27 @@ def _contributions(ranking: Ranking, candidate: Candidate) -> dict[str, float]:
 def _hits(search: Search, ranking: Ranking, shown: Sequence[Candidate], snippets: bool = False) -> list[Hit]:
     passages = passages_of(search, shown, "hit")
     to_mark = snippet_weights(ranking.query) if snippets else None
-    return [_hit(one, passages[one.chunk.key], ranking, search, to_mark) for one in shown if one.chunk.key in passages]
+    others = _other_versions(search, ranking, {one.page for one in passages.values()})
+    read = ((one, passages[one.chunk.key]) for one in shown if one.chunk.key in passages)
+    return [_hit(one, passage, others.get(passage.page, ()), ranking.query, search, to_mark) for one, passage in read]
 
 
-def _hit(candidate: Candidate, passage: Passage, ranking: Ranking, search: Search, to_mark: Weights | None) -> Hit:
-    query, chunk, analyser = ranking.query, passage.chunk, page_analyser(search.reader.generation, passage.metadata)
+def _other_versions(search: Search, ranking: Ranking, pages: Iterable[str]) -> dict[str, list[Copy]]:
+    """Those that are still visible."""
+    others = {page: ranking.other_versions[page] for page in pages if page in ranking.other_versions}
+    visible = search.reader.heads([one.key for some in others.values() for one in some], to_show=True) if others else {}
+    return {page: [one for one in some if one.page in visible] for page, some in others.items()}
+
+
+def _hit(
+    candidate: Candidate,
+    passage: Passage,
+    others: Iterable[Copy],
+    query: Query,
+    search: Search,
+    to_mark: Weights | None,
+) -> Hit:
+    chunk, analyser = passage.chunk, page_analyser(search.reader.generation, passage.metadata)
     shown = shown_sections(chunk) if to_mark is not None or len(chunk.sections) > 1 else []
     cited = _best_section(chunk, shown, query.idf, analyser)
     start = chunk.sections[cited]
@@ -112,14 +129,14 @@ def _hit(candidate: Candidate, passage: Passage, ranking: Ranking, search: Searc
         anchor=start.anchor,
         url=anchored(passage.url, start.anchor),
         text=passage.chunk.text,
-        metadata=passage.metadata,
+        metadata=passage.own_metadata(),
         score=candidate.score,
         exact=literals.contains_any(passage.chunk.terms, query.literals),
         bm25_score=candidate.bm25,
         knn_score=candidate.knn,
         rerank_score=candidate.logit,
         match_via=[leg for leg, score in (("bm25", candidate.bm25), ("knn", candidate.knn)) if score is not None],
-        other_versions=[dict(one) for one in ranking.other_versions.get(passage.page, ())],
+        other_versions=[{"version": one.version, "page": one.page, "url": one.url} for one in others],
         snippet=None
         if to_mark is None
         else snippet(shown, cited, f"{passage.title} {start.section}", to_mark, analyser),

@@ -10,7 +10,7 @@ from twofold.search.copies import Copy, copy_of
 from twofold.search.suggestions.words import Word
 from twofold.search.versions import by_preference
 from twofold.settings import Settings
-from twofold.stores.protocol import Found, IndexReader, KeywordQuery, Passage
+from twofold.stores.protocol import Found, IndexReader, KeywordQuery, PageHead, Passage
 from twofold.text.versions import VERSION_KEY, version_of, without_version
 
 _BOOSTS = {"title": 1.0, "search_terms": 1.0}
@@ -63,7 +63,7 @@ def _of_newest_sources(passages: list[Passage]) -> list[Passage]:
     pages = {one.page: one for one in passages}.values()
     if len({one.title for one in pages}) == len(pages) or not any(VERSION_KEY in one.metadata for one in pages):
         return passages
-    newest = _newest(map(copy_of, pages))
+    newest = _newest(copy_of(PageHead.of(one.page, one.title, one.url, one.metadata, 0)) for one in pages)
     return [one for one in passages if one.page in newest]
 
 

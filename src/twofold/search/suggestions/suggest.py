@@ -115,7 +115,7 @@ def _hit(entry: Entry) -> Hit:
         anchor=anchor,
         url=anchored(passage.url, anchor),
         text=entry.text,
-        metadata=passage.metadata,
+        metadata=passage.own_metadata(),
         score=entry.score / _PINNED_FOR_QUERY,
         exact=False,
         bm25_score=None,

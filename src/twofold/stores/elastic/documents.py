@@ -10,11 +10,12 @@ from twofold.records import Chunk, Vector
 from twofold.stores.elastic.head import OFFSET_BITS, short_hash
 from twofold.stores.elastic.transport import Json
 from twofold.stores.filters import Axis, facets
-from twofold.stores.protocol import NewChunk, PageWrite, Passage, StoredPage
+from twofold.stores.protocol import NewChunk, PageHead, PageWrite, Passage, StoredPage
 from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, SECTIONS, STORED_PAGE, TERMS, UNEMBEDDED, VECTOR
 
 EVERYONE = "everyone"
-PASSAGE_PARTS = ["key", "page", "position", "shown", "passage", "places", "tokens", *TERMS.fields]
+HEAD_PARTS = ["key", "page", "shown"]
+PASSAGE_PARTS = [*HEAD_PARTS, "position", "passage", "places", "tokens", *TERMS.fields]
 _ANALYSED = {"type": "text", "analyzer": "whitespace"}
 
 
@@ -119,6 +120,11 @@ def metadata_of(source: Json) -> Json:
 def passage(source: Json) -> Passage:
     title, url, metadata = json.loads(source["shown"])
     return Passage(source["page"], source["position"], title, url, metadata, _chunk(source))
+
+
+def page_head(source: Json) -> PageHead:
+    title, url, metadata = json.loads(source["shown"])
+    return PageHead.of(source["page"], title, url, metadata, source["key"])
 
 
 def new_chunk(source: Json) -> NewChunk:

@@ -17,7 +17,7 @@ from twofold.stores.elastic.queries import CHUNKS, among, chunk_test, containing
 from twofold.stores.elastic.snapshots import Snapshot, Snapshots, blocks
 from twofold.stores.elastic.transport import Json, Late
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import Found, KeywordQuery, Leg, Passage, PhraseQuery, best_first
+from twofold.stores.protocol import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, best_first
 from twofold.text.spelling import commonest_first, completions_in, within_edits
 
 # Page and position break ties. A hit's sort values are all that a `Found` needs, so no document is read.
@@ -83,6 +83,14 @@ class ElasticReader:
 
     def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
         return self._passages(among("key", keys)) if keys else {}
+
+    def heads(self, keys: Sequence[int], to_show: bool = False) -> dict[str, PageHead]:
+        def read(snapshot: Snapshot) -> list[Json]:
+            tests = chunk_test(self.scope), among("key", keys)
+            return snapshot.scan(*tests, may_lack=True, _source=documents.HEAD_PARTS)
+
+        heads = (documents.page_head(hit["_source"]) for hit in self._read(read)) if keys else ()
+        return {one.page: one for one in heads}
 
     def neighbours(self, page: str, first: int, last: int) -> list[Passage]:
         near = among("page", [page]), {"range": {"position": {"gte": first, "lte": last}}}

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from twofold.stores.embedded.changes import ChangeLog
 from twofold.stores.embedded.database import Connection, Database, last_write, listed
 from twofold.stores.embedded.snapshot.cache import Cache
-from twofold.stores.embedded.visibility import chunk_test
+from twofold.stores.embedded.visibility import chunk_test, page_test
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import Passage
-from twofold.stores.rows import CHUNK_COLUMNS, from_json, passage
+from twofold.stores.rows import CHUNK_COLUMNS, passage
 
 # About 8 KB each. Most sites have fewer.
 _REMEMBERED = 4096
@@ -24,8 +24,7 @@ class Passages:
 
     def __init__(self, database: Database, generation: int) -> None:
         self._database, self._generation = database, generation
-        # Each with its metadata as JSON, since a caller may change what it is given.
-        self._recent: tuple[int, Cache[int, tuple[Passage, str]]] = -1, Cache(0)
+        self._recent: tuple[int, Cache[int, Passage]] = -1, Cache(0)
 
     def of_chunks(self, keys: Sequence[int], scope: Scope) -> dict[int, Passage]:
         test, values = chunk_test(self._generation, scope)
@@ -36,16 +35,21 @@ class Passages:
             found, known = {}, recent.known(keys)
             if known:
                 query = f"SELECT c.key FROM {_BY_KEY} WHERE {test}"
-                found = {key: _copy(*known[key]) for (key,) in db.execute(query, [listed(known), *values]).fetchall()}
+                found = {key: known[key] for (key,) in db.execute(query, [listed(known), *values]).fetchall()}
             if unread := [key for key in keys if key not in known]:
                 query = f"SELECT {_COLUMNS} FROM {_BY_KEY} {_TEXTS} WHERE {test}"
                 rows = db.execute(query, [listed(unread), *values]).fetchall()
                 read = {key: passage(*row) for key, *row in rows}
-                recent.put({row[0]: (read[row[0]], row[5]) for row in rows})
+                recent.put(read)
                 found |= read
             if not found:
                 self._require_generation(db)
         return {key: found[key] for key in keys if key in found} if known and unread else found
+
+    def on_visible_pages(self, keys: Sequence[int], scope: Scope) -> list[int]:
+        test, values = page_test(scope)
+        with self._database.read() as db:
+            return [key for (key,) in db.execute(f"SELECT c.key FROM {_BY_KEY} WHERE {test}", [listed(keys), *values])]
 
     def of_page(self, page: str, first: int, last: int, scope: Scope) -> list[Passage]:
         test, values = chunk_test(self._generation, scope)
@@ -58,7 +62,3 @@ class Passages:
     def _require_generation(self, db: Connection) -> None:
         """One that is gone would look like no hits."""
         ChangeLog(self._generation).span(db)
-
-
-def _copy(one: Passage, metadata: str) -> Passage:
-    return Passage(one.page, one.position, one.title, one.url, from_json(metadata)[0], one.chunk)

@@ -21,7 +21,7 @@ from twofold.stores.embedded.snapshot.segment import SCORED
 from twofold.stores.embedded.snapshot.views import View
 from twofold.stores.errors import Overtaken, retry_after_writes
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import Found, KeywordQuery, Leg, Passage, PhraseQuery, best_first
+from twofold.stores.protocol import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, best_first
 from twofold.text.spelling import commonest_first
 
 T = TypeVar("T")
@@ -85,6 +85,7 @@ class EmbeddedReader:
             deleted: list[int] = []
             answer = [self._matches(views, phrase, pages, deleted) for phrase in phrases]
             if deleted:
+                self._seen = None, []
                 raise Overtaken(answer, _TRIES_IF_OVERTAKEN)
             return answer
 
@@ -112,9 +113,9 @@ class EmbeddedReader:
         return merged[: _enough(np.array([one.page for one in merged], object), pages, most)]
 
     def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
-        return self._keeper.ask(partial(self._frequencies, terms))
+        return self._ask(partial(self._frequencies, terms))
 
-    def _frequencies(self, terms: Sequence[str], snapshot: Snapshot) -> tuple[int, list[int]]:
+    def _frequencies(self, terms: Sequence[str], snapshot: Snapshot, _: list[View]) -> tuple[int, list[int]]:
         counts = np.zeros(len(terms), np.int64)
         for part in snapshot.parts:
             counts += part.holders(terms, part.segment.scored.lists(terms))[:, SCORED["text"]]
@@ -153,17 +154,23 @@ class EmbeddedReader:
     def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
         return self._passages.of_chunks(keys, self.scope) if keys else {}
 
+    def heads(self, keys: Sequence[int], to_show: bool = False) -> dict[str, PageHead]:
+        wanted = np.array(self._passages.on_visible_pages(keys, self.scope) if to_show else keys, np.int64)
+        return self._ask(lambda _, views: {one.page: one for view in views for one in view.heads(wanted)})
+
     def neighbours(self, page: str, first: int, last: int) -> list[Passage]:
         return self._passages.of_page(page, first, last, self.scope)
 
     def _ask(self, question: Callable[[Snapshot, list[View]], T]) -> T:
+        """A reader keeps to one snapshot, which spares each call a look at SQLite."""
+
         def with_views(snapshot: Snapshot) -> T:
             seen, views = self._seen
             if seen is not snapshot:
                 _, views = self._seen = snapshot, views_of(snapshot, self.scope, self._database)
             return question(snapshot, views)
 
-        return self._keeper.ask(with_views)
+        return self._keeper.ask(with_views, self._seen[0])
 
 
 def _enough(page_of: Array, pages: int, chunks: int) -> int | None:

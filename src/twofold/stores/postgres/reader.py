@@ -12,8 +12,8 @@ from twofold.stores.postgres.exchange import Answer
 from twofold.stores.postgres.postings import FIELDS, letters
 from twofold.stores.postgres.statements import Binder, Rows, Statement, Tables, key_of
 from twofold.stores.postgres.visibility import Visible, starts_with
-from twofold.stores.protocol import Found, KeywordQuery, Leg, Passage, PhraseQuery, best_first
-from twofold.stores.rows import CHUNK_COLUMNS, passage
+from twofold.stores.protocol import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, best_first
+from twofold.stores.rows import CHUNK_COLUMNS, page_head, passage
 from twofold.text.spelling import completing, within_edits
 
 # Listing a narrow scope pays only once this many matches have been looked up.
@@ -99,6 +99,15 @@ class PostgresReader:
     def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
         bind = Binder()
         return self._passages(bind, f"c.key = ANY({bind(keys, 'bigint[]')})") if keys else {}
+
+    def heads(self, keys: Sequence[int], to_show: bool = False) -> dict[str, PageHead]:
+        bind = Binder()
+        visible = Visible(bind, self._tables, self.scope)
+        text = f"""SELECT c.id, d.title, d.url, d.metadata, c.key
+                   FROM (SELECT c.key, c.page, p.id FROM {visible.few_rows}
+                         AND c.key = ANY({bind(keys, "bigint[]")}) OFFSET 0) c,
+                       LATERAL (SELECT title, url, metadata FROM page_texts WHERE page = c.page OFFSET 0) d"""
+        return {row[0]: page_head(*row) for row in self._read(Statement(text, bind.values))[0]} if keys else {}
 
     def neighbours(self, page: str, first: int, last: int) -> list[Passage]:
         bind = Binder()

@@ -62,9 +62,9 @@ class Keeper:
                 self._current = write, self._refreshed()
             return self._current[1]
 
-    def ask(self, question: Callable[[Snapshot], T]) -> T:
-        """If the question fails because the snapshot is damaged, it is put to a new one."""
-        snapshot = self.current()
+    def ask(self, question: Callable[[Snapshot], T], snapshot: Snapshot | None = None) -> T:
+        """Of this snapshot, or the current one. If the question fails because of damage, it is put to a new one."""
+        snapshot = snapshot or self.current()
         try:
             return question(snapshot)
         except (LookupError, ValueError, ArithmeticError, MemoryError):

@@ -15,12 +15,14 @@ from twofold.records import AllGroups
 from twofold.stores.embedded.database import Connection, in_batches
 from twofold.stores.embedded.snapshot.arrays import Array, Arrays, ArrayWriter, Mask, offsets_of, ranges, utf8
 from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope
+from twofold.stores.protocol import PageHead
+from twofold.stores.rows import page_head
 
 # UTF-8 has no such separator, so no key or value can spell another's label.
 _FACET, _GROUP, _SEPARATOR = b"f", b"g", b"\xfe"
 _AXES = {None: 0, "number": 1, "date": 2}
-_PAGES = """SELECT CAST(p.id AS BLOB), p.groups, p.junk != '', p.withheld != ''
-            FROM json_each(?) j CROSS JOIN pages p ON p.key = j.value"""
+_PAGES = """SELECT CAST(p.id AS BLOB), p.groups, p.junk != '', p.withheld != '', d.title, d.url, d.metadata
+            FROM json_each(?) j CROSS JOIN pages p ON p.key = j.value LEFT JOIN page_texts d ON d.page = p.key"""
 _FACETS = """SELECT j.key, CAST(f.name AS BLOB), CAST(f.text AS BLOB), f.axis, f.place
              FROM json_each(?) j CROSS JOIN facets f ON f.page = j.value"""
 
@@ -28,6 +30,7 @@ _FACETS = """SELECT j.key, CAST(f.name AS BLOB), CAST(f.text AS BLOB), f.axis, f
 class Pages:
     def __init__(self, arrays: Arrays) -> None:
         self.ids, self._by_end = arrays.strings("pages.ids"), arrays["pages.by_end"]
+        self._described = arrays.strings("pages.described")
         self._is_restricted, self._is_junk, self.is_withheld = arrays["pages.flags"]
         self._labels, self._members = arrays.strings("labels"), arrays["labels.members"]
         self._starts, self._axes, self._numbers = (arrays[f"labels.{name}"] for name in ("starts", "axes", "numbers"))
@@ -41,6 +44,11 @@ class Pages:
         for condition in scope.conditions:
             mask &= self._meeting(condition)
         return mask  # type: ignore[no-any-return]
+
+    def heads(self, pages: Array, keys: Array) -> Iterator[PageHead]:
+        described = json.loads(f"[{','.join(self._described.texts(pages))}]")
+        for page, rest, key in zip(self.ids.texts(pages), described, keys.tolist(), strict=True):
+            yield PageHead._make((page, *rest, key))
 
     def facet_counts(self, keys: Iterable[str] | None, mask: Mask) -> Iterator[tuple[bytes, int]]:
         """The label of each value of these keys, or of all, that a page in the mask has, and how many do."""
@@ -102,15 +110,18 @@ def key_and_value(label: bytes) -> tuple[str, str]:
 def write(db: Connection, writer: ArrayWriter, keys: Array) -> Array:
     """Write the pages that have these keys in SQLite, and return each one's number."""
     ids: list[bytes] = []
+    described: list[bytes] = []
     flags = bytearray()
     members: defaultdict[bytes, array[int]] = defaultdict(lambda: array("i"))
     places: dict[bytes, tuple[int, float]] = {}
     for _, rows in in_batches(db, _PAGES, keys):
-        for page_id, groups, is_junk, is_withheld in rows:
+        for page_id, groups, is_junk, is_withheld, title, url, metadata in rows:
             for group in json.loads(groups) if groups != "[]" else ():
                 members[_GROUP + _SEPARATOR + utf8(group)].append(len(ids))
             flags.extend((groups != "[]", is_junk, is_withheld))
             ids.append(page_id)
+            # A page that has lost its text still gets its place. `check` names it.
+            described.append(json.dumps(page_head("", title or "", url or "", metadata or "{}", 0)[1:-1]).encode())
     for first, rows in in_batches(db, _FACETS, keys):
         for at, name, text, axis, number in rows:
             members[label := _FACET + name + _SEPARATOR + text].append(first + at)
@@ -119,6 +130,7 @@ def write(db: Connection, writer: ArrayWriter, keys: Array) -> Array:
     order = sorted(range(len(ids)), key=ids.__getitem__)
     numbers, ids, labels = np.argsort(order).astype(np.int32), [ids[at] for at in order], sorted(members)
     writer.add_strings("pages.ids", ids)
+    writer.add_strings("pages.described", [described[at] for at in order])
     writer.add("pages.by_end", np.array(sorted(range(len(ids)), key=lambda page: ids[page][::-1]), np.int32))
     writer.add("pages.flags", np.frombuffer(flags, bool).reshape(-1, 3)[order].T)
     writer.add_strings("labels", labels)

@@ -10,7 +10,7 @@ from twofold.stores.embedded.snapshot.cache import Cache
 from twofold.stores.embedded.snapshot.postings import SIZE, Postings
 from twofold.stores.embedded.snapshot.segment import Segment
 from twofold.stores.embedded.vectors import Allowed
-from twofold.stores.protocol import Found, PhraseQuery
+from twofold.stores.protocol import Found, PageHead, PhraseQuery
 from twofold.text.spelling import completing, within_edits
 
 _FIRST_LOOK, _NEXT_LOOK = 256, 16
@@ -71,6 +71,12 @@ class View:
         starts = self.segment.first_rows[pages]
         rows = self.among(ranges(starts, self.segment.first_rows[pages + 1] - starts))
         return rows[np.unique(self.segment.page_of[rows], return_index=True)[1]]
+
+    def heads(self, keys: Array) -> Iterator[PageHead]:
+        """Each has the key of its page's first chunk here, whichever was asked for, so that caches know it again."""
+        segment = self.segment
+        pages = np.array([*{*segment.page_of[self.among(segment.rows_of(keys))].tolist()}], np.intp)
+        return segment.pages.heads(pages, segment.keys[segment.first_rows[pages]])
 
     def similar_forms(self, word: str, edits: int) -> dict[str, int]:
         numbers = self.segment.speller.candidates(word, edits)
