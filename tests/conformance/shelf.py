@@ -92,7 +92,7 @@ class Shelf:
 
     def texts(self, page_id, scope=OPEN):
         return [
-            passage.chunk.text for passage in self.store.reader(self.generation, scope).neighbours(page_id, 0, 1000)
+            passage.chunk.text for passage in self.store.reader(self.generation, scope).neighbours([(page_id, 0, 1000)])
         ]
 
     def counts(self):

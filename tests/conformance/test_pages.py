@@ -25,9 +25,13 @@ def test_a_page_and_its_passages_come_back_as_they_were_put(shelf):
 def test_neighbours_come_in_order_with_both_ends_included(shelf):
     shelf.put("a", *"vwxyz")
     shelf.put("b", *"vwxyz")
-    near = shelf.store.reader(shelf.generation, OPEN).neighbours("a", 1, 3)
+    near = shelf.store.reader(shelf.generation, OPEN).neighbours([("a", 1, 3)])
     assert [(one.page, one.chunk.text) for one in near] == [("a", "w"), ("a", "x"), ("a", "y")]
-    assert len(shelf.store.reader(shelf.generation, OPEN).neighbours("a", -2, 99)) == 5
+    assert len(shelf.store.reader(shelf.generation, OPEN).neighbours([("a", -2, 99)])) == 5
+    several = shelf.store.reader(shelf.generation, OPEN).neighbours(
+        [("b", 4, 9), ("a", 1, 2), ("a", 0, 1), ("c", 0, 9)]
+    )
+    assert [(one.page, one.position) for one in several] == [("a", 0), ("a", 1), ("a", 2), ("b", 4)]
 
 
 def test_replacing_a_page_leaves_nothing_of_the_old_one(shelf):

@@ -34,6 +34,22 @@ def kb(store, store_location):
         yield base
 
 
+def test_a_head_describes_its_page_and_gets_a_new_key_with_it(shelf):
+    def heads():
+        return shelf.store.reader(shelf.generation, Scope()).heads([one.key for one in shelf.bm25("apple")])
+
+    shelf.put("a", "apple", "apple pie", title='Äpfel, "rot"', url="/a", metadata={"version": 2, "language": "de"})
+    shelf.put("b", "apple", metadata={"version": ["1", "2"]})
+    before = heads()
+    assert {page: one[:-1] for page, one in before.items()} == {
+        "a": ("a", 'Äpfel, "rot"', "/a", "2", "de"),
+        "b": ("b", "", "", None, ""),
+    }
+    shelf.put("b", "apple", title="Renamed")
+    assert heads()["b"].title == "Renamed"
+    assert heads()["b"].key != before["b"].key
+
+
 def test_versions_are_one_hit_from_the_newest_that_may_be_seen(kb):
     topics = ["valves", "pumps", "hoses", "timers", "nozzles", "tanks", "filters", "sensors"]
     kb.add(

@@ -166,7 +166,7 @@ def read(send, folder, stop):
                 seen |= versions
                 assert kb.page(page_of(number).id)
             with suppress(StaleGeneration):
-                whole = kb._store.reader(kb._store.generation(), EVERYTHING).neighbours(page_of(0).id, 0, 100)
+                whole = kb._store.reader(kb._store.generation(), EVERYTHING).neighbours([(page_of(0).id, 0, 100)])
                 versions = re.findall(r"Every (\w+)", " ".join(passage.chunk.text for passage in whole))
                 assert versions == versions[:1] * SECTIONS and versions
     send(seen)

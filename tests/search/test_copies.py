@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from twofold import Page
@@ -108,6 +111,32 @@ def test_near_identical_pages_are_one_hit_from_the_copy_with_the_query_s_words(k
 def test_pages_that_differ_stay_apart(kb, two):
     kb.add(two)
     assert len(pages(kb, "zone")) == 2
+
+
+def test_a_copy_that_is_rewritten_becomes_a_hit_of_its_own(kb):
+    kb.add([Page("north/w.md", WATERING), Page("south/w.md", WATERING)])
+    assert len(pages(kb, "zone schedule")) == 1
+    kb.add(Page("south/w.md", "# Watering\n\nIn a drought, the council decides the schedule for every zone of town."))
+    assert len(pages(kb, "zone schedule")) == 2
+
+
+def test_however_far_down_a_page_is_its_newest_version_stands_for_it(kb):
+    def text(number, version):
+        return f"# Plant {number}\n\nWater it {'well ' * number}on schedule. {'Edited. ' * version}"
+
+    kb.add(Page(f"d/v{version}/p{number}.md", text(number, version)) for number in range(150) for version in (1, 2, 3))
+    hits = kb.search("water schedule", 100).results + kb.search("water schedule", 100, 2).results
+    assert len(hits) > 100
+    assert {hit.page[:5] for hit in hits} == {"d/v3/"}
+    assert {len(hit.other_versions) for hit in hits} == {2}
+
+
+def test_a_version_that_the_snapshot_wrongly_shows_is_not_listed(kb, tmp_path):
+    kb.add(Page(f"d/v{version}/w.md", WATERING) for version in (1, 2, 3))
+    assert len(others(kb, "zone schedule")) == 2
+    with closing(sqlite3.connect(next(tmp_path.rglob("twofold.db")))) as db, db:
+        db.execute("UPDATE pages SET groups = '[\"hr\"]' WHERE id = 'd/v1/w.md'")
+    assert others(kb, "zone schedule") == [("2", "d/v2/w.md")]
 
 
 def test_a_code_is_pinned_in_many_near_identical_pages(kb):

@@ -107,10 +107,24 @@ def test_a_new_feature_is_one_function_and_its_weight(kb, monkeypatch):
         return [float(passage.page == "p11") for passage in shortlist.passages]
 
     kb.add(FRUIT)
-    kb.configure(rerank_decided=9)
+    kb.configure(rerank_decided=9, text_depth=50)
     monkeypatch.setitem(linear.WEIGHTS, is_eleven, "rerank_decided")
     best = kb.search("pears", explain=True).rankings["final"][0]
     assert (best.id, best.features["is_eleven"]) == ("p11#0", 1)
+
+
+def test_text_is_read_only_of_the_leaders_and_pages_of_any_size_agree(kb, monkeypatch):
+    kb.add(FRUIT)
+    kb.configure(text_depth=4)
+    read, passages = [], EmbeddedReader.passages
+    monkeypatch.setattr(EmbeddedReader, "passages", lambda reader, keys: read.extend(keys) or passages(reader, keys))
+    best = kb.search("pears", 1).results
+    assert len(read) == 4
+    whole = kb.search("pears", 12, explain=True)
+    assert ["proximity" in one.features for one in whole.rankings["final"]] == [True] * 4 + [False] * 8
+    paged = [hit for page in (1, 2, 3, 4) for hit in kb.search("pears", 3, page).results]
+    assert whole.results[:1] == best
+    assert whole.results == paged
 
 
 def test_full_lifts_what_the_reranker_likes(with_reranker):

@@ -26,7 +26,7 @@ class Chooser:
         self._whole_idf = math.fsum(query.idf[piece] for word in query.words for piece in word.pieces)
         self._terms = [(term, f" {term} ") for term in query.idf]
         self._literals = [containing_any([literal]) for literal in query.literals]
-        self._ranks = {one.chunk.page: rank for rank, one in reversed(list(enumerate(ranking.candidates)))}
+        self._ranks: dict[str, float] = {one.chunk.page: at for at, one in reversed([*enumerate(ranking.candidates)])}
         self._chunks = defaultdict[str, dict[int, int]](dict)  # For each page, a key for each fingerprint.
         self._held: dict[int, set[str | int]] = {}  # By fingerprint.
         self.add(ranking.bm25_found + ranking.knn_found)

@@ -9,7 +9,6 @@ import regex
 
 from twofold.records import Page
 from twofold.search.inputs import Search
-from twofold.search.query.parse import Query, read_query
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import PhraseQuery, Store
 from twofold.text.analysis import Analyser
@@ -34,6 +33,7 @@ _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー。、]+")
 _SENTENCE_END = regex.compile(r"\p{Ll}{4,}[.?!]")
 _IN_QUERY = regex.compile(rf"""["“„«`][^"“”„«»`]{{1,300}}["”“»`]|{_WORD}""")
 _REST_OF_A_NAME = regex.compile(rf" \p{{Lu}}{_LETTER}+")
+_LEFT_SPACE = regex.compile(r"(?<![^ ]) | (?=[,.:?!](?:\s|$))")
 # German capitalises every noun, but gives a name no article.
 _ARTICLE = regex.compile(r"d(?:e[mnrs]|ie|as)|(?:[dkms]?ein|dies|jed|unser)(?:e[mnrs]?)?|[aiu]m|zu[mr]|vom|beim")
 
@@ -76,17 +76,19 @@ def of_pages(pages: Sequence[Page], analyser: Analyser) -> list[str]:
     return sorted(word for word, count in found.items() if count >= _BESIDE_THE_FIRST * max(found.values()))
 
 
-def without(search: Search, query: Query, names: Collection[str]) -> Query:
+def without(search: Search, query: str, names: Collection[str]) -> str:
     """The query as if it had not named the site, unless that is all that it asks. A quotation stays whole."""
-    said = [one for one in _IN_QUERY.finditer(query.text if names else "") if _folded(one) in names]
-    dropped = {one.start() for one in _standing_alone(search, said)} if said else ()
-    if not dropped:
+    folded = fold(normalise(query))
+    if not any(name in folded for name in names):
         return query
-    text = _IN_QUERY.sub(lambda found: "" if found.start() in dropped else found[0], query.text)
+    said = [one for one in _IN_QUERY.finditer(query) if _folded(one) in names]
+    if not said or not (dropped := _standing_alone(search, said)):
+        return query
+    bounds = [0, *(bound for one in dropped for bound in one.span()), None]
+    text = "".join(query[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
     if all(search.analyser.is_stop_word(token.text) for token in search.analyser.tokens(text)):
         return query
-    text = regex.sub(r"(?<![^ ]) | (?=[,.:?!](?:\s|$))", "", text).lstrip(":, ")
-    return read_query(text, search.analyser, search.settings)._replace(kind=query.kind)
+    return _LEFT_SPACE.sub("", text).lstrip(":, ")
 
 
 def _standing_alone(search: Search, said: Sequence[regex.Match[str]]) -> list[regex.Match[str]]:
@@ -99,9 +101,10 @@ def _standing_alone(search: Search, said: Sequence[regex.Match[str]]) -> list[re
 
     # The pages that gave a name may have been restricted since.
     held = {name for name in set(map(_folded, said)) if any(search.reader.frequencies(phrase(name))[1])}
-    asked = list(dict.fromkeys(filter(None, map(longer, said))))[:_MOST_LONGER_NAMES]
+    within = list(map(longer, said))
+    asked = list(dict.fromkeys(filter(None, within)))[:_MOST_LONGER_NAMES]
     titled = set(compress(asked, search.reader.matches(asked, 1))) if asked else ()
-    return [one for one in said if _folded(one) in held and longer(one) not in titled]
+    return [one for one, name in zip(said, within, strict=True) if _folded(one) in held and name not in titled]
 
 
 def _prose(page: Page) -> str:

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection
 from dataclasses import MISSING, dataclass, fields, replace
-from functools import cache, wraps
+from functools import cache, cached_property, wraps
 from typing import Any, Concatenate, Literal, ParamSpec, TypeVar, get_args, get_origin
 
 from twofold.errors import InvalidInput
@@ -29,12 +29,19 @@ class Option:
     type: Any = None  # `options_of` fills in this and the default from the field.
     default: Any = None
 
-    def check(self, name: str, value: Any) -> None:
+    @cached_property
+    def _choices(self) -> list[str]:
         kinds = (self.type, *get_args(self.type))
-        choices = [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
-        if choices and value not in choices and (value or self.default is not None):
+        return [choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind)]
+
+    @cached_property
+    def _is_number(self) -> bool:
+        return int in (self.type, *get_args(self.type))
+
+    def check(self, name: str, value: Any) -> None:
+        if (choices := self._choices) and value not in choices and (value or self.default is not None):
             raise InvalidInput(f"{name} takes {' or '.join(choices)}, not {value!r}.")
-        if int in kinds and value is not self.default:
+        if self._is_number and value is not self.default:
             least = self.least or 0
             if type(value) is not int or not least <= value <= (self.most or value):
                 bounds = f"from {least} to {self.most}" if self.most else f"of at least {least}"

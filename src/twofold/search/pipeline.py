@@ -1,7 +1,7 @@
 """A search is a list of stages. Each takes a `Ranking` and returns the next one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from twofold.errors import SearchFailed
 from twofold.models.registry import Models
@@ -42,14 +42,16 @@ STAGES: tuple[Callable[[Search, Ranking], Ranking], ...] = (
 _TRIES = {"candidate": 3, "hit": 12}
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """`pages` is the whole ranking by page, of which the response shows a slice. An empty kb has no `reader`."""
+class Outcome(NamedTuple):
+    """`candidates` are the whole ranking, of which the response shows a slice. An empty kb has no `reader`."""
 
     response: Response
-    pages: list[str]
-    reader: IndexReader | None
+    reader: IndexReader | None = None
     candidates: Sequence[Candidate] = ()
+
+    @property
+    def pages(self) -> list[str]:
+        return list({one.chunk.page: None for one in self.candidates})
 
 
 def search(store: Store, models: Models, settings: Settings, request: Request) -> Outcome:
@@ -62,13 +64,12 @@ def search(store: Store, models: Models, settings: Settings, request: Request) -
 def _attempt(store: Store, models: Models, settings: Settings, request: Request) -> tuple[Outcome, Trace]:
     generation, trace = store.generation(), Trace()
     analyser = analyser_for(generation.language if generation else "en")
-    query = read_query(request.query, analyser, settings)
     if generation is None:
-        return Outcome(empty_response(request, query), [], None), trace
+        return Outcome(empty_response(request, read_query(request.query, analyser, settings))), trace
     book = rule_book(store, analyser)
     reader = store.reader(generation, search_scope(request, settings, generation, book))
     search = Search(request, settings, models, store, reader, trace, (analyser,), book)
-    ranking = retrieval.calibrated(search, query)
+    ranking = retrieval.calibrated(search)
     search, query = in_each_language(search, ranking.query)
     ranking = ranking._replace(query=query)
     try:
@@ -77,8 +78,7 @@ def _attempt(store: Store, models: Models, settings: Settings, request: Request)
     except SearchFailed:
         telemetry.report(store.kb, trace, None)
         raise
-    pages = list({one.chunk.page: None for one in ranking.candidates})
-    outcome = Outcome(to_response(search, ranking), pages, reader, ranking.candidates)
+    outcome = Outcome(to_response(search, ranking), reader, ranking.candidates)
     if trace.lost:
         raise Overtaken((outcome, trace), max(_TRIES[kind] for kind in trace.lost))
     return outcome, trace

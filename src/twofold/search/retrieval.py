@@ -12,7 +12,7 @@ from twofold.search import calibration, names
 from twofold.search.inputs import Search
 from twofold.search.query import literals, synonyms
 from twofold.search.query.embedding import QueryEmbedding
-from twofold.search.query.parse import Query, prune, scaled_idf
+from twofold.search.query.parse import Query, kind_of, prune, query_text, read_query, scaled_idf
 from twofold.search.query.spelling import correct
 from twofold.search.query.widening import widen
 from twofold.search.ranking import pins
@@ -26,12 +26,17 @@ log = logging.getLogger(__name__)
 _POOL_PER_HIT = 5
 
 
-def calibrated(search: Search, query: Query) -> Ranking:
+def calibrated(search: Search) -> Ranking:
     """The first ranking: the kb's baseline, and the query without the site's own names."""
+    text, settings = query_text(search.request.query), search.settings
+    known, asked = calibration.Calibration(), text
     with suppress(Exception):  # If the store fails, the legs report that.
         known = calibration.stored(search.store, search.reader.generation)
-        return Ranking(names.without(search, query, known.names), baseline=known.baseline, chunks=known.chunks)
-    return Ranking(query)
+        asked = names.without(search, text, known.names)
+    query = read_query(asked, search.analyser, settings)
+    if asked != text:
+        query = query._replace(kind=kind_of(text, settings))
+    return Ranking(query, baseline=known.baseline, chunks=known.chunks)
 
 
 def start_embedding(search: Search, ranking: Ranking) -> Ranking:
@@ -81,7 +86,7 @@ def run_legs(search: Search, ranking: Ranking) -> Ranking:
     ranking = ranking._replace(vector=vector, bm25=ranking.bm25 or bm25, knn=knn)
     _require_a_leg(ranking)
     # The keyword leg scores every chunk of the pin tiers, so a missing one may have been replaced since its look-up.
-    unscored = set(ranking.pin_keys) - {found.key for found in ranking.bm25_found}
+    unscored = ranking.pin_tiers and set(ranking.pin_keys) - {found.key for found in ranking.bm25_found}
     if unscored and len(search.reader.passages(list(unscored))) < len(unscored):
         trace.lost.add("hit")
     return ranking

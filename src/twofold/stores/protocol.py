@@ -96,6 +96,14 @@ class Passage(NamedTuple):
         }
 
 
+class Span(NamedTuple):
+    """A page's chunks from one position to another, both included."""
+
+    page: str
+    first: int
+    last: int
+
+
 class PageHead(NamedTuple):
     """What a page's copies are told by. `key` is that of one of its chunks, and so names one revision of the page.
 
@@ -193,8 +201,8 @@ class IndexReader(Protocol):
         A store may answer from a derived index, unless they are `to_show`: then it checks them as it does passages.
         """
 
-    def neighbours(self, page: str, first: int, last: int) -> list[Passage]:
-        """A page's chunks from one position to another, both included."""
+    def neighbours(self, spans: Sequence[Span]) -> list[Passage]:
+        """The chunks in any of the spans, by page and position."""
 
     def first_chunks(self, ends: Sequence[tuple[str, str]]) -> list[Found]:
         """The first visible chunk of each page whose id has one of these pairs as its start and its end, by page."""
@@ -341,6 +349,10 @@ class Store(Metadata, PageReader, IndexWriter, Protocol):
 
 def best_first(found: Iterable[Found]) -> list[Found]:
     return sorted(found, key=lambda one: (-one.score, one.page, one.position))
+
+
+def in_order(passages: Iterable[Passage]) -> list[Passage]:
+    return sorted(passages, key=lambda one: (one.page, one.position))
 
 
 def as_read(writes: Sequence[PageWrite], read: Sequence[StoredPage]) -> Sequence[StoredPage]:

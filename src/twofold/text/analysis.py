@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import regex
 
+from twofold.memo import Memo
 from twofold.records import Generation, Terms
 from twofold.text import tokens
 from twofold.text.folding import fold, normalise
@@ -82,7 +83,7 @@ class Analyser:
         self._is_stop_word = stop_word_test(language)
         self._cached_word = lru_cache(maxsize=2**17)(self._tokens_of_word)
         self._cached_token = lru_cache(maxsize=2**12)(self._token)
-        self.word_terms = lru_cache(maxsize=2**16)(self._terms_of_word)
+        self.word_terms = Memo(self._terms_of_word, 2**16).__getitem__
 
     def tokens(self, text: str) -> list[Token]:
         return [

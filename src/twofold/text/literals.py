@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from enum import Enum
-from functools import cache
 from typing import NamedTuple
 
 import regex
 
+from twofold.memo import Memo
 from twofold.text import tokens
 from twofold.text.analysis import Analyser, form_of
 from twofold.text.folding import normalise
@@ -62,6 +62,8 @@ def is_quoting(query: str) -> bool:
 
 
 def shape_of(token: str) -> Shape | None:
+    if token.isascii() and token.isalpha() and (token.islower() or token.istitle()):  # Most words are settled so.
+        return None
     return next((shape for shape, pattern in _SHAPES if pattern.fullmatch(token)), None)
 
 
@@ -92,16 +94,16 @@ def _quantities(query: str, analyser: Analyser) -> set[str]:
 def _identifiers(query: str, analyser: Analyser) -> Iterator[Literal]:
     shouting = query.isupper() and " " in query.strip()
     quantities = _quantities(query, analyser)
-    is_path = cache(lambda text: "/" in text and f"/{text}" in query)
+    is_path = Memo[str, bool](lambda text: f"/{text}" in query, len(query))
     for token in analyser.tokens(query):
         text = token.text.removesuffix("'s")
         if not token.forms or (shouting and text.isalpha()):
             continue
-        shape = Shape.SYMBOL if is_path(text) else shape_of(text)
+        shape = Shape.SYMBOL if "/" in text and is_path[text] else shape_of(text)
         if shape:
             shape = Shape.INCIDENTAL if text in quantities else shape
             yield Literal(text, shape, (form_of(text),))
         # A code counts even when it is stuck to something else, as in main.cpp:C2064.
-        for name in tokens.names(text)[1:] if shape is not Shape.INCIDENTAL else ():
+        for name in tokens.names(text)[1:] if shape is not Shape.INCIDENTAL and not text.isalpha() else ():
             if shape_of(name) is Shape.CODE and not name[0].isdigit():
                 yield Literal(name, Shape.CODE, (form_of(name),))

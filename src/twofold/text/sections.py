@@ -21,21 +21,26 @@ class Shown(NamedTuple):
     markdown: str
 
 
+class Section(NamedTuple):
+    start: SectionStart
+    markdown: str
+
+    def shown(self) -> Shown:
+        """Chunks of format 1 have nothing stored, and are rendered now."""
+        return _unpacked(self.start.shown, self.markdown) if self.start.shown else _shown(self.markdown)
+
+
 def with_shown(text: str, starts: Sequence[SectionStart]) -> tuple[SectionStart, ...]:
     return tuple(start._replace(shown=_packed(markdown)) for start, markdown in _with_markdown(text, starts))
 
 
-def shown_sections(chunk: Chunk) -> list[Shown]:
-    """Chunks of format 1 have nothing stored, and are rendered now."""
-    return [
-        _unpacked(start.shown, markdown) if start.shown else _shown(markdown)
-        for start, markdown in _with_markdown(chunk.text, chunk.sections)
-    ]
+def sections_of(chunk: Chunk) -> list[Section]:
+    return list(_with_markdown(chunk.text, chunk.sections))
 
 
-def _with_markdown(text: str, starts: Sequence[SectionStart]) -> Iterator[tuple[SectionStart, str]]:
+def _with_markdown(text: str, starts: Sequence[SectionStart]) -> Iterator[Section]:
     for at, start in enumerate(starts, 1):
-        yield start, text[start.offset : starts[at].offset if at < len(starts) else None]
+        yield Section(start, text[start.offset : starts[at].offset if at < len(starts) else None])
 
 
 def _shown(markdown: str) -> Shown:

@@ -1,7 +1,7 @@
 """Finds a query's terms among the words of a passage, and the part of it that matches best."""
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import accumulate, chain, compress, count
 from operator import add, not_
 
@@ -43,9 +43,9 @@ class Words:
         return _NO_TERMS.union(*map(self.matches.__getitem__, self.matching(first, end)))
 
 
-def terms_in(text: str, terms: frozenset[str], analyser: Analyser) -> frozenset[str]:
+def terms_of(text: str, analyser: Analyser) -> Iterator[str]:
     read = _split(text)[2] if _has_unspaced(text) else text.split()
-    return terms.intersection(chain.from_iterable(map(analyser.word_terms, read)))
+    return chain.from_iterable(map(analyser.word_terms, read))
 
 
 def best_window(text: str, weights: Mapping[str, float], analyser: Analyser, length: int) -> tuple[int, int]:

@@ -73,12 +73,8 @@ def _originals(search: Search, matches: Sequence[Sequence[Found]]) -> dict[str, 
     return {copy.page: family[0].page for family in families(search, pages.values()) for copy in family[1:]}
 
 
-def contains_any(terms: Terms, literals: Sequence[Literal]) -> bool:
-    return containing_any(literals)(terms)
-
-
 def containing_any(literals: Sequence[Literal]) -> Callable[[Terms], bool]:
-    """`contains_any`, prepared for many chunks."""
+    """A test of whether a chunk's terms hold one of the literals."""
     anywhere = (phrase for literal in literals for phrase in _phrase_queries(literal)[-1])
     wanted = [(spaced(phrase.terms), field) for phrase in anywhere for field in phrase.fields]
     return lambda terms: bool(wanted) and any(text in getattr(terms, field) for text, field in wanted)

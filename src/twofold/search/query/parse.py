@@ -57,10 +57,15 @@ class Query(NamedTuple):
         return list({term: None for word in self.words for term in word.terms})
 
 
+def query_text(typed: str) -> str:
+    """What is read of it."""
+    text = storable(_ends(typed.strip()))
+    # NFKC can expand a character to eighteen.
+    return _ends(normal) if len(normal := normalise(text)) > _LONGEST_QUERY else text
+
+
 def read_query(text: str, analyser: Analyser, settings: Settings) -> Query:
-    text = storable(_ends(text.strip()))
-    if len(normal := normalise(text)) > _LONGEST_QUERY:  # NFKC can expand a character to eighteen.
-        text = _ends(normal)
+    text = query_text(text)
     tokens = analyser.tokens(text)
     content = [token for token in tokens if not analyser.is_stop_word(token.text)]
     literals = find_literals(text, analyser)
@@ -78,7 +83,7 @@ def read_query(text: str, analyser: Analyser, settings: Settings) -> Query:
     idf = {term: 1.0 for word in words for term in word.terms}
     return Query(
         text,
-        _kind(text, settings),
+        kind_of(text, settings),
         words,
         sequence,
         literals,
@@ -128,7 +133,7 @@ def _ends(text: str) -> str:
     return text if len(text) <= _LONGEST_QUERY else f"{text[:half]}\n{text[-half:]}"
 
 
-def _kind(text: str, settings: Settings) -> Kind:
+def kind_of(text: str, settings: Settings) -> Kind:
     quotes = '"' in text or is_quoting(text) or (settings.apostrophe_quotes and "'" in text)
     return "lexical" if len(text.split()) <= _SHORT_QUERY or quotes or re.search(r"\d", text) else "descriptive"
 

@@ -1,7 +1,9 @@
 """The types that pass between the stages: a `Ranking` of `Candidate`s."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from itertools import repeat
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from twofold.records import Evidence, Vector
 from twofold.search.copies import Copy
@@ -14,6 +16,7 @@ from twofold.search.trace import ChunkRole
 from twofold.stores.protocol import Found, Leg, Passage
 
 Features = Mapping[str, float]
+NO_FEATURES: Features = MappingProxyType({})
 
 
 class Candidate(NamedTuple):
@@ -25,7 +28,7 @@ class Candidate(NamedTuple):
     knn: float | None = None
     logit: float | None = None
     passage: Passage | None = None
-    features: Mapping[str, float] = {}
+    features: Features = NO_FEATURES
 
     def with_passage(self, passage: Passage | None) -> "Candidate":
         return Candidate(self.chunk, self.score, self.bm25, self.knn, self.logit, passage, self.features)
@@ -43,7 +46,7 @@ class Ranking(NamedTuple):
     knn: Leg | None = None
     baseline: float | None = None  # The best cosine that a typical unrelated question gets.
     chunks: int = 0  # How many the kb has.
-    weights: Mapping[str, float] = {}  # Of the features that the shortlist was scored by.
+    weights: Features = NO_FEATURES  # Of the features that the shortlist was scored by.
     fused: Sequence[Candidate] = ()  # The order before any reranking, for `explain`.
     candidates: Sequence[Candidate] = ()  # Best first.
     other_versions: Mapping[str, Sequence[Copy]] = {}  # The copies that each page stands for, newest first.
@@ -72,6 +75,11 @@ class Ranking(NamedTuple):
     def with_leading(self, leading: Sequence[Candidate]) -> "Ranking":
         """This ranking with its first candidates replaced."""
         return self._replace(candidates=[*leading, *self.candidates[len(leading) :]])
+
+
+def as_candidates(rows: Iterable[tuple[Any, ...]]) -> list[Candidate]:
+    """Each row has all of a candidate's fields. The constructor takes three times as long."""
+    return list(map(tuple.__new__, repeat(Candidate), rows))
 
 
 def by_score(candidates: Iterable[Candidate]) -> list[Candidate]:

@@ -1,7 +1,5 @@
 """Keeps one page, or copies of one passage, from filling the list."""
 
-from collections import defaultdict
-
 from twofold.search.inputs import Search
 from twofold.search.ranking.candidate import Candidate, Ranking
 
@@ -18,15 +16,17 @@ def diversify(search: Search, ranking: Ranking) -> Ranking:
     cap = (usual if asked is None else asked) or len(ranked)
     kept: list[Candidate] = []
     demoted: list[Candidate] = []
-    of_page = defaultdict[str, int](int)
-    seen = set()
+    of_page: dict[str, int] = {}
+    seen: set[int] = set()
+    first_dropped = ranking.pinned if settings.collapse_identical else len(ranked)
     with search.trace.stage("diversity") as stage:
         for rank, candidate in enumerate(ranked):
-            if settings.collapse_identical and rank >= ranking.pinned and candidate.chunk.fingerprint in seen:
+            _, page, _, fingerprint, _ = candidate.chunk
+            if fingerprint in seen and rank >= first_dropped:
                 continue
-            seen.add(candidate.chunk.fingerprint)
-            of_page[candidate.chunk.page] += 1
-            (kept if of_page[candidate.chunk.page] <= cap else demoted).append(candidate)
+            seen.add(fingerprint)
+            count = of_page[page] = of_page.get(page, 0) + 1
+            (kept if count <= cap else demoted).append(candidate)
         kept += demoted if asked is None else ()
         stage.hits = len(kept)
     return ranking._replace(candidates=kept)

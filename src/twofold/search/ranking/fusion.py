@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from twofold.records import Kind
 from twofold.search.inputs import Search
-from twofold.search.ranking.candidate import Candidate, Ranking
+from twofold.search.ranking.candidate import NO_FEATURES, Candidate, Ranking, as_candidates
 from twofold.settings import Settings
 from twofold.stores.protocol import Found
 
@@ -24,12 +24,15 @@ def rrf(bm25: Sequence[Found], knn: Sequence[Found], kind: Kind, settings: Setti
     else:
         bm25_weight, knn_weight = settings.descriptive_bm25_weight, settings.descriptive_knn_weight
     k = settings.rrf_k
-    # Rows that sort as `by_score` would, since a key function costs more than all the rest.
+    # Plain tuples, and no key function: a search has hundreds of these, and either would double the time.
     rows: dict[int, tuple[float, str, int, Found, float | None, float | None]] = {
-        one.key: (-bm25_weight / (k + rank), one.page, one.position, one, one.score, None)
-        for rank, one in enumerate(bm25, 1)
+        one.key: (-bm25_weight / at, one.page, one.position, one, one.score, None) for at, one in enumerate(bm25, k + 1)
     }
-    for rank, one in enumerate(knn, 1):
-        negated, _, _, _, keyword, _ = rows.get(one.key, _UNSEEN)
-        rows[one.key] = negated - knn_weight / (k + rank), one.page, one.position, one, keyword, one.score
-    return [Candidate(one, -negated, keyword, cosine) for negated, _, _, one, keyword, cosine in sorted(rows.values())]
+    for at, one in enumerate(knn, k + 1):
+        key, page, position, _, cosine = one
+        negated, _, _, _, keyword, _ = rows.get(key, _UNSEEN)
+        rows[key] = negated - knn_weight / at, page, position, one, keyword, cosine
+    return as_candidates(
+        (one, -negated, keyword, cosine, None, None, NO_FEATURES)
+        for negated, _, _, one, keyword, cosine in sorted(rows.values())
+    )

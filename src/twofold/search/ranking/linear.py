@@ -5,7 +5,7 @@ from operator import mul
 
 from twofold.search.inputs import Search
 from twofold.search.ranking import features, page_features
-from twofold.search.ranking.candidate import Candidate, Features, Ranking, by_score, passages_of
+from twofold.search.ranking.candidate import Candidate, Features, Ranking, as_candidates, by_score, passages_of
 from twofold.settings import Settings
 
 _OF_THE_LEGS = (features.vector, features.keyword, page_features.page_match)
@@ -46,16 +46,14 @@ def blend(search: Search, ranking: Ranking) -> Ranking:
 
 
 def _scored(candidates: Iterable[Candidate], columns: Mapping[str, list[float]], weights: Features) -> list[Candidate]:
-    """With these features beside those that they have, and scored by them all."""
-    scored, weight_of = [], weights.__getitem__
-    for (chunk, _, bm25, knn, logit, passage, known), values in zip(
-        candidates, zip(*columns.values(), strict=True), strict=True
-    ):
-        row = dict(zip(columns, values, strict=True), **known)
-        scored.append(
-            Candidate(chunk, sum(map(mul, map(weight_of, row), row.values())), bm25, knn, logit, passage, row)
-        )
-    return scored
+    """With these features after any that they were scored by before."""
+    rows, factors = [], [weights[name] for name in columns]
+    for one, values in zip(candidates, zip(*columns.values(), strict=True), strict=True):
+        chunk, score, bm25, knn, logit, passage, known = one
+        new = dict(zip(columns, values))  # noqa: B905  The check would double its time.
+        score, new = (score, {**known, **new}) if known else (0.0, new)
+        rows.append((chunk, sum(map(mul, factors, values), score), bm25, knn, logit, passage, new))
+    return as_candidates(rows)
 
 
 def contributions(ranking: Ranking, candidate: Candidate) -> dict[str, float]:

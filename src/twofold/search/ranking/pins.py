@@ -54,6 +54,8 @@ def pin(search: Search, ranking: Ranking) -> Ranking:
             for one in ranked:
                 if one.chunk.key in keys and one.chunk.fingerprint not in copies and len(pinned) < most:
                     copies.add(pinned.setdefault(one.chunk.page, one).chunk.fingerprint)
+        if not pinned:
+            return ranking
         best = max((one.score for one in ranked), default=0.0)
         pins = [one._replace(score=best) for one in pinned.values()]
         rest = [one for one in ranked if pinned.get(one.chunk.page) is not one]

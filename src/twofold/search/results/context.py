@@ -1,16 +1,16 @@
 """Builds a chatbot's context: hits widened to their neighbours, merged, numbered, and within a token budget."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
 
 from twofold.records import Citation, Context, Hit, Response
 from twofold.search.results.prompt import header, notices, render
-from twofold.stores.protocol import IndexReader, Passage
+from twofold.stores.protocol import IndexReader, Passage, Span
 from twofold.text.analysis import page_analyser
-from twofold.text.sections import shown_sections
+from twofold.text.sections import sections_of
 from twofold.text.windows import best_window
 
 # How many chunks after a hit can belong to its section.
@@ -19,9 +19,12 @@ _REACH = 6
 _TOKENS_PER_WORD = 3
 # The best hit, and what follows it, are worth having in part.
 _WORTH_CUTTING = 2
+# In tokens. With less left once the hits have had their turn, hardly a chunk would fit, so no more are read.
+_LEAST_ROOM = 100
 _BETWEEN = "\n\n"
 
 Count = Callable[[str], int]
+Place = tuple[str, int]
 Chosen = tuple[Passage, str]  # A passage, and the text that the context takes from it.
 
 
@@ -51,42 +54,48 @@ def build_context(response: Response, reader: IndexReader | None, count: Count, 
 
 def _choose(hits: Sequence[Hit], reader: IndexReader, count: Count, room: int) -> list[Chosen]:
     """The passages that fit, most wanted first. The first two are taken even if they do not."""
-    chosen: dict[tuple[str, int], Chosen] = {}
+    chosen: dict[Place, Chosen] = {}
     by_place = {(hit.page, hit.position): hit for hit in hits}
 
-    def is_worth_reading(hit: Hit) -> bool:
-        if len(chosen) < _WORTH_CUTTING or (hit.page, hit.position) in chosen:
-            return True
-        return len(hit.text.split()) <= room and count(hit.text + _BETWEEN) <= room  # A word is at least a token.
+    def offer(passages: Iterable[Passage]) -> None:
+        nonlocal room
+        for passage in passages:
+            page, position = place = passage.page, passage.position
+            is_leading = len(chosen) < _WORTH_CUTTING
+            joins = (page, position - 1) in chosen or (page, position + 1) in chosen
+            # The stored count is of the text without its markup, so it spares counting most of what cannot fit.
+            if place in chosen or not (joins or place in by_place) or not (is_leading or passage.chunk.tokens <= room):
+                continue
+            text = _text(passage)
+            size = count(text + _BETWEEN) + (0 if joins else count(header(len(chosen) + 1, by_place[place])))
+            if is_leading or size <= room:
+                chosen[place], room = (passage, text), room - size
 
-    for passage in _by_priority(filter(is_worth_reading, hits), reader):
-        page, position = place = passage.page, passage.position
-        is_leading = len(chosen) < _WORTH_CUTTING
-        joins = (page, position - 1) in chosen or (page, position + 1) in chosen
-        # The stored count is of the text without its markup, so it spares counting most of what cannot fit.
-        if place in chosen or not (joins or place in by_place) or not (is_leading or passage.chunk.tokens <= room):
-            continue
-        text = _text(passage)
-        size = count(text + _BETWEEN) + (0 if joins else count(header(len(chosen) + 1, by_place[place])))
-        if is_leading or size <= room:
-            chosen[place], room = (passage, text), room - size
+    # Each hit brings the chunk after it, where a problem's fix tends to be. The best hit brings its whole section.
+    for passages in _surroundings(hits, reader, 0, [_REACH, *[1] * len(hits)]):
+        offer(passages)
+    if room >= _LEAST_ROOM or len(chosen) < _WORTH_CUTTING:
+        taken = [hit for place, hit in by_place.items() if place in chosen]
+        for passages in _surroundings(taken, reader, 1, [_REACH] * len(taken)):
+            offer(passages)
     return list(chosen.values())
 
 
-def _by_priority(hits: Iterator[Hit], reader: IndexReader) -> Iterator[Passage]:
-    """Each hit brings the chunk after it, where a problem's fix tends to be. The best hit brings its whole section."""
-    later: list[Passage] = []
-    for rank, hit in enumerate(hits):
-        near = reader.neighbours(hit.page, hit.position - 1, hit.position + _REACH)
-        own = [passage for passage in near if passage.position == hit.position and passage.chunk.text == hit.text]
-        if not own:  # The page changed after the search.
-            continue
-        after = [passage for passage in near if passage.position > hit.position]
-        following = list(_same_section(after, hit.section)) or after[:1]
-        taken = 1 if rank else len(following)
-        yield from own + following[:taken]
-        later += [passage for passage in near if passage.position < hit.position] + following[taken:]
-    yield from later
+def _surroundings(
+    hits: Sequence[Hit], reader: IndexReader, back: int, reaches: Sequence[int]
+) -> Iterator[list[Passage]]:
+    """For each hit: the passages before it, its own, and the rest of its section or else the next one."""
+    spans = [
+        Span(hit.page, hit.position - back, hit.position + reach) for hit, reach in zip(hits, reaches, strict=False)
+    ]
+    read = reader.neighbours(spans) if spans else []
+    for hit, (page, first, last) in zip(hits, spans, strict=True):
+        near = [one for one in read if one.page == page and first <= one.position <= last]
+        own = [one for one in near if one.position == hit.position and one.chunk.text == hit.text]
+        if own:  # Otherwise the page changed after the search.
+            after = [one for one in near if one.position > hit.position]
+            following = list(_same_section(after, hit.section)) or after[:1]
+            yield [one for one in near if one.position < hit.position] + own + following
 
 
 def _same_section(after: Sequence[Passage], section: str) -> Iterator[Passage]:
@@ -97,7 +106,7 @@ def _same_section(after: Sequence[Passage], section: str) -> Iterator[Passage]:
 
 
 def _text(passage: Passage, first_section: int = 0) -> str:
-    return "".join(one.markdown for one in shown_sections(passage.chunk)[first_section:]).lstrip("\n").rstrip()
+    return "".join(one.shown().markdown for one in sections_of(passage.chunk)[first_section:]).lstrip("\n").rstrip()
 
 
 def _citations(chosen: Sequence[Chosen], hits: Sequence[Hit]) -> list[Citation]:

@@ -1,11 +1,13 @@
 """Turns the final ranking into what a caller sees."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import accumulate
+from typing import NamedTuple
 from urllib.parse import quote
 
-from twofold.records import Chunk, Facets, Hit, Ranked, Response
+from twofold.records import Facets, Hit, Ranked, Response, Terms
 from twofold.search import confidence, facets
 from twofold.search.copies import Copy
 from twofold.search.inputs import Search
@@ -16,19 +18,30 @@ from twofold.search.ranking.candidate import Candidate, Ranking, passages_of
 from twofold.search.request import Request, facet_keys
 from twofold.search.results.snippets import Weights, snippet, snippet_weights
 from twofold.stores.protocol import Passage
-from twofold.text.analysis import Analyser, page_analyser
-from twofold.text.sections import Shown, shown_sections
-from twofold.text.windows import terms_in
+from twofold.text.analysis import Analyser, page_analyser, spaced
+from twofold.text.sections import Section, sections_of
+from twofold.text.windows import terms_of
 
 _EXPLAINED = 10
 _HEADING_WEIGHT = 0.5
+
+
+class _Asked(NamedTuple):
+    """What each hit needs of the query. Without `to_mark`, it gets no snippet."""
+
+    idf: Mapping[str, float]
+    is_exact: Callable[[Terms], bool]
+    to_mark: Weights | None
 
 
 def to_response(search: Search, ranking: Ranking) -> Response:
     request, query = search.request, ranking.query
     end = request.page * request.size
     # Stages score on different scales, so a hit is capped at the score of the one above it.
-    capped = accumulate(ranking.candidates[:end], lambda above, one: one._replace(score=min(above.score, one.score)))
+    capped = accumulate(
+        ranking.candidates[:end],
+        lambda above, one: one if one.score <= above.score else one._replace(score=above.score),
+    )
     hits = _hits(search, ranking, list(capped)[end - request.size :], request.snippets)
     return Response(
         query=request.query,
@@ -94,11 +107,11 @@ def _contributions(ranking: Ranking, candidate: Candidate) -> dict[str, float]:
 
 
 def _hits(search: Search, ranking: Ranking, shown: Sequence[Candidate], snippets: bool = False) -> list[Hit]:
-    passages = passages_of(search, shown, "hit")
-    to_mark = snippet_weights(ranking.query) if snippets else None
+    passages, query = passages_of(search, shown, "hit"), ranking.query
+    asked = _Asked(query.idf, literals.containing_any(query.literals), snippet_weights(query) if snippets else None)
     others = _other_versions(search, ranking, {one.page for one in passages.values()})
     read = ((one, passages[one.chunk.key]) for one in shown if one.chunk.key in passages)
-    return [_hit(one, passage, others.get(passage.page, ()), ranking.query, search, to_mark) for one, passage in read]
+    return [_hit(one, passage, others.get(passage.page, ()), asked, search) for one, passage in read]
 
 
 def _other_versions(search: Search, ranking: Ranking, pages: Iterable[str]) -> dict[str, list[Copy]]:
@@ -108,17 +121,10 @@ def _other_versions(search: Search, ranking: Ranking, pages: Iterable[str]) -> d
     return {page: [one for one in some if one.page in visible] for page, some in others.items()}
 
 
-def _hit(
-    candidate: Candidate,
-    passage: Passage,
-    others: Iterable[Copy],
-    query: Query,
-    search: Search,
-    to_mark: Weights | None,
-) -> Hit:
-    chunk, analyser = passage.chunk, page_analyser(search.reader.generation, passage.metadata)
-    shown = shown_sections(chunk) if to_mark is not None or len(chunk.sections) > 1 else []
-    cited = _best_section(chunk, shown, query.idf, analyser)
+def _hit(candidate: Candidate, passage: Passage, others: Iterable[Copy], asked: _Asked, search: Search) -> Hit:
+    chunk, analyser, to_mark = passage.chunk, page_analyser(search.reader.generation, passage.metadata), asked.to_mark
+    sections = sections_of(chunk) if to_mark is not None or len(chunk.sections) > 1 else []
+    cited = _best_section(sections, asked.idf, analyser) if len(sections) > 1 else 0
     start = chunk.sections[cited]
     return Hit(
         id=f"{passage.page}#{passage.position}",
@@ -131,7 +137,7 @@ def _hit(
         text=passage.chunk.text,
         metadata=passage.own_metadata(),
         score=candidate.score,
-        exact=literals.contains_any(passage.chunk.terms, query.literals),
+        exact=asked.is_exact(chunk.terms),
         bm25_score=candidate.bm25,
         knn_score=candidate.knn,
         rerank_score=candidate.logit,
@@ -139,7 +145,7 @@ def _hit(
         other_versions=[{"version": one.version, "page": one.page, "url": one.url} for one in others],
         snippet=None
         if to_mark is None
-        else snippet(shown, cited, f"{passage.title} {start.section}", to_mark, analyser),
+        else snippet(sections, cited, f"{passage.title} {start.section}", to_mark, analyser),
     )
 
 
@@ -147,17 +153,20 @@ def anchored(url: str, anchor: str) -> str:
     return f"{url.partition('#')[0]}#{quote(anchor, safe='=')}" if url and anchor else url
 
 
-def _best_section(chunk: Chunk, shown: Sequence[Shown], weights: Mapping[str, float], analyser: Analyser) -> int:
+def _best_section(sections: Sequence[Section], weights: Mapping[str, float], analyser: Analyser) -> int:
     """A chunk of several small sections is cited by the one that matches the query best."""
-    if len(chunk.sections) == 1:
-        return 0
-    terms = frozenset(weights)
+    asked = [(f" {term} ", weight) for term, weight in weights.items()]
 
-    def weight(text: str) -> float:
-        return math.fsum(map(weights.__getitem__, terms_in(text, terms, analyser)))
+    def weight(terms: str) -> float:
+        return math.fsum([weight for term, weight in asked if term in terms])
 
-    matches = [
-        weight(f"{own.headings} {own.body}") + _HEADING_WEIGHT * weight(start.section)
-        for start, own in zip(chunk.sections, shown, strict=True)
-    ]
+    held = (_section_terms(one, analyser) for one in sections)
+    matches = [weight(own) + _HEADING_WEIGHT * weight(above) for own, above in held]
     return matches.index(max(matches))
+
+
+@lru_cache(2**12)
+def _section_terms(section: Section, analyser: Analyser) -> tuple[str, str]:
+    """Those of its text, and of its heading path. A set would take ten times the memory."""
+    headings, body, _ = section.shown()
+    return spaced({*terms_of(f"{headings} {body}", analyser)}), spaced(terms_of(section.start.section, analyser))

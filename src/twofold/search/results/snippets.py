@@ -9,8 +9,8 @@ from twofold.records import Snippet
 from twofold.search.query.parse import Query
 from twofold.text.analysis import Analyser
 from twofold.text.folding import normalise
-from twofold.text.sections import Shown
-from twofold.text.windows import UNSPACED, Words, terms_in
+from twofold.text.sections import Section
+from twofold.text.windows import UNSPACED, Words, terms_of
 
 _WORDS = 45
 _LINES = 4
@@ -34,15 +34,15 @@ def snippet_weights(query: Query) -> Weights:
     }
 
 
-def snippet(sections: Sequence[Shown], cited: int, headings: str, weights: Weights, analyser: Analyser) -> Snippet:
+def snippet(sections: Sequence[Section], cited: int, headings: str, weights: Weights, analyser: Analyser) -> Snippet:
     """From the cited section. The terms in `headings`, which a hit shows above it, count as in every window."""
-    own = sections[cited]
-    body = own.body or own.headings.rpartition("\n")[2] or next((one.body for one in sections if one.body), "")
+    own, bodies = sections[cited].shown(), (one.shown().body for one in sections)
+    body = own.body or own.headings.rpartition("\n")[2] or next(filter(None, bodies), "")
     if not body:
         return Snippet("", [])
     terms = frozenset(weights)
     words = Words(body, terms, analyser)
-    first, last = _window(words, weights, terms_in(headings, terms, analyser))
+    first, last = _window(words, weights, terms.intersection(terms_of(headings, analyser)))
     start = words.start(first)
     end = min(words.ends[last - 1], start + _LONGEST)
     before = "… " if start and body[start - 1] != "\n" else ""

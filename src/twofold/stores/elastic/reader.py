@@ -17,7 +17,7 @@ from twofold.stores.elastic.queries import CHUNKS, among, chunk_test, containing
 from twofold.stores.elastic.snapshots import Snapshot, Snapshots, blocks
 from twofold.stores.elastic.transport import Json, Late
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, best_first
+from twofold.stores.protocol import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, Span, best_first, in_order
 from twofold.text.spelling import commonest_first, completions_in, within_edits
 
 # Page and position break ties. A hit's sort values are all that a `Found` needs, so no document is read.
@@ -92,9 +92,12 @@ class ElasticReader:
         heads = (documents.page_head(hit["_source"]) for hit in self._read(read)) if keys else ()
         return {one.page: one for one in heads}
 
-    def neighbours(self, page: str, first: int, last: int) -> list[Passage]:
-        near = among("page", [page]), {"range": {"position": {"gte": first, "lte": last}}}
-        return list(self._passages(*near).values())
+    def neighbours(self, spans: Sequence[Span]) -> list[Passage]:
+        near = [
+            {"bool": {"filter": [among("page", [page]), {"range": {"position": {"gte": first, "lte": last}}}]}}
+            for page, first, last in spans
+        ]
+        return in_order(self._passages(queries.any_of(near)).values()) if near else []
 
     def first_chunks(self, ends: Sequence[tuple[str, str]]) -> list[Found]:
         body = {"size": MOST_HITS, "sort": _BEST_FIRST, "collapse": {"field": "page"}}
@@ -156,7 +159,6 @@ class ElasticReader:
         return " ".join(hit["_source"]["forms"] for hit in hits)
 
     def _passages(self, *filters: Json) -> dict[int, Passage]:
-        """In the order of their keys, which within a page is the order of their positions."""
         tests = chunk_test(self.scope), *filters
         hits = self._read(lambda snapshot: snapshot.scan(*tests, may_lack=True, _source=documents.PASSAGE_PARTS))
         return {hit["sort"][0]: documents.passage(hit["_source"]) for hit in hits}

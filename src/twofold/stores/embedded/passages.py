@@ -7,14 +7,16 @@ from twofold.stores.embedded.database import Connection, Database, last_write, l
 from twofold.stores.embedded.snapshot.cache import Cache
 from twofold.stores.embedded.visibility import chunk_test, page_test
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import Passage
+from twofold.stores.protocol import Passage, Span
 from twofold.stores.rows import CHUNK_COLUMNS, passage
 
 # About 8 KB each. Most sites have fewer.
 _REMEMBERED = 4096
 _BY_KEY = "json_each(?) j CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page"
-_BY_PAGE = """pages p CROSS JOIN chunks c ON p.kb = (SELECT kb FROM generations WHERE key = ?) AND p.id = ?
-              AND c.page = p.key AND c.position BETWEEN ? AND ?"""
+_IN_SPANS = """SELECT c.key FROM json_each(?2) j CROSS JOIN pages p CROSS JOIN chunks c
+               ON p.kb = (SELECT kb FROM generations WHERE key = ?1) AND p.id = json_extract(j.value, '$[0]')
+               AND c.page = p.key AND c.generation = ?1
+               AND c.position BETWEEN json_extract(j.value, '$[1]') AND json_extract(j.value, '$[2]')"""
 _COLUMNS = f"c.key, p.id, c.position, d.title, d.url, d.metadata, {CHUNK_COLUMNS}"
 _TEXTS = "CROSS JOIN page_texts d ON d.page = p.key CROSS JOIN chunk_texts x ON x.chunk = c.key"
 
@@ -27,38 +29,34 @@ class Passages:
         self._recent: tuple[int, Cache[int, Passage]] = -1, Cache(0)
 
     def of_chunks(self, keys: Sequence[int], scope: Scope) -> dict[int, Passage]:
-        test, values = chunk_test(self._generation, scope)
         with self._database.read() as db:
-            write, (seen, recent) = last_write(db), self._recent
-            if seen != write:
-                _, recent = self._recent = write, Cache(_REMEMBERED)
-            found, known = {}, recent.known(keys)
-            if known:
-                query = f"SELECT c.key FROM {_BY_KEY} WHERE {test}"
-                found = {key: known[key] for (key,) in db.execute(query, [listed(known), *values]).fetchall()}
-            if unread := [key for key in keys if key not in known]:
-                query = f"SELECT {_COLUMNS} FROM {_BY_KEY} {_TEXTS} WHERE {test}"
-                rows = db.execute(query, [listed(unread), *values]).fetchall()
-                read = {key: passage(*row) for key, *row in rows}
-                recent.put(read)
-                found |= read
-            if not found:
-                self._require_generation(db)
-        return {key: found[key] for key in keys if key in found} if known and unread else found
+            return self._read(db, keys, scope)
+
+    def of_spans(self, spans: Sequence[Span], scope: Scope) -> dict[int, Passage]:
+        with self._database.read() as db:
+            return self._read(
+                db, [*{key for (key,) in db.execute(_IN_SPANS, [self._generation, listed(spans)])}], scope
+            )
 
     def on_visible_pages(self, keys: Sequence[int], scope: Scope) -> list[int]:
         test, values = page_test(scope)
         with self._database.read() as db:
             return [key for (key,) in db.execute(f"SELECT c.key FROM {_BY_KEY} WHERE {test}", [listed(keys), *values])]
 
-    def of_page(self, page: str, first: int, last: int, scope: Scope) -> list[Passage]:
+    def _read(self, db: Connection, keys: Sequence[int], scope: Scope) -> dict[int, Passage]:
         test, values = chunk_test(self._generation, scope)
-        with self._database.read() as db:
-            query = f"SELECT {_COLUMNS} FROM {_BY_PAGE} {_TEXTS} WHERE {test} ORDER BY c.position"
-            if not (rows := db.execute(query, [self._generation, page, first, last, *values]).fetchall()):
-                self._require_generation(db)
-        return [passage(*row) for _, *row in rows]
-
-    def _require_generation(self, db: Connection) -> None:
-        """One that is gone would look like no hits."""
-        ChangeLog(self._generation).span(db)
+        write, (seen, recent) = last_write(db), self._recent
+        if seen != write:
+            _, recent = self._recent = write, Cache(_REMEMBERED)
+        found, known = {}, recent.known(keys)
+        if known:
+            query = f"SELECT c.key FROM {_BY_KEY} WHERE {test}"
+            found = {key: known[key] for (key,) in db.execute(query, [listed(known), *values]).fetchall()}
+        if unread := [key for key in keys if key not in known]:
+            query = f"SELECT {_COLUMNS} FROM {_BY_KEY} {_TEXTS} WHERE {test}"
+            read = {key: passage(*row) for key, *row in db.execute(query, [listed(unread), *values]).fetchall()}
+            recent.put(read)
+            found |= read
+        if not found:
+            ChangeLog(self._generation).span(db)  # Raises if the generation is gone, which would look like no hits.
+        return {key: found[key] for key in keys if key in found} if known and unread else found

@@ -10,6 +10,7 @@ import numpy as np
 
 from twofold.errors import ModelError
 from twofold.records import Generation, Vector
+from twofold.stores.embedded.database import Database
 from twofold.stores.embedded.passages import Passages
 from twofold.stores.embedded.snapshot import bm25
 from twofold.stores.embedded.snapshot.arrays import Array
@@ -21,7 +22,7 @@ from twofold.stores.embedded.snapshot.segment import SCORED
 from twofold.stores.embedded.snapshot.views import View
 from twofold.stores.errors import Overtaken, retry_after_writes
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, best_first
+from twofold.stores.protocol import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, Span, best_first, in_order
 from twofold.text.spelling import commonest_first
 
 T = TypeVar("T")
@@ -96,21 +97,19 @@ class EmbeddedReader:
         if pages == 1 and len(phrase.terms) == 1:
             firsts = [one for view in views if (one := view.first_with(phrase))]
             return firsts if len(firsts) < 2 else best_first(firsts)[:1]
-        most = _CHUNKS_A_PAGE * (pages - 1) + 1
         found = []
         for view in views:
-            rows, enough = NO_ROWS, None
-            for holders, gone in containing(view, phrase, self._database):
-                rows = np.concatenate([rows, holders]) if len(rows) else holders
-                deleted += gone.tolist()
-                if enough := _enough(view.segment.page_of[rows], pages, most):
-                    break
+            if (rows := view.matches.peek((phrase, pages))) is None:
+                rows, gone = _first_matches(view, phrase, pages, self._database)
+                deleted += gone
+                if not gone:
+                    view.matches.put({(phrase, pages): rows})
             if len(rows):
-                found.append(view.segment.found(rows[:enough]))
+                found.append(view.segment.found(rows))
         if len(found) < 2:
             return found[0] if found else []
         merged = best_first(one for some in found for one in some)
-        return merged[: _enough(np.array([one.page for one in merged], object), pages, most)]
+        return merged[: _enough(np.array([one.page for one in merged], object), pages)]
 
     def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
         return self._ask(partial(self._frequencies, terms))
@@ -156,10 +155,15 @@ class EmbeddedReader:
 
     def heads(self, keys: Sequence[int], to_show: bool = False) -> dict[str, PageHead]:
         wanted = np.array(self._passages.on_visible_pages(keys, self.scope) if to_show else keys, np.int64)
-        return self._ask(lambda _, views: {one.page: one for view in views for one in view.heads(wanted)})
 
-    def neighbours(self, page: str, first: int, last: int) -> list[Passage]:
-        return self._passages.of_page(page, first, last, self.scope)
+        def in_each(_: Snapshot, views: list[View]) -> dict[str, PageHead]:
+            found = (view.segment.heads(view.among(view.segment.rows_of(wanted))) for view in views)
+            return {one.page: one for some in found for one in some}
+
+        return self._ask(in_each)
+
+    def neighbours(self, spans: Sequence[Span]) -> list[Passage]:
+        return in_order(self._passages.of_spans(spans, self.scope).values())
 
     def _ask(self, question: Callable[[Snapshot, list[View]], T]) -> T:
         """A reader keeps to one snapshot, which spares each call a look at SQLite."""
@@ -173,9 +177,20 @@ class EmbeddedReader:
         return self._keeper.ask(with_views, self._seen[0])
 
 
-def _enough(page_of: Array, pages: int, chunks: int) -> int | None:
-    """How many of the first chunks are needed for so many pages and chunks. None if all are too few."""
-    if len(page_of) < chunks:
+def _first_matches(view: View, phrase: PhraseQuery, pages: int, database: Database) -> tuple[Array, list[int]]:
+    """Enough rows with the phrase, and those that may have had it but have been deleted meanwhile."""
+    rows, enough, deleted = NO_ROWS, None, []
+    for holders, gone in containing(view, phrase, database):
+        rows = np.concatenate([rows, holders]) if len(rows) else holders
+        deleted += gone.tolist()
+        if enough := _enough(view.segment.page_of[rows], pages):
+            break
+    return rows[:enough].copy(), deleted
+
+
+def _enough(page_of: Array, pages: int) -> int | None:
+    """How many of the first chunks are needed for so many pages. None if all are too few."""
+    if len(page_of) < (chunks := _CHUNKS_A_PAGE * (pages - 1) + 1):
         return None
     if pages <= 1:
         return 1

@@ -12,7 +12,7 @@ from twofold.stores.postgres.exchange import Answer
 from twofold.stores.postgres.postings import FIELDS, letters
 from twofold.stores.postgres.statements import Binder, Rows, Statement, Tables, key_of
 from twofold.stores.postgres.visibility import Visible, starts_with
-from twofold.stores.protocol import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, best_first
+from twofold.stores.protocol import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, Span, best_first, in_order
 from twofold.stores.rows import CHUNK_COLUMNS, page_head, passage
 from twofold.text.spelling import completing, within_edits
 
@@ -98,7 +98,7 @@ class PostgresReader:
 
     def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
         bind = Binder()
-        return self._passages(bind, f"c.key = ANY({bind(keys, 'bigint[]')})") if keys else {}
+        return self._passages(self._passages_sql(bind, f"c.key = ANY({bind(keys, 'bigint[]')})")) if keys else {}
 
     def heads(self, keys: Sequence[int], to_show: bool = False) -> dict[str, PageHead]:
         bind = Binder()
@@ -109,11 +109,15 @@ class PostgresReader:
                        LATERAL (SELECT title, url, metadata FROM page_texts WHERE page = c.page OFFSET 0) d"""
         return {row[0]: page_head(*row) for row in self._read(Statement(text, bind.values))[0]} if keys else {}
 
-    def neighbours(self, page: str, first: int, last: int) -> list[Passage]:
-        bind = Binder()
-        positions = f"c.position BETWEEN {bind(first, 'bigint')} AND {bind(last, 'bigint')}"
-        near = self._passages(bind, f"c.page = {bind(key_of(self._tables.kb, page), 'uuid')} AND {positions}")
-        return sorted(near.values(), key=lambda one: one.position)
+    def neighbours(self, spans: Sequence[Span]) -> list[Passage]:
+        statements = []
+        for page, first, last in spans:
+            bind = Binder()
+            within = f"c.position BETWEEN {bind(first, 'bigint')} AND {bind(last, 'bigint')}"
+            statements.append(
+                self._passages_sql(bind, f"c.page = {bind(key_of(self._tables.kb, page), 'uuid')} AND {within}")
+            )
+        return in_order(self._passages(*statements).values())
 
     def first_chunks(self, ends: Sequence[tuple[str, str]]) -> list[Found]:
         """One pass over the ids with each start, in which an id is looked up once for each length of an end."""
@@ -130,13 +134,16 @@ class PostgresReader:
             statements.append(Statement(text, bind.values))
         return best_first({Found(*row) for rows in self._read(*statements) for row in rows})
 
-    def _passages(self, bind: Binder, test: str) -> dict[int, Passage]:
+    def _passages(self, *statements: Statement) -> dict[int, Passage]:
+        return {key: passage(*row) for rows in self._read(*statements) for key, *row in rows}
+
+    def _passages_sql(self, bind: Binder, test: str) -> Statement:
         visible = Visible(bind, self._tables, self.scope)
         text = f"""SELECT c.key, c.id, c.position, d.title, d.url, d.metadata, {CHUNK_COLUMNS}
                    FROM (SELECT c.*, p.id FROM {visible.few_rows} AND {test} OFFSET 0) c,
                        LATERAL (SELECT title, url, metadata FROM page_texts WHERE page = c.page OFFSET 0) d,
                        LATERAL (SELECT * FROM {self._tables.texts} WHERE chunk = c.key OFFSET 0) x"""
-        return {key: passage(*row) for key, *row in self._read(Statement(text, bind.values))[0]}
+        return Statement(text, bind.values)
 
 
 def _matches_sql(tables: Tables, scope: Scope, phrase: PhraseQuery, limit: int) -> Statement:

@@ -19,6 +19,9 @@ class Cache(Generic[K, V]):
         self._most, self._lock = most, threading.Lock()
         self._values: OrderedDict[K, V] = OrderedDict()
 
+    def peek(self, key: K) -> V | None:
+        return self._values.get(key)
+
     def known(self, keys: Iterable[K]) -> dict[K, V]:
         get = self._values.get
         return {key: value for key in keys if (value := get(key)) is not None}

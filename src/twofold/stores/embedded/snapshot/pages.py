@@ -16,7 +16,7 @@ from twofold.stores.embedded.database import Connection, in_batches
 from twofold.stores.embedded.snapshot.arrays import Array, Arrays, ArrayWriter, Mask, offsets_of, ranges, utf8
 from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope
 from twofold.stores.protocol import PageHead
-from twofold.stores.rows import page_head
+from twofold.stores.rows import from_json, page_head
 
 # UTF-8 has no such separator, so no key or value can spell another's label.
 _FACET, _GROUP, _SEPARATOR = b"f", b"g", b"\xfe"
@@ -45,10 +45,8 @@ class Pages:
             mask &= self._meeting(condition)
         return mask  # type: ignore[no-any-return]
 
-    def heads(self, pages: Array, keys: Array) -> Iterator[PageHead]:
-        described = json.loads(f"[{','.join(self._described.texts(pages))}]")
-        for page, rest, key in zip(self.ids.texts(pages), described, keys.tolist(), strict=True):
-            yield PageHead._make((page, *rest, key))
+    def head(self, page: int, key: int) -> PageHead:
+        return PageHead._make((self.ids[page].decode(), *from_json(self._described[page].decode())[0], key))
 
     def facet_counts(self, keys: Iterable[str] | None, mask: Mask) -> Iterator[tuple[bytes, int]]:
         """The label of each value of these keys, or of all, that a page in the mask has, and how many do."""

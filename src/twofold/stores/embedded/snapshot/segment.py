@@ -3,6 +3,7 @@
 A chunk's row is its place in the order of page ids and positions, which is the order that breaks ties.
 """
 
+from collections.abc import Iterator
 from functools import partial
 from io import BytesIO
 from itertools import repeat
@@ -10,6 +11,7 @@ from typing import IO
 
 import numpy as np
 
+from twofold.memo import Memo
 from twofold.records import Vector
 from twofold.stores.embedded import vectors
 from twofold.stores.embedded.database import Connection, in_batches
@@ -19,12 +21,12 @@ from twofold.stores.embedded.snapshot.cache import Cache
 from twofold.stores.embedded.snapshot.inverting import Inverter
 from twofold.stores.embedded.snapshot.postings import Postings
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import Found
+from twofold.stores.protocol import Found, PageHead
 from twofold.stores.schema import TERMS
 
 FORMS = "forms"
 SCORED = {name: number for number, name in enumerate(name for name in TERMS.fields if name != FORMS)}
-SCOPES_REMEMBERED = 32
+SCOPES_REMEMBERED, _PAGES_REMEMBERED = 32, 2**14
 _CHUNKS = """SELECT c.key, c.page, c.position, c.fingerprint, c.tokens, c.key IN (SELECT chunk FROM vectors)
              FROM json_each(?) j CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page"""
 # A chunk that has lost its text or vector still gets its row. `check` names its page.
@@ -45,6 +47,12 @@ class Segment:
         self.positions, self._fingerprints = arrays["positions"], arrays["fingerprints"]
         self._sorted_keys, self._rows_by_key = arrays["sorted_keys"], arrays["rows_by_key"]
         self.size = len(self.keys)
+        # Neither refers to the segment, as a cycle would keep a deleted file mapped.
+        described, keys, first_rows = self.pages, self.keys, self.first_rows
+        self._ids = Memo[int, str](lambda page: described.ids[page].decode(), _PAGES_REMEMBERED)
+        self._heads = Memo[int, PageHead](
+            lambda page: described.head(page, keys.item(first_rows.item(page))), _PAGES_REMEMBERED
+        )
         self.masks: Cache[Scope, Mask | None] = Cache(SCOPES_REMEMBERED)
 
     def field(self, name: str) -> tuple[Postings, int]:
@@ -55,15 +63,19 @@ class Segment:
         places, is_held = locate(self._sorted_keys, keys)
         return np.sort(self._rows_by_key[places[is_held]])
 
+    def heads(self, rows: Array) -> Iterator[PageHead]:
+        """Each has the key of its page's first row, whichever was asked for, so that caches know it again."""
+        return map(self._heads.__getitem__, self.page_of[rows].tolist())
+
     def chunk(self, row: int) -> Found:
-        page = self.pages.ids[self.page_of.item(row)].decode()
+        page = self._ids[self.page_of.item(row)]
         return Found(self.keys.item(row), page, self.positions.item(row), self._fingerprints.item(row))
 
     def found(self, rows: Array, scores: Array | None = None) -> list[Found]:
         rows = rows.astype(np.intp, copy=False)
         columns = (
             self.keys[rows].tolist(),
-            self.pages.ids.texts(self.page_of[rows]),
+            map(self._ids.__getitem__, self.page_of[rows].tolist()),
             self.positions[rows].tolist(),
             self._fingerprints[rows].tolist(),
             [0.0] * len(rows) if scores is None else scores.tolist(),

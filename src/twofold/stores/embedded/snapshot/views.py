@@ -10,11 +10,11 @@ from twofold.stores.embedded.snapshot.cache import Cache
 from twofold.stores.embedded.snapshot.postings import SIZE, Postings
 from twofold.stores.embedded.snapshot.segment import Segment
 from twofold.stores.embedded.vectors import Allowed
-from twofold.stores.protocol import Found, PageHead, PhraseQuery
+from twofold.stores.protocol import Found, PhraseQuery
 from twofold.text.spelling import completing, within_edits
 
 _FIRST_LOOK, _NEXT_LOOK = 256, 16
-_STARTS_REMEMBERED, _TERMS_REMEMBERED = 64, 2000
+_STARTS_REMEMBERED, _TERMS_REMEMBERED, _PHRASES_REMEMBERED = 64, 2000, 1000
 
 
 class View:
@@ -25,6 +25,8 @@ class View:
         self.size = segment.size if mask is None else int(np.count_nonzero(mask))
         self._completions: Cache[str, dict[str, int]] = Cache(_STARTS_REMEMBERED)
         self._firsts: Cache[PhraseQuery, Found | None] = Cache(_TERMS_REMEMBERED)
+        # The first rows with a phrase, for so many pages. The same few names recur in most questions.
+        self.matches: Cache[tuple[PhraseQuery, int], Array] = Cache(_PHRASES_REMEMBERED)
 
     @cached_property
     def allowed(self) -> Allowed:
@@ -71,12 +73,6 @@ class View:
         starts = self.segment.first_rows[pages]
         rows = self.among(ranges(starts, self.segment.first_rows[pages + 1] - starts))
         return rows[np.unique(self.segment.page_of[rows], return_index=True)[1]]
-
-    def heads(self, keys: Array) -> Iterator[PageHead]:
-        """Each has the key of its page's first chunk here, whichever was asked for, so that caches know it again."""
-        segment = self.segment
-        pages = np.array([*{*segment.page_of[self.among(segment.rows_of(keys))].tolist()}], np.intp)
-        return segment.pages.heads(pages, segment.keys[segment.first_rows[pages]])
 
     def similar_forms(self, word: str, edits: int) -> dict[str, int]:
         numbers = self.segment.speller.candidates(word, edits)
