@@ -13,13 +13,13 @@ from twofold.ingest.options import Columns, CrawlLimits, SourceOptions, patterns
 from twofold.models.registry import AnyEmbedder, Models, Named, as_embedder, check_device, check_name
 from twofold.records import Context, Facets, IndexReport, Page, Progress, Response, Rule, Stats, Status
 from twofold.search import calibration, facets, pipeline, rules
-from twofold.search.inputs import visible_groups
+from twofold.search.inputs import conditions_of, visible_groups
 from twofold.search.options import takes
 from twofold.search.request import ContextRequest, FacetsRequest, Groups, Request, SuggestRequest
 from twofold.search.results.context import build_context
 from twofold.search.suggestions.suggest import suggest
 from twofold.settings import Settings
-from twofold.stores.filters import Scope, group_names, parse_filter
+from twofold.stores.filters import Scope, group_names
 from twofold.stores.protocol import Store
 from twofold.stores.settings_record import SettingsRecord
 from twofold.text.folding import spellings, storable
@@ -179,7 +179,7 @@ class KnowledgeBase:
 
     def page(self, page_id: str, *, filter: Mapping[str, Any] | None = None, groups: Groups = None) -> Page | None:
         """A page as it is stored, if it passes the filter and the groups may see it."""
-        scope = Scope(parse_filter(filter), visible_groups(groups), hide_junk=False)
+        scope = Scope(conditions_of(self._store, filter), visible_groups(groups), hide_junk=False)
         return self._store.page(self._stored_id(page_id), scope)
 
     def page_ids(self, prefix: str = "") -> list[str]:
@@ -220,7 +220,7 @@ class KnowledgeBase:
         """Count that a hit was opened, if `analytics_days` is set and the page is visible. The first `rank` is 1."""
         Request(query).checked()
         check_count("rank", rank)
-        scope = Scope(conditions=parse_filter(filter), groups=visible_groups(groups), hide_junk=False)
+        scope = Scope(conditions=conditions_of(self._store, filter), groups=visible_groups(groups), hide_junk=False)
         if self.settings.analytics_days and (found := self._store.page(self._stored_id(page), scope)):
             self._logs.usage.note_click(query, found.id, rank)
 

@@ -50,6 +50,22 @@ def test_a_head_describes_its_page_and_gets_a_new_key_with_it(shelf):
     assert heads()["b"].key != before["b"].key
 
 
+def test_a_range_of_versions_follows_their_numbers(kb):
+    versions = [*(f"0.{minor}" for minor in range(120)), "1.2", "1.9", "1.9.3", "1.10", "2.0-rc.1", "2", "latest"]
+    kb.add(Page(f"p{one}", f"# Release {one}\n\nWater.", metadata={"version": one}) for one in versions)
+
+    def within(bounds):
+        return set(kb.facets(["version"], filter={"version": bounds})["version"])
+
+    assert within({"gte": "1.9", "lt": 2}) == {"1.9", "1.9.3", "1.10", "2.0-rc.1"}
+    assert within({"gt": "v1.9.3"}) == {"1.10", "2.0-rc.1", "2"}
+    assert within({"gte": "0.97", "lte": "0.100"}) == {"0.97", "0.98", "0.99", "0.100"}
+    assert within({"not": {"lt": "1.10"}}) == {"1.10", "2.0-rc.1", "2", "latest"}
+    assert within({"gt": 9}) == set()
+    assert [hit.page for hit in kb.search("water", filter={"version": {"gt": 1.9, "gte": 2}}).results] == ["p2"]
+    assert kb.page("p1.10", filter={"version": {"gt": 1.9}})
+
+
 def test_versions_are_one_hit_from_the_newest_that_may_be_seen(kb):
     topics = ["valves", "pumps", "hoses", "timers", "nozzles", "tanks", "filters", "sensors"]
     kb.add(

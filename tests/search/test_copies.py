@@ -131,6 +131,15 @@ def test_however_far_down_a_page_is_its_newest_version_stands_for_it(kb):
     assert {len(hit.other_versions) for hit in hits} == {2}
 
 
+def test_many_versions_leave_room_for_a_page_of_hits(kb):
+    def page(number, version):
+        return Page(f"d/v{version}/p{number}.md", f"# Plant {number}\n\nWater it {'well ' * number}on schedule.")
+
+    kb.add(page(number, version) for number in range(15) for version in range(1, 61))
+    hits = kb.search("water schedule", 12, mode="keyword").results
+    assert [hit.page[:6] for hit in hits] == ["d/v60/"] * 12
+
+
 def test_a_version_that_the_snapshot_wrongly_shows_is_not_listed(kb, tmp_path):
     kb.add(Page(f"d/v{version}/w.md", WATERING) for version in (1, 2, 3))
     assert len(others(kb, "zone schedule")) == 2

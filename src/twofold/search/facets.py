@@ -29,7 +29,7 @@ def of_pages(store: Store, settings: Settings, request: FacetsRequest) -> Facets
     """Over every page that a search with this filter and these groups may find."""
     generation = store.generation()
     book = rule_book(store, analyser_for(generation.language if generation else "en"))
-    scope = page_scope(request.filter, request.groups, settings, book.hidden)
+    scope = page_scope(store, request.filter, request.groups, settings, book.hidden)
     return _counts(store, None if request.keys is None else facet_keys(request.keys), scope)
 
 

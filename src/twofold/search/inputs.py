@@ -4,15 +4,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from twofold.models.registry import Models
-from twofold.records import AllGroups, Generation, Rerank
+from twofold.records import ALL, AllGroups, Generation, Rerank
 from twofold.search.request import Groups, Request, SuggestRequest
 from twofold.search.rule_book import NO_BOOK, RuleBook
 from twofold.search.trace import Trace
 from twofold.settings import Settings
-from twofold.stores.filters import PAGE_KEY, AnyOf, Filter, Not, Scope, group_names, parse_filter
+from twofold.stores.facet_counts import MOST_VALUES
+from twofold.stores.filters import PAGE_KEY, AnyOf, Condition, Filter, Not, Scope, group_names, parse_filter
 from twofold.stores.protocol import IndexReader, Store
 from twofold.text.analysis import Analyser, all_analysers
 from twofold.text.folding import spellings
+from twofold.text.versions import VERSION_KEY
 
 
 class Search(NamedTuple):
@@ -37,24 +39,39 @@ class Search(NamedTuple):
 
 
 def search_scope(
-    request: Request | SuggestRequest, settings: Settings, generation: Generation, rules: RuleBook
+    store: Store, request: Request | SuggestRequest, settings: Settings, generation: Generation, rules: RuleBook
 ) -> Scope:
     excluded = (one.phrase(text) for text in settings.exclude_phrases for one in all_analysers(generation))
     hidden = rules.hidden + tuple(rules.for_query(request.query).hidden)
-    scope = page_scope(request.filter, request.groups, settings, hidden)
+    scope = page_scope(store, request.filter, request.groups, settings, hidden)
     if not settings.min_tokens and not settings.exclude_phrases:
         return scope
     return replace(scope, min_tokens=settings.min_tokens, excluded_phrases=tuple(dict.fromkeys(filter(None, excluded))))
 
 
-def page_scope(wanted: Filter | None, groups: Groups, settings: Settings, hidden: tuple[str, ...]) -> Scope:
+def page_scope(
+    store: Store, wanted: Filter | None, groups: Groups, settings: Settings, hidden: tuple[str, ...]
+) -> Scope:
     """`hidden` are the pages that rules hide."""
     return Scope(
-        conditions=parse_filter(wanted) + ((Not(AnyOf(PAGE_KEY, hidden)),) if hidden else ()),
+        conditions=conditions_of(store, wanted) + ((Not(AnyOf(PAGE_KEY, hidden)),) if hidden else ()),
         groups=visible_groups(groups),
         hide_junk=settings.hide_junk,
         kept_pages=spellings(*settings.keep_pages),
     )
+
+
+def conditions_of(store: Store, wanted: Filter | None) -> tuple[Condition, ...]:
+    def versions() -> list[str]:
+        """A store gives only the commonest values, so it is asked again without the pages that have those."""
+        found: list[str] = []
+        while True:
+            scope = Scope((Not(AnyOf(VERSION_KEY, tuple(found))),) if found else (), ALL, hide_junk=False)
+            found += (more := store.facet_counts([VERSION_KEY], scope)[VERSION_KEY])
+            if len(more) < MOST_VALUES:
+                return found
+
+    return parse_filter(wanted, versions)
 
 
 def visible_groups(groups: Groups) -> tuple[str, ...] | AllGroups:

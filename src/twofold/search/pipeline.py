@@ -67,7 +67,7 @@ def _attempt(store: Store, models: Models, settings: Settings, request: Request)
     if generation is None:
         return Outcome(empty_response(request, read_query(request.query, analyser, settings))), trace
     book = rule_book(store, analyser)
-    reader = store.reader(generation, search_scope(request, settings, generation, book))
+    reader = store.reader(generation, search_scope(store, request, settings, generation, book))
     search = Search(request, settings, models, store, reader, trace, (analyser,), book)
     ranking = retrieval.calibrated(search)
     search, query = in_each_language(search, ranking.query)

@@ -18,8 +18,8 @@ from twofold.stores.filters import PAGE_KEY, AnyOf
 from twofold.stores.protocol import Found, IndexReader, Leg, best_first
 from twofold.text.versions import DOCUSAURUS_VERSIONS, around_version, bare_versions, version_order, without_version
 
-# Each page of a pool must be read to tell its copies, so no leg is fetched deeper than this many pools.
-_MOST_POOLS = 4
+# Each page of a pool must be looked at, so a leg goes this many pools deep, unless that leaves too few other chunks.
+_MOST_POOLS, _FEWEST_LEFT, _DEEPEST = 4, 40, 4000
 # A pool is fetched again, deeper, when less than this share of it is left without the copies.
 _ENOUGH_LEFT = 0.8
 _CHUNKS_OF_A_LATE_COPY, _MOST_LATE_POOLS = 3, 20
@@ -120,7 +120,8 @@ def _deepened(search: Search, ranking: Ranking, found: Sequence[Family]) -> Rank
 
     needs = [crowding(leg) for leg in (ranking.bm25_found, ranking.knn_found)]
     by_keyword, by_vector = (need * _ENOUGH_LEFT > 1 for need in needs)
-    depth = math.ceil(pool * min(max(needs) / _ENOUGH_LEFT, _MOST_POOLS))
+    enough = min(pool * max(needs) / _ENOUGH_LEFT, pool * _MOST_POOLS)
+    depth = math.ceil(max(enough, min(_FEWEST_LEFT * max(needs), _DEEPEST)))
     if by_keyword or by_vector:
         ranking = retrieval.again(search, ranking, search.reader, depth, by_keyword, by_vector)
     return ranking._replace(is_thinned=len(ranking.bm25_found) >= (depth if by_keyword else pool))

@@ -2,25 +2,28 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from operator import ge, gt, le, lt
 from typing import Any, Literal, NamedTuple
 
 from twofold.errors import InvalidInput
 from twofold.records import AllGroups
 from twofold.text.folding import composed, spellings, storable
-from twofold.text.versions import VERSION_KEY
+from twofold.text.versions import VERSION_KEY, version_order
 
 Axis = Literal["number", "date"]
 Filter = Mapping[str, Any] | Sequence[Mapping[str, Any] | None]
+Versions = Callable[[], Iterable[str]]
 PAGE_KEY = "$page"
 _DAY = 86_400
 # Engines refuse a query with about a thousand conditions.
 _MOST_KEYS = 300
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_BOUNDS = ("gt", "gte", "lt", "lte")
+_VERSION = re.compile(r"[vV]?\d{1,9}(?:\.\d{1,9}){0,5}")
+_BOUNDS = {"gt": gt, "gte": ge, "lt": lt, "lte": le}
 _NOT = "not"
 _LISTS = (list, tuple, set, frozenset)
 
@@ -111,8 +114,8 @@ def group_names(groups: object) -> tuple[str, ...]:
     return tuple(sorted({str(name).strip() for name in names}))
 
 
-def parse_filter(wanted: Filter | None) -> tuple[Condition, ...]:
-    """Of a list of filters, all must hold."""
+def parse_filter(wanted: Filter | None, versions: Versions = tuple) -> tuple[Condition, ...]:
+    """Of a list of filters, all must hold. A range of versions becomes a list of those of the `versions` within it."""
     filters = wanted if isinstance(wanted, list | tuple) else [wanted]
     if not all(isinstance(one, Mapping | None) for one in filters):
         raise InvalidInput('A filter maps keys to values, as in {"team": "billing"}.')
@@ -120,20 +123,20 @@ def parse_filter(wanted: Filter | None) -> tuple[Condition, ...]:
     if len(entries) > _MOST_KEYS:
         raise InvalidInput(f"A filter has at most {_MOST_KEYS} keys. One key can take a long list of values.")
     try:
-        return tuple(one for key, value in entries for one in _conditions(composed(str(key)), value))
+        return tuple(one for key, value in entries for one in _conditions(composed(str(key)), value, versions))
     except RecursionError:
         raise InvalidInput("The filter is nested too deeply. A key takes a value, a list or a range.") from None
 
 
-def _conditions(key: str, value: Any) -> list[Condition]:
+def _conditions(key: str, value: Any, versions: Versions) -> list[Condition]:
     if not isinstance(value, Mapping) or _NOT not in value:
-        return [_condition(key, value)]
-    negation = Not(_condition(key, value[_NOT]))
+        return [_condition(key, value, versions)]
+    negation = Not(_condition(key, value[_NOT], versions))
     others = {operator: operand for operator, operand in value.items() if operator != _NOT}
-    return [_condition(key, others), negation] if others else [negation]
+    return [_condition(key, others, versions), negation] if others else [negation]
 
 
-def _condition(key: str, value: Any) -> AnyOf | Between | PagePrefix:
+def _condition(key: str, value: Any, versions: Versions) -> AnyOf | Between | PagePrefix:
     if key != storable(key):
         raise InvalidInput(f"A filter's key must be text, not {key!r}.")
     if key.startswith("$") and key != PAGE_KEY:
@@ -143,12 +146,25 @@ def _condition(key: str, value: Any) -> AnyOf | Between | PagePrefix:
         if key == VERSION_KEY:  # The pages in `v2/` have the version 2.
             texts += tuple(canonical(text[1:]) for text in texts if re.match(r"[vV]\d", text))
         return AnyOf(key, texts)
-    known = ("prefix",) if key == PAGE_KEY else _BOUNDS
+    known = ("prefix",) if key == PAGE_KEY else tuple(_BOUNDS)
     if _NOT in value:
         raise InvalidInput(f"The filter on {key} has a {_NOT} within a {_NOT}. Leave both out.")
     if unknown := [str(operator) for operator in value if operator not in known] or ([] if value else ["{}"]):
         raise InvalidInput(f"Unknown filter operator {unknown[0]} on {key}. Use {', '.join((*known, _NOT))}.")
+    if key == VERSION_KEY and all(_VERSION.fullmatch(canonical(bound)) for bound in value.values()):
+        return AnyOf(key, tuple(sorted(one for one in versions() if _is_in_range(one, value))))
     return PagePrefix(_texts(key, value["prefix"])) if key == PAGE_KEY else _between(key, value)
+
+
+def _is_in_range(version: str, bounds: Mapping[str, Any]) -> bool:
+    """As decimals, 1.10 would be below 1.9. A name such as `latest` is in no range."""
+
+    def place(text: str) -> tuple[Any, ...]:
+        kind, numbers, suffix = version_order(text)
+        return numbers, kind, suffix  # A pre-release stands just below its own release.
+
+    is_numbered = any(map(str.isdigit, version))
+    return is_numbered and all(_BOUNDS[name](place(version), place(canonical(bound))) for name, bound in bounds.items())
 
 
 def _texts(key: str, value: Any) -> tuple[str, ...]:

@@ -110,7 +110,9 @@ def _without_other_versions(search: Search, ranking: Ranking, pages: Sequence[st
 def _hiding(search: Search, rules: Sequence[StoredRule]) -> list[StoredRule]:
     """Those of the rules whose pages the search would otherwise see."""
     generation = search.reader.generation
-    reader = search.store.reader(generation, search_scope(search.request, search.settings, generation, NO_BOOK))
+    reader = search.store.reader(
+        generation, search_scope(search.store, search.request, search.settings, generation, NO_BOOK)
+    )
     seen = first_chunks(reader, [page for rule in rules for page in rule.pages])
     return [rule._replace(page=page) for rule in rules for page in [p for p in rule.pages if p in seen][:1]]
 

@@ -40,7 +40,7 @@ def _attempt(store: Store, settings: Settings, request: SuggestRequest) -> tuple
         return [], {}
     analyser = analyser_for(generation.language)
     book = rule_book(store, analyser)
-    reader = store.reader(generation, search_scope(request, settings, generation, book))
+    reader = store.reader(generation, search_scope(store, request, settings, generation, book))
     words = read_words(reader, analyser, storable(request.query))
     entries, corrections = _entries(reader, request, settings, book, words)
     if words and not entries and (forgiven := forgiving(reader, words, settings.typos != "off")) != words:
