@@ -3,9 +3,9 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
 from twofold.records import Kind
 from twofold.settings import Settings
@@ -27,8 +27,7 @@ _SYNONYM_WEIGHT = 0.7
 Phrase = tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Word:
+class Word(NamedTuple):
     """One token of the query, and the weight of each of its terms. `alternatives` are other ways to say or write it."""
 
     text: str
@@ -41,8 +40,7 @@ class Word:
     phrase_terms: frozenset[str] = frozenset()  # Those that it has only from a synonym of several words.
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(NamedTuple):
     text: str
     kind: Kind
     words: list[Word]
@@ -51,7 +49,7 @@ class Query:
     other_words: int  # How many words are neither literals, stop words nor filler such as "error".
     has_synonym: frozenset[str]  # The literals that have a configured synonym.
     idf: dict[str, float]  # Of each term. All are 1 until the index has been asked.
-    corrections: dict[str, str] = field(default_factory=dict)  # The best correction of each misspelt word.
+    corrections: Mapping[str, str] = {}  # The best correction of each misspelt word.
     language: str = "en"
 
     @property
@@ -59,10 +57,15 @@ class Query:
         return list({term: None for word in self.words for term in word.terms})
 
 
+def query_text(typed: str) -> str:
+    """What is read of it."""
+    text = storable(_ends(typed.strip()))
+    # NFKC can expand a character to eighteen.
+    return _ends(normal) if len(normal := normalise(text)) > _LONGEST_QUERY else text
+
+
 def read_query(text: str, analyser: Analyser, settings: Settings) -> Query:
-    text = storable(_ends(text.strip()))
-    if len(normal := normalise(text)) > _LONGEST_QUERY:  # NFKC can expand a character to eighteen.
-        text = _ends(normal)
+    text = query_text(text)
     tokens = analyser.tokens(text)
     content = [token for token in tokens if not analyser.is_stop_word(token.text)]
     literals = find_literals(text, analyser)
@@ -80,7 +83,7 @@ def read_query(text: str, analyser: Analyser, settings: Settings) -> Query:
     idf = {term: 1.0 for word in words for term in word.terms}
     return Query(
         text,
-        _kind(text, settings),
+        kind_of(text, settings),
         words,
         sequence,
         literals,
@@ -106,7 +109,7 @@ def prune(query: Query, counts: Callable[[Sequence[str]], list[int]]) -> Query:
         return literal.shape is Shape.CODE and not count.get(literal.terms[0])
 
     literals = sorted(query.literals, key=lambda one: (is_unindexed(one), one.shape is not Shape.CODE))
-    return replace(query, words=_within_limits(words), literals=literals[:_MOST_LITERALS])
+    return query._replace(words=_within_limits(words), literals=literals[:_MOST_LITERALS])
 
 
 def scaled_idf(count: int, chunks: int) -> float:
@@ -130,7 +133,7 @@ def _ends(text: str) -> str:
     return text if len(text) <= _LONGEST_QUERY else f"{text[:half]}\n{text[-half:]}"
 
 
-def _kind(text: str, settings: Settings) -> Kind:
+def kind_of(text: str, settings: Settings) -> Kind:
     quotes = '"' in text or is_quoting(text) or (settings.apostrophe_quotes and "'" in text)
     return "lexical" if len(text.split()) <= _SHORT_QUERY or quotes or re.search(r"\d", text) else "descriptive"
 
@@ -154,7 +157,7 @@ def _words(tokens: list[Token], synonyms: dict[Phrase, list[Phrase]]) -> list[Wo
         alternatives = tuple(filter(None, (*alike, token.wholes[:1], token.respelt)))
         phrase_terms = frozenset(terms).difference(token.terms, *(other for other in alike if len(other) == 1))
         word = Word(token.text, token.pieces[:_MOST_WORDS], terms, alternatives)
-        words.append(replace(word, synonyms=tuple(alike), phrase_terms=phrase_terms) if alike else word)
+        words.append(word._replace(synonyms=tuple(alike), phrase_terms=phrase_terms) if alike else word)
     return words
 
 

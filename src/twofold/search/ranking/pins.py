@@ -1,7 +1,6 @@
 """The exact rule: a page that is about one of the query's literals, or is one of few that contain it, goes first."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from twofold.search.inputs import Search
 from twofold.search.query.literals import COMMON_PAGES, LiteralMatch, dominates
@@ -55,8 +54,10 @@ def pin(search: Search, ranking: Ranking) -> Ranking:
             for one in ranked:
                 if one.chunk.key in keys and one.chunk.fingerprint not in copies and len(pinned) < most:
                     copies.add(pinned.setdefault(one.chunk.page, one).chunk.fingerprint)
+        if not pinned:
+            return ranking
         best = max((one.score for one in ranked), default=0.0)
         pins = [one._replace(score=best) for one in pinned.values()]
         rest = [one for one in ranked if pinned.get(one.chunk.page) is not one]
         stage.hits = len(pins)
-    return replace(ranking, candidates=pins + rest, pinned=len(pins))
+    return ranking._replace(candidates=pins + rest, pinned=len(pins))

@@ -14,7 +14,7 @@ from twofold.stores.protocol import Found, PhraseQuery
 from twofold.text.spelling import completing, within_edits
 
 _FIRST_LOOK, _NEXT_LOOK = 256, 16
-_STARTS_REMEMBERED, _TERMS_REMEMBERED = 64, 2000
+_STARTS_REMEMBERED, _TERMS_REMEMBERED, _PHRASES_REMEMBERED = 64, 2000, 1000
 
 
 class View:
@@ -25,6 +25,8 @@ class View:
         self.size = segment.size if mask is None else int(np.count_nonzero(mask))
         self._completions: Cache[str, dict[str, int]] = Cache(_STARTS_REMEMBERED)
         self._firsts: Cache[PhraseQuery, Found | None] = Cache(_TERMS_REMEMBERED)
+        # The first rows with a phrase, for so many pages. The same few names recur in most questions.
+        self.matches: Cache[tuple[PhraseQuery, int], Array] = Cache(_PHRASES_REMEMBERED)
 
     @cached_property
     def allowed(self) -> Allowed:
