@@ -1,6 +1,7 @@
 """Runs a server's processes: workers that answer requests, and one at a time that syncs. The parent only watches."""
 
 import _thread
+import ctypes
 import gc
 import logging
 import multiprocessing
@@ -33,6 +34,7 @@ _MOST_WORKERS = 8
 _GRACE_SECONDS = 8  # For the requests in flight. Docker kills after 10.
 _TICK_SECONDS = 0.2
 _RESTART_SECONDS = 1.0
+_M_ARENA_MAX = -8  # From glibc's malloc.h.
 
 
 def default_workers() -> int:
@@ -74,6 +76,7 @@ class Supervisor:
 
     def run(self, job: Callable[[], None] | None = None, interval: float = 0) -> None:
         """Until SIGTERM or SIGINT. The `job` runs now, and then at each interval once the last run has ended."""
+        _keep_to_one_heap()
         gc.freeze()  # Or each worker's collector would write to the shared pages.
         workers, jobs, due = [self._start_worker(one) for one in self._listeners], list[BaseProcess](), 0.0
         try:
@@ -108,6 +111,12 @@ class Supervisor:
         child: BaseProcess = _PROCESSES.Process(target=target, args=(self._lifeline, *arguments))
         child.start()
         return child
+
+
+def _keep_to_one_heap() -> None:
+    """glibc gives each thread a heap that keeps what the thread has freed. Threads that share the GIL need only one."""
+    if _IS_LINUX and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 def _serve(lifeline: Any, make_app: Callable[[], ASGIApp], listener: socket.socket, threads: int, served: Any) -> None:
