@@ -10,7 +10,7 @@ from conformance.shelf import OPEN, vector_of, where
 from rapidfuzz.distance import OSA
 
 from twofold.stores.embedded import database
-from twofold.stores.embedded.snapshot import bm25, inverting, keeper, pairs, parts, postings, views
+from twofold.stores.embedded.snapshot import arrays, bm25, inverting, keeper, pairs, parts, postings, views
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import KeywordQuery
 
@@ -31,6 +31,7 @@ SCOPES = [
 def small_limits(monkeypatch):
     """So that a few hundred chunks take every path that a million do."""
     limits = {
+        arrays: {"_MOST_MAPPED_BYTES": 50_000},
         bm25: {"_FEW_ROWS": 8, "_FEW_LISTS": 12, "_MOST_PROBES": 500, "_DEFERRED_FROM": 50, "_COLUMNS_A_ROW": 2},
         inverting: {"_DENSE_FROM": 30, "_ROWS_A_BUCKET": 50},
         pairs: {"FROM_ROWS": 10},
@@ -141,3 +142,23 @@ def test_any_history_answers_as_the_textbook_does_and_as_a_new_snapshot_does(ope
     assert writer.store.check() == []
     shutil.rmtree(folder / "indexes")
     assert ask_everything(open_shelf(), pages, random.Random(10 * seed + step)) == answers
+
+
+def test_every_frequency_is_scored_exactly_in_short_and_long_chunks(open_shelf):
+    """A posting's byte holds the frequency only up to about ten, and fewer in a chunk of unusual length."""
+    shelf = open_shelf()
+    texts = {f"p{count}-{others}": ["ab"] * count + ["cd"] * others for count in range(1, 40) for others in (0, 9, 300)}
+    texts |= {f"rare{count}": ["ba"] * count for count in (3, 30, 255)}
+    shelf.put_all([shelf.page(name, " ".join(text)) for name, text in texts.items()])
+    asked = KeywordQuery([{"ab": 1.0}, {"ba": 1.0}], {"text": 1.0})
+    right = textbook_bm25({name: {"text": text} for name, text in texts.items()}, asked)
+    assert {one.page: one.score for one in shelf.bm25(asked, OPEN, 200)} == pytest.approx(right, 1e-6)
+
+
+def test_a_common_term_that_is_only_looked_up_still_decides_the_best(open_shelf):
+    shelf = open_shelf()
+    texts = {f"other{at}": "cd " * 9 + ("ab" if at % 5 < 2 else "cd") for at in range(380)}
+    texts |= {f"rare{at}": "ba " * 3 + "cd " * 7 for at in range(19)} | {"both": "ba " * 2 + "ab " * 8}
+    shelf.put_all([shelf.page(name, text) for name, text in texts.items()])
+    asked = KeywordQuery([{"ab": 1.0}, {"ba": 1.0}], {"text": 1.0})
+    assert [one.page for one in shelf.bm25(asked, OPEN, 2)] == ["both", "rare0"]

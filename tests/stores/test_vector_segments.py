@@ -77,6 +77,13 @@ def test_the_effort_follows_the_data(large, tmp_path, monkeypatch):
     assert recall(built(tmp_path, shapeless[10:]), shapeless[10:], shapeless[:10], None) >= 0.99
 
 
+def test_estimates_are_close_enough_to_rescore_few(large, monkeypatch):
+    rescored, read = [], files.VectorFile.read
+    monkeypatch.setattr(files.VectorFile, "read", lambda file, rows: rescored.append(len(rows)) or read(file, rows))
+    assert recall(*large, None) >= 0.99
+    assert sum(rescored) / 20 < 200
+
+
 @pytest.mark.parametrize("dimension", [1, 3, 67, 300])
 def test_any_dimension_works(tmp_path, clustered, dimension):
     vectors = topical(1005, dimension)

@@ -2,6 +2,7 @@
 
 import json
 import mmap
+import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,9 +11,13 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from twofold.stores.embedded.vectors.files import descriptor
+
 Array = NDArray[Any]
 Mask = NDArray[np.bool_]
 _ALIGNMENT = _HEAD = 8
+_KINDS: tuple[type[np.generic], ...] = np.uint8, np.uint32
+_MOST_MAPPED_BYTES = 500 << 20
 
 
 class ArrayWriter:
@@ -42,14 +47,15 @@ class ArrayWriter:
 
 
 class Arrays:
-    def __init__(self, content: bytes | mmap.mmap) -> None:
-        self.content = content
+    def __init__(self, content: bytes | mmap.mmap, path: Path | None = None) -> None:
+        self.content, self._descriptor = content, descriptor(self, path, _MOST_MAPPED_BYTES) if path else None
+        self._wholes = {kind: np.frombuffer(content, kind, len(content) // kind().itemsize) for kind in _KINDS}
         self._footer = json.loads(content[-8 - int.from_bytes(content[-8:], "little") : -8])
 
     @classmethod
     def mapped(cls, path: Path) -> "Arrays":
         with path.open("rb") as file:
-            return cls(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            return cls(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), path)
 
     def __contains__(self, name: str) -> bool:
         return name in self._footer
@@ -60,7 +66,15 @@ class Arrays:
 
     def whole(self, dtype: type[np.generic]) -> Array:
         """The whole file, to be indexed by the offsets of arrays without a name."""
-        return np.frombuffer(self.content, dtype, len(self.content) // np.dtype(dtype).itemsize)
+        return self._wholes[dtype]
+
+    def runs(self, dtype: type[np.generic], starts: Iterable[int], sizes: Iterable[int]) -> list[Array]:
+        """Parts of `whole`, one for each size, that are about to be read through."""
+        whole, runs = self._wholes[dtype], zip(starts, sizes, strict=False)
+        if (file := self._descriptor) is None:
+            return [whole[start : start + size] for start, size in runs]
+        width = whole.itemsize
+        return [np.frombuffer(os.pread(file, width * size, width * start), dtype) for start, size in runs]
 
     def strings(self, name: str) -> "Strings":
         return Strings(self.content, self._footer[f"{name}.bytes"][2], self[f"{name}.offsets"], self[f"{name}.heads"])

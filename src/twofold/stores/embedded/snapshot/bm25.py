@@ -10,7 +10,7 @@ import numpy as np
 from twofold.stores.embedded.snapshot.arrays import Array, Mask
 from twofold.stores.embedded.snapshot.leaders import Leaders
 from twofold.stores.embedded.snapshot.parts import Snapshot
-from twofold.stores.embedded.snapshot.postings import K1, MOST_IMPACT, SIZE, Chosen, Postings, saturation
+from twofold.stores.embedded.snapshot.postings import K1, MOST_IMPACT, SIZE, Chosen, Postings, damping, saturation
 from twofold.stores.embedded.snapshot.segment import SCORED
 from twofold.stores.embedded.snapshot.views import View
 from twofold.stores.protocol import Found, KeywordQuery, best_first
@@ -22,7 +22,7 @@ _FIRST_POOLS = 1.5
 # Up to this many rows, bounds would cost more than they save.
 _FEW_ROWS = 300
 # Up to this many lists, sums of 16 bits leave the weights enough precision.
-_FEW_LISTS = 100
+_FEW_LISTS = 80
 _MOST_PROBES = 1 << 20
 # From this many rows, a dense list may be looked up for the promising rows, in place of being added to all.
 _DEFERRED_FROM = 50_000
@@ -84,16 +84,16 @@ class _Scorer:
         order = sizes.argsort()[len(sizes) - np.count_nonzero(sizes) :]
         self._terms, self._fields = np.divmod(order, len(SCORED))
         self.lists, self._ceilings = table.reshape(len(sizes), -1).take(order, 0), ceilings.take(order)
-        self._chosen = postings.chosen(self.lists)
+        self._chosen = Chosen(postings, self.lists, self._fields)
 
     def add_best(self, view: View, leaders: Leaders) -> None:
         if view.size <= _FEW_ROWS:
             rows = np.arange(view.size) if view.mask is None else view.mask.nonzero()[0]
             leaders.add(view.segment, *self.score(rows))
             return
-        postings, first = self._postings, int(_FIRST_POOLS * leaders.pool) + 1
+        first = int(_FIRST_POOLS * leaders.pool) + 1
         # If the generation's fields are longer on average than the segment's, a term counts up to that much more.
-        drift = np.maximum(self._averages * postings.size / np.maximum(postings.total_lengths, 1), 1)
+        drift = np.maximum(self._averages / self._postings.averages, 1)
         bounds = _Bounds(self._chosen, self._ceilings * drift.take(self._fields), view)
         rows, cut = bounds.best(first, max(int(leaders.floor / bounds.unit), 1))
         leaders.add(view.segment, *self.score(rows))
@@ -123,8 +123,9 @@ class _Scorer:
         return rows[is_match], scores[is_match]
 
     def _score(self, rows: Array) -> Array:
-        relative_lengths = self._postings.lengths.take(rows, axis=1) / self._averages[:, None]
-        shares = saturation(self._chosen.frequencies(rows).astype(float), relative_lengths.take(self._fields, 0))
+        lengths = self._postings.lengths[:, rows]
+        dampings = damping(lengths, self._averages[:, None]).take(self._fields, 0)
+        shares = saturation(self._chosen.frequencies(rows, lengths), dampings)
         shares = np.ceil(self._ceilings[:, None] * shares)
         if self._query.best_field_only:
             return np.max([shares[self._fields == field].sum(axis=0) for field in SCORED.values()], axis=0)  # type: ignore[no-any-return]

@@ -9,10 +9,21 @@ import numpy as np
 
 from twofold.stores.embedded.snapshot import pairs
 from twofold.stores.embedded.snapshot.arrays import Array, ArrayWriter
-from twofold.stores.embedded.snapshot.postings import DENSE, FREQUENCIES, IMPACTS, MOST_IMPACT, ROWS, SIZE, saturation
+from twofold.stores.embedded.snapshot.postings import (
+    DENSE,
+    IMPACTS,
+    MOST_IMPACT,
+    ROW_BITS,
+    ROWS,
+    SIZE,
+    averages_of,
+    damping,
+    frequencies_of,
+    saturation,
+)
 
 # A posting is sorted as one number: 32 bits for its term, 24 for its row and 8 for its frequency.
-MOST_ROWS, _MOST_FREQUENCY = 1 << 24, 255
+MOST_ROWS, _MOST_FREQUENCY = 1 << ROW_BITS, 255
 # The runs are merged one bucket of terms at a time. A term's lowest bits are its bucket, so they are sorted first.
 _BUCKET_BITS = 6
 _ROWS_A_BUCKET = 8192
@@ -30,6 +41,7 @@ class Inverter:
         buckets = min(1 << (size // _ROWS_A_BUCKET).bit_length(), 1 << _BUCKET_BITS)
         self._cuts = np.array([(at << 64) // buckets for at in range(buckets)], np.uint64)
         self._runs: list[list[Array]] = [[] for _ in range(fields)]  # The offsets of each run's buckets.
+        self._exceptions = [(np.empty(0, np.int64), np.empty(0, np.uint8))]  # Keys, and their frequencies.
         self._pairs = pairs.PairWriter(spill) if scored and size >= pairs.FROM_ROWS else None
 
     def add(self, field: int, first_row: int, texts: Sequence[bytes]) -> None:
@@ -61,18 +73,21 @@ class Inverter:
         places = np.empty(len(terms), np.intp)
         places[np.fromiter(map(self._numbers.__getitem__, terms), np.intp, len(terms))] = np.arange(len(terms))
         self._numbers.clear()
-        table = np.zeros((len(terms) + 1, len(self._runs), 4), np.int64)
+        table = np.zeros((len(terms) + 1, len(self._runs), 3), np.int64)
         totals = self._lengths.sum(axis=1, dtype=np.int64)
         for field, runs in enumerate(self._runs):
-            relative_lengths = self._lengths[field] * (self._size / max(totals[field], 1))
+            dampings = damping(self._lengths[field], averages_of(totals, self._size)[field])
             for bucket in range(len(self._cuts)):
                 postings = np.concatenate([self._read(*run[bucket : bucket + 2]) for run in runs])
                 postings.sort()
-                keys, lists = self._write_lists(writer, postings, relative_lengths)
+                keys, lists = self._write_lists(writer, postings, dampings)
                 table[places[keys << _BUCKET_BITS | keys >> 32 - _BUCKET_BITS], field] = lists
         writer.add_strings(f"{name}.terms", terms)
-        writer.add(f"{name}.lists", table)
-        writer.add(f"{name}.lengths", self._lengths)
+        writer.add(f"{name}.lists", table.astype(np.int32) if table.max() < 1 << 31 else table)
+        writer.add(f"{name}.lengths", self._lengths.T.astype(np.min_scalar_type(self._lengths.max())))
+        keys, frequencies = map(np.concatenate, zip(*self._exceptions, strict=True))
+        writer.add(f"{name}.exceptions", keys[order := keys.argsort()])
+        writer.add(f"{name}.exceptional", frequencies[order])
         writer.add(f"{name}.totals", totals)
         if self._pairs:
             self._pairs.write(writer, name, places.argsort())
@@ -82,27 +97,27 @@ class Inverter:
         self._spill.seek(start)
         return np.frombuffer(self._spill.read(end - start), np.uint64)
 
-    def _write_lists(self, writer: ArrayWriter, postings: Array, relative_lengths: Array) -> tuple[Array, Array]:
+    def _write_lists(self, writer: ArrayWriter, postings: Array, dampings: Array) -> tuple[Array, Array]:
         keys, rows = (postings >> 32).astype(np.uint32), postings.astype(np.uint32) >> 8
         firsts, sizes = _runs_in(keys)
-        lists = np.zeros((len(firsts), 4), np.int64)
+        lists = np.zeros((len(firsts), 3), np.int64)
         lists[:, SIZE] = sizes
         if not self._is_scored:
             lists[:, ROWS] = writer.append(rows) // 4 + firsts
             return keys[firsts], lists
-        frequencies = postings.astype(np.uint8)
-        impacts = np.ceil(MOST_IMPACT * saturation(frequencies, relative_lengths[rows])).astype(np.uint8)
+        frequencies, dampings = postings.astype(np.uint8), dampings[rows]
+        impacts = np.ceil(MOST_IMPACT * saturation(frequencies, dampings)).astype(np.uint8)
+        impacts[exceptions := (frequencies_of(impacts, dampings) != frequencies).nonzero()[0]] = MOST_IMPACT
         is_dense = (sizes > _DENSE_SHARE * self._size) & (self._size >= _DENSE_FROM)
         for number in is_dense.nonzero()[0]:
-            own = slice(firsts[number], firsts[number] + sizes[number])
-            for column, values in ((FREQUENCIES, frequencies), (IMPACTS, impacts)):
-                dense = np.zeros(self._size, np.uint8)
-                dense[rows[own]] = values[own]
-                lists[number, column] = writer.append(dense)
-        lists[is_dense, ROWS] = DENSE
+            own, dense = slice(firsts[number], firsts[number] + sizes[number]), np.zeros(self._size, np.uint8)
+            dense[rows[own]] = impacts[own]
+            lists[number, ROWS], lists[number, IMPACTS] = DENSE, writer.append(dense)
         is_sparse, sizes = (~is_dense).repeat(sizes), sizes[~is_dense]
-        for column, values in ((ROWS, rows), (FREQUENCIES, frequencies), (IMPACTS, impacts)):
+        for column, values in ((ROWS, rows), (IMPACTS, impacts)):
             lists[~is_dense, column] = writer.append(values[is_sparse]) // values.itemsize + sizes.cumsum() - sizes
+        offsets = lists[firsts.searchsorted(exceptions, "right") - 1, IMPACTS]
+        self._exceptions.append((offsets << ROW_BITS | rows[exceptions], frequencies[exceptions]))
         return keys[firsts], lists
 
 

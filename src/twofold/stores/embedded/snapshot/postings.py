@@ -1,11 +1,13 @@
 """An inverted index: for each term and field, the rows that hold the term, and how often they do.
 
-A sparse list has its rows in order, and beside them their term frequencies and impacts. A dense list, for a common
-term, has a frequency and an impact for every row of the segment, so it is added up and looked up without a search.
-An impact is BM25's share for the frequency, rounded up, at the segment's own average length. It only bounds a score.
+A sparse list has its rows in order, and beside them their impacts. A dense list, for a common term, has an impact for
+every row of the segment, so it is added up and looked up without a search.
+An impact is a byte: BM25's share for the term's frequency, rounded up, at the segment's own average length. It bounds
+a score, and with the row's length it gives the frequency back. Where it would not, as for one posting in hundreds, it
+is `MOST_IMPACT`, and the frequency is among the exceptions.
 """
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,9 +17,10 @@ from twofold.stores.embedded.snapshot.cache import Cache
 from twofold.stores.embedded.snapshot.pairs import Pairs
 
 K1, B = 1.2, 0.75
-MOST_IMPACT = 63
-# The columns that describe a list: its number of rows, and three offsets into the file. A dense one has no `ROWS`.
-SIZE, ROWS, FREQUENCIES, IMPACTS = range(4)
+MOST_IMPACT = 100
+ROW_BITS = 24
+# The columns that describe a list: its number of rows, and two offsets into the file. A dense one has no `ROWS`.
+SIZE, ROWS, IMPACTS = range(3)
 DENSE = -1
 # A query's lists of up to this many rows are joined and scanned. That beats a few calls and a binary search for each.
 _JOINED = 20_000
@@ -28,11 +31,27 @@ _SEARCH_COST = 16
 _FIRST_LOOK = 1024
 _SCRATCH_A_ROW, _MOST_SCRATCH = 8, 30 << 20
 _TERMS_REMEMBERED = 20_000
+_NONE = np.empty(0, np.uint8)
+_ODDS = np.append(np.arange(MOST_IMPACT) / np.arange(MOST_IMPACT, 0, -1), 0)
 
 
-def saturation(frequencies: Array, relative_lengths: Array) -> Array:
+def damping(lengths: Array, averages: Array | float) -> Array:
+    """The frequency at which a term gets half its share of BM25."""
+    return K1 * (1 - B) + K1 * B * (lengths / averages)
+
+
+def saturation(frequencies: Array, dampings: Array) -> Array:
     """BM25's factor for a term's frequency, from 0 to 1."""
-    return frequencies / (frequencies + (K1 * (1 - B) + K1 * B * relative_lengths))
+    return frequencies / (frequencies + dampings)  # type: ignore[no-any-return]
+
+
+def frequencies_of(impacts: Array, dampings: Array) -> Array:
+    """The highest that have no more than these impacts, or 0 for `MOST_IMPACT`."""
+    return np.floor(_ODDS.take(impacts) * dampings + 1e-9)  # type: ignore[no-any-return]
+
+
+def averages_of(total_lengths: Array, rows: int) -> Array:
+    return np.maximum(total_lengths, 1) / rows
 
 
 class Postings:
@@ -40,30 +59,34 @@ class Postings:
         self.terms = arrays.strings(f"{name}.terms")
         # By term, field and column. An empty last entry stands for every unknown term, whose number is -1.
         self.table = arrays[f"{name}.lists"]
-        self.lengths, self.total_lengths = arrays[f"{name}.lengths"], arrays[f"{name}.totals"]
+        # By field and row. In the file, a row's lengths lie together.
+        self.lengths, self.total_lengths = arrays[f"{name}.lengths"].T, arrays[f"{name}.totals"]
         self.size: int = self.lengths.shape[1]
+        self.averages = averages_of(self.total_lengths, self.size)
+        # Each exception's key is its list's `IMPACTS`, and then its row in `ROW_BITS`.
+        self.exceptions, self.exceptional = arrays[f"{name}.exceptions"], arrays[f"{name}.exceptional"]
         # glibc hands freed memory back to the system unless it has once freed a larger block. A query would then spend
         # more time on page faults for its arrays than on its postings.
         np.empty(min(_SCRATCH_A_ROW * self.size, _MOST_SCRATCH), np.uint8)
-        self._rows, self._bytes = arrays.whole(np.uint32), arrays.whole(np.uint8)
+        self.arrays, self._rows, self._bytes = arrays, arrays.whole(np.uint32), arrays.whole(np.uint8)
         self._numbers: Cache[str, int] = Cache(_TERMS_REMEMBERED)
         self._pairs = Pairs(arrays, name)
 
     def lists(self, terms: Sequence[str]) -> Array:
         number, find = self._numbers.get, self._find
-        return self.table.take([number(term, find) for term in terms], axis=0) if terms else self.table[:0]
+        return self.table.take(np.array([number(term, find) for term in terms], np.intp), axis=0).astype(np.int64)
 
     def first_row(self, term: str, field: int, mask: Mask | None) -> int:
         """The first row of a list that the mask has, or else the number of rows."""
         if (number := self._numbers.get(term, self._find)) < 0:
             return self.size
-        size, first, frequencies, _ = self.table[number, field].tolist()
+        size, first, impacts = self.table[number, field].tolist()
         if first != DENSE and size and mask is None:
             return int(self._rows.item(first))
         start, end, total = 0, _FIRST_LOOK, self.size if first == DENSE else size
         while start < (end := min(end, total)):
             if first == DENSE:
-                is_held = self._bytes[frequencies + start : frequencies + end].astype(bool)
+                is_held = self._bytes[impacts + start : impacts + end].astype(bool)
                 is_held = is_held if mask is None else is_held & mask[start:end]
             elif mask is not None:
                 is_held = mask.take(self._rows[first + start : first + end])
@@ -77,10 +100,10 @@ class Postings:
 
     def rows(self, one: Array, start: int = 0, end: int | None = None) -> Array:
         """Those of one list that lie from `start` to before `end`, in order."""
-        size, first, frequencies, _ = one.tolist()
+        size, first, impacts = one.tolist()
         end = self.size if end is None else min(end, self.size)
         if first == DENSE:
-            is_held = self._bytes[frequencies + start : frequencies + end].astype(bool)
+            is_held = self._bytes[impacts + start : impacts + end].astype(bool)
             return (is_held.nonzero()[0] + start).astype(np.uint32)
         rows = self._rows[first : first + size]
         return rows if end - start == self.size else rows[slice(*rows.searchsorted(np.array([start, end], np.uint32)))]
@@ -88,7 +111,7 @@ class Postings:
     def holds(self, one: Array, rows: Array) -> Mask:
         """Whether one list, which is not empty, has each of the rows."""
         if one[ROWS] == DENSE:
-            return self._bytes[one[FREQUENCIES] :].take(rows) > 0
+            return self._bytes[one[IMPACTS] :].take(rows) > 0
         return locate(self.rows(one), rows)[1]
 
     def may_adjoin(self, terms: Sequence[str], rows: Array) -> Array:
@@ -113,58 +136,58 @@ class Postings:
         """Whether each row is in one of the lists."""
         mask, is_dense = np.zeros(self.size, bool), lists[:, ROWS] == DENSE
         mask[self._rows.take(ranges(lists[~is_dense, ROWS], lists[~is_dense, SIZE]))] = True
-        for start in lists[is_dense, FREQUENCIES].tolist():
+        for start in lists[is_dense, IMPACTS].tolist():
             mask |= self._bytes[start : start + self.size] > 0
         return mask
-
-    def chosen(self, lists: Array) -> "Chosen":
-        return Chosen(self._rows, self._bytes, self.size, lists)
 
 
 class Chosen:
     """A query's lists, from the shortest to the longest. So the dense ones come last, from number `first_dense`."""
 
-    def __init__(self, rows: Array, content: Array, size: int, lists: Array) -> None:
-        self._rows, self._bytes, self._size, self._table = rows, content, size, lists
-        self._lists: list[list[int]] = lists.tolist()
-        self.first_dense = bisect_left(self._lists, True, key=lambda one: one[ROWS] == DENSE)
-        self._joined = bisect_left(self._lists, True, hi=self.first_dense, key=lambda one: one[SIZE] > _JOINED)
-        self._joined_rows = self._join(rows, ROWS, np.intp)
-
-    def _join(self, values: Array, column: int, dtype: type[np.generic]) -> Array:
-        parts = [values[one[column] : one[column] + one[SIZE]] for one in self._lists[: self._joined]]
-        return np.concatenate(parts or [values[:0]], dtype=dtype)
+    def __init__(self, postings: Postings, lists: Array, fields: Array) -> None:
+        self._postings, self._lists, self._fields = postings, lists, fields
+        sizes, rows, impacts = lists.T.tolist()
+        self.first_dense = len(rows) - rows.count(DENSE)
+        del sizes[self.first_dense :]
+        self._joined = joined = bisect_right(sizes, _JOINED)
+        rows, impacts = postings.arrays.runs(np.uint32, rows, sizes), postings.arrays.runs(np.uint8, impacts, sizes)
+        self._rows = np.concatenate(rows[:joined] or [_NONE], dtype=np.intp)
+        self._impacts = np.concatenate(impacts[:joined] or [_NONE])
+        self._long = list(zip(range(joined, len(sizes)), rows[joined:], impacts[joined:], strict=True))
+        self._bytes = postings.arrays.whole(np.uint8)
 
     def add_sparse_impacts(self, sums: Array, weights: Array) -> None:
         """Add each list's impacts, times its weight, to the sums of its rows."""
-        weighted = weights[: self._joined].repeat(self._table[: self._joined, SIZE])
-        weighted *= self._join(self._bytes, IMPACTS, np.uint8)
-        np.add.at(sums, self._joined_rows, weighted)
-        for number in range(self._joined, self.first_dense):
-            size, rows, _, impacts = self._lists[number]
-            places = self._rows[rows : rows + size].astype(np.intp)
-            np.add.at(sums, places, self._bytes[impacts : impacts + size] * weights[number])
+        weighted = weights[: self._joined].repeat(self._lists[: self._joined, SIZE])
+        weighted *= self._impacts
+        np.add.at(sums, self._rows, weighted)
+        for number, rows, impacts in self._long:
+            np.add.at(sums, rows.astype(np.intp), impacts * weights[number])
 
     def dense_impacts(self, number: int) -> Array:
-        start = self._lists[number][IMPACTS]
-        return self._bytes[start : start + self._size]
+        start = self._lists.item(number, IMPACTS)
+        return self._bytes[start : start + self._postings.size]
 
-    def frequencies(self, rows: Array) -> Array:
-        """By list, and by each of these rows, which are in order."""
+    def frequencies(self, rows: Array, lengths: Array) -> Array:
+        """By list, and by each of these rows, which are in order and have these lengths."""
+        postings, impacts = self._postings, self._impacts_of(rows)
+        found = frequencies_of(impacts, damping(lengths, postings.averages[:, None]).take(self._fields, 0))
+        if len(cells := (impacts.ravel() == MOST_IMPACT).nonzero()[0]):
+            numbers, columns = np.divmod(cells, len(rows))
+            keys = self._lists[numbers, IMPACTS] << ROW_BITS | rows.take(columns)
+            found.put(cells, postings.exceptional.take(postings.exceptions.searchsorted(keys)))
+        return found
+
+    def _impacts_of(self, rows: Array) -> Array:
         found = np.zeros((len(self._lists), len(rows)), np.uint8)
-        if self._joined:
-            columns = np.zeros(self._size, np.min_scalar_type(len(rows)))
-            columns[rows] = np.arange(1, len(rows) + 1)
-            held = (columns := columns.take(self._joined_rows)).astype(bool).nonzero()[0]
-            sizes, _, frequencies, _ = self._table[: self._joined].T
-            numbers = (ends := sizes.cumsum()).searchsorted(held, "right")
-            places = held + (frequencies - ends + sizes).take(numbers)
-            found.ravel()[numbers * len(rows) + columns.take(held) - 1] = self._bytes.take(places)
-        if lists := self._lists[searched := slice(self._joined, self.first_dense)]:
-            own, table = rows.astype(np.uint32), self._table[searched]
-            places = np.array([self._rows[first : first + size - 1].searchsorted(own) for size, first, *_ in lists])
-            is_held = self._rows.take(places + table[:, ROWS, None]) == own
-            found[searched][is_held] = self._bytes.take((places + table[:, FREQUENCIES, None])[is_held])
+        columns = np.zeros(self._postings.size, np.min_scalar_type(len(rows)))
+        columns[rows] = np.arange(1, len(rows) + 1)
+        held = (columns := columns.take(self._rows)).astype(bool).nonzero()[0]
+        numbers = self._lists[: self._joined, SIZE].cumsum().searchsorted(held, "right")
+        found.ravel()[numbers * len(rows) + columns.take(held) - 1] = self._impacts.take(held)
+        for number, own, impacts in self._long:
+            places, is_held = locate(own, rows.astype(np.uint32))
+            np.multiply(impacts.take(places), is_held, out=found[number])
         if self.first_dense < len(self._lists):
-            found[self.first_dense :] = self._bytes.take(self._table[self.first_dense :, FREQUENCIES, None] + rows)
+            found[self.first_dense :] = self._bytes.take(self._lists[self.first_dense :, IMPACTS, None] + rows)
         return found

@@ -13,7 +13,6 @@ from twofold.records import Vector
 
 Rows = NDArray[np.integer[Any]]
 
-# Scattered reads of a map end with all of it resident, so a larger file is read by system calls.
 _MOST_MAPPED_BYTES = 200 << 20
 
 
@@ -22,6 +21,14 @@ def mapped(path: Path) -> NDArray[Any]:
         return np.asarray(np.load(path, "r"))
     except EOFError as error:
         raise ValueError(f"{path} is empty") from error
+
+
+def descriptor(owner: object, path: Path, most_mapped: int) -> int | None:
+    """Scattered reads of a map end with all of it resident, so a file of more bytes is read by system calls."""
+    if path.stat().st_size <= most_mapped or not hasattr(os, "pread"):
+        return None
+    weakref.finalize(owner, os.close, opened := os.open(path, os.O_RDONLY))
+    return opened
 
 
 def write(path: Path, shape: tuple[int, ...], kind: str, batches: Iterable[NDArray[Any]]) -> None:
@@ -35,15 +42,13 @@ def write(path: Path, shape: tuple[int, ...], kind: str, batches: Iterable[NDArr
 class VectorFile:
     def __init__(self, source: Path | Vector) -> None:
         self.all: Vector = mapped(source) if isinstance(source, Path) else source
-        self._descriptor: int | None = None
-        if isinstance(source, Path) and self.all.nbytes > _MOST_MAPPED_BYTES and hasattr(os, "pread"):
-            self._descriptor = os.open(source, os.O_RDONLY)
-            weakref.finalize(self, os.close, self._descriptor)
+        self._descriptor = descriptor(self, source, _MOST_MAPPED_BYTES) if isinstance(source, Path) else None
+        if self._descriptor is not None:
             self._start = os.fstat(self._descriptor).st_size - self.all.nbytes
 
     def read(self, rows: Rows) -> Vector:
-        if (descriptor := self._descriptor) is None:
+        if (file := self._descriptor) is None:
             return self.all.take(rows, 0)
         size = self.all.strides[0]
-        parts = [os.pread(descriptor, size, at) for at in (self._start + size * rows.astype(np.int64)).tolist()]
+        parts = [os.pread(file, size, at) for at in (self._start + size * rows.astype(np.int64)).tolist()]
         return np.frombuffer(bytearray().join(parts), self.all.dtype).reshape(-1, self.all.shape[1])
