@@ -17,8 +17,10 @@ from twofold.stores.protocol import Found, KeywordQuery, best_first
 
 # Scores are sums of whole units, so that equal chunks tie exactly in whatever order their lists are read.
 _UNITS = 2.0**30
-# How many rows are scored at first, in pools. Rounding makes a bound a little higher than its score.
-_FIRST_POOLS = 1.5
+# How many rows are sought at first, in pools, as rounding makes a bound a little higher than its score.
+_FIRST_POOLS = 1.6
+# It is seldom higher by more than this factor.
+_ROUNDING = 1.06
 # Up to this many rows, bounds would cost more than they save.
 _FEW_ROWS = 300
 # Up to this many lists, sums of 16 bits leave the weights enough precision.
@@ -29,6 +31,8 @@ _DEFERRED_FROM = 50_000
 # Such lists may together reach this share of the lowest bound sought. More would leave too many rows promising.
 _DEFERRED_SHARE = 0.5
 _COLUMNS_A_ROW = 16
+# A mask that leaves this share of the rows seldom hides many of the best.
+_WIDE = 0.9
 
 
 def search(
@@ -91,15 +95,17 @@ class _Scorer:
             rows = np.arange(view.size) if view.mask is None else view.mask.nonzero()[0]
             leaders.add(view.segment, *self.score(rows))
             return
-        first = int(_FIRST_POOLS * leaders.pool) + 1
         # If the generation's fields are longer on average than the segment's, a term counts up to that much more.
         drift = np.maximum(self._averages / self._postings.averages, 1)
         bounds = _Bounds(self._chosen, self._ceilings * drift.take(self._fields), view)
-        rows, cut = bounds.best(first, max(int(leaders.floor / bounds.unit), 1))
-        leaders.add(view.segment, *self.score(rows))
+        lowest = max(int(leaders.floor / bounds.unit), 1)
+        known, rows, reached = bounds.best(int(_FIRST_POOLS * leaders.pool) + 1, lowest)
+        cut = max(known, int(_lowest_of_best(reached, leaders.pool) / _ROUNDING))
+        leaders.add(view.segment, *self.score(rows[reached >= cut]))
         if (lowest := max(int(leaders.floor / bounds.unit), 1)) < cut:
-            rows, reached = bounds.reaching(lowest)
-            leaders.add(view.segment, *self.score(rows[reached < cut]))
+            if lowest < known:
+                rows, reached = bounds.reaching(lowest)
+            leaders.add(view.segment, *self.score(rows[(reached >= lowest) & (reached < cut)]))
 
     def with_enough_words(self, terms: Sequence[str], mask: Mask | None) -> Mask:
         size, numbers = self._postings.size, {term: number for number, term in enumerate(terms)}
@@ -133,7 +139,7 @@ class _Scorer:
 
 
 class _Bounds:
-    """For each row a number that, times the `unit`, is no less than its score. It is 0 for no visible match.
+    """For each row a number that, times the `unit`, is no less than its score. It is 0 for no match.
 
     As in MaxScore, the lightest of the dense lists are deferred: they cannot lift a row among the best on their own.
     """
@@ -143,52 +149,53 @@ class _Bounds:
         step = float(ceilings.sum()) / (most // MOST_IMPACT - len(ceilings))
         weights, self.unit = (ceilings / step + 1).astype(dtype), step / MOST_IMPACT
         self._sums: Array = np.zeros(view.segment.size, dtype)
-        self._mask = view.mask
+        self._view = view
         chosen.add_sparse_impacts(self._sums, weights)
         dense = sorted(range(chosen.first_dense, len(weights)), key=weights.item)
         self._deferred = [(chosen.dense_impacts(number), weights[number]) for number in dense]
         # The most that the deferred lists add to a row.
         self._slack = MOST_IMPACT * sum(map(weights.item, dense))
-        if not (len(self._sums) < _DEFERRED_FROM and self._defer_less(0)):
-            self._hide()
+        if len(self._sums) < _DEFERRED_FROM:
+            self._defer_less(0)
 
-    def best(self, count: int, lowest: int) -> tuple[Array, int]:
-        """A cut, of `lowest` or more, that about so many rows reach, and those rows."""
-        if self._defer_less(cut := max(self._reached_by(count), lowest)):
-            cut = max(self._reached_by(count), lowest)
-        rows, bounds = self.reaching(cut)
-        if len(rows) <= count:
-            return rows, cut
-        cut = np.partition(bounds, -count).item(-count)
-        return rows[bounds >= cut], cut
+    def best(self, count: int, lowest: int) -> tuple[int, Array, Array]:
+        """A cut, of `lowest` or more, that about so many visible rows reach, or more, and what `reaching` it gives."""
+        mask = self._view.mask
+        if mask is None or self._view.size > _WIDE * len(mask):
+            rows, bounds = self.reaching(cut := self._cut(count, lowest, None))
+            if mask is None or len(rows) >= _WIDE * count or cut == lowest:
+                return cut, rows, bounds
+        return (cut := self._cut(count, lowest, mask)), *self.reaching(cut)
 
     def reaching(self, cut: int) -> tuple[Array, Array]:
-        """The rows whose bounds do, in order, and their bounds."""
+        """The visible rows whose bounds do, in order, and their bounds."""
         self._defer_less(cut)
-        bounds = self._sums.take(rows := (self._sums >= cut - self._slack).nonzero()[0])
+        bounds = self._sums.take(rows := self._view.among((self._sums >= cut - self._slack).nonzero()[0]))
         if not self._deferred:
             return rows, bounds
         for impacts, weight in self._deferred:
             bounds += impacts.take(rows) * weight
         return rows[is_kept := bounds >= cut], bounds[is_kept]
 
-    def _reached_by(self, count: int) -> int:
+    def _cut(self, count: int, lowest: int, mask: Mask | None) -> int:
         """A bound that so many columns of a grid reach is reached by at least as many rows, and is quicker to find."""
         columns = min(_COLUMNS_A_ROW * count, len(self._sums))
-        highest = self._sums[: len(self._sums) // columns * columns].reshape(-1, columns).max(axis=0)
-        return int(np.partition(highest, -count)[-count]) if count <= columns else 0
+        grid = self._sums[: len(self._sums) // columns * columns].reshape(-1, columns)
+        while True:
+            if mask is not None:
+                self._sums *= mask
+            if not self._defer_less(cut := max(_lowest_of_best(grid.max(axis=0), count), lowest)):
+                return cut
 
     def _defer_less(self, cut: int) -> bool:
         """Add the heaviest of the deferred lists, until the rest are light beside the cut. True if it took any."""
-        if self._slack <= _DEFERRED_SHARE * cut:
-            return False
+        before = self._slack
         while self._slack > _DEFERRED_SHARE * cut:
             impacts, weight = self._deferred.pop()
             self._sums += impacts * weight
             self._slack -= MOST_IMPACT * int(weight)
-        self._hide()
-        return True
+        return self._slack < before
 
-    def _hide(self) -> None:
-        if self._mask is not None:
-            self._sums *= self._mask
+
+def _lowest_of_best(bounds: Array, count: int) -> int:
+    return int(np.partition(bounds, -count)[-count]) if 0 < count <= len(bounds) else 0

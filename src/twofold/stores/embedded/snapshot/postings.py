@@ -23,7 +23,7 @@ ROW_BITS = 24
 SIZE, ROWS, IMPACTS = range(3)
 DENSE = -1
 # A query's lists of up to this many rows are joined and scanned. That beats a few calls and a binary search for each.
-_JOINED = 20_000
+_JOINED = 8000
 # A call into NumPy costs about as much as this many postings.
 _SHORT = 200
 # A binary search costs about as much as testing this many postings against a mask.
