@@ -41,21 +41,24 @@ class Retrieval:
     """What the peer does too: read the query, run both legs, fuse, and fetch the text."""
 
     def __init__(self, store, vectors, only):
-        self.reader, self.vectors = store.reader(store.generation(), Scope(conditions=parse_filter(only))), vectors
-        self.settings = twofold.Settings()
+        self.store, self.generation, self.vectors = store, store.generation(), vectors
+        self.scope, self.settings = Scope(conditions=parse_filter(only)), twofold.Settings()
+
+    def reader(self):
+        """One for each query, so that each sees the latest commit."""
+        return self.store.reader(self.generation, self.scope)
 
     def neighbours(self, text):
-        _, knn = self.reader.retrieve(None, self.vectors[text], self.settings.min_pool, None)
+        _, knn = self.reader().retrieve(None, self.vectors[text], self.settings.min_pool, None)
         return [f"{found.page}#{found.position}" for found in knn.found[:DEPTH]]
 
     def hybrid(self, text):
-        query, settings = read_query(text, analyser_for(self.reader.generation.language), self.settings), self.settings
-        bm25, knn = self.reader.retrieve(
-            keyword_query(query, settings, ()), self.vectors[text], settings.min_pool, None
-        )
+        reader, settings = self.reader(), self.settings
+        query = read_query(text, analyser_for(self.generation.language), settings)
+        bm25, knn = reader.retrieve(keyword_query(query, settings, ()), self.vectors[text], settings.min_pool, None)
         assert bm25.error is knn.error is None, (bm25.error, knn.error)
         best = rrf(bm25.found, knn.found, query.kind, settings)[:HITS]
-        return [passage.chunk.text for passage in self.reader.passages([one.chunk.key for one in best]).values()]
+        return [passage.chunk.text for passage in reader.passages([one.chunk.key for one in best]).values()]
 
 
 def whole_search(kb, only, text):

@@ -15,6 +15,13 @@ def test_a_record_keeps_any_json_value(store):
     assert store.record("settings") == value
 
 
+def test_the_generation_and_records_are_read_together(shelf):
+    shelf.store.swap_record("b", None, {"n": 1})
+    assert shelf.store.generation_and("a", "b") == (shelf.generation, [None, {"n": 1}])
+    shelf.store.swap_record("a", None, "x")
+    assert shelf.store.generation_and("a", "b") == (shelf.generation, ["x", {"n": 1}])
+
+
 def test_a_record_is_swapped_only_from_the_expected_value(store):
     assert store.swap_record("n", None, 0)
     assert not store.swap_record("n", None, 5)

@@ -4,7 +4,7 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from twofold.models import Embedder
 from twofold.models.vectors import unit_rows
@@ -14,7 +14,7 @@ from twofold.stores.filters import Scope
 from twofold.stores.protocol import Store, update_record
 from twofold.text.analysis import analyser_for
 
-_RECORD = "calibration"
+CALIBRATION = "calibration"
 # It is measured again when this share of the chunks has changed.
 _MOST_DRIFT = 0.05
 # Until one is stored, as during a first indexing run, a measurement serves for this many seconds.
@@ -34,9 +34,8 @@ class Calibration(NamedTuple):
     names: Sequence[str] = ()
 
 
-def stored(store: Store, generation: Generation) -> Calibration:
-    """It is empty until the generation has vectors."""
-    record = store.record(_RECORD)
+def stored(store: Store, generation: Generation, record: Any) -> Calibration:
+    """From what the record `CALIBRATION` holds. It is empty until the generation has vectors."""
     if not record or record["generation"] != generation.id:
         return Calibration()
     if "names" not in record and generation.id not in _unrecorded_names:
@@ -47,7 +46,7 @@ def stored(store: Store, generation: Generation) -> Calibration:
 
 def baseline(store: Store, generation: Generation, embedder: Embedder) -> float | None:
     """It is measured now if none is stored yet, which takes a search for each probe."""
-    if (known := stored(store, generation).baseline) is not None:
+    if (known := stored(store, generation, store.record(CALIBRATION)).baseline) is not None:
         return known
     expires, recent = _unstored.get(generation.id, (0.0, None))
     if time.monotonic() < expires:
@@ -63,17 +62,17 @@ def keep_current(store: Store, generation: Generation, load: Callable[[], Embedd
     """After a write of `changed` chunks, measure again if the knowledge base has drifted enough."""
     counts = store.counts(generation)
     size = counts.chunks - counts.pending - counts.failed
-    record = store.record(_RECORD)
+    record = store.record(CALIBRATION)
     if record and record["generation"] == generation.id and "names" in record:
         drift = record["drift"] + changed
         if max(drift, abs(size - record["size"])) <= _MOST_DRIFT * size:
             if changed:
-                store.swap_record(_RECORD, record, record | {"drift": drift})
+                store.swap_record(CALIBRATION, record, record | {"drift": drift})
             return
     measured = _measure(store, generation, load()) if size else None
     found = _find_names(store, generation)
     new = {"generation": generation.id, "baseline": measured, "size": size, "drift": 0, "names": found}
-    update_record(store, _RECORD, lambda _: None if measured is None else new)
+    update_record(store, CALIBRATION, lambda _: None if measured is None else new)
 
 
 def _find_names(store: Store, generation: Generation) -> list[str]:

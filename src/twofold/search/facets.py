@@ -7,7 +7,7 @@ from twofold.records import Facets
 from twofold.search.inputs import Search, page_scope
 from twofold.search.ranking.candidate import Ranking
 from twofold.search.request import FacetsRequest, facet_keys
-from twofold.search.rule_book import rule_book
+from twofold.search.rule_book import RULES, rule_book
 from twofold.settings import Settings
 from twofold.stores.filters import PAGE_KEY, AnyOf, Scope
 from twofold.stores.protocol import Store
@@ -27,8 +27,8 @@ def of_hits(search: Search, ranking: Ranking) -> Facets | None:
 
 def of_pages(store: Store, settings: Settings, request: FacetsRequest) -> Facets:
     """Over every page that a search with this filter and these groups may find."""
-    generation = store.generation()
-    book = rule_book(store, analyser_for(generation.language if generation else "en"))
+    generation, [listed_in] = store.generation_and(RULES)
+    book = rule_book(store, listed_in, analyser_for(generation.language if generation else "en"))
     scope = page_scope(store, request.filter, request.groups, settings, book.hidden)
     return _counts(store, None if request.keys is None else facet_keys(request.keys), scope)
 

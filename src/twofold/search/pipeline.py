@@ -7,6 +7,7 @@ from twofold.errors import SearchFailed
 from twofold.models.registry import Models
 from twofold.records import Response
 from twofold.search import confidence, retrieval, telemetry, versions
+from twofold.search.calibration import CALIBRATION
 from twofold.search.inputs import Search, search_scope
 from twofold.search.query.multilingual import in_each_language
 from twofold.search.query.parse import read_query
@@ -14,7 +15,7 @@ from twofold.search.ranking import collapse, cross_encoder, fusion, linear, pins
 from twofold.search.ranking.candidate import Candidate, Ranking
 from twofold.search.request import Request
 from twofold.search.results.hits import empty_response, to_response
-from twofold.search.rule_book import rule_book
+from twofold.search.rule_book import RULES, rule_book
 from twofold.search.trace import Trace
 from twofold.settings import Settings
 from twofold.stores.errors import Overtaken, retry_after_writes
@@ -62,14 +63,14 @@ def search(store: Store, models: Models, settings: Settings, request: Request) -
 
 
 def _attempt(store: Store, models: Models, settings: Settings, request: Request) -> tuple[Outcome, Trace]:
-    generation, trace = store.generation(), Trace()
+    trace, (generation, (listed_in, calibration)) = Trace(), store.generation_and(RULES, CALIBRATION)
     analyser = analyser_for(generation.language if generation else "en")
     if generation is None:
         return Outcome(empty_response(request, read_query(request.query, analyser, settings))), trace
-    book = rule_book(store, analyser)
+    book = rule_book(store, listed_in, analyser)
     reader = store.reader(generation, search_scope(store, request, settings, generation, book))
     search = Search(request, settings, models, store, reader, trace, (analyser,), book)
-    ranking = retrieval.calibrated(search)
+    ranking = retrieval.calibrated(search, calibration)
     search, query = in_each_language(search, ranking.query)
     ranking = ranking._replace(query=query)
     try:

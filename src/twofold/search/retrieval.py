@@ -26,12 +26,12 @@ log = logging.getLogger(__name__)
 _POOL_PER_HIT = 5
 
 
-def calibrated(search: Search) -> Ranking:
+def calibrated(search: Search, record: object) -> Ranking:
     """The first ranking: the kb's baseline, and the query without the site's own names."""
     text, settings = query_text(search.request.query), search.settings
     known, asked = calibration.Calibration(), text
     with suppress(Exception):  # If the store fails, the legs report that.
-        known = calibration.stored(search.store, search.reader.generation)
+        known = calibration.stored(search.store, search.reader.generation, record)
         asked = names.without(search, text, known.names)
     query = read_query(asked, search.analyser, settings)
     if asked != text:

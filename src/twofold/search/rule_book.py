@@ -17,7 +17,7 @@ from twofold.text.folding import spellings
 from twofold.text.tokens import whole
 
 LONGEST_QUERY = 1000
-_RECORD = "rules"
+RULES = "rules"
 _BOOKS_CACHED = 64
 
 
@@ -96,8 +96,9 @@ def query_keys(query: str, analyser: Analyser) -> set[str]:
     return {f"stems {stems}", whole("-".join(token.text.lower() for token in tokens))}
 
 
-def rule_book(store: Records, analyser: Analyser) -> RuleBook:
-    if (name := store.record(_RECORD)) is None:
+def rule_book(store: Records, name: str | None, analyser: Analyser) -> RuleBook:
+    """`name` is what the record `RULES` holds."""
+    if name is None:
         return NO_BOOK
     if (book := _books.get((name, analyser))) is None:
         name, rules = _read(store)
@@ -119,10 +120,10 @@ def change_rules(store: Records, change: Callable[[list[StoredRule]], list[Store
         old_name, old = _read(store)
         if (new := change(old)) == old:
             return False
-        name = f"{_RECORD}:{uuid.uuid4().hex}" if new else None
+        name = f"{RULES}:{uuid.uuid4().hex}" if new else None
         if name:
             store.swap_record(name, None, [_RULE.to_json(rule) for rule in new])
-        is_current = store.swap_record(_RECORD, old_name, name)
+        is_current = store.swap_record(RULES, old_name, name)
         if unused := old_name if is_current else name:
             update_record(store, unused, lambda _: None)
         if is_current:
@@ -130,7 +131,7 @@ def change_rules(store: Records, change: Callable[[list[StoredRule]], list[Store
 
 
 def _read(store: Records) -> tuple[str | None, list[StoredRule]]:
-    name, listed = store.record(_RECORD), None
-    while name and (listed := store.record(name)) is None and (newer := store.record(_RECORD)) != name:
+    name, listed = store.record(RULES), None
+    while name and (listed := store.record(name)) is None and (newer := store.record(RULES)) != name:
         name = newer  # A writer replaced the list between the two reads.
     return name, [_RULE.from_json(one) for one in listed or ()]

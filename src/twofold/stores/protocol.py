@@ -247,6 +247,9 @@ class Metadata(Records, Protocol):
     def generation(self) -> Generation | None:
         """The active generation."""
 
+    def generation_and(self, *names: str) -> tuple[Generation | None, list[Any]]:
+        """`generation` and these records, in one round trip."""
+
     def records(self) -> dict[str, Any]: ...
 
 

@@ -1,7 +1,8 @@
 """Where a query's terms stand in a shortlist's chunks, and how close together. All the chunks are read at once."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import pairwise, repeat
+from functools import lru_cache
+from itertools import accumulate, count, pairwise, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ _NEAR = 5
 _ADJACENT = 0.55
 # In words: about a sentence. No window reaches from one chunk into the next.
 _WINDOW = 25
-_SPACE = ord(" ")
+_LOW_BITS = 0xFFF
 
 
 class Positions:
@@ -23,20 +24,17 @@ class Positions:
 
     def __init__(self, chunks: Sequence[Terms], terms: Collection[str]) -> None:
         self._chunks, self._numbers = chunks, {term: at for at, term in enumerate(dict.fromkeys(terms))}
-        wanted = {term.encode(): number for term, number in self._numbers.items()}
-        fields = [one.text.encode() for one in chunks]
-        text = (b" " * _WINDOW).join(fields)
-        data = np.frombuffer(text, np.uint8)
-        spaces = (data == _SPACE).nonzero()[0]
-        starts, ends = spaces[:-1] + 1, spaces[1:]
-        # Splitting the text is too slow. Only the few words with a term's first and last byte are compared.
-        is_likely = np.zeros(2**16, bool)
-        is_likely[[term[0] << 8 | term[-1] for term in wanted if term]] = True
-        likely = is_likely.take(data.take(starts).astype(np.uint16) << 8 | data.take(ends - 1)).nonzero()[0]
-        words = map(text.__getitem__, map(slice, starts[likely].tolist(), ends[likely].tolist()))
-        found = np.fromiter(map(wanted.get, words, repeat(-1)), np.intp, len(likely))
-        self._position, self._term = likely[found >= 0], found[found >= 0]
-        self._chunk = np.cumsum([len(one) + _WINDOW for one in fields]).searchsorted(starts[self._position])
+        fields = [_hashed(one.text) for one in chunks]
+        words, wanted = np.concatenate(fields), np.array([*map(hash, self._numbers)], np.int64)
+        # Few words share their lowest bits with a term, and only those are compared.
+        is_likely = np.zeros(_LOW_BITS + 1, bool)
+        is_likely[wanted & _LOW_BITS] = True
+        likely = is_likely.take(words & _LOW_BITS).nonzero()[0]
+        numbers = dict(zip(wanted.tolist(), count()))
+        found = np.fromiter(map(numbers.get, words.take(likely).tolist(), repeat(-1)), np.intp, len(likely))
+        places, self._term = likely[found >= 0], found[found >= 0]
+        self._chunk = np.array([*accumulate(map(len, fields))]).searchsorted(places, "right")
+        self._position = places + _WINDOW * self._chunk
 
     def weight_nearby(self, pairs: Mapping[tuple[str, str], float]) -> list[float]:
         """For each chunk, the summed weight of the pairs near in its text, or adjacent there or in its title."""
@@ -82,6 +80,12 @@ class Positions:
         np.maximum.at(best, self._chunk, np.einsum("ij,j->i", in_window | above.take(self._chunk, axis=0), weights))
         most: list[float] = best.tolist()
         return most
+
+
+@lru_cache(2**12)
+def _hashed(terms: str) -> NDArray[np.int64]:
+    words = terms.split()
+    return np.fromiter(map(hash, words), np.int64, len(words))
 
 
 def _following(positions: Indices) -> Indices:

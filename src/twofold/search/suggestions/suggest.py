@@ -8,7 +8,7 @@ from twofold.search.inputs import search_scope
 from twofold.search.ranking.rules import first_chunks
 from twofold.search.request import SuggestRequest
 from twofold.search.results.hits import anchored
-from twofold.search.rule_book import RuleBook, Rules, rule_book
+from twofold.search.rule_book import RULES, RuleBook, Rules, rule_book
 from twofold.search.suggestions.headings import SEPARATOR, TITLE, Heading
 from twofold.search.suggestions.matching import GOOD_TITLE, Entry, Matcher
 from twofold.search.suggestions.proposals import propose
@@ -35,11 +35,11 @@ def suggest(store: Store, settings: Settings, request: SuggestRequest) -> Respon
 
 
 def _attempt(store: Store, settings: Settings, request: SuggestRequest) -> tuple[list[Hit], dict[str, str]]:
-    generation = store.generation()
+    generation, [listed_in] = store.generation_and(RULES)
     if generation is None or len(request.query) > _LONGEST_QUERY:
         return [], {}
     analyser = analyser_for(generation.language)
-    book = rule_book(store, analyser)
+    book = rule_book(store, listed_in, analyser)
     reader = store.reader(generation, search_scope(store, request, settings, generation, book))
     words = read_words(reader, analyser, storable(request.query))
     entries, corrections = _entries(reader, request, settings, book, words)

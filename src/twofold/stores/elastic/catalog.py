@@ -61,6 +61,11 @@ class Catalog:
     def record(self, name: str) -> Any:
         return self._record(name)[2]
 
+    def generation_and(self, *names: str) -> tuple[Generation | None, list[Any]]:
+        own, *entries = self._get(self._head_id, *(short_hash(self.kb, name) for name in names))
+        self.last_seen = head = self._head_in(own)
+        return head.active, [_value(entry, head) for entry in entries]
+
     def records(self) -> dict[str, Any]:
         epoch = self.head().epoch
         return {one["name"]: json.loads(one["value"]) for one in self._all_records() if one["life"] == epoch}
@@ -109,7 +114,7 @@ class Catalog:
     def _record(self, name: str) -> tuple[Head, _Entry, Any]:
         own, entry = self._get(self._head_id, short_hash(self.kb, name))
         head = self._head_in(own)
-        return head, entry, json.loads(entry.source["value"]) if entry.source.get("life") == head.epoch else None
+        return head, entry, _value(entry, head)
 
     def _all_records(self) -> list[Json]:
         query = {"bool": {"filter": [{"term": {"kind": "record"}}, {"term": {"kb": self.kb}}]}}
@@ -147,3 +152,7 @@ class Catalog:
             # A write that was sent again, after its answer was lost, conflicts with itself.
             return self._get(entry_id)[0].source.get("stamp") == stamp
         return True
+
+
+def _value(record: _Entry, head: Head) -> Any:
+    return json.loads(record.source["value"]) if record.source.get("life") == head.epoch else None

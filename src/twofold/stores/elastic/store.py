@@ -48,6 +48,9 @@ class ElasticStore(ElasticWriter):
     def record(self, name: str) -> Any:
         return self._catalog.record(name)
 
+    def generation_and(self, *names: str) -> tuple[Generation | None, list[Any]]:
+        return self._catalog.generation_and(*names)
+
     def records(self) -> dict[str, Any]:
         return self._catalog.records()
 

@@ -74,6 +74,13 @@ class EmbeddedStore:
         stored = self._remembered(("record", name), lambda db: self._record(db, name))
         return stored and json.loads(stored)
 
+    def generation_and(self, *names: str) -> tuple[Generation | None, list[Any]]:
+        def read(db: Connection) -> tuple[Generation | None, list[str | None]]:
+            return self._generation(db, active=True), [self._record(db, name) for name in names]
+
+        generation, stored = self._remembered(("generation and", *names), read)
+        return generation, [one and json.loads(one) for one in stored]
+
     def records(self) -> dict[str, Any]:
         with self._database.read() as db:
             rows = db.execute("SELECT name, value FROM records WHERE kb = ?", [self._key(db)])

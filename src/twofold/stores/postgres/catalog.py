@@ -47,6 +47,11 @@ class Catalog:
         [rows] = self.read(Statement(_RECORD, [key_of(self.kb, name)]))
         return json.loads(rows[0][0]) if rows else None
 
+    def generation_and(self, *names: str) -> tuple[Generation | None, list[Any]]:
+        records = (Statement(_RECORD, [key_of(self.kb, name)]) for name in names)
+        active, *found = self.read(Statement(_GENERATION, [self.kb, True]), *records)
+        return _generation(active), [json.loads(rows[0][0]) if rows else None for rows in found]
+
     def records(self) -> dict[str, Any]:
         [rows] = self.read(Statement("SELECT name, value FROM records WHERE kb = $1", [self.kb]))
         return {name: json.loads(value) for name, value in rows}
