@@ -15,7 +15,8 @@ def counts(db: Connection, kb: int, generation: int | None, scope: Scope | None)
     own = [generation, *values]
     if scope:
         [(pages,)] = db.execute(f"SELECT count(*) FROM pages p WHERE kb = ? AND {test}", [kb, *values])
-        [(chunks,)] = db.execute(f"SELECT count(*) FROM chunks c WHERE generation = ? {seen}", own)
+        of_pages = f"pages p CROSS JOIN chunks c ON c.page = p.key AND c.generation = ? WHERE p.kb = ? AND {test}"
+        [(chunks,)] = db.execute(f"SELECT count(*) FROM {of_pages}", [generation, kb, *values])
     else:
         pages, chunks = total(db, "pages", kb), total(db, "chunks", generation)
     waiting = db.execute(

@@ -206,8 +206,10 @@ class EmbeddedStore:
             return dict(db.execute(query, (self._key(db), scope.hide_junk, listed(scope.kept_pages))))
 
     def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
-        with self._database.read() as db:
+        def read(db: Connection) -> Counts:
             return reading.counts(db, self._key(db), key_of(db, generation) if generation else None, scope)
+
+        return self._remembered(("counts", generation, scope), read)
 
     def facet_counts(self, keys: Sequence[str] | None, scope: Scope) -> FacetCounts:
         def attempt() -> facets.Counts:
