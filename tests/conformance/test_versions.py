@@ -34,20 +34,20 @@ def kb(store, store_location):
         yield base
 
 
-def test_a_head_describes_its_page_and_gets_a_new_key_with_it(shelf):
+def test_a_head_describes_its_page_and_gets_a_new_revision_with_it(shelf):
     def heads():
         return shelf.store.reader(shelf.generation, Scope()).heads([one.key for one in shelf.bm25("apple")])
 
     shelf.put("a", "apple", "apple pie", title='Äpfel, "rot"', url="/a", metadata={"version": 2, "language": "de"})
     shelf.put("b", "apple", metadata={"version": ["1", "2"]})
     before = heads()
-    assert {page: one[:-1] for page, one in before.items()} == {
+    assert {page: one[:5] for page, one in before.items()} == {
         "a": ("a", 'Äpfel, "rot"', "/a", "2", "de"),
         "b": ("b", "", "", None, ""),
     }
     shelf.put("b", "apple", title="Renamed")
     assert heads()["b"].title == "Renamed"
-    assert heads()["b"].key != before["b"].key
+    assert heads()["b"].revision != before["b"].revision
 
 
 def test_a_range_of_versions_follows_their_numbers(kb):
@@ -61,7 +61,12 @@ def test_a_range_of_versions_follows_their_numbers(kb):
     assert within({"gt": "v1.9.3"}) == {"1.10", "2.0-rc.1", "2"}
     assert within({"gte": "0.97", "lte": "0.100"}) == {"0.97", "0.98", "0.99", "0.100"}
     assert within({"not": {"lt": "1.10"}}) == {"1.10", "2.0-rc.1", "2", "latest"}
+    kb.add(Page(f"n{one}", "Named.", metadata={"version": one}) for one in ("nightly-2024", "abc123f", "2026-01-31"))
     assert within({"gt": 9}) == set()
+    kb.add(Page("both", "In two.", metadata={"version": ["0.1", 999]}))
+    assert not kb.page("both", filter={"version": {"not": {"gte": 400}}})
+    kb.delete("both")
+    assert len(kb.facets(["version"])["version"]) == 100
     assert [hit.page for hit in kb.search("water", filter={"version": {"gt": 1.9, "gte": 2}}).results] == ["p2"]
     assert kb.page("p1.10", filter={"version": {"gt": 1.9}})
 

@@ -1,8 +1,10 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 
+import twofold
 from twofold import Page
 
 WATERING = (
@@ -138,6 +140,46 @@ def test_many_versions_leave_room_for_a_page_of_hits(kb):
     kb.add(page(number, version) for number in range(15) for version in range(1, 61))
     hits = kb.search("water schedule", 12, mode="keyword").results
     assert [hit.page[:6] for hit in hits] == ["d/v60/"] * 12
+
+
+def test_a_code_that_only_an_old_version_has_is_pinned_however_low_its_page_ranks(kb):
+    for version in (1, 2):
+        text = "# Spooler {}\n\nThe printer spooler queue can stall during nightly batch jobs, case {}."
+        kb.add(Page(f"d/v{version}/s{number}.md", text.format(number, number)) for number in range(60))
+        kb.add(Page(f"d/v{version}/codes.md", f"# Codes\n\n{WATERING} {'ERR-4021' * (version == 1)}"))
+    assert (
+        pages(kb, "why does the printer spooler queue stall in nightly batch jobs with ERR-4021")[0] == "d/v1/codes.md"
+    )
+
+
+@pytest.mark.parametrize("versions", [2, 21])
+def test_every_page_that_lost_an_option_is_found_in_the_last_version_with_it(kb, versions):
+    def page(number, version):
+        option = "Set legacy_mode." * (version < versions)
+        return Page(f"d/v{version}/p{number:02}.md", f"# Plant {number}\n\n{'Water it. ' * (40 - number)}{option}")
+
+    kb.add(page(number, version) for number in range(30) for version in range(1, versions + 1))
+    hits = kb.search("legacy_mode", 15, mode="keyword").results
+    assert [hit.page for hit in hits] == [f"d/v{versions - 1}/p{number}.md" for number in range(29, 14, -1)]
+
+
+def test_other_versions_are_listed_though_their_first_chunks_are_out_of_scope(kb):
+    text = f"# Watering\n\n{'Please sign in first. ' * 20}\n\n## Zones\n\n{'Each zone has a schedule. ' * 8}"
+    kb.configure(chunk_tokens=120, exclude_phrases=["sign in"])
+    kb.add(Page(f"d/v{version}/w.md", text) for version in (1, 2))
+    assert kb.search("zone schedule").results[0].position
+    assert others(kb, "zone schedule") == [("1", "d/v1/w.md")]
+
+
+def test_a_store_and_its_copy_each_judge_their_own_pages(tmp_path, embedder):
+    with twofold.open(tmp_path / "one", embedder=embedder) as kb:
+        kb.add(Page("start", "Welcome."))
+    shutil.copytree(tmp_path / "one", tmp_path / "other")
+    unlike = "# Watering\n\nIn a drought, the council decides the schedule for every zone of town."
+    for store, text, hits in (("one", WATERING, 1), ("other", unlike, 2)):
+        with twofold.open(tmp_path / store, embedder=embedder) as kb:
+            kb.add([Page("north/w.md", WATERING), Page("south/w.md", text)])
+            assert len(kb.search("zone schedule", mode="keyword").results) == hits
 
 
 def test_a_version_that_the_snapshot_wrongly_shows_is_not_listed(kb, tmp_path):

@@ -13,20 +13,26 @@ from twofold.stores.protocol import Found, Passage
 
 # An older version wins if it holds this much more of the query's IDF. Less is a chance of wording.
 _OWN_WORDS = 0.25
-# Only so many of the best families have their words compared. One with the query's own words ranks among them.
-_COMPARED = 10
+# Comparing words means reading passages. It is done for so many of the best families, and for those in which the
+# keyword leg scores another copy this much higher than the preferred one.
+_LEADING, _HIGHER = 10, 1.05
 
 
 class Chooser:
-    """Each family has its preferred copy first. `ranking.candidates` are those from before any pool was deepened."""
+    """Each family has its preferred copy first. `ranking.candidates` are those from before any pool was deepened.
 
-    def __init__(self, search: Search, ranking: Ranking, named: Collection[str]) -> None:
-        self._reader, self._named, query = search.reader, named, ranking.query
+    `margin` are the pages that only the far end of a deepened leg holds.
+    """
+
+    def __init__(self, search: Search, ranking: Ranking, named: Collection[str], margin: Collection[str]) -> None:
+        self._reader, self._named, self._margin, query = search.reader, named, margin, ranking.query
         self._idf = query.idf
         self._whole_idf = math.fsum(query.idf[piece] for word in query.words for piece in word.pieces)
         self._terms = [(term, f" {term} ") for term in query.idf]
         self._literals = [containing_any([literal]) for literal in query.literals]
         self._ranks: dict[str, float] = {one.chunk.page: at for at, one in reversed([*enumerate(ranking.candidates)])}
+        self._bm25 = {one.page: one.score for one in reversed(ranking.bm25_found)}
+        self._pinned = {one.page for tier in ranking.pin_tiers for one in tier}
         self._chunks = defaultdict[str, dict[int, int]](dict)  # For each page, a key for each fingerprint.
         self._held: dict[int, set[str | int]] = {}  # By fingerprint.
         self.add(ranking.bm25_found + ranking.knn_found)
@@ -36,21 +42,26 @@ class Chooser:
             self._chunks[page][fingerprint] = key
 
     def choose(self, families: Sequence[Family]) -> list[tuple[Copy, Family]]:
-        """A family that only a deeper pool reached gets its preferred copy, even if that leaves it no chunk."""
-        ranked = sorted((min(map(self._rank, family)), family) for family in families)
-        self._read(family for _, family in ranked[:_COMPARED])
-        chosen = []
-        for at, (rank, family) in enumerate(ranked):
+        """In the margin, the pool's end may part a family. It then gets its preferred copy, even without a chunk."""
+        chosen, in_doubt = [], []
+        for at, family in enumerate(sorted(families, key=lambda family: min(map(self._rank, family)))):
             copies = [one for one in family if one.page in self._chunks]
             copies = [one for one in copies if one.version in self._named] or copies
-            if at < _COMPARED:
-                best = self._by_words(copies)
-            elif rank < math.inf or copies[0].version == family[0].version:
-                best = min((one for one in copies if one.version == copies[0].version), key=self._rank)
+            is_pinned = any(one.page in self._pinned for one in copies)
+            if not is_pinned and all(one.page in self._margin for one in copies):
+                chosen.append((copies[0] if copies[0].version == family[0].version else family[0], family))
+            elif is_pinned or at < _LEADING or self._is_outscored(family):
+                in_doubt.append((copies, family))
             else:
-                best = family[0]
-            chosen.append((best, family))
-        return chosen
+                chosen.append(
+                    (min((one for one in copies if one.version == copies[0].version), key=self._rank), family)
+                )
+        self._read(family for _, family in in_doubt)
+        return chosen + [(self._by_words(copies), family) for copies, family in in_doubt]
+
+    def _is_outscored(self, family: Family) -> bool:
+        own, *others = (self._bm25.get(one.page, 0.0) for one in family)
+        return max(others) > _HIGHER * own
 
     def _rank(self, copy: Copy) -> float:
         return self._ranks.get(copy.page, math.inf)

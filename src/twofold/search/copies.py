@@ -29,22 +29,23 @@ class Copy(NamedTuple):
     version: str
     language: str
     path: str
-    key: int = 0  # As in `PageHead`.
+    key: int = 0  # This and the next are as in `PageHead`.
+    revision: int = 0
 
 
 Family = list[Copy]
-# By generation, the two pages' keys, and the likeness needed.
+# By generation, the two pages' revisions, and the likeness needed.
 _verdicts: dict[tuple[str, int, int, float], bool] = {}
 
 
 @lru_cache(2**14)
 def copy_of(head: PageHead) -> Copy:
-    page, title, url, version, language, key = head
+    page, title, url, version, language, key, revision = head
     if version is None:  # A store that could not be migrated has no versions in its metadata.
         version = version_of(Page(page, "", url=url))
     # A version that is not in the id came with the page's source, whose name the id starts with.
     path = without_version(page) if around_version(page) or not version else f"/{page.split('/', 1)[-1]}"
-    return Copy(page, title, url, version, language, path, key)
+    return Copy(page, title, url, version, language, path, key, revision)
 
 
 def read_copies(search: Search, chunks: Iterable[Found], known: dict[str, Copy]) -> dict[str, Copy]:
@@ -102,7 +103,7 @@ class _Texts:
         return {one.page.id: one.page.text for one in self._search.store.stored_pages(list({*self._pages}))}
 
     def are_alike(self, one: Copy, other: Copy, needed: float) -> bool:
-        asked = self._search.reader.generation.id, one.key, other.key, needed
+        asked = self._search.reader.generation.id, one.revision, other.revision, needed
         if (verdict := _verdicts.get(asked)) is None:
             if one.page not in self._texts or other.page not in self._texts:
                 return False

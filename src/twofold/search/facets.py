@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from twofold.records import Facets
 from twofold.search.inputs import Search, page_scope
@@ -9,6 +10,7 @@ from twofold.search.ranking.candidate import Ranking
 from twofold.search.request import FacetsRequest, facet_keys
 from twofold.search.rule_book import RULES, rule_book
 from twofold.settings import Settings
+from twofold.stores.facet_counts import MOST_VALUES
 from twofold.stores.filters import PAGE_KEY, AnyOf, Scope
 from twofold.stores.protocol import Store
 from twofold.text.analysis import analyser_for
@@ -34,4 +36,5 @@ def of_pages(store: Store, settings: Settings, request: FacetsRequest) -> Facets
 
 
 def _counts(store: Store, keys: Sequence[str] | None, scope: Scope) -> Facets:
-    return {} if keys == () else store.facet_counts(keys, scope)
+    counts = {} if keys == () else store.facet_counts(keys, scope)
+    return {key: dict(islice(values.items(), MOST_VALUES)) for key, values in counts.items()}

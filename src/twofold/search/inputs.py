@@ -1,6 +1,7 @@
 """What every stage of a search is given."""
 
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from twofold.models.registry import Models
@@ -9,12 +10,13 @@ from twofold.search.request import Groups, Request, SuggestRequest
 from twofold.search.rule_book import NO_BOOK, RuleBook
 from twofold.search.trace import Trace
 from twofold.settings import Settings
-from twofold.stores.facet_counts import MOST_VALUES
 from twofold.stores.filters import PAGE_KEY, AnyOf, Condition, Filter, Not, Scope, group_names, parse_filter
 from twofold.stores.protocol import IndexReader, Store
 from twofold.text.analysis import Analyser, all_analysers
 from twofold.text.folding import spellings
 from twofold.text.versions import VERSION_KEY
+
+_EVERY_PAGE = Scope(groups=ALL, hide_junk=False)
 
 
 class Search(NamedTuple):
@@ -62,16 +64,9 @@ def page_scope(
 
 
 def conditions_of(store: Store, wanted: Filter | None) -> tuple[Condition, ...]:
-    def versions() -> list[str]:
-        """A store gives only the commonest values, so it is asked again without the pages that have those."""
-        found: list[str] = []
-        while True:
-            scope = Scope((Not(AnyOf(VERSION_KEY, tuple(found))),) if found else (), ALL, hide_junk=False)
-            found += (more := store.facet_counts([VERSION_KEY], scope)[VERSION_KEY])
-            if len(more) < MOST_VALUES:
-                return found
-
-    return parse_filter(wanted, versions)
+    if wanted is None:
+        return ()
+    return parse_filter(wanted, cache(lambda: store.facet_counts([VERSION_KEY], _EVERY_PAGE)[VERSION_KEY]))
 
 
 def visible_groups(groups: Groups) -> tuple[str, ...] | AllGroups:

@@ -56,7 +56,7 @@ def _collapsed(
     ranking, named = _with_named_versions(search, ranking, versioned)
     found = [by_preference(family, named) for family in found]
 
-    chooser = Chooser(search, ranking, named)
+    chooser = Chooser(search, ranking, named, _margin(search, ranking))
     # The preferred copy may have missed the pool, or only its passage with the query's words may have.
     chosen, late = chooser.choose(found), ranking
     if beaten := [family[0].page for best, family in chosen if best.version != family[0].version]:
@@ -125,6 +125,13 @@ def _deepened(search: Search, ranking: Ranking, found: Sequence[Family]) -> Rank
     if by_keyword or by_vector:
         ranking = retrieval.again(search, ranking, search.reader, depth, by_keyword, by_vector)
     return ranking._replace(is_thinned=len(ranking.bm25_found) >= (depth if by_keyword else pool))
+
+
+def _margin(search: Search, ranking: Ranking) -> set[str]:
+    """The pages that only the spare end of a deepened leg holds."""
+    pool, legs = retrieval.pool_size(search), (ranking.bm25_found, ranking.knn_found)
+    within = {one.page for leg in legs for one in leg[: max(pool, int(_ENOUGH_LEFT * len(leg)))]}
+    return {one.page for one in _chunks(ranking)} - within
 
 
 def _search_within(search: Search, ranking: Ranking, pages: Sequence[str]) -> Ranking:

@@ -8,6 +8,7 @@ from typing import Any
 
 from twofold.stores.filters import Scope, facets
 from twofold.text.folding import composed, storable
+from twofold.text.versions import VERSION_KEY
 
 FacetCounts = dict[str, dict[str, int]]
 # Gives pages' metadata, each with the number of pages that it stands for.
@@ -22,12 +23,16 @@ def stored_key(key: str) -> str:
 
 
 def commonest(keys: Sequence[str] | None, rows: Iterable[tuple[str, str, int]]) -> FacetCounts:
-    """From rows of a key, a value and its number of pages. Ties break by value."""
+    """From rows of a key, a value and its number of pages. Ties break by value. A range of versions needs them all."""
     by_key: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
     for key, text, pages in rows:
         by_key[key].append((-pages, text))
+
+    def kept(key: str) -> list[tuple[int, str]]:
+        return sorted(by_key[key]) if key == VERSION_KEY else heapq.nsmallest(MOST_VALUES, by_key[key])
+
     return {
-        key: {text: -pages for pages, text in heapq.nsmallest(MOST_VALUES, by_key[stored_key(key)])}
+        key: {text: -pages for pages, text in kept(stored_key(key))}
         for key in (sorted(by_key) if keys is None else keys)
     }
 

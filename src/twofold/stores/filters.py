@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from functools import lru_cache
 from operator import ge, gt, le, lt
 from typing import Any, Literal, NamedTuple
 
 from twofold.errors import InvalidInput
 from twofold.records import AllGroups
 from twofold.text.folding import composed, spellings, storable
-from twofold.text.versions import VERSION_KEY, version_order
+from twofold.text.versions import VERSION_KEY, is_numbered, version_order
 
 Axis = Literal["number", "date"]
 Filter = Mapping[str, Any] | Sequence[Mapping[str, Any] | None]
@@ -22,7 +23,6 @@ _DAY = 86_400
 _MOST_KEYS = 300
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_VERSION = re.compile(r"[vV]?\d{1,9}(?:\.\d{1,9}){0,5}")
 _BOUNDS = {"gt": gt, "gte": ge, "lt": lt, "lte": le}
 _NOT = "not"
 _LISTS = (list, tuple, set, frozenset)
@@ -151,20 +151,18 @@ def _condition(key: str, value: Any, versions: Versions) -> AnyOf | Between | Pa
         raise InvalidInput(f"The filter on {key} has a {_NOT} within a {_NOT}. Leave both out.")
     if unknown := [str(operator) for operator in value if operator not in known] or ([] if value else ["{}"]):
         raise InvalidInput(f"Unknown filter operator {unknown[0]} on {key}. Use {', '.join((*known, _NOT))}.")
-    if key == VERSION_KEY and all(_VERSION.fullmatch(canonical(bound)) for bound in value.values()):
-        return AnyOf(key, tuple(sorted(one for one in versions() if _is_in_range(one, value))))
+    if key == VERSION_KEY and all(is_numbered(canonical(bound)) for bound in value.values()):
+        tests = [(_BOUNDS[name], _place(canonical(bound))) for name, bound in value.items()]
+        places = ((one, _place(one)) for one in versions())
+        return AnyOf(key, tuple(one for one, at in places if at and all(holds(at, bound) for holds, bound in tests)))
     return PagePrefix(_texts(key, value["prefix"])) if key == PAGE_KEY else _between(key, value)
 
 
-def _is_in_range(version: str, bounds: Mapping[str, Any]) -> bool:
-    """As decimals, 1.10 would be below 1.9. A name such as `latest` is in no range."""
-
-    def place(text: str) -> tuple[Any, ...]:
-        kind, numbers, suffix = version_order(text)
-        return numbers, kind, suffix  # A pre-release stands just below its own release.
-
-    is_numbered = any(map(str.isdigit, version))
-    return is_numbered and all(_BOUNDS[name](place(version), place(canonical(bound))) for name, bound in bounds.items())
+@lru_cache(2**14)
+def _place(version: str) -> tuple[Any, ...]:
+    """Empty for a name. As decimals, 1.10 would be below 1.9. A pre-release stands just below its own release."""
+    kind, numbers, suffix = version_order(version)
+    return (numbers, kind, suffix) if is_numbered(version) else ()
 
 
 def _texts(key: str, value: Any) -> tuple[str, ...]:

@@ -105,9 +105,9 @@ class Span(NamedTuple):
 
 
 class PageHead(NamedTuple):
-    """What a page's copies are told by. `key` is that of one of its chunks, and so names one revision of the page.
+    """What a page's copies are told by. `version` is None if its metadata has none.
 
-    `version` is None if its metadata has none.
+    `key` is that of one of its chunks. `revision` changes whenever the page's text does.
     """
 
     page: str
@@ -116,12 +116,13 @@ class PageHead(NamedTuple):
     version: str | None
     language: str
     key: int
+    revision: int
 
     @classmethod
     def of(cls, page: str, title: str, url: str, metadata: Mapping[str, Any], key: int) -> "PageHead":
         version = metadata.get(VERSION_KEY)
         version = str(version) if isinstance(version, str | int | float) else None
-        return cls(page, title, url, version, str(metadata.get(LANGUAGE_KEY, "")), key)
+        return cls(page, title, url, version, str(metadata.get(LANGUAGE_KEY, "")), key, key)
 
 
 class PhraseQuery(NamedTuple):
@@ -282,7 +283,7 @@ class PageReader(Protocol):
     def facet_counts(self, keys: Sequence[str] | None, scope: Scope) -> FacetCounts:
         """For each of these metadata keys, or for every key, how many visible pages have each of its commonest values.
 
-        A key that was asked for is in the answer even if no visible page has it.
+        Every value of `version` is counted. A key that was asked for is in the answer even if no visible page has it.
         """
 
 

@@ -29,6 +29,7 @@ _FOLDER = re.compile(
 _BARE = re.compile(r"[1-9]\d?|current|devel|dev|main|master", re.ASCII)
 _NUMBERED = re.compile(r"(?<![^/])(?:chapter|section|part|lesson|unit|module|step|exercise)s?/$", re.IGNORECASE)
 _NUMBERS = re.compile(r"\D{0,20}?(\d{1,9}(?:\.(?:\d{1,9}|x)){0,5})(.*)", re.DOTALL)
+_NUMBERED_VERSION = re.compile(rf"v?\d{{1,9}}(?:\.(?:\d{{1,9}}|x)){{0,5}}{_PRE_RELEASE}?", re.IGNORECASE | re.ASCII)
 # These names stand for the newest release.
 _ALIASES = {"stable": 4, "current": 4, "latest": 3}
 
@@ -52,6 +53,11 @@ def version_order(version: str) -> tuple[int, tuple[float, ...], tuple[str | int
         numbers.pop()
     suffix = tuple(int(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d{1,9})", numbered[2])))
     return 1 if re.match(_PRE_RELEASE, numbered[2]) else 2, tuple(numbers), suffix
+
+
+def is_numbered(version: str) -> bool:
+    """Unlike `latest`, a date or a commit's hash."""
+    return bool(_NUMBERED_VERSION.fullmatch(version))
 
 
 def is_within(version: str, named: str) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import deepcopy
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -57,7 +58,7 @@ def to_response(search: Search, ranking: Ranking) -> Response:
         stages=search.trace.stages,
         ms=search.trace.elapsed_ms,
         rankings=_explain(search, ranking) if request.explain else None,
-        evidence=ranking.evidence if request.explain else None,
+        evidence=deepcopy(ranking.evidence) if request.explain else None,
     )
 
 

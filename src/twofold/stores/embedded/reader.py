@@ -157,7 +157,9 @@ class EmbeddedReader:
         wanted = np.array(self._passages.on_visible_pages(keys, self.scope) if to_show else keys, np.int64)
 
         def in_each(_: Snapshot, views: list[View]) -> dict[str, PageHead]:
-            found = (view.segment.heads(view.among(view.segment.rows_of(wanted))) for view in views)
+            # A head's own key may be that of a chunk out of scope. Those to show have had their pages checked.
+            rows = ((view, view.segment.rows_of(wanted)) for view in views)
+            found = (view.segment.heads(some if to_show else view.among(some)) for view, some in rows)
             return {one.page: one for some in found for one in some}
 
         return self._ask(in_each)

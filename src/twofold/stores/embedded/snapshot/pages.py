@@ -45,8 +45,8 @@ class Pages:
             mask &= self._meeting(condition)
         return mask  # type: ignore[no-any-return]
 
-    def head(self, page: int, key: int) -> PageHead:
-        return PageHead._make((self.ids[page].decode(), *from_json(self._described[page].decode())[0], key))
+    def head(self, page: int, key: int, revision: int) -> PageHead:
+        return PageHead._make((self.ids[page].decode(), *from_json(self._described[page].decode())[0], key, revision))
 
     def facet_counts(self, keys: Iterable[str] | None, mask: Mask) -> Iterator[tuple[bytes, int]]:
         """The label of each value of these keys, or of all, that a page in the mask has, and how many do."""
@@ -119,7 +119,7 @@ def write(db: Connection, writer: ArrayWriter, keys: Array) -> Array:
             flags.extend((groups != "[]", is_junk, is_withheld))
             ids.append(page_id)
             # A page that has lost its text still gets its place. `check` names it.
-            described.append(json.dumps(page_head("", title or "", url or "", metadata or "{}", 0)[1:-1]).encode())
+            described.append(json.dumps(page_head("", title or "", url or "", metadata or "{}", 0)[1:-2]).encode())
     for first, rows in in_batches(db, _FACETS, keys):
         for at, name, text, axis, number in rows:
             members[label := _FACET + name + _SEPARATOR + text].append(first + at)

@@ -48,11 +48,9 @@ class Segment:
         self._sorted_keys, self._rows_by_key = arrays["sorted_keys"], arrays["rows_by_key"]
         self.size = len(self.keys)
         # Neither refers to the segment, as a cycle would keep a deleted file mapped.
-        described, keys, first_rows = self.pages, self.keys, self.first_rows
-        self._ids = Memo[int, str](lambda page: described.ids[page].decode(), _PAGES_REMEMBERED)
-        self._heads = Memo[int, PageHead](
-            lambda page: described.head(page, keys.item(first_rows.item(page))), _PAGES_REMEMBERED
-        )
+        ids, columns = self.pages.ids, (self.pages, self.first_rows, self.keys, self._fingerprints)
+        self._ids = Memo[int, str](lambda page: ids[page].decode(), _PAGES_REMEMBERED)
+        self._heads = Memo[int, PageHead](partial(_head, *columns), _PAGES_REMEMBERED)
         self.masks: Cache[Scope, Mask | None] = Cache(SCOPES_REMEMBERED)
 
     def field(self, name: str) -> tuple[Postings, int]:
@@ -64,7 +62,6 @@ class Segment:
         return np.sort(self._rows_by_key[places[is_held]])
 
     def heads(self, rows: Array) -> Iterator[PageHead]:
-        """Each has the key of its page's first row, whichever was asked for, so that caches know it again."""
         return map(self._heads.__getitem__, self.page_of[rows].tolist())
 
     def chunk(self, row: int) -> Found:
@@ -81,6 +78,12 @@ class Segment:
             [0.0] * len(rows) if scores is None else scores.tolist(),
         )
         return list(map(tuple.__new__, repeat(Found), zip(*columns, strict=True)))
+
+
+def _head(of: pages.Pages, first_rows: Array, keys: Array, fingerprints: Array, page: int) -> PageHead:
+    """A key alone would not tell the revision: a restored or copied store hands out the same keys again."""
+    first, end = first_rows[page : page + 2].tolist()
+    return of.head(page, key := keys.item(first), hash((key, fingerprints[first:end].tobytes())))
 
 
 def write(db: Connection, keys: Array, file: IO[bytes], spill: IO[bytes]) -> Array:
