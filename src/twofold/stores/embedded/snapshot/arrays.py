@@ -1,4 +1,7 @@
-"""Many named arrays in one file, which is mapped and not read. A JSON footer says where each one lies."""
+"""Many named arrays in one file, which is mapped. A JSON footer says where each one lies.
+
+The bulk of a large file is read by system calls, so that a long run of searches does not leave it all resident.
+"""
 
 import json
 import mmap
@@ -18,6 +21,8 @@ Mask = NDArray[np.bool_]
 _ALIGNMENT = _HEAD = 8
 _KINDS: tuple[type[np.generic], ...] = np.uint8, np.uint32
 _MOST_MAPPED_BYTES = 500 << 20
+# A system call costs about as much as copying this many bytes.
+_BYTES_A_CALL = 8192
 
 
 class ArrayWriter:
@@ -74,7 +79,25 @@ class Arrays:
         if (file := self._descriptor) is None:
             return [whole[start : start + size] for start, size in runs]
         width = whole.itemsize
-        return [np.frombuffer(os.pread(file, width * size, width * start), dtype) for start, size in runs]
+        return [np.frombuffer(self._read(file, width * size, width * start), dtype) for start, size in runs]
+
+    def picked(self, name: str, places: Array) -> Array:
+        """Of a flat array, the values at a few places, which are in order."""
+        values = self[name]
+        if (file := self._descriptor) is None or not len(places):
+            return values.take(places)
+        width, offset = values.itemsize, self._footer[name][2]
+        first, last = places.item(0), places.item(-1)
+        if (size := width * (last + 1 - first)) <= _BYTES_A_CALL * len(places):
+            return np.frombuffer(self._read(file, size, offset + width * first), values.dtype).take(places - first)
+        return np.frombuffer(
+            b"".join([self._read(file, width, offset + width * at) for at in places.tolist()]), values.dtype
+        )
+
+    def _read(self, file: int, size: int, offset: int) -> bytes:
+        if not 0 <= offset <= offset + size <= len(self.content):
+            raise IndexError(f"{size} bytes at {offset} lie outside the file")  # So the keeper looks for damage.
+        return os.pread(file, size, offset)
 
     def strings(self, name: str) -> "Strings":
         return Strings(self.content, self._footer[f"{name}.bytes"][2], self[f"{name}.offsets"], self[f"{name}.heads"])

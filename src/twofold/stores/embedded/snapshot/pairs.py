@@ -27,7 +27,7 @@ class Pairs:
         if f"{self._name}.pairs.numbers" in self._arrays:
             words, bits = _hashed(self._arrays[f"{self._name}.pairs.numbers"].take(terms))
             for word, own in zip(words.tolist(), bits, strict=True):
-                rows = rows[self._arrays[f"{self._name}.pairs.{word}"].take(rows) & own == own]
+                rows = rows[self._arrays.picked(f"{self._name}.pairs.{word}", rows) & own == own]
         return rows
 
 
