@@ -32,7 +32,15 @@ def small_limits(monkeypatch):
     """So that a few hundred chunks take every path that a million do."""
     limits = {
         arrays: {"_MOST_MAPPED_BYTES": 50_000, "_BYTES_A_CALL": 24},
-        bm25: {"_FEW_ROWS": 8, "_FEW_LISTS": 12, "_MOST_PROBES": 500, "_DEFERRED_FROM": 50, "_COLUMNS_A_ROW": 2},
+        bm25: {
+            "_FEW_ROWS": 8,
+            "_FEW_LISTS": 12,
+            "_NARROW": 0.25,
+            "_WIDE": 0.7,
+            "_MOST_PROBES": 500,
+            "_DEFERRED_FROM": 50,
+            "_COLUMNS_A_ROW": 2,
+        },
         inverting: {"_DENSE_FROM": 30, "_ROWS_A_BUCKET": 50},
         pairs: {"FROM_ROWS": 10},
         postings: {"_JOINED": 6, "_SHORT": 3, "_SEARCH_COST": 1},

@@ -89,10 +89,10 @@ class Arrays:
         width, offset = values.itemsize, self._footer[name][2]
         first, last = places.item(0), places.item(-1)
         if (size := width * (last + 1 - first)) <= _BYTES_A_CALL * len(places):
-            return np.frombuffer(self._read(file, size, offset + width * first), values.dtype).take(places - first)
-        return np.frombuffer(
-            b"".join([self._read(file, width, offset + width * at) for at in places.tolist()]), values.dtype
-        )
+            span = np.frombuffer(self._read(file, size, offset + width * first), values.dtype)
+            return span[places - first]  # type: ignore[no-any-return]
+        each = [self._read(file, width, offset + width * at) for at in places.tolist()]
+        return np.frombuffer(b"".join(each), values.dtype)
 
     def _read(self, file: int, size: int, offset: int) -> bytes:
         if not 0 <= offset <= offset + size <= len(self.content):

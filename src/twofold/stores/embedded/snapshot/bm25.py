@@ -33,6 +33,8 @@ _DEFERRED_SHARE = 0.5
 _COLUMNS_A_ROW = 16
 # A mask that leaves this share of the rows seldom hides many of the best.
 _WIDE = 0.9
+# Under this share, bounds are looked up for the visible rows alone.
+_NARROW = 0.03
 
 
 def search(
@@ -159,8 +161,10 @@ class _Bounds:
             self._defer_less(0)
 
     def best(self, count: int, lowest: int) -> tuple[int, Array, Array]:
-        """A cut, of `lowest` or more, that about so many visible rows reach, or more, and what `reaching` it gives."""
+        """A cut, of `lowest` or more, and about so many visible rows or more with their bounds: all that reach it."""
         mask = self._view.mask
+        if mask is not None and self._view.size < _NARROW * len(mask):
+            return lowest, (rows := mask.nonzero()[0]), self._of(rows)
         if mask is None or self._view.size > _WIDE * len(mask):
             rows, bounds = self.reaching(cut := self._cut(count, lowest, None))
             if mask is None or len(rows) >= _WIDE * count or cut == lowest:
@@ -170,12 +174,14 @@ class _Bounds:
     def reaching(self, cut: int) -> tuple[Array, Array]:
         """The visible rows whose bounds do, in order, and their bounds."""
         self._defer_less(cut)
-        bounds = self._sums.take(rows := self._view.among((self._sums >= cut - self._slack).nonzero()[0]))
-        if not self._deferred:
-            return rows, bounds
+        bounds = self._of(rows := self._view.among((self._sums >= cut - self._slack).nonzero()[0]))
+        return rows[is_kept := bounds >= cut], bounds[is_kept]
+
+    def _of(self, rows: Array) -> Array:
+        bounds = self._sums.take(rows)
         for impacts, weight in self._deferred:
             bounds += impacts.take(rows) * weight
-        return rows[is_kept := bounds >= cut], bounds[is_kept]
+        return bounds
 
     def _cut(self, count: int, lowest: int, mask: Mask | None) -> int:
         """A bound that so many columns of a grid reach is reached by at least as many rows, and is quicker to find."""

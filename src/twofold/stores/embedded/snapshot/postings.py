@@ -3,8 +3,8 @@
 A sparse list has its rows in order, and beside them their impacts. A dense list, for a common term, has an impact for
 every row of the segment, so it is added up and looked up without a search.
 An impact is a byte: BM25's share for the term's frequency, rounded up, at the segment's own average length. It bounds
-a score, and with the row's length it gives the frequency back. Where it would not, as for one posting in hundreds, it
-is `MOST_IMPACT`, and the frequency is among the exceptions.
+a score, and with the row's length it gives the frequency back. Where it would not, as for one posting in a hundred,
+it is `MOST_IMPACT`, and the frequency is among the exceptions.
 """
 
 from bisect import bisect_right

@@ -48,6 +48,7 @@ class VectorSegment:
             self._rows, self._bounds = mapped(source / "rows.npy"), mapped(source / "bounds.npy")
             if len(self._bounds):
                 self.quantiser = Quantiser.load(source)
+                # A code's lean is what it leaves out along its centroid.
                 self._codes, self._leans = mapped(source / "codes.npy"), mapped(source / "leans.npy")
         else:
             self._rows, self._bounds = np.flatnonzero(source.any(axis=1)), np.empty(0, np.intp)
