@@ -6,6 +6,9 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from twofold.records import Page
 from twofold.search.inputs import Search
 from twofold.stores.protocol import Found, PageHead
@@ -128,7 +131,7 @@ def _are_alike(text: str, other_text: str, needed: float) -> bool:
     if text == other_text:
         return True
     one, other = _word_pairs(text), _word_pairs(other_text)
-    if 2 * len(one & other) < needed * (len(one) + len(other)):
+    if 2 * len(np.intersect1d(one, other, assume_unique=True)) < needed * (len(one) + len(other)):
         return False
     # Pages from one template that are each about a code of their own differ in substance.
     return needed < _NEAR_IDENTICAL or not (_has_own_code(text, other_text) and _has_own_code(other_text, text))
@@ -142,13 +145,13 @@ def _ends(text: str) -> str:
     return text if len(text) <= _COMPARED else text[: _COMPARED // 2] + text[-_COMPARED // 2 :]
 
 
-@lru_cache(256)
-def _word_pairs(text: str) -> frozenset[int]:
+@lru_cache(64)
+def _word_pairs(text: str) -> NDArray[np.int64]:
     words = WORD.findall(text.casefold())
-    return frozenset(map(hash, zip(["", *words], words, strict=False)))
+    return np.unique(np.fromiter(map(hash, zip(["", *words], words, strict=False)), np.int64))
 
 
-@lru_cache(256)
+@lru_cache(64)
 def _with_digits(text: str) -> frozenset[str]:
     words = set(re.findall(r"\w[\w.-]{0,40}", text))
     return frozenset(word.rstrip(".") for word in words if not word.isalpha() and re.search(r"\d", word))

@@ -169,7 +169,7 @@ def _analysed(text: str, language: str) -> _Name:
     return _analysed_start(text[:_LONGEST_NAME], language)
 
 
-@lru_cache(maxsize=2**14)
+@lru_cache(maxsize=2**13)
 def _analysed_start(text: str, language: str) -> _Name:
     analyser = analyser_for(language)
     tokens = analyser.tokens(text)

@@ -82,7 +82,7 @@ class Positions:
         return most
 
 
-@lru_cache(2**12)
+@lru_cache(2**11)
 def _hashed(terms: str) -> NDArray[np.int64]:
     words = terms.split()
     return np.fromiter(map(hash, words), np.int64, len(words))

@@ -11,7 +11,7 @@ from twofold.stores.protocol import Passage, Span
 from twofold.stores.rows import CHUNK_COLUMNS, passage
 
 # About 8 KB each. Most sites have fewer.
-_REMEMBERED = 4096
+_REMEMBERED = 2048
 _BY_KEY = "json_each(?) j CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page"
 _IN_SPANS = """SELECT c.key FROM json_each(?2) j CROSS JOIN pages p CROSS JOIN chunks c
                ON p.kb = (SELECT kb FROM generations WHERE key = ?1) AND p.id = json_extract(j.value, '$[0]')

@@ -63,9 +63,13 @@ class Files:
         return max(self._names(_MANIFEST), default="")
 
     @property
-    def is_of_first_release(self) -> bool:
-        """Whether it holds the indexes that came before snapshots."""
-        return not self.manifest() and (self.folder / "keyword").is_dir()
+    def is_of_another_release(self) -> bool:
+        """Whether it has a snapshot in another layout, or the indexes from before snapshots. Neither is damage."""
+        if not (manifest := self.manifest()):
+            return (self.folder / "keyword").is_dir()
+        with suppress(OSError, *_DAMAGE):
+            return bool(_unsealed(self.folder / manifest)["layout"] != _LAYOUT)
+        return False
 
     def count_segments(self) -> int:
         return len(self._names(_SEGMENT))
@@ -193,9 +197,13 @@ def _write_sealed(path: Path, content: dict[str, Any]) -> None:
 
 
 def _read_sealed(path: Path) -> Any:
+    if (content := _unsealed(path))["layout"] != _LAYOUT:
+        raise ValueError(f"{path} is from another release")
+    return content
+
+
+def _unsealed(path: Path) -> Any:
     sealed = path.read_bytes()
     if sealed[:8] != b"%08x" % zlib.crc32(sealed[8:]):
         raise ValueError(f"{path} is damaged")
-    if (content := json.loads(sealed[8:]))["layout"] != _LAYOUT:
-        raise ValueError(f"{path} is from another release")
-    return content
+    return json.loads(sealed[8:])

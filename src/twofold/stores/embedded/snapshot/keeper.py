@@ -92,7 +92,7 @@ class Keeper:
         """Compare the whole snapshot with its checksums and with SQLite, and say whether it had to be built again."""
         is_writable, fault = self.database.is_writable, None
         with self._explained():
-            if is_writable and self._files.is_of_first_release:
+            if is_writable and self._files.is_of_another_release:
                 self._save(merge=True, wait=True)
             with self._files.lock(wait=True) if is_writable else nullcontext():
                 manifest = self._files.manifest()
@@ -201,7 +201,7 @@ class Keeper:
         try:
             return self._files.open(manifest) if (manifest := self._files.manifest()) else _EMPTY
         except Damaged as fault:
-            if not is_quiet:
+            if not is_quiet and not self._files.is_of_another_release:
                 log.warning("Rebuilding the search index: %s", fault)
             return _EMPTY
 

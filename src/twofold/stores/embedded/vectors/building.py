@@ -10,8 +10,8 @@ from twofold.stores.embedded.vectors.files import Rows, VectorFile, write
 from twofold.stores.embedded.vectors.quantiser import Codes, Quantiser, nearest
 from twofold.stores.embedded.vectors.segment import VectorSegment
 
-# Below this many vectors, an exact scan is about as quick as an index.
-CLUSTERED = 4000
+# Below this many vectors, an exact scan takes well under a millisecond.
+CLUSTERED = 12_000
 _BATCH = 8192
 
 
