@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import cache, cached_property
@@ -28,7 +28,9 @@ if TYPE_CHECKING:
     from twofold.models.onnx.runtime import Session
 
 _WORD = re.compile(r" ?\S+|\s+(?!\S)|\s")
-_MOST_WORDS_KEPT = 300_000
+# A blank line straight after a word, where no token can reach across.
+_BLANK_LINE = re.compile(r"\n\n(?<=\S\n\n)")
+_MOST_WORDS_KEPT, _MOST_PARAGRAPHS_KEPT = 300_000, 50_000
 _QUERY_TOKENS = 512
 # Beyond this many queries, a larger batch saves nothing more and keeps the first waiting.
 _QUERIES_A_BATCH = 16
@@ -102,6 +104,7 @@ class LocalEmbedder(_LocalModel):
         self.name += options
         self.revision = revision or revision_of(files, self.name, self.recipe)
         self._word_tokens: dict[str, int] = {}
+        self._paragraph_tokens: dict[int, int] = {}  # By hash, so that no text is kept.
         self._batcher, self.as_stored = cache(self._new_batcher), cache(self._as_stored)
 
     def _as_stored(self, name: str, revision: str) -> "LocalEmbedder":
@@ -134,6 +137,16 @@ class LocalEmbedder(_LocalModel):
         return len(self.embed_query(samples.QUERY))
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        """A context counts its passages, and then all of them together. So each paragraph's count is remembered."""
+        by_paragraph = [_BLANK_LINE.split(text) for text in texts]
+        by_paragraph = [[first, *(f"\n\n{one}" for one in rest)] for first, *rest in by_paragraph]
+        known = self._paragraph_tokens if len(self._paragraph_tokens) < _MOST_PARAGRAPHS_KEPT else {}
+        new = {hash(one): one for some in by_paragraph for one in some if hash(one) not in known}
+        known.update(zip(new, self._count_words(new.values()), strict=True))
+        self._paragraph_tokens = known
+        return [sum(map(known.__getitem__, map(hash, some))) for some in by_paragraph]
+
+    def _count_words(self, texts: Iterable[str]) -> list[int]:
         """Tokens never span a space, so each word is counted once and remembered. That is ten times as fast."""
         by_word = [_WORD.findall(text) for text in texts]
         known = self._word_tokens if len(self._word_tokens) < _MOST_WORDS_KEPT else {}
