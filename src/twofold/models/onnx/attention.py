@@ -8,6 +8,9 @@ from twofold.models.onnx.files import ModelFiles
 from twofold.models.onnx.graph import BOOL, FLOAT, Graph
 from twofold.models.onnx.packing import Layout
 
+# Queries in a block of local attention. With more, its keys, values and scores outgrow a core's cache.
+_BLOCK = 48
+
 
 class Attention:
     """Call it for each layer in turn. It follows the positions of the tokens that are left."""
@@ -18,10 +21,13 @@ class Attention:
         self._size = self._config["hidden_size"] // self._heads
         self._waves, self._angles = cache(self._new_waves), cache(self._new_angles)
         self._blocks = cache(self._new_blocks)
+        # A larger penalty makes denormal weights, which are slow on Intel. What -50 lets through is below int8's error.
+        self._penalty = np.float32(-1e9 if graph.precision == "float32" else -50)
         if graph.mask:
             self._positions = graph.op("Range", 0, graph.op("Gather", graph.op("Shape", ids), 1), 1)
         else:
             self._positions = graph.input("positions", 1)
+            self._is_long = graph.input("is_long", 0, BOOL)
 
     def layouts(self, first_token_only: bool) -> list[Layout]:
         """Towards the end, a local layer reads only a little past the tokens that it must give."""
@@ -46,16 +52,40 @@ class Attention:
             rows = graph.input(layout.name("kept"), 1)
             x, self._positions = graph.op("Gather", x, rows, axis=1), graph.op("Gather", self._positions, rows)
 
-        def whole() -> str:
-            return graph.attend(graph.op("Gather", query, rows, axis=1) if rows else query, key, value, self._heads)
+        def long() -> str:
+            queries = graph.op("Gather", query, rows, axis=1) if rows else query
+            if layout.margin:
+                return self._sliding(queries, key, value, min(layout.kept or _BLOCK, _BLOCK))
+            return graph.attend(queries, key, value, self._heads)
 
-        def in_blocks() -> str:
+        def short() -> str:
             named = ((query, "queries"), (key, "keys"), (value, "keys"))
             parts = [graph.op("GatherND", part, blocks[name]) for part, name in named]
-            attended = graph.op("Attention", *parts, blocks["bias"], q_num_heads=self._heads, kv_num_heads=self._heads)
-            return graph.op("GatherND", attended, blocks["results"])
+            return graph.op("GatherND", self._masked(*parts, blocks["bias"]), blocks["results"])
 
-        return x, in_blocks() if layout.margin else graph.branch(blocks["is_whole"], whole, in_blocks, FLOAT)
+        return x, graph.branch(self._is_long, long, short)
+
+    def _sliding(self, query: str, key: str, value: str, size: int) -> str:
+        """Local attention over one sequence, `size` queries at a time. Each block reads only the keys in its reach."""
+        graph, op, radius, width = self._graph, self._graph.op, self._radius, self._heads * self._size
+        reach = size + 2 * radius
+        band = self._penalty * (abs(np.arange(size)[:, None] + radius - np.arange(reach)) > radius)
+        kept, read = (op("Shape", part, start=1, end=2) for part in (query, key))
+        padded = op("Pad", query, op("Concat", [0], op("Mod", op("Neg", kept), size), axis=0), "", [1])
+        origins = op("Sub", op("Unsqueeze", op("Range", 0, op("Squeeze", kept), size), [1]), radius)
+        starts, ends = op("Max", origins, 0), op("Min", op("Add", origins, reach), read)
+
+        def block(queries: str, start: str, end: str, *columns: str) -> str:
+            keys, values = (op("Slice", part, start, end, [1]) for part in (key, value))
+            # Shape inference takes Attention's unknown width for 0, which Scan would hold it to.
+            return op("Reshape", self._masked(queries, keys, values, op("Slice", band, *columns, [1])), [size, width])
+
+        columns = (op("Sub", edges, origins) for edges in (starts, ends))
+        attended = graph.scan(block, op("Reshape", padded, [-1, 1, size, width]), starts, ends, *columns)
+        return op("Slice", op("Reshape", attended, [1, -1, width]), [0], kept, [1])
+
+    def _masked(self, *inputs: str) -> str:
+        return self._graph.op("Attention", *inputs, q_num_heads=self._heads, kv_num_heads=self._heads)
 
     def _padded(self, x: str, query: str, key: str, value: str, layout: Layout) -> tuple[str, str]:
         graph, bias = self._graph, ""
@@ -81,8 +111,6 @@ class Attention:
         """The inputs that `packing.packed_inputs` gives, and the bias that masks keys."""
         graph, op = self._graph, self._graph.op
         blocks = {part: graph.input(layout.name(part), 3) for part in ("queries", "keys", "results")}
-        if not layout.margin:
-            blocks["is_whole"] = graph.input(layout.name("is_whole"), 0, BOOL)
         positions = op("Reshape", self._positions, [1, -1])
         rows, columns = (op("GatherND", positions, blocks[part]) for part in ("queries", "keys"))
         are_far = self._are_far(rows, columns, self._radius if layout.margin else self._window)
@@ -95,6 +123,4 @@ class Attention:
         )
 
     def _bias(self, masked: str) -> str:
-        # A larger penalty makes denormal weights, which are slow on Intel. What -50 lets through is below int8's error.
-        penalty = np.float32(-1e9 if self._graph.precision == "float32" else -50)
-        return self._graph.op("Mul", self._graph.op("Cast", masked, to=FLOAT), penalty)
+        return self._graph.op("Mul", self._graph.op("Cast", masked, to=FLOAT), self._penalty)

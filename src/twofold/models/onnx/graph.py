@@ -73,14 +73,19 @@ class Graph:
     def fused(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         return self.ops(kind, inputs, 1, _FUSED, **attributes)[0]
 
-    def branch(self, condition: str, then: Callable[[], str], otherwise: Callable[[], str], kind: int) -> str:
-        outer, bodies = self._nodes, []
-        for body in (then, otherwise):
-            self._nodes = []
-            result = helper.make_tensor_value_info(body(), kind, None)
-            bodies.append(helper.make_graph(self._nodes, "branch", [], [result]))
-        self._nodes = outer
-        return self.op("If", condition, then_branch=bodies[0], else_branch=bodies[1])
+    def branch(self, condition: str, then: Callable[[], str], otherwise: Callable[[], str]) -> str:
+        return self.op("If", condition, then_branch=self._body(then), else_branch=self._body(otherwise))
+
+    def scan(self, step: Callable[..., str], *inputs: str) -> str:
+        """Run `step` on each slice of the inputs, and stack what it gives."""
+        slices = [next(self._names) for _ in inputs]
+        return self.op("Scan", *inputs, body=self._body(step, *slices), num_scan_inputs=len(inputs))
+
+    def _body(self, build: Callable[..., str], *inputs: str) -> onnx.GraphProto:
+        outer, self._nodes = self._nodes, []
+        result = helper.make_tensor_value_info(build(*inputs), FLOAT, None)
+        inner, self._nodes = self._nodes, outer
+        return helper.make_graph(inner, "body", list(map(helper.make_empty_tensor_value_info, inputs)), [result])
 
     def leading(self, x: str, tokens: int | None) -> str:
         """The first `tokens` of a sequence, or all of it."""

@@ -1,12 +1,11 @@
-"""Lays out sequences that are packed end to end, with no padding, as blocks of queries and the keys that each reads.
+"""Lays out short sequences that are packed end to end, with no padding, as a block of queries and keys for each.
 
-That keeps sequences apart, makes sliding-window attention linear in the length, and drops tokens that no later layer
-needs. A graph's inputs are named after the layouts that it takes.
+That keeps sequences apart, and drops tokens that no later layer needs. A graph's inputs are named after the layouts
+that it takes.
 """
 
 from collections.abc import Collection
 from functools import lru_cache
-from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,13 +15,12 @@ Feed = dict[str, NDArray[Any]]
 
 # A sequence up to this long may share a run. A longer one keeps the CPU busy by itself.
 SHORT = 64
-_BLOCK = 64
 
 
 class Layout(NamedTuple):
     """A layer reads a sequence's first `read` tokens, and gives the first `kept`.
 
-    A block of queries reads keys up to `margin` tokens beyond it. For each of the three, 0 means no limit.
+    A query reads keys up to `margin` tokens away. For each of the three, 0 means no limit.
     """
 
     margin: int
@@ -47,6 +45,7 @@ def packed_shares(lengths: tuple[int, ...], skipped: int) -> NDArray[np.float32]
 def packed_inputs(lengths: tuple[int, ...], names: Collection[str]) -> Feed:
     """Those of the inputs `names` that follow from the lengths."""
     feed: Feed = {"positions": np.concatenate([np.arange(length) for length in lengths])}
+    feed["is_long"] = np.array(lengths[0] > SHORT)
     for name in names:
         if name.startswith("queries:"):
             feed |= _blocks(lengths, name)
@@ -55,33 +54,19 @@ def packed_inputs(lengths: tuple[int, ...], names: Collection[str]) -> Feed:
 
 @lru_cache(maxsize=512)
 def _blocks(lengths: tuple[int, ...], name: str) -> Feed:
-    margin, *limits = layout = Layout(*map(int, name.split(":")[1:]))
-    read, kept = (np.minimum(lengths, limit or max(lengths)) for limit in limits)
-    # Global attention over a long sequence takes no blocks, so the smallest stand in.
-    is_whole = not margin and lengths[0] > SHORT
-    size, width = (1, 1) if is_whole else _block_shape(kept.max(), read.max(), margin)
-    counts = -(-kept // size)
-    starts = size * (np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts))[:, None]
-    offsets, read, kept = (np.repeat(column, counts)[:, None] for column in (np.cumsum(read) - read, read, kept))
-    queries = starts + np.arange(size)
-    keys = np.clip(starts - (width - size) // 2, 0, np.maximum(read - width, 0)) + np.arange(width)
+    _, *limits = layout = Layout(*map(int, name.split(":")[1:]))
+    read, kept = (np.minimum(lengths, limit or max(lengths))[:, None] for limit in limits)
+    offsets, rows = np.cumsum(read, axis=0) - read, np.arange(kept.max())
+    # A long sequence takes no blocks, so the smallest stand in.
+    queries, keys = (np.arange(1 if lengths[0] > SHORT else counts.max()) for counts in (kept, read))
     parts = {
         "queries": _in_first_row(offsets + np.minimum(queries, kept - 1)),
         "keys": _in_first_row(offsets + np.minimum(keys, read - 1)),
         "padding": (keys >= read)[:, None, None],
         "results": np.argwhere(queries < kept)[None],
-        "kept": (offsets + queries)[queries < kept],
-        "is_whole": np.array(is_whole),
+        "kept": (offsets + rows)[rows < kept],
     }
     return {layout.name(part): value for part, value in parts.items()}
-
-
-def _block_shape(kept: int, read: int, margin: int) -> tuple[int, int]:
-    """How many queries a block has, and how many keys."""
-    if not margin or read <= _BLOCK + 2 * margin:
-        return kept, read
-    size = ceil(kept / ceil(kept / _BLOCK))
-    return size, size + 2 * margin
 
 
 def _in_first_row(tokens: NDArray[Any]) -> NDArray[Any]:

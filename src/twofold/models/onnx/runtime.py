@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 onnxruntime.disable_telemetry_events()
 
 # Raise this when a change to the builders makes cached graphs stale.
-_GRAPH_VERSION = 4
+_GRAPH_VERSION = 5
 # The most that a quantised graph's output may stray from float32, relative to its norm: a cosine of 0.99.
 _LARGEST_ERROR = 0.14
 
