@@ -6,6 +6,8 @@ from twofold.models.onnx.local import load_embedder, load_reranker
 
 # Shorter than the sliding window's radius, longer than it, and long enough to be laid out in blocks.
 TEXTS = ["a", "b c d e f g h a c e g b", " ".join("abcdefgh"[n * n % 7] for n in range(101))]
+# With the two special tokens: just too long to be packed, and two whole blocks.
+TEXTS += [TEXTS[2][: 2 * words] for words in (63, 94)]
 SCORER = {"architectures": ["TinyForSequenceClassification"]}
 
 pytestmark = pytest.mark.usefixtures("float32")

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import huggingface_hub
 import numpy as np
 import pytest
-from models.tiny import ROBERTA, Tiny
+from models.tiny import MODERNBERT, ROBERTA, Tiny
 
 from twofold.errors import ModelError
-from twofold.models.onnx import build
+from twofold.models.onnx import build, runtime
 from twofold.models.onnx.files import locate
 from twofold.models.onnx.local import LocalEmbedder, LocalReranker
 from twofold.models.vectors import unit_rows
@@ -72,6 +72,16 @@ def test_a_folder_s_revision_follows_its_content_and_not_its_place(tiny_folder, 
     (copy / "1_Pooling/config.json").write_text('{"pooling_mode": "cls"}')
     assert locate(str(copy)).revision != locate(str(tiny_folder)).revision
     assert not np.allclose(vector(tiny_folder), vector(copy), atol=0.01)
+
+
+@pytest.mark.parametrize("share", [0, 1])
+def test_a_rough_graph_is_kept_only_within_its_share_of_the_error(tmp_path, graphs, monkeypatch, share):
+    monkeypatch.setattr(runtime, "_ROUGH_SHARE", share)
+    model = Tiny()
+    model.modernbert([0])
+    vector(model.save(tmp_path / "model", MODERNBERT))
+    [path] = graphs.rglob("*.onnx")
+    assert (path.stem[:3], path.stem.endswith("rough")) == ("int", bool(share))
 
 
 def test_a_cached_graph_is_not_built_again(tiny_folder, monkeypatch):

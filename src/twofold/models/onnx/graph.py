@@ -34,11 +34,12 @@ def _split(weight: Array, bias: Array | None, parts: int) -> Iterable[tuple[Arra
 class Graph:
     """Each method adds nodes and returns the name of their output.
 
-    A `padded` graph takes a batch with a mask. An unpadded one takes one row of tokens.
+    A `padded` graph takes a batch with a mask. An unpadded one takes one row of tokens. A `rough` one may
+    approximate its activation.
     """
 
-    def __init__(self, precision: Precision, padded: bool = False) -> None:
-        self.precision = precision
+    def __init__(self, precision: Precision, padded: bool = False, rough: bool = False) -> None:
+        self.precision, self.is_rough = precision, rough
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
         self._small: dict[object, str] = {}

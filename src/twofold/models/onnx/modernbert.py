@@ -1,7 +1,8 @@
 """ModernBERT: norms before each block, a gated MLP, and sliding-window (local) attention in two layers of three.
 
 Its residual stream is held in a randomly rotated basis, as in QuaRot. That changes no result, but spreads outliers over
-all channels, so what leaves a norm is near Gaussian and one fixed scale quantises it.
+all channels, so what leaves a norm is near Gaussian and one fixed scale quantises it. The stream is also kept
+centred, so a norm has no mean to take out.
 """
 
 import numpy as np
@@ -13,8 +14,10 @@ from twofold.models.onnx.packing import Layout
 
 Layer = tuple[Array, Array]
 # Where quantisation clips a norm's output, and attention's, in standard deviations of a Gaussian stream.
-_NORM_LIMIT = 4.0
-_VALUE_LIMIT = 6.0
+_NORM_LIMIT = 4.7
+_VALUE_LIMIT = 4.0
+# GELU(x) is near SiLU(1.702 x) / 1.702, which takes under half the time. Only some models bear the difference.
+_GELU_SLOPE = 1.702
 
 
 def _rotation(size: int) -> Array:
@@ -37,7 +40,8 @@ class _Builder:
         return weight, np.zeros(len(weight), np.float32) if bias is None else bias
 
     def normalised(self, x: str) -> str:
-        return self.graph.norm(x, np.ones(self.width, np.float32), None, self.config["norm_eps"])
+        ones = np.ones(self.width, np.float32)
+        return self.graph.op("SimplifiedLayerNormalization", x, ones, epsilon=self.config["norm_eps"])
 
     def reading(self, norm: str, weight: Array, bias: Array) -> Layer:
         """A linear layer that reads the rotated stream, with the scale and shift of the norm before it folded in."""
@@ -45,9 +49,9 @@ class _Builder:
         return (weight * scale) @ self.rotation, bias + weight @ shift
 
     def writing(self, name: str) -> Layer:
-        """A linear layer that writes to the rotated stream."""
+        """A linear layer that writes to the rotated stream, and leaves it centred."""
         weight, bias = self.layer(name)
-        return self.rotation.T @ weight, bias @ self.rotation
+        return self.rotation.T @ (weight - weight.mean(axis=0)), (bias - bias.mean()) @ self.rotation
 
     def embeddings(self) -> Array:
         table, (scale, shift) = self.weights["embeddings.tok_embeddings.weight"], self.layer("embeddings.norm")
@@ -67,6 +71,7 @@ class _Builder:
             )
         else:
             read, limit, weight = x, largest, weight @ self.rotation
+            x = graph.op("Sub", x, graph.op("ReduceMean", x, [-1]))
         # Channels that rotate together become neighbours, and all channels of the values get one spread.
         pairs = np.arange(2 * width).reshape(2 * self.config["num_attention_heads"], 2, -1).swapaxes(1, 2).ravel()
         spread = np.hypot(np.linalg.norm(weight[2 * width :], axis=1) * limit / _NORM_LIMIT, bias[2 * width :]) + 1e-12
@@ -79,9 +84,13 @@ class _Builder:
 
     def mlp(self, x: str, layer: int) -> str:
         graph, name = self.graph, f"layers.{layer}"
-        opening = self.reading(f"{name}.mlp_norm", *self.layer(f"{name}.mlp.Wi"))
-        up, gate = graph.linears(self.normalised(x), *opening, 2, _NORM_LIMIT)
-        inner = graph.op("Mul", graph.activation(up, self.config["hidden_activation"]), gate)
+        weight, bias = self.reading(f"{name}.mlp_norm", *self.layer(f"{name}.mlp.Wi"))
+        activation = self.config["hidden_activation"]
+        if activation == "gelu" and graph.is_rough:
+            factors = np.repeat(np.array([_GELU_SLOPE, 1 / _GELU_SLOPE], np.float32), len(bias) // 2)
+            activation, weight, bias = "silu", weight * factors[:, None], bias * factors
+        up, gate = graph.linears(self.normalised(x), weight, bias, 2, _NORM_LIMIT)
+        inner = graph.op("Mul", graph.activation(up, activation), gate)
         return graph.op("Add", x, graph.linear_per_token(inner, *self.writing(f"{name}.mlp.Wo")))
 
     def pooled(self, first_token_only: bool) -> str:

@@ -25,6 +25,8 @@ onnxruntime.disable_telemetry_events()
 _GRAPH_VERSION = 5
 # The most that a quantised graph's output may stray from float32, relative to its norm: a cosine of 0.99.
 _LARGEST_ERROR = 0.14
+# A rough graph saves little time, so it gets only this share of that error: a cosine of 0.998.
+_ROUGH_SHARE = 0.45
 
 
 class Session:
@@ -34,6 +36,7 @@ class Session:
         options.enable_mem_pattern = False  # Every run has another length.
         if files.is_built and files.config["model_type"] == "modernbert":  # It would find nothing, and take 20 ms.
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+            options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED  # As built, which suits the cache.
         options.log_severity_level = 4  # Failures arrive as exceptions.
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         self._inputs = {node.name for node in self._session.get_inputs()}
@@ -83,10 +86,10 @@ def open_session(files: ModelFiles, is_reranker: bool, samples: list[Encoding]) 
         ) from error
 
 
-def is_close(outputs: Vector, expected: Vector) -> bool:
+def is_close(outputs: Vector, expected: Vector, share: float = 1) -> bool:
     # A relative error means little for a logit near zero, so a logit's norm counts as at least 2.
     lengths = np.maximum(np.linalg.norm(expected, axis=-1), 2 if expected.shape[-1] == 1 else 0)
-    return bool(np.all(np.linalg.norm(outputs - expected, axis=-1) <= _LARGEST_ERROR * lengths))
+    return bool(np.all(np.linalg.norm(outputs - expected, axis=-1) <= share * _LARGEST_ERROR * lengths))
 
 
 def _cached(files: ModelFiles, folder: Path, sample: Encoding) -> Session | None:
@@ -106,20 +109,27 @@ def _build(files: ModelFiles, is_reranker: bool, folder: Path, samples: list[Enc
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
 
-    def outputs(precision: Precision) -> Vector:
-        graph, path = Graph(precision), folder / f"{precision}.onnx"
+    def path_of(precision: Precision, rough: bool = False) -> Path:
+        return folder / f"{precision}{'-rough' * rough}.onnx"
+
+    def outputs(precision: Precision, rough: bool = False) -> Vector:
+        graph, path = Graph(precision, rough=rough), path_of(precision, rough)
         graph.save(path, build(files, is_reranker, graph))
         session = Session(files, path)
         return np.array([session.run(sample) for sample in samples])
 
     expected = outputs("float32")
     quantised: list[Precision] = ["int7"] if _int8_saturates(folder) else ["int8", "int7"]
-    chosen = next((precision for precision in quantised if is_close(outputs(precision), expected)), "float32")
+    forms = [(precision, False) for precision in quantised]
+    if not is_reranker and files.config.get("hidden_activation") == "gelu":
+        forms.insert(0, (quantised[0], True))
+    close = (path_of(*form) for form in forms if is_close(outputs(*form), expected, _ROUGH_SHARE if form[1] else 1))
+    chosen = next(close, path_of("float32"))
     for path in folder.iterdir():
-        if path.stem != chosen:
+        if path.stem != chosen.stem:
             path.unlink()
     np.save(folder / "expected.npy", expected[0])
-    return Session(files, folder / f"{chosen}.onnx")
+    return Session(files, chosen)
 
 
 def _int8_saturates(folder: Path) -> bool:
