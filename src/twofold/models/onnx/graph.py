@@ -34,11 +34,12 @@ def _split(weight: Array, bias: Array | None, parts: int) -> Iterable[tuple[Arra
 class Graph:
     """Each method adds nodes and returns the name of their output.
 
-    A `padded` graph takes a batch with a mask. An unpadded one takes one row of tokens.
+    A `padded` graph takes a batch with a mask. An unpadded one takes one row of tokens. A `rough` one may
+    approximate its activation.
     """
 
-    def __init__(self, precision: Precision, padded: bool = False) -> None:
-        self.precision = precision
+    def __init__(self, precision: Precision, padded: bool = False, rough: bool = False) -> None:
+        self.precision, self.is_rough = precision, rough
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
         self._small: dict[object, str] = {}
@@ -73,14 +74,19 @@ class Graph:
     def fused(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         return self.ops(kind, inputs, 1, _FUSED, **attributes)[0]
 
-    def branch(self, condition: str, then: Callable[[], str], otherwise: Callable[[], str], kind: int) -> str:
-        outer, bodies = self._nodes, []
-        for body in (then, otherwise):
-            self._nodes = []
-            result = helper.make_tensor_value_info(body(), kind, None)
-            bodies.append(helper.make_graph(self._nodes, "branch", [], [result]))
-        self._nodes = outer
-        return self.op("If", condition, then_branch=bodies[0], else_branch=bodies[1])
+    def branch(self, condition: str, then: Callable[[], str], otherwise: Callable[[], str]) -> str:
+        return self.op("If", condition, then_branch=self._body(then), else_branch=self._body(otherwise))
+
+    def scan(self, step: Callable[..., str], *inputs: str) -> str:
+        """Run `step` on each slice of the inputs, and stack what it gives."""
+        slices = [next(self._names) for _ in inputs]
+        return self.op("Scan", *inputs, body=self._body(step, *slices), num_scan_inputs=len(inputs))
+
+    def _body(self, build: Callable[..., str], *inputs: str) -> onnx.GraphProto:
+        outer, self._nodes = self._nodes, []
+        result = helper.make_tensor_value_info(build(*inputs), FLOAT, None)
+        inner, self._nodes = self._nodes, outer
+        return helper.make_graph(inner, "body", list(map(helper.make_empty_tensor_value_info, inputs)), [result])
 
     def leading(self, x: str, tokens: int | None) -> str:
         """The first `tokens` of a sequence, or all of it."""
