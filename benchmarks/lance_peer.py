@@ -60,7 +60,8 @@ class Tables:
         self.folder, self.vectors, self.opened = folder / digest, vectors, {}
         self.database = lancedb.connect(self.folder)
         self.kept("table", partial(self._create, store, first.schema))
-        self.truths = self.kept("truths", self._nearest)
+        asked = hashlib.sha256(np.array(list(vectors.values()))).hexdigest()[:12]  # Another graph rounds otherwise.
+        self.truths = self.kept(f"truths-{asked}", self._nearest)
 
     def kept(self, name, make):
         if not (path := self.folder / f"{name}.json").exists():
