@@ -83,6 +83,7 @@ def test_slow_typing_flashes_no_doubt_and_a_settled_question_is_logged_once_with
         tab.fill("#query", text)
         rest(ms)
     expect(top(tab)).to_have_text("Exporting data")
+    expect(top(tab)).to_have_attribute("href", re.compile("q=export&"))  # `exp` had the same hit.
     drawn = top(tab).element_handle()
     rest(6000)
     assert drawn.evaluate("link => link.isConnected")

@@ -156,8 +156,7 @@ def test_hits_are_grouped_and_narrowed_and_an_opened_one_is_counted(tab, site, s
 
     tab.select_option("select", "paints")
     expect(tab.locator(".title")).to_have_text(["Glazes"])
-    with tab.expect_request("**/clicks?*"):
-        box(tab).press("Enter")
+    box(tab).press("Enter")
     tab.wait_for_url(f"{origin}/glazes/")
     manager = served.client(write=True, groups=None)
     for _ in range(100):
