@@ -41,7 +41,7 @@ Family = list[Copy]
 _verdicts: dict[tuple[str, int, int, float], bool] = {}
 
 
-@lru_cache(2**14)
+@lru_cache(2**13)
 def copy_of(head: PageHead) -> Copy:
     page, title, url, version, language, key, revision = head
     if version is None:  # A store that could not be migrated has no versions in its metadata.

@@ -11,7 +11,7 @@ from weakref import WeakSet, WeakValueDictionary
 
 _WRITE_WAIT_SECONDS = 600
 # Each connection has a cache of its own, in KB, so it is small, and few connections are kept.
-_PRAGMAS = ("foreign_keys = ON", "synchronous = FULL", "journal_size_limit = 67108864", "cache_size = -6144")
+_PRAGMAS = ("foreign_keys = ON", "synchronous = FULL", "journal_size_limit = 67108864", "cache_size = -2048")
 _MOST_IDLE = 8
 
 

@@ -26,7 +26,7 @@ from twofold.stores.schema import TERMS
 
 FORMS = "forms"
 SCORED = {name: number for number, name in enumerate(name for name in TERMS.fields if name != FORMS)}
-SCOPES_REMEMBERED, _PAGES_REMEMBERED = 32, 2**14
+SCOPES_REMEMBERED, _PAGES_REMEMBERED = 32, 2**13
 _CHUNKS = """SELECT c.key, c.page, c.position, c.fingerprint, c.tokens, c.key IN (SELECT chunk FROM vectors)
              FROM json_each(?) j CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page"""
 # A chunk that has lost its text or vector still gets its row. `check` names its page.
