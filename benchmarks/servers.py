@@ -2,7 +2,8 @@
 
 Both knowledge bases move by export and import. Run quality.py and scale.py first.
 
-TWOFOLD_JAVA_HEAP=4g TWOFOLD_STORE_ENGINES=opensearch scripts/store_servers.sh uv run python benchmarks/servers.py DATA
+TWOFOLD_JAVA_HEAP=4g TWOFOLD_STORE_ENGINES=opensearch scripts/store_servers.sh \\
+    uv run --group peers python benchmarks/servers.py DATA
 """
 
 import os
@@ -14,6 +15,7 @@ import httpx
 import numpy as np
 import psycopg
 from latency import warm
+from retrieval import DEPTH, Retrieval
 from scale import ONE_PERCENT, arguments, batches, kb_name, open_chunks, questions
 
 import twofold
@@ -22,8 +24,6 @@ from twofold.models.onnx.local import load_embedder
 from twofold.models.registry import ENGLISH_EMBEDDER
 from twofold.stores import open_store
 from twofold.stores.elastic.address import parse_address
-
-DEPTH = 50
 
 
 def moved(folder, url, name):
@@ -49,21 +49,23 @@ def settled_bytes(url):
         return http.get("_stats").json()["_all"]["primaries"]["store"]["size_in_bytes"]
 
 
-def recalls(kb, folder, name, texts):
+def recalls(store, folder, name, texts):
+    """Of the vector leg itself, as a search may embed other words than were typed."""
     ids, slices, vectors = [], [], []
     for writes in batches(open_store(folder, name, create=False)):
         for chunk, page, new in open_chunks(writes):
             ids.append(chunk)
             slices.append(page.metadata["slice"])
             vectors.append(new.vector)
-    cosines = np.array([load_embedder(ENGLISH_EMBEDDER).embed_query(text) for text in texts]) @ np.array(vectors).T
-    kb.configure(collapse_identical=False, page_cap_long=0, min_pool=100, max_pool=100)
+    queries = np.array([load_embedder(ENGLISH_EMBEDDER).embed_query(text) for text in texts])
+    cosines = queries @ np.array(vectors).T
     for only, some in ((None, cosines), (ONE_PERCENT, np.where(np.equal(slices, ONE_PERCENT["slice"]), cosines, -1))):
-        found = (kb.search(text, DEPTH, mode="vector", rerank="off", filter=only).results for text in texts)
+        own = Retrieval(store, dict(zip(texts, queries, strict=True)), only)
         true = ({ids[row] for row in np.argsort(-row)[:DEPTH]} for row in some)
-        shares = (len({hit.id for hit in hits} & wanted) / DEPTH for hits, wanted in zip(found, true, strict=True))
+        shares = (
+            len(wanted.intersection(own.neighbours(text))) / DEPTH for text, wanted in zip(texts, true, strict=True)
+        )
         print(f"recall, {'1% filter' if only else 'no filter'}: {fmean(shares):.3f}", flush=True)
-    kb.configure(collapse_identical=None, page_cap_long=None, min_pool=None, max_pool=None)
 
 
 def main():
@@ -76,7 +78,7 @@ def main():
     before = settled_bytes(url)
     with moved(args.store, url, name) as kb:
         print(f"{(settled_bytes(url) - before) / args.chunks:.0f} bytes a chunk", flush=True)
-        recalls(kb, args.store, name, texts)
+        recalls(kb._store, args.store, name, texts)
         warm(kb, "light", texts)
         warm(kb, "light, 1% filter", texts, filter=ONE_PERCENT)
 
