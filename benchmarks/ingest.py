@@ -1,6 +1,6 @@
 """Time and memory until a folder of markdown is searchable by keyword, and of a second run with nothing changed.
 
-uv run python benchmarks/ingest.py DATA/aws-docs
+uv run python benchmarks/ingest.py DATA/aws-docs-small
 """
 
 import argparse
@@ -23,7 +23,8 @@ def write_files(dataset, folder):
 
 def joined(folder, size):
     texts = (path.read_text(encoding="utf-8") + "\n\n" for path in sorted(folder.rglob("*.md")))
-    return "".join(texts)[:size]
+    # Without groups of its own, a page is refused if any of its paragraphs could have been meant as some.
+    return "---\ngroups: [staff]\n---\n" + "".join(texts)[:size]
 
 
 def megabytes(process):
