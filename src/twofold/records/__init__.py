@@ -16,7 +16,20 @@ from twofold.records.answers import (
     Stage,
     StageStatus,
 )
-from twofold.records.content import ALL, AllGroups, Chunk, Generation, Key, Page, SectionStart, Terms, Vector
+from twofold.records.content import (
+    ALL,
+    LISTED,
+    AllGroups,
+    Chunk,
+    Generation,
+    Key,
+    Page,
+    PageState,
+    SectionStart,
+    Standing,
+    Terms,
+    Vector,
+)
 from twofold.records.reports import (
     Action,
     ChunkPreview,
@@ -32,6 +45,7 @@ from twofold.records.reports import (
 
 __all__ = [
     "ALL",
+    "LISTED",
     "Action",
     "AllGroups",
     "Chunk",
@@ -49,6 +63,7 @@ __all__ = [
     "Mode",
     "OtherVersion",
     "Page",
+    "PageState",
     "Progress",
     "QuestionStats",
     "Ranked",
@@ -59,6 +74,7 @@ __all__ = [
     "Snippet",
     "Stage",
     "StageStatus",
+    "Standing",
     "Stats",
     "Status",
     "Terms",

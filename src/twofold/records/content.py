@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum
+from enum import Enum, StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
@@ -33,6 +33,25 @@ class Page:
     url: str = ""
     metadata: Mapping[str, Any] = field(default_factory=dict)
     groups: Sequence[str] = field(default_factory=list)
+
+
+class PageState(StrEnum):
+    """Whether a page can be found and read. The table in docs/indexing.md explains each state."""
+
+    LISTED = "listed"
+    UNLISTED = "unlisted"
+    WITHHELD = "withheld"
+    UNPUBLISHED = "unpublished"
+
+
+class Standing(NamedTuple):
+    """A page's state, and the reason for it. A listed page has no reason."""
+
+    state: PageState = PageState.LISTED
+    reason: str = ""
+
+
+LISTED = Standing()
 
 
 class SectionStart(NamedTuple):

@@ -6,9 +6,9 @@ from typing import Any
 
 from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
-from twofold.ingest.readers.access import not_public, unlisted
 from twofold.ingest.readers.exports.columns import NotPages
 from twofold.ingest.readers.limits import LARGEST_FILE, check_size
+from twofold.ingest.readers.publication import not_public, unlisted
 from twofold.ingest.readers.reading import SOURCE_LISTING, Reading
 from twofold.records import Page
 

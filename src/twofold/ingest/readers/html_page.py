@@ -8,7 +8,8 @@ from urllib.parse import urljoin
 from bs4.dammit import EncodingDetector
 
 from twofold.errors import InvalidInput
-from twofold.ingest.readers.access import key_of, says_noindex, take_groups, with_meta_tags
+from twofold.ingest.readers.access import take_groups, with_meta_tags
+from twofold.ingest.readers.fields import key_of
 from twofold.ingest.readers.front_matter import BrokenFrontMatter, split_front_matter
 from twofold.ingest.readers.html.content import drop_unseen, main_content
 from twofold.ingest.readers.html.generated import why_generated
@@ -17,6 +18,7 @@ from twofold.ingest.readers.html.tree import HEADINGS, Element, meta_tags, parse
 from twofold.ingest.readers.markdown.page import page_of
 from twofold.ingest.readers.markdown.stray_groups import is_between_rules, refuse_commented_groups, refuse_stray_groups
 from twofold.ingest.readers.markdown.visible import Part
+from twofold.ingest.readers.publication import says_noindex
 from twofold.ingest.readers.reading import Reading
 from twofold.text.decoding import decode
 

@@ -9,7 +9,8 @@ from markdown_it import MarkdownIt
 
 from twofold.errors import InvalidInput
 from twofold.ingest.readers import writing
-from twofold.ingest.readers.access import bears_on_access, key_of, take_groups
+from twofold.ingest.readers.access import bears_on_access, take_groups
+from twofold.ingest.readers.fields import key_of
 from twofold.ingest.readers.front_matter import BrokenFrontMatter, split_front_matter
 from twofold.ingest.readers.markdown.page import body_metadata, page_of, read_markdown
 from twofold.ingest.readers.reading import Reading

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from twofold.records import Page
 
 # Raise this when the same file would give other pages. The next `index` then reads every file again.
-VERSION = 3
+VERSION = 4
 NOINDEX = "it says noindex"
 INDEX, SOURCE_LISTING, TAG_LIST, ALL_IN_ONE = GENERATED = (
     "a generated index",
@@ -22,6 +22,9 @@ class Reading:
     left_out: dict[str, str] = field(default_factory=dict)
     # The cause for each of `pages` that its author took out of search, by id. These are stored, but hidden.
     unlisted: dict[str, str] = field(default_factory=dict)
+    # The reason for each of `pages` whose file does not show who may read it, by id. These are withheld until the
+    # user gives --public or --group for the file.
+    unknown_audience: dict[str, str] = field(default_factory=dict)
     # What the report should say about the file, each a sentence without its full stop.
     warnings: list[str] = field(default_factory=list)
     # How many times it includes another file, whose text only the site's generator can put in.

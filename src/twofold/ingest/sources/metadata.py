@@ -6,7 +6,8 @@ from typing import Any
 
 from twofold.errors import InvalidInput
 from twofold.ingest.pages import checked
-from twofold.ingest.readers.access import not_public, take_groups
+from twofold.ingest.readers.access import take_groups
+from twofold.ingest.readers.publication import not_public
 from twofold.records import Page
 
 

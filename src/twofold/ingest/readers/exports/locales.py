@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from twofold.ingest.readers.access import key_of
+from twofold.ingest.readers.fields import key_of
 from twofold.text.languages import LANGUAGE_KEY, code_of
 
 _CODE = re.compile(r"[a-z]{2}(?:[-_][a-z0-9]{2,4}){0,2}|fil|[a-z]{3}[-_][a-z]{2}", re.I)

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from twofold.ingest.readers.access import key_of
 from twofold.ingest.readers.exports.columns import words
+from twofold.ingest.readers.fields import key_of
 from twofold.stores.filters import canonical
 
 # Names and values are compared in lower case, without spaces or punctuation.

@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 
 from twofold.errors import InvalidInput
-from twofold.ingest.readers.access import key_of, take_groups
+from twofold.ingest.readers.access import take_groups
+from twofold.ingest.readers.fields import key_of
 from twofold.ingest.readers.front_matter import NAMES_GROUPS, BrokenFrontMatter, split_front_matter
 from twofold.ingest.readers.markdown.page import body_metadata
 from twofold.ingest.readers.markdown.visible import visible_markdown

@@ -4,24 +4,17 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
-from urllib.parse import urljoin
+from pathlib import Path
+from typing import NamedTuple
 
 from twofold.errors import InvalidInput
 from twofold.ingest.indexer import Indexer
-from twofold.ingest.options import is_url
 from twofold.ingest.pages import checked, digest_of, page_digest
 from twofold.ingest.readers import RECORD_SUFFIXES, SUFFIXES, read_pages, reading
 from twofold.ingest.readers.limits import LARGEST_FILE, check_size
-from twofold.ingest.sources.folder.generators.anchors import with_anchors
-from twofold.ingest.sources.folder.generators.built import HTML, Built, hidden_in_build
-from twofold.ingest.sources.folder.generators.generator import MARKDOWN
-from twofold.ingest.sources.folder.generators.hugo import Hugo
-from twofold.ingest.sources.folder.generators.links import cites_files, link
+from twofold.ingest.sources.folder.publishing import layout, publish
 from twofold.ingest.sources.folder.source import COLUMNS, Source
 from twofold.ingest.sources.metadata import with_metadata
-from twofold.records import Page
 from twofold.stores.protocol import PageVersion, Records, StoredPage, update_record
 from twofold.text.folding import composed, spellings
 
@@ -54,7 +47,7 @@ class File:
         for_rows = [] if row_rules is None else [COLUMNS.to_row(source.columns), row_rules]
         options = [reading.VERSION, source.base_url, source.ignore_noindex, source.rules.of_file(path).groups, for_rows]
         return cls(
-            source, path, content, digest_of(content, json.dumps([*options, *_layout(source, path)], sort_keys=True))
+            source, path, content, digest_of(content, json.dumps([*options, *layout(source, path)], sort_keys=True))
         )
 
     def pages(self) -> FilePages:
@@ -66,10 +59,10 @@ class File:
         for page in read.pages:
             page_id, unlisted = composed(page.id), read.unlisted.get(page.id, "")
             groups = page.groups or row_rules.get(page_id, rule).groups
-            page, unpublished = self._published(page)
+            page, standing, _, _ = publish(source, self.path, self.content, page)
             page = with_metadata(page, source.metadata_of(self.path))
             page = checked(replace(page, id=page_id if has_rows else page.id, groups=groups))
-            junk = unpublished or ("" if unlisted == reading.NOINDEX and source.ignore_noindex else unlisted)
+            junk = standing.reason or ("" if unlisted == reading.NOINDEX and source.ignore_noindex else unlisted)
             pages.append(StoredPage(page, source.name, page_digest(page) + junk if has_rows else self.digest, junk))
         return FilePages(pages, read.left_out, read.warnings, read.includes)
 
@@ -89,32 +82,6 @@ class File:
 
     def _checksum(self, digests: Mapping[str, str]) -> str:
         return digest_of(self.digest, *(part for pair in sorted(digests.items()) for part in pair))
-
-    def _published(self, page: Page) -> tuple[Page, str]:
-        """The page with its link and anchors, and why its site does not show it, if it does not."""
-        source, base, suffix = self.source, self.source.base_url, self.path.suffix.lower()
-        own = page.url and urljoin(base.partition("{")[0] if "{" in base else base and base.rstrip("/") + "/", page.url)
-        if holds_records(self.path):
-            return replace(page, url=own), ""
-        generator = source.generators.of_file(self.path)
-        # To Hugo, a page's `url` is a path on the site.
-        is_route = isinstance(generator, Hugo) and not is_url(page.url)
-        front = {**page.metadata, "title": page.title, "url": page.url if is_route else ""}
-        route, hidden = generator.route(self.path, front)
-        if isinstance(generator, Built) and suffix in HTML:
-            hidden = hidden or hidden_in_build(self.content, page.title, page.text)
-        if suffix in MARKDOWN and (source.links or not cites_files(base)) and generator.top_of(self.path):
-            page = replace(page, text=with_anchors(page.text, generator))
-        file = PurePosixPath(source.relative(self.path))
-        made = link(base, generator, file, route, generator.path_of_folder(source.root))
-        return replace(page, url=(made or own) if is_route and not cites_files(base) else (own or made)), hidden
-
-
-def _layout(source: Source, path: Path) -> list[Any]:
-    """What shapes a file's links and metadata from outside it."""
-    generator = source.generators.of_file(path)
-    paths = [generator.route(path, {}), generator.path_of_folder(source.root), generator.address()]
-    return [source.links, generator.digest, *paths, source.metadata_of(path)]
 
 
 def holds_records(path: Path) -> bool:

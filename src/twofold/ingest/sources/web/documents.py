@@ -10,8 +10,8 @@ from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
 from twofold.ingest.pages import checked, digest_of, page_digest
 from twofold.ingest.readers import read_pages
-from twofold.ingest.readers.access import not_public, unlisted
 from twofold.ingest.readers.html_page import one_language, read_html
+from twofold.ingest.readers.publication import not_public, unlisted
 from twofold.ingest.readers.reading import NOINDEX, VERSION
 from twofold.ingest.sources.web.copies import OWN_GROUPS
 from twofold.ingest.sources.web.fetching import AGENT, Reply
