@@ -131,7 +131,7 @@ def test_near_names_are_found_at_any_depth_and_unrelated_keys_are_not():
     ],
 )
 def test_an_added_page_keeps_the_groups_that_it_names(page):
-    assert added_page(page).groups == ["board", "legal"]
+    assert added_page(page).page.groups == ["board", "legal"]
 
 
 @pytest.mark.parametrize(
@@ -151,7 +151,7 @@ def test_an_added_page_with_doubtful_groups_is_refused(page):
 
 @pytest.mark.parametrize("text", ["---\ntitle: a: b\n---\nOn groups.", "---\ntitle: Keys\n---\r\nText\r\n", "+++\n"])
 def test_an_added_page_without_groups_stays_as_it_is(text):
-    assert added_page(page := Page("a", text, metadata={"team": None})) == page
+    assert added_page(page := Page("a", text, metadata={"team": None})).page == page
 
 
 @pytest.mark.parametrize("line", ["Draft: Yes", "published: false", "PUBLISHED: 'no'", "params: {private: true}"])

@@ -57,7 +57,7 @@ class Indexer:
 
     def add(self, pages: Iterable[Page]) -> None:
         """Every page is checked before any is written. Of two with one id, the later wins."""
-        given = {composed(page.id): added_page(page) for page in map(checked, pages)}
+        given = {composed(page.id): added_page(page).page for page in map(checked, pages)}
         self.migrate()
         stored = self.page_versions(spellings(*(page.id for page in given.values())))
         ids = (next((one for one in spellings(page.id) if one in stored), page.id) for page in given.values())
