@@ -20,6 +20,7 @@ import twofold
 from twofold.evaluate.datasets import read_corpus, read_questions
 from twofold.ingest.indexer import Indexer
 from twofold.models.registry import Models
+from twofold.records import LISTED
 from twofold.stores import open_store
 
 ONE_PERCENT = {"slice": 7}
@@ -60,7 +61,7 @@ def stored_vectors(store):
 
 def open_chunks(writes):
     """The id, page and chunk of all that a search without groups may find."""
-    shown = (write for write in writes if not write.stored.junk and not write.stored.page.groups)
+    shown = (write for write in writes if write.stored.standing == LISTED and not write.stored.page.groups)
     return [(f"{stored.page.id}#{at}", stored.page, new) for stored, chunks in shown for at, new in enumerate(chunks)]
 
 

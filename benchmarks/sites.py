@@ -25,7 +25,7 @@ def peer_of(kb, folder):
         for writes in batches(kb._store)
         for stored, chunks in writes
         for new in chunks
-        if not stored.junk
+        if stored.standing.state == "listed"
     ]
     table = lancedb.connect(folder).create_table("chunks", rows)
     embedder = kb._models.embedder_of(kb._store.generation())

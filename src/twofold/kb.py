@@ -179,7 +179,7 @@ class KnowledgeBase:
 
     def page(self, page_id: str, *, filter: Mapping[str, Any] | None = None, groups: Groups = None) -> Page | None:
         """A page as it is stored, if it passes the filter and the groups may see it."""
-        scope = Scope(conditions_of(self._store, filter), visible_groups(groups), hide_junk=False)
+        scope = self._readable(filter, groups)
         return self._store.page(self._stored_id(page_id), scope)
 
     def page_ids(self, prefix: str = "") -> list[str]:
@@ -188,7 +188,7 @@ class KnowledgeBase:
 
     def counts(self, *, groups: Groups = None) -> dict[str, Any]:
         """The numbers of pages, chunks and embeddings that the groups may see."""
-        counts = self._store.counts(self._store.generation(), Scope(groups=visible_groups(groups), hide_junk=False))
+        counts = self._store.counts(self._store.generation(), self._readable(None, groups))
         return {"pages": counts.pages, "chunks": counts.chunks, "embeddings": counts.embeddings}
 
     def health(self) -> dict[str, str]:
@@ -220,7 +220,7 @@ class KnowledgeBase:
         """Count that a hit was opened, if `analytics_days` is set and the page is visible. The first `rank` is 1."""
         Request(query).checked()
         check_count("rank", rank)
-        scope = Scope(conditions=conditions_of(self._store, filter), groups=visible_groups(groups), hide_junk=False)
+        scope = self._readable(filter, groups)
         if self.settings.analytics_days and (found := self._store.page(self._stored_id(page), scope)):
             self._logs.usage.note_click(query, found.id, rank)
 
@@ -309,6 +309,11 @@ class KnowledgeBase:
         outcome = pipeline.search(self._store, self._models, settings.with_preset(request.preset), request)
         self._logs.note(request, outcome.response, settings)
         return outcome
+
+    def _readable(self, filter: Mapping[str, Any] | None, groups: Groups) -> Scope:
+        """The pages that can be read by id: listed and unlisted ones, and the unpublished ones in `keep_pages`."""
+        conditions, kept_pages = conditions_of(self._store, filter), spellings(*self.settings.keep_pages)
+        return Scope(conditions, visible_groups(groups), hide_junk=False, kept_pages=kept_pages)
 
     def _stored_id(self, page_id: str) -> str:
         """An accented id may be stored composed or decomposed."""

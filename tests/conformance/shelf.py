@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 
-from twofold.records import Chunk, Generation, Page, SectionStart, Terms
+from twofold.records import LISTED, Chunk, Generation, Page, PageState, SectionStart, Standing, Terms
 from twofold.stores.filters import Scope, parse_filter
 from twofold.stores.protocol import KeywordQuery, NewChunk, PageWrite, PhraseQuery, StoredPage, Unembedded
 from twofold.text.analysis import spaced
@@ -55,9 +55,11 @@ class Shelf:
         chunk = Chunk(text, (SectionStart(0, "Section", "anchor"),), len(text.split()), terms)
         return NewChunk(chunk, zlib.crc32(text.encode()), Unembedded(self.digest(text, model), text))
 
-    def page(self, page_id, *texts, junk="", source="docs", **fields):
+    def page(self, page_id, *texts, junk="", standing=LISTED, source="docs", **fields):
         page = Page(page_id, "\n\n".join(texts), **fields)
-        stored = StoredPage(page, source, self.digest(repr(page)), junk)
+        stored = StoredPage(
+            page, source, self.digest(repr(page)), Standing(PageState.UNLISTED, junk) if junk else standing
+        )
         return PageWrite(stored, [self.chunk(text, page.title) for text in texts])
 
     def put(self, page_id, *texts, **fields):

@@ -166,4 +166,4 @@ def test_restricted_and_withheld_pages_can_be_read_for_indexing(shelf):
         "b": ("docs", "", ["x"]),
     }
     stored = sorted(shelf.store.stored_pages(["b", "missing", "open"]), key=lambda one: one.page.id)
-    assert [(one.page.text, one.withheld) for one in stored] == [("3", "in doubt"), ("one", "")]
+    assert [(one.page.text, one.standing.reason) for one in stored] == [("3", "in doubt"), ("one", "")]

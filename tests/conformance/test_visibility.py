@@ -5,6 +5,7 @@ import pytest
 from conformance.shelf import OPEN, pages_of, vector_of, where
 
 from twofold import ALL
+from twofold.records import PageState, Standing
 from twofold.stores.filters import Scope, parse_filter
 
 PAGES = {
@@ -16,6 +17,7 @@ PAGES = {
     "board": {"groups": ["board", "hr leads"]},
     "junk": {"junk": "a login wall"},
     "withheld": {},
+    "draft": {"standing": Standing(PageState.UNPUBLISHED, "it is a draft")},
 }
 PUBLIC = "docs/a docs/b do_s/c bare"
 SCOPES = {
@@ -58,6 +60,7 @@ SCOPES = {
     "all groups": (Scope(groups=ALL), f"{PUBLIC} hr board"),
     "a group and a filter": (Scope(parse_filter({"team": "sales"}), ("hr",)), "do_s/c hr"),
     "junk shown": (Scope(hide_junk=False), f"{PUBLIC} junk"),
+    "unpublished page kept": (Scope(kept_pages=("draft",)), f"{PUBLIC} draft"),
     "pages kept": (Scope(kept_pages=("junk", "withheld", "hr")), f"{PUBLIC} junk"),
 }
 
@@ -65,10 +68,10 @@ SCOPES = {
 @pytest.mark.parametrize("name", SCOPES)
 def test_every_way_of_reading_sees_the_same_pages(shelf, name):
     scope, expected = SCOPES[name][0], set(SCOPES[name][1].split())
-    forms = {f"word{letter}": page for letter, page in zip("abcdefgh", PAGES, strict=True)}
+    forms = {f"word{letter}": page for letter, page in zip("abcdefghi", PAGES, strict=True)}
     shelf.put_all([shelf.page(page, f"red apple {form}", **PAGES[page]) for form, page in forms.items()])
     shelf.embed()
-    keys = [one.key for one in shelf.bm25("apple", Scope(groups=ALL, hide_junk=False))]
+    keys = [one.key for one in shelf.bm25("apple", Scope(groups=ALL, kept_pages=tuple(PAGES)))]
     shelf.store.withhold(["withheld"], "broken front matter")
     seen = {
         "bm25": pages_of(shelf.bm25("apple", scope)),
@@ -134,6 +137,6 @@ def test_a_withheld_page_is_hidden_until_it_is_put_again(shelf, reason):
 def test_hidden_pages_are_listed_with_their_reasons(shelf):
     shelf.put_all([shelf.page("fine", "x"), shelf.page("junk", "x", junk="a login wall"), shelf.page("held", "x")])
     shelf.store.withhold(["held"], "broken")
-    assert shelf.store.hidden_pages(OPEN) == {"junk": "a login wall", "held": "broken"}
+    assert shelf.store.hidden_pages(OPEN) == {"junk": ("unlisted", "a login wall"), "held": ("withheld", "broken")}
     for scope in (Scope(hide_junk=False), Scope(kept_pages=("junk", "held"))):
-        assert shelf.store.hidden_pages(scope) == {"held": "broken"}
+        assert shelf.store.hidden_pages(scope) == {"held": ("withheld", "broken")}

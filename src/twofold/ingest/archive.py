@@ -16,13 +16,15 @@ from twofold.errors import InvalidInput
 from twofold.ingest import sync_state
 from twofold.ingest.generations import is_outdated, note_languages
 from twofold.records import Progress
+from twofold.stores import states
 from twofold.stores.protocol import PageWrite, Store, update_record
-from twofold.stores.schema import FORMAT, GENERATION, NEW_CHUNK, STORED_PAGE
+from twofold.stores.schema import FORMAT, GENERATION, NEW_CHUNK, STANDING, STORED_PAGE
 
 _PAGES_A_BATCH = 200
 _IMPORT_RECORD = "import"
-# Records that are not exported. Calibration is measured again, and logged questions must not outlive their expiry.
-_NOT_EXPORTED = (_IMPORT_RECORD, "calibration", "question:", sync_state.RECORD)
+# The starts of the names of records that are not exported. Calibration is measured again, `derived:` records are
+# caches, and logged questions must not outlive their expiry.
+_NOT_EXPORTED = (_IMPORT_RECORD, "calibration", "question:", "derived:", sync_state.RECORD)
 
 
 def export_to(store: Store, path: Path, progress: Progress) -> int:
@@ -100,4 +102,6 @@ def _to_json(write: PageWrite) -> dict[str, Any]:
 
 def _from_json(line: dict[str, Any]) -> PageWrite:
     chunks = [NEW_CHUNK.from_json(new) for new in line.pop("chunks")]
+    if "standing" not in line:  # Formats 1 and 2 have the two fields that the stores keep.
+        line["standing"] = STANDING.to_json(states.from_fields(line.pop("junk"), line.pop("withheld")))
     return PageWrite(STORED_PAGE.from_json(line), chunks)

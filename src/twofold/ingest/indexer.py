@@ -26,7 +26,7 @@ from twofold.models.registry import (
     default_embedder,
     on_device,
 )
-from twofold.records import Generation, IndexReport, Page, Progress
+from twofold.records import Generation, IndexReport, Page, PageState, Progress
 from twofold.settings import Settings
 from twofold.stores.errors import retry_after_writes
 from twofold.stores.filters import Scope
@@ -145,14 +145,18 @@ class Indexer:
 
     def _commit(self, batch: list[StoredPage], prepared: Prepared | None, known: Collection[str]) -> None:
         for stored, _ in self._put(batch, prepared):
-            if stored.withheld:
-                self.report.skipped[stored.page.id] = stored.withheld
+            if stored.standing.state is PageState.WITHHELD:
+                self.report.skipped[stored.page.id] = stored.standing.reason
             elif stored.page.id in known:
                 self.report.updated += 1
             else:
                 self.report.added += 1
-            if stored.junk and self.scope.hide_junk and stored.page.id not in self.scope.kept_pages:
-                self.report.hidden[stored.page.id] = stored.junk
+            if (
+                stored.standing.state is PageState.UNLISTED
+                and self.scope.hide_junk
+                and stored.page.id not in self.scope.kept_pages
+            ):
+                self.report.hidden[stored.page.id] = stored.standing.reason
 
     def _put(self, batch: list[StoredPage], prepared: Prepared | None) -> list[PageWrite]:
         """Another writer may replace the generation, also while both are making the first."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from twofold.ingest.readers.access import near_groups
-from twofold.records import Page
+from twofold.records import Page, PageState, Standing
 from twofold.stores.protocol import PageReader, Records, StoredPage, update_record
 from twofold.text.folding import fold
 
@@ -28,7 +28,7 @@ class NearGroups:
             self._written.update(map(fold, stored.page.groups))
             near = near_groups(stored.page)
             if near and (reason := self._reason(stored.page, self._in_use | self._written)):
-                stored = replace(stored, withheld=reason, digest="")
+                stored = replace(stored, standing=Standing(PageState.WITHHELD, reason), digest="")
             elif near:
                 self._admitted[stored.page.id] = sorted({fold(name) for names in near.values() for name in names})
                 self._warn(stored.page.id, f"its `{min(near)}` restricts nothing. To restrict it, write `groups`")
@@ -49,7 +49,11 @@ class NearGroups:
         """Why to withhold each stored page whose key names a group that the screened pages have brought into use."""
         admitted = (self._records.record(_RECORD) or {}).get("pages", {}) if self._written else {}
         suspects = [page for page, names in admitted.items() if self._written.intersection(names)]
-        visible = (one.page for one in (self._store.stored_pages(suspects) if suspects else ()) if not one.withheld)
+        visible = (
+            one.page
+            for one in (self._store.stored_pages(suspects) if suspects else ())
+            if one.standing.state is not PageState.WITHHELD
+        )
         return {page.id: reason for page in visible if (reason := self._reason(page, self._written))}
 
     @cached_property

@@ -21,7 +21,12 @@ def read_status(store: Store, settings: Settings, rules: Sequence[Rule]) -> Stat
         chunks=counts.chunks,
         embeddings=counts.embeddings,
         error=counts.error,
-        hidden=store.hidden_pages(Scope(hide_junk=settings.hide_junk, kept_pages=spellings(*settings.keep_pages))),
+        hidden={
+            page: standing.reason
+            for page, standing in store.hidden_pages(
+                Scope(hide_junk=settings.hide_junk, kept_pages=spellings(*settings.keep_pages))
+            ).items()
+        },
         sources=stored_sources(store),
         generation=generation,
         migration_due=is_outdated(generation),

@@ -7,7 +7,7 @@ from itertools import compress, pairwise
 
 import regex
 
-from twofold.records import Page
+from twofold.records import LISTED, Page
 from twofold.search.inputs import Search
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import PhraseQuery, Store
@@ -62,7 +62,7 @@ def of_store(store: Store, analyser: Analyser) -> list[str]:
     unseen = {*store.restricted_pages(), *store.hidden_pages(Scope())}
     ids = sorted(store.page_versions([""]).keys() - unseen)
     sample = store.stored_pages(ids[:: len(ids) // _SAMPLED_PAGES + 1])
-    return of_pages([one.page for one in sample if not (one.page.groups or one.withheld)], analyser)
+    return of_pages([one.page for one in sample if not one.page.groups and one.standing == LISTED], analyser)
 
 
 def of_pages(pages: Sequence[Page], analyser: Analyser) -> list[str]:

@@ -70,7 +70,11 @@ Condition = AnyOf | Between | PagePrefix | Not
 
 @dataclass(frozen=True)
 class Scope:
-    """A chunk is visible when every part agrees. The default sees the unrestricted pages that are not junk."""
+    """A chunk is visible when every part agrees. The default sees the listed pages that have no groups.
+
+    An unlisted page is visible if `hide_junk` is off or it is in `kept_pages`. An unpublished page is visible only if
+    it is in `kept_pages`. A withheld page is never visible.
+    """
 
     conditions: tuple[Condition, ...] = ()
     groups: tuple[str, ...] | AllGroups = ()
@@ -82,7 +86,7 @@ class Scope:
     @property
     def permitted(self) -> "Scope":
         """Without the parts that only tidy the results. A filter stays, as a public key's keeps pages from it."""
-        return Scope(self.conditions, self.groups, hide_junk=False)
+        return Scope(self.conditions, self.groups, hide_junk=False, kept_pages=self.kept_pages)
 
 
 def canonical(value: object) -> str:

@@ -8,7 +8,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from twofold.records import Chunk, Generation, Page, Vector
+from twofold.records import LISTED, Chunk, Generation, Page, Standing, Vector
 from twofold.stores.facet_counts import FacetCounts
 from twofold.stores.filters import Scope
 from twofold.text.languages import LANGUAGE_KEY
@@ -17,16 +17,12 @@ from twofold.text.versions import VERSION_KEY
 
 @dataclass(frozen=True)
 class StoredPage:
-    """`digest` changes whenever the page does. `junk` and `withheld` are reasons for hiding it, if any.
-
-    A scope may choose to see junk. No scope sees a withheld page.
-    """
+    """`digest` changes whenever the page does. `Scope` says which states a search can see."""
 
     page: Page
     source: str
     digest: str
-    junk: str = ""
-    withheld: str = ""
+    standing: Standing = LISTED
 
 
 class PageVersion(NamedTuple):
@@ -214,8 +210,8 @@ class IndexReader(Protocol):
     def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
         """For IDF: the number of chunks in the generation, and how many of them have each term in their text.
 
-        A term counts 0 unless a chunk that the groups and the filter permit has it, so that no other page gives a word
-        away. The junk rule keeps no secret, and leaves a term as rare as it is.
+        A term counts 0 unless a chunk in `Scope.permitted` has it, so that no other page gives a word away. An unlisted
+        page is no secret, so its terms count.
         """
 
     def similar_forms(self, word: str, edits: int) -> list[str]:
@@ -274,8 +270,8 @@ class PageReader(Protocol):
     def chunk_contexts(self, digests: Sequence[str]) -> dict[str, str]:
         """The stored `ChunkContext` texts with these digests, so that none is written twice."""
 
-    def hidden_pages(self, scope: Scope) -> dict[str, str]:
-        """Why each withheld page, and each junk page that the scope does not keep, is hidden."""
+    def hidden_pages(self, scope: Scope) -> dict[str, Standing]:
+        """Each page that the scope cannot see because of its state. The scope's filter and groups play no part."""
 
     def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
         """Of everything, or of the pages that a scope's filter and groups may see."""

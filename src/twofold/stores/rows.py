@@ -4,8 +4,9 @@ import json
 from typing import Any
 
 from twofold.records import Chunk, Vector
+from twofold.stores import states
 from twofold.stores.protocol import NewChunk, PageHead, Passage, StoredPage
-from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, STORED_PAGE, TERMS, UNEMBEDDED
+from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, PAGE, TERMS, UNEMBEDDED
 
 TERM_COLUMNS = ", ".join(TERMS.fields)
 # Of `chunks c` and `chunk_texts x`.
@@ -14,9 +15,20 @@ CHUNK_COLUMNS = "x.passage, x.places, c.tokens, " + ", ".join(f"x.{field}" for f
 from_json = json.JSONDecoder().raw_decode
 
 
-def stored_page(page_id: str, text: str, title: str, url: str, metadata: str, groups: str, *rest: str) -> StoredPage:
-    page = {"id": page_id, "text": text, "title": title, "url": url}
-    return STORED_PAGE.from_row([page | {"metadata": json.loads(metadata), "groups": json.loads(groups)}, *rest])
+def stored_page(
+    page_id: str,
+    text: str,
+    title: str,
+    url: str,
+    metadata: str,
+    groups: str,
+    source: str,
+    digest: str,
+    junk: str,
+    withheld: str,
+) -> StoredPage:
+    page = PAGE.from_row([page_id, text, title, url, json.loads(metadata), json.loads(groups)])
+    return StoredPage(page, source, digest, states.from_fields(junk, withheld))
 
 
 def is_same_version(one: StoredPage, other: StoredPage) -> bool:

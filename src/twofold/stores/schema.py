@@ -11,11 +11,11 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from twofold.records import Chunk, Generation, Key, Page, SectionStart, Terms
+from twofold.records import Chunk, Generation, Key, Page, PageState, SectionStart, Standing, Terms
 from twofold.stores.protocol import ChunkContext, NewChunk, StoredPage, Unembedded
 
 T = TypeVar("T")
-FORMAT = 2
+FORMAT = 3
 
 
 class Codec(NamedTuple):
@@ -83,7 +83,15 @@ GENERATION = Schema(
 KEY = Schema(Key, "id", "name", "kbs", "groups", "write", "created")
 PUBLIC_KEY = Schema(Key, "id", "name", "kbs", "created", "origins", "filter")
 PAGE = Schema(Page, "id", "text", "title", "url", "metadata", "groups")
-STORED_PAGE = Schema(StoredPage, Field("page", "page", PAGE.as_object), "source", "digest", "junk", "withheld")
+STANDING = Schema(Standing, Field("state", "state", Codec(str, PageState)), "reason")
+# This is the form in exports. The stores keep a standing as `states.py` describes.
+STORED_PAGE = Schema(
+    StoredPage,
+    Field("page", "page", PAGE.as_object),
+    "source",
+    "digest",
+    Field("standing", "standing", STANDING.as_object),
+)
 # These are also the names of the keyword indexes' fields, which PostgreSQL numbers in this order.
 TERMS = Schema(Terms, "search_terms", "text", "title", "section", "forms")
 # A row of format 1 ends before `shown`.

@@ -115,7 +115,7 @@ def test_a_page_withheld_during_a_rebuild_is_not_copied_unhidden(shelf):
     [stored] = shelf.store.unchunked(begun, 5)
     shelf.store.withhold(["a"], "broken")
     shelf.store.put_chunks(begun, [PageWrite(stored, write.chunks)])
-    assert [one.withheld for one in shelf.store.unchunked(begun, 5)] == ["broken"]
+    assert [one.standing.reason for one in shelf.store.unchunked(begun, 5)] == ["broken"]
 
 
 def test_many_writers_leave_one_version_of_each_page(shelf, connect, eager_collection):

@@ -15,7 +15,7 @@ from twofold.ingest.pages import digest_of
 from twofold.models import Embedder
 from twofold.models.options import without_options
 from twofold.models.registry import as_writer
-from twofold.records import Chunk, Generation
+from twofold.records import LISTED, Chunk, Generation, PageState, Standing
 from twofold.stores.protocol import ChunkContext, NewChunk, PageWrite, StoredPage, Unembedded
 from twofold.text.analysis import analyser_for, language_mark
 from twofold.text.languages import LANGUAGE_KEY, code_of
@@ -41,7 +41,9 @@ class Preparer:
         ]
 
     def lacks_context(self, write: PageWrite) -> bool:
-        return bool(self._generation.writer and not write.stored.junk) and not all(new.context for new in write.chunks)
+        return bool(self._generation.writer and write.stored.standing == LISTED) and not all(
+            new.context for new in write.chunks
+        )
 
     def _split(self, stored: StoredPage) -> tuple[StoredPage, list[Draft]]:
         page = stored.page
@@ -51,16 +53,18 @@ class Preparer:
         file_name = re.sub(r"[-_]+", " ", name) if stored.source else ""
         title = page.title or title_of(sections) or file_name
         drafts = [draft for draft in self._chunker.chunks(title, sections) if draft.body]
-        junk = stored.junk or (junk_reason(title, drafts[0].body) if len(drafts) == 1 else "")
+        standing = stored.standing
+        if standing == LISTED and len(drafts) == 1 and (reason := junk_reason(title, drafts[0].body)):
+            standing = Standing(PageState.UNLISTED, reason)
         page = with_derived(replace(page, title=title), self._generation.language, self._earlier_language)
-        return replace(stored, page=page, junk=junk), drafts
+        return replace(stored, page=page, standing=standing), drafts
 
     def _sentences(self, pages: list[tuple[StoredPage, list[Draft]]]) -> dict[str, str]:
         requests = [
             context.ContextRequest(self._context_digest(stored, draft), stored.page.title, stored.page.text, draft.text)
             for stored, drafts in pages
             for draft in drafts
-            if not stored.junk
+            if stored.standing == LISTED
         ]
         return context.write_contexts(requests, as_writer(self._generation.writer), self._known, self._count)
 

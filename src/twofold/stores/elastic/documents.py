@@ -6,16 +6,24 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from twofold.records import Chunk, Vector
+from twofold.records import Chunk, PageState, Standing, Vector
+from twofold.stores import states
 from twofold.stores.elastic.head import OFFSET_BITS, short_hash
 from twofold.stores.elastic.transport import Json
 from twofold.stores.filters import Axis, facets
 from twofold.stores.protocol import NewChunk, PageHead, PageWrite, Passage, StoredPage
-from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, SECTIONS, STORED_PAGE, TERMS, UNEMBEDDED, VECTOR
+from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, PAGE, SECTIONS, STORED_PAGE, TERMS, UNEMBEDDED, VECTOR
 
 EVERYONE = "everyone"
 HEAD_PARTS = ["key", "page", "shown"]
 PASSAGE_PARTS = [*HEAD_PARTS, "position", "passage", "places", "tokens", *TERMS.fields]
+# The values of the field `hidden`. An unpublished page counts as withheld too, for the reason in `stores/states.py`.
+_HIDDEN_TERMS = {
+    PageState.LISTED: None,
+    PageState.UNLISTED: "junk",
+    PageState.UNPUBLISHED: ["withheld", "unpublished"],
+    PageState.WITHHELD: "withheld",
+}
 _ANALYSED = {"type": "text", "analyzer": "whitespace"}
 
 
@@ -43,11 +51,12 @@ def documents(write: PageWrite, rev: int, known: Mapping[str, Vector]) -> Iterat
     """One version of a page. Its keys count up from `rev`."""
     stored, page = write.stored, write.stored.page
     values = list(facets(page.metadata))
+    junk, withheld = states.to_fields(stored.standing)
     shared = {
         "batch": rev >> OFFSET_BITS,
         "rev": rev,
         "page": page.id,
-        "hidden": "withheld" if stored.withheld else "junk" if stored.junk else None,
+        "hidden": _HIDDEN_TERMS[stored.standing.state],
         "groups": [short_hash(group) for group in page.groups] or [EVERYONE],
         "facets": [short_hash(one.key, one.text) for one in values],
         "axes": [on_axis(one.key, one.axis, one.number) for one in values if one.axis and one.number is not None],
@@ -61,8 +70,8 @@ def documents(write: PageWrite, rev: int, known: Mapping[str, Vector]) -> Iterat
         "seal": version_hash(stored),
         "origin": stored.source,
         "digest": stored.digest,
-        "junk": stored.junk,
-        "withheld": stored.withheld,
+        "junk": junk,
+        "withheld": withheld,
         "group_names": list(page.groups),
         "markdown": page.text,
     }
@@ -108,9 +117,12 @@ def version_hash(stored: StoredPage) -> str:
 
 def stored_page(source: Json) -> StoredPage:
     title, url, metadata = json.loads(source["shown"])
-    page = {"id": source["page"], "text": source["markdown"], "title": title, "url": url, "metadata": metadata}
-    page["groups"] = source.get("group_names", [])
-    return STORED_PAGE.from_row([page, source["origin"], source["digest"], source["junk"], source["withheld"]])
+    page = PAGE.from_row([source["page"], source["markdown"], title, url, metadata, source.get("group_names", [])])
+    return StoredPage(page, source["origin"], source["digest"], standing(source))
+
+
+def standing(source: Json) -> Standing:
+    return states.from_fields(source["junk"], source["withheld"])
 
 
 def metadata_of(source: Json) -> Json:

@@ -76,14 +76,17 @@ def starting_and_ending(start: str, end: str) -> Json:
 
 def page_test(scope: Scope) -> Json:
     """For pages and their chunks alike."""
-    tests, hidden = [*map(_condition_test, scope.conditions)], [among("hidden", ["withheld"])]
+    tests = [*map(_condition_test, scope.conditions)]
     if not isinstance(scope.groups, AllGroups):
         tests.append(among("groups", [EVERYONE, *map(short_hash, scope.groups)]))
-    return all_of(*tests, but=hidden + hidden_junk(scope))
+    return all_of(*tests, but=[hidden_by_state(scope)])
 
 
-def hidden_junk(scope: Scope) -> list[Json]:
-    return [all_of(among("hidden", ["junk"]), but=[among("page", scope.kept_pages)])] if scope.hide_junk else []
+def hidden_by_state(scope: Scope) -> Json:
+    """Matches the pages that the scope cannot see because of their state, and their chunks."""
+    is_hidden = among("hidden", ["withheld", "junk"] if scope.hide_junk else ["withheld"])
+    is_kept = all_of(among("hidden", ["junk", "unpublished"]), among("page", scope.kept_pages))
+    return all_of(is_hidden, but=[is_kept]) if scope.kept_pages else is_hidden
 
 
 @lru_cache(16)  # A search asks several times.

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from twofold.records import Generation, Page
+from twofold.records import Generation, Page, Standing
 from twofold.stores.elastic import garbage, listing, queries
 from twofold.stores.elastic.address import parse_address
 from twofold.stores.elastic.catalog import Catalog
 from twofold.stores.elastic.cluster import Cluster
-from twofold.stores.elastic.documents import EVERYONE, metadata_of
+from twofold.stores.elastic.documents import EVERYONE, metadata_of, standing
 from twofold.stores.elastic.generations import ElasticWriter
 from twofold.stores.elastic.queries import PAGES, among
 from twofold.stores.elastic.reader import ElasticReader
@@ -89,10 +89,9 @@ class ElasticStore(ElasticWriter):
     def chunk_contexts(self, digests: Sequence[str]) -> dict[str, str]:
         return self._read(None, lambda snapshot: listing.one_each(snapshot, "basis", digests, "situation"))
 
-    def hidden_pages(self, scope: Scope) -> dict[str, str]:
-        hidden = queries.any_of([among("hidden", ["withheld"]), *queries.hidden_junk(scope)])
-        hits = self._pages(PAGES, hidden, _source=["withheld", "junk"])
-        return {hit["sort"][0]: hit["_source"]["withheld"] or hit["_source"]["junk"] for hit in hits}
+    def hidden_pages(self, scope: Scope) -> dict[str, Standing]:
+        hits = self._pages(PAGES, queries.hidden_by_state(scope), _source=["withheld", "junk"])
+        return {hit["sort"][0]: standing(hit["_source"]) for hit in hits}
 
     def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
         return self._read(generation, lambda snapshot: listing.counts(snapshot, scope, generation is not None))

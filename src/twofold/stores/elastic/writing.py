@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from twofold.errors import NotFound, StoreError, TwofoldError
-from twofold.records import Generation, Vector
+from twofold.records import Generation, PageState, Standing, Vector
 from twofold.stores.elastic import documents, garbage, listing
 from twofold.stores.elastic.cluster import BLOCK, action
 from twofold.stores.elastic.head import OFFSET_BITS, Head
@@ -63,7 +63,8 @@ class BatchWriter:
             same = _unchanged(snapshot, hashes)  # A page that was put meanwhile is no longer to be withheld.
             return _revs(snapshot, list(same)) + [rev for page, rev in revs.items() if page not in same]
 
-        hidden = [PageWrite(replace(stored, withheld=reason, digest=""), chunks) for stored, chunks in writes]
+        withheld = Standing(PageState.WITHHELD, reason)
+        hidden = [PageWrite(replace(stored, standing=withheld, digest=""), chunks) for stored, chunks in writes]
         if generation and hidden:
             try:
                 self._write(generation, hidden, replaced)
@@ -201,5 +202,13 @@ def _revs(snapshot: Snapshot, ids: Sequence[str]) -> list[int]:
 
 
 def _unchanged(snapshot: Snapshot, hashes: Mapping[str, str]) -> set[str]:
-    current = listing.versions(snapshot.of(snapshot.head.active), list(hashes))
-    return {page for page, (_, page_hash) in current.items() if page_hash == hashes[page]}
+    """The pages that still have these hashes in the active generation."""
+    active = snapshot.of(snapshot.head.active)
+    current = listing.versions(active, list(hashes))
+    same = {page for page, (_, page_hash) in current.items() if page_hash == hashes[page]}
+    # An earlier format hashed other fields, so a page whose stored hash differs is read and hashed again.
+    if others := current.keys() - same:
+        for stored in listing.stored_pages(active, among("page", others)):
+            if documents.version_hash(stored) == hashes[stored.page.id]:
+                same.add(stored.page.id)
+    return same

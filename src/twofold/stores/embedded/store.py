@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from twofold.errors import NotFound, StoreError
-from twofold.records import Generation, Page, Vector
+from twofold.records import Generation, Page, Standing, Vector
+from twofold.stores import states
 from twofold.stores.embedded import checking, facets, reading, writing
 from twofold.stores.embedded.database import IN_LIST, Connection, Database, count, listed, total
 from twofold.stores.embedded.indexes import Indexes, key_of
 from twofold.stores.embedded.reader import EmbeddedReader
-from twofold.stores.embedded.visibility import page_test, prefix_range
+from twofold.stores.embedded.visibility import page_test, prefix_range, state_test
 from twofold.stores.errors import no_kb, retry_after_writes
 from twofold.stores.facet_counts import FacetCounts, commonest
 from twofold.stores.filters import Scope
@@ -199,11 +200,12 @@ class EmbeddedStore:
         with self._database.read() as db:
             return dict(db.execute(query, (self._key(db), listed(digests))))
 
-    def hidden_pages(self, scope: Scope) -> dict[str, str]:
-        query = f"""SELECT id, iif(withheld = '', junk, withheld) FROM pages
-                    WHERE kb = ? AND (withheld != '' OR (junk != '' AND ? AND NOT id {IN_LIST})) ORDER BY id"""
+    def hidden_pages(self, scope: Scope) -> dict[str, Standing]:
+        test, values = state_test(scope)
+        query = f"SELECT id, junk, withheld FROM pages p WHERE kb = ? AND NOT ({test}) ORDER BY id"
         with self._database.read() as db:
-            return dict(db.execute(query, (self._key(db), scope.hide_junk, listed(scope.kept_pages))))
+            rows = db.execute(query, (self._key(db), *values))
+            return {page: states.from_fields(junk, withheld) for page, junk, withheld in rows}
 
     def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
         def read(db: Connection) -> Counts:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from twofold.records import AllGroups
+from twofold.stores import states
 from twofold.stores.embedded.database import IN_LIST, listed
 from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope
 from twofold.stores.protocol import PhraseQuery
@@ -17,13 +18,16 @@ _FACET = "EXISTS (SELECT 1 FROM facets f WHERE f.page = p.key AND f.name = ? AND
 
 def page_test(scope: Scope) -> Sql:
     """A test on `pages p`."""
-    tests: list[Sql] = [("p.withheld = ''", []), *map(_condition_test, scope.conditions)]
+    tests: list[Sql] = [state_test(scope), *map(_condition_test, scope.conditions)]
     if not isinstance(scope.groups, AllGroups):
         named = f"EXISTS (SELECT 1 FROM json_each(p.groups) WHERE value {IN_LIST})"
         tests.append((f"p.groups = '[]' OR {named}", [listed(scope.groups)]))
-    if scope.hide_junk:
-        tests.append((f"p.junk = '' OR p.id {IN_LIST}", [listed(scope.kept_pages)]))
     return _all(tests)
+
+
+def state_test(scope: Scope) -> Sql:
+    """The part of `page_test` that concerns a page's state."""
+    return states.sql_state_test(scope.hide_junk, f"p.id {IN_LIST}"), [listed(scope.kept_pages)]
 
 
 def prefix_range(prefix: str) -> list[str]:

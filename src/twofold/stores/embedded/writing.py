@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from twofold.records import Vector
+from twofold.stores import states
 from twofold.stores.embedded import changes
 from twofold.stores.embedded.database import IN_LIST, Connection, listed
 from twofold.stores.filters import facets
@@ -30,7 +31,7 @@ def _put_page(db: Connection, kb: int, stored: StoredPage) -> int:
            ON CONFLICT (kb, id) DO UPDATE SET source = excluded.source, digest = excluded.digest,
                groups = excluded.groups, junk = excluded.junk, withheld = excluded.withheld
            RETURNING key""",
-        (kb, page.id, stored.source, stored.digest, listed(page.groups), stored.junk, stored.withheld),
+        (kb, page.id, stored.source, stored.digest, listed(page.groups), *states.to_fields(stored.standing)),
     ).fetchall()
     db.execute(
         "INSERT OR REPLACE INTO page_texts VALUES (?, ?, ?, ?, ?)",
@@ -47,7 +48,7 @@ def put_metadata(db: Connection, page: int, metadata: Mapping[str, Any]) -> None
 
 
 def withhold(db: Connection, kb: int, ids: Sequence[str], reason: str) -> None:
-    query = f"UPDATE pages SET withheld = ?, digest = '' WHERE kb = ? AND id {IN_LIST} RETURNING key"
+    query = f"UPDATE pages SET junk = '', withheld = ?, digest = '' WHERE kb = ? AND id {IN_LIST} RETURNING key"
     changes.log_pages(db, [page for (page,) in db.execute(query, (reason, kb, listed(ids))).fetchall()])
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from twofold.records import Generation, Page, Vector
+from twofold.records import Generation, Page, Standing, Vector
+from twofold.stores import states
 from twofold.stores.facet_counts import FacetCache, FacetCounts
 from twofold.stores.filters import Scope
 from twofold.stores.postgres import checking, maintenance, tallies, writing
@@ -16,7 +17,7 @@ from twofold.stores.postgres.catalog import UNCHUNKED, Catalog, Live
 from twofold.stores.postgres.database import Database
 from twofold.stores.postgres.reader import GenerationReads, PostgresReader
 from twofold.stores.postgres.statements import Binder, Statement, key_of, run
-from twofold.stores.postgres.visibility import ID_HEAD, page_test, starts_with
+from twofold.stores.postgres.visibility import ID_HEAD, page_test, starts_with, state_test
 from twofold.stores.protocol import (
     Counts,
     NewChunk,
@@ -79,7 +80,7 @@ class PostgresStore(Catalog):
 
     def withhold(self, ids: Sequence[str], reason: str) -> None:
         with self.write() as (db, _):
-            query = "UPDATE pages SET withheld = $1, digest = '' WHERE key = ANY($2::uuid[])"
+            query = "UPDATE pages SET junk = '', withheld = $1, digest = '' WHERE key = ANY($2::uuid[])"
             run(db, query, reason or "withheld", writing.lock_pages(db, self.kb, ids))
 
     def page(self, page_id: str, scope: Scope) -> Page | None:
@@ -128,10 +129,13 @@ class PostgresStore(Catalog):
         with self.write() as (db, live):  # The lock keeps the generations from going.
             return dict(row for tables in live.values() for row in run(db, query.format(tables.texts), list(digests)))
 
-    def hidden_pages(self, scope: Scope) -> dict[str, str]:
-        query = """SELECT id, coalesce(nullif(withheld, ''), junk) FROM pages
-                   WHERE kb = $1 AND (withheld != '' OR (junk != '' AND $2 AND id != ALL($3::text[]))) ORDER BY id"""
-        return dict(self.read(Statement(query, [self.kb, scope.hide_junk, list(scope.kept_pages)]))[0])
+    def hidden_pages(self, scope: Scope) -> dict[str, Standing]:
+        bind = Binder()
+        # The second test repeats the condition of the partial index `pages_hidden`, so that the planner can use it.
+        query = f"""SELECT id, junk, withheld FROM pages p WHERE kb = {bind(self.kb, "text")}
+                    AND (junk != '' OR withheld != '') AND NOT ({state_test(bind, scope)}) ORDER BY id"""
+        [rows] = self.read(Statement(query, bind.values))
+        return {page: states.from_fields(junk, withheld) for page, junk, withheld in rows}
 
     def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
         bind = Binder()

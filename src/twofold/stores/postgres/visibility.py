@@ -4,6 +4,7 @@ import sys
 from functools import lru_cache
 
 from twofold.records import AllGroups
+from twofold.stores import states
 from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope
 from twofold.stores.postgres.statements import Binder, Tables, key_of
 from twofold.stores.protocol import PhraseQuery
@@ -24,17 +25,20 @@ def page_test(bind: Binder, kb: str, scope: Scope) -> str:
     return _page_tests(bind, kb, scope)[0]
 
 
+def state_test(bind: Binder, scope: Scope) -> str:
+    """The part of `page_test` that concerns a page's state."""
+    return states.sql_state_test(scope.hide_junk, f"p.id = ANY({bind(_texts(scope.kept_pages), 'text[]')})")
+
+
 def _page_tests(bind: Binder, kb: str, scope: Scope) -> tuple[str, str]:
     """The same test twice: for finding all such pages, and for checking a few."""
-    tests = ["p.withheld = ''"]
+    tests = [state_test(bind, scope)]
     if scope.groups == ():
         tests.append("p.groups = '{}'")
     elif not isinstance(scope.groups, AllGroups):
         # PostgreSQL hashes the list of an ANY, where && would walk it for every page.
         named = f"SELECT FROM unnest(p.groups) g WHERE g = ANY({bind(_texts(scope.groups), 'text[]')})"
         tests.append(f"p.groups = '{{}}' OR EXISTS ({named})")
-    if scope.hide_junk:
-        tests.append(f"p.junk = '' OR p.id = ANY({bind(_texts(scope.kept_pages), 'text[]')})")
     conditions = [_condition_tests(bind, kb, one) for one in scope.conditions]
     tests += [f"coalesce({test}, false)" for _, test in conditions[_MOST_JOINED:]]
     pairs = [(test, test) for test in tests] + conditions[:_MOST_JOINED]

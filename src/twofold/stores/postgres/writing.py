@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from uuid import UUID
 
 from twofold.records import Page, Vector
+from twofold.stores import states
 from twofold.stores.filters import facets
 from twofold.stores.postgres import postings, tallies
 from twofold.stores.postgres.statements import Connection, Tables, cleaned, copy, key_of, run
@@ -91,7 +92,7 @@ def _locked(tables: Tables, column: str, kind: str) -> str:
 def _upsert_pages(db: Connection, kb: str, pages: Mapping[UUID, StoredPage]) -> list[UUID]:
     """Returns the pages that were there before."""
     heads = [
-        cleaned((str(key), one.page.id, one.source, one.digest, list(one.page.groups), one.junk, one.withheld))
+        cleaned((str(key), one.page.id, one.source, one.digest, list(one.page.groups), *states.to_fields(one.standing)))
         for key, one in pages.items()
     ]
     rows = run(

@@ -15,6 +15,7 @@ from twofold.ingest.readers.limits import LARGEST_FILE, check_size
 from twofold.ingest.sources.folder.publishing import layout, publish
 from twofold.ingest.sources.folder.source import COLUMNS, Source
 from twofold.ingest.sources.metadata import with_metadata
+from twofold.records import LISTED, PageState, Standing
 from twofold.stores.protocol import PageVersion, Records, StoredPage, update_record
 from twofold.text.folding import composed, spellings
 
@@ -63,7 +64,14 @@ class File:
             page = with_metadata(page, source.metadata_of(self.path))
             page = checked(replace(page, id=page_id if has_rows else page.id, groups=groups))
             junk = standing.reason or ("" if unlisted == reading.NOINDEX and source.ignore_noindex else unlisted)
-            pages.append(StoredPage(page, source.name, page_digest(page) + junk if has_rows else self.digest, junk))
+            pages.append(
+                StoredPage(
+                    page,
+                    source.name,
+                    page_digest(page) + junk if has_rows else self.digest,
+                    Standing(PageState.UNLISTED, junk) if junk else LISTED,
+                )
+            )
         return FilePages(pages, read.left_out, read.warnings, read.includes)
 
     def is_stored(self, records: Records, digests: Mapping[str, str]) -> bool:

@@ -105,7 +105,7 @@ def _warn_of_remaining_groups(indexer: Indexer, source: Source) -> None:
 
 def _warn_of_noindex(indexer: Indexer, source: Source, pages: set[str]) -> None:
     hidden = indexer.store.hidden_pages(indexer.scope)
-    count = sum(hidden.get(page) == NOINDEX for page in pages)
+    count = sum(page in hidden and hidden[page].reason == NOINDEX for page in pages)
     if count and count >= _NOINDEX_SHARE * len(pages):
         advice = "If this is a preview or an intranet build, index it with --ignore-noindex"
         indexer.warn(source.page_id(source.target), f"{count:,} of its {len(pages):,} pages say noindex. {advice}")

@@ -8,6 +8,7 @@ from twofold.ingest.indexer import Indexer
 from twofold.ingest.sources.folder.files import File, stored_versions
 from twofold.ingest.sources.folder.listing import reason_of
 from twofold.ingest.sources.folder.source import Source
+from twofold.records import LISTED
 from twofold.stores.protocol import StoredPage
 
 _SAME_NAME = "another file has this name, with its accents stored in another way. Rename one"
@@ -60,7 +61,7 @@ class Update:
             self._unchanged += len(known)
             return
         now, (pages, left_out, warnings, includes) = {}, file.pages()
-        self.includes += includes * any(not stored.junk for stored in pages)
+        self.includes += includes * any(stored.standing == LISTED for stored in pages)
         self._report.skipped |= left_out
         for warning in warnings:
             self._indexer.warn(file_id, warning)

@@ -12,7 +12,7 @@ from twofold.ingest.sources.metadata import with_metadata
 from twofold.ingest.sources.web.boilerplate import own_metadata, strip
 from twofold.ingest.sources.web.signatures import Signatures
 from twofold.ingest.sources.web.sites import Site, all_sites, groups_of, update_sites
-from twofold.records import ALL, Page
+from twofold.records import ALL, LISTED, Page, PageState, Standing
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import StoredPage
 
@@ -31,7 +31,7 @@ class Copies:
         self.foreign = {page for page, version in versions.items() if version.source != site.name}
         self.digests = {site.path_of(page): one.digest for page, one in versions.items() if page not in self.foreign}
         hidden = indexer.store.hidden_pages(Scope(groups=ALL))
-        self.junk = {path: hidden[page] for path in self.digests if (page := site.page_id(path)) in hidden}
+        self.junk = {path: hidden[page].reason for path in self.digests if (page := site.page_id(path)) in hidden}
         withheld = indexer.store.hidden_pages(Scope(groups=ALL, hide_junk=False))
         self.withheld = {path for path in self.junk if site.page_id(path) in withheld}
         self.written: set[str] = set()
@@ -69,7 +69,12 @@ class Copies:
         metadata = page.metadata if url == self.site.start else own_metadata(page, self.site.boilerplate)
         page = replace(page, text=text, url=url, metadata=metadata, groups=self.groups_of(path, page))
         page = with_metadata(page, self.site.metadata)
-        return StoredPage(page, self.site.name, f"{self._setup(path)}:{fingerprint}", junk)
+        return StoredPage(
+            page,
+            self.site.name,
+            f"{self._setup(path)}:{fingerprint}",
+            Standing(PageState.UNLISTED, junk) if junk else LISTED,
+        )
 
     def put(self, pages: Sequence[StoredPage]) -> None:
         paths = [self.site.path_of(stored.page.id) for stored in pages]
@@ -80,8 +85,8 @@ class Copies:
             self.written.add(path)
             self.withheld.discard(path)
             self.signatures.note_stored(stored.page)
-            if stored.junk:
-                self.junk[path] = stored.junk
+            if stored.standing.reason:
+                self.junk[path] = stored.standing.reason
             else:
                 self.junk.pop(path, None)
 

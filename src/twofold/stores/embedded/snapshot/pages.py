@@ -1,6 +1,7 @@
 """The pages of a segment, in the order of their ids, and the test of a scope on them as a mask.
 
 `visibility.page_test` is the same test in SQL. Each facet and each group is a label, with the list of its pages.
+One more label lists the unpublished pages, which are also flagged as withheld, as `stores/states.py` explains.
 """
 
 import json
@@ -11,7 +12,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from twofold.records import AllGroups
+from twofold.records import AllGroups, PageState
+from twofold.stores import states
 from twofold.stores.embedded.database import Connection, in_batches
 from twofold.stores.embedded.snapshot.arrays import Array, Arrays, ArrayWriter, Mask, offsets_of, ranges, utf8
 from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope
@@ -21,7 +23,8 @@ from twofold.stores.rows import from_json, page_head
 # UTF-8 has no such separator, so no key or value can spell another's label.
 _FACET, _GROUP, _SEPARATOR = b"f", b"g", b"\xfe"
 _AXES = {None: 0, "number": 1, "date": 2}
-_PAGES = """SELECT CAST(p.id AS BLOB), p.groups, p.junk != '', p.withheld != '', d.title, d.url, d.metadata
+_UNPUBLISHED = b"unpublished"
+_PAGES = """SELECT CAST(p.id AS BLOB), p.groups, p.junk, p.withheld, d.title, d.url, d.metadata
             FROM json_each(?) j CROSS JOIN pages p ON p.key = j.value LEFT JOIN page_texts d ON d.page = p.key"""
 _FACETS = """SELECT j.key, CAST(f.name AS BLOB), CAST(f.text AS BLOB), f.axis, f.place
              FROM json_each(?) j CROSS JOIN facets f ON f.page = j.value"""
@@ -36,11 +39,13 @@ class Pages:
         self._starts, self._axes, self._numbers = (arrays[f"labels.{name}"] for name in ("starts", "axes", "numbers"))
 
     def mask(self, scope: Scope) -> Mask:
-        mask = ~self.is_withheld
+        is_kept = self._named(scope.kept_pages)
+        is_unpublished = self._labelled(self._labels.numbers([_UNPUBLISHED]))
+        mask = ~self.is_withheld | (is_unpublished & is_kept)
         if not isinstance(scope.groups, AllGroups):
             mask &= ~self._is_restricted | self._labelled(self._labels_of(_GROUP, scope.groups))
         if scope.hide_junk:
-            mask &= ~self._is_junk | self._named(scope.kept_pages)
+            mask &= ~self._is_junk | is_kept
         for condition in scope.conditions:
             mask &= self._meeting(condition)
         return mask  # type: ignore[no-any-return]
@@ -113,10 +118,12 @@ def write(db: Connection, writer: ArrayWriter, keys: Array) -> Array:
     members: defaultdict[bytes, array[int]] = defaultdict(lambda: array("i"))
     places: dict[bytes, tuple[int, float]] = {}
     for _, rows in in_batches(db, _PAGES, keys):
-        for page_id, groups, is_junk, is_withheld, title, url, metadata in rows:
+        for page_id, groups, junk, withheld, title, url, metadata in rows:
             for group in json.loads(groups) if groups != "[]" else ():
                 members[_GROUP + _SEPARATOR + utf8(group)].append(len(ids))
-            flags.extend((groups != "[]", is_junk, is_withheld))
+            if states.from_fields(junk, withheld).state is PageState.UNPUBLISHED:
+                members[_UNPUBLISHED].append(len(ids))
+            flags.extend((groups != "[]", junk != "", withheld != ""))
             ids.append(page_id)
             # A page that has lost its text still gets its place. `check` names it.
             described.append(json.dumps(page_head("", title or "", url or "", metadata or "{}", 0)[1:-2]).encode())
