@@ -93,7 +93,7 @@ class Client:
 
     def click(self, query: str, page: str, *, rank: int | None = None, groups: Groups = ALL) -> None:
         """Count that a hit was opened, if the knowledge base keeps statistics. The first `rank` is 1."""
-        body = {"q": query, "page": page, "rank": rank, "groups": _names(groups)}
+        body = {"q": query, "page": page, "rank": rank} | _groups_field(groups)
         self._send("POST", f"{self._path}/clicks", body, backoffs=())
 
     def stats(self, days: int = 30, *, limit: int = 50) -> Stats:
@@ -235,7 +235,13 @@ def _body(request: Request | ContextRequest | SuggestRequest | FacetsRequest) ->
     keys = {name: facet_keys(one) for name, one in vars(request).items() if name in ("facets", "keys") and one}
     # An option at its default is left out, so that an older server, which refuses what it does not know, answers.
     given = {one.name: value for one in fields(request) if (value := getattr(request, one.name)) is not one.default}
-    return given | keys | {"groups": _names(request.groups)}
+    given.pop("groups", None)
+    return given | keys | _groups_field(request.groups)
+
+
+def _groups_field(groups: Groups) -> _Json:
+    """A request without the field gets all of the key's groups."""
+    return {} if groups is ALL else {"groups": _names(groups)}
 
 
 def _in_url(options: _Json) -> str:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from twofold.analytics.logs import Logs, OpenLog
 from twofold.analytics.stats import check_count, read_clicks, read_stats
@@ -21,7 +21,7 @@ from twofold.search.suggestions.suggest import suggest
 from twofold.settings import Settings
 from twofold.stores.filters import Scope, group_names
 from twofold.stores.protocol import Store
-from twofold.stores.settings_record import SettingsRecord
+from twofold.stores.settings_record import SETTINGS, SettingsRecord
 from twofold.text.folding import spellings, storable
 
 if TYPE_CHECKING:
@@ -30,6 +30,13 @@ if TYPE_CHECKING:
     from twofold.evaluate.report import Evaluation
     from twofold.evaluate.tuning import Tuning
     from twofold.ingest.writer import Writer
+
+
+class PublicPolicy(NamedTuple):
+    """What decides how a server answers a public key. `source_keys` are the metadata keys given to whole sources."""
+
+    settings: Settings
+    source_keys: frozenset[str]
 
 
 class KnowledgeBase:
@@ -251,6 +258,14 @@ class KnowledgeBase:
     @property
     def settings(self) -> Settings:
         return self._settings.read()
+
+    def public_policy(self) -> PublicPolicy:
+        """The settings and the sources' metadata keys, in one round trip to the store."""
+        from twofold.ingest.sources.registry import METADATA_RECORDS, given_metadata_keys
+
+        _, (stored_settings, *records) = self._store.generation_and(SETTINGS, *METADATA_RECORDS)
+        settings, _ = Settings.from_stored(stored_settings or {})
+        return PublicPolicy(settings, given_metadata_keys(dict(zip(METADATA_RECORDS, records, strict=True))))
 
     def configure(self, **settings: Any) -> Settings:
         """Store settings with the knowledge base. None restores a default."""

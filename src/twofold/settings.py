@@ -29,6 +29,9 @@ class Settings:
     keep_pages: tuple[str, ...] = _setting((), "Ids of pages to show although they look like junk.")
     min_tokens: int = _setting(0, "Leave shorter chunks out of both legs.")
     exclude_phrases: tuple[str, ...] = _setting((), "Leave chunks with any of these phrases out of both legs.")
+    public_metadata: tuple[str, ...] = _setting(
+        (), "More metadata keys that a public key may see, filter and count by."
+    )
 
     boost_search_terms: float = _setting(0.5, "BM25 weight of the title, headings and table headers together.")
     boost_text: float = _setting(3.0, "BM25 weight of the passage.")

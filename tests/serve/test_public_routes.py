@@ -89,7 +89,7 @@ def test_it_gets_no_hidden_word_and_no_costly_work_and_writes_nothing(site, monk
     client, searches, search = site.visitor(filter=SHOWN), [], pipeline.search
     document = client.get("/openapi.json").json()
     with twofold.open(site.store) as base:
-        base.configure(rerank="full")
+        base.configure(rerank="full", public_metadata="payroll,board,all")
         rule_id = base.rules()[0].id
         everything = base.search("zepelin quoka", groups=twofold.ALL, rerank="off")
         assert set(everything.corrections.values()) == {"zeppelin", "quokka"}  # So there is something to give away.

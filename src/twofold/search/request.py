@@ -22,7 +22,8 @@ _Filter = Annotated[
     Mapping[str, Any] | Sequence[Mapping[str, Any] | None] | None,
     Option(_FILTER_HELP, ["mcp"], most_served=50, json_type=dict[str, Any] | None),
 ]
-_Groups = Annotated[Groups, Option("Some of the key's. Default: all.", most_served=1000, json_type=list[str] | None)]
+_GROUPS_HELP = "Some of the key's groups. Leave it out for all of them. Null or an empty list means none."
+_Groups = Annotated[Groups, Option(_GROUPS_HELP, most_served=1000, json_type=list[str] | None)]
 
 
 class _Checked:

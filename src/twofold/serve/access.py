@@ -10,6 +10,7 @@ from twofold.records import Facets, Key
 from twofold.search.request import Groups
 from twofold.serve import public
 from twofold.serve.pool import KbPool
+from twofold.serve.public_metadata import PublicMetadata
 from twofold.stores.filters import group_names
 from twofold.text.folding import composed
 
@@ -23,33 +24,36 @@ class Access:
     def kbs(self) -> list[str]:
         return [name for name in self._pool.keys.kbs() if self.key.kbs is None or name in self.key.kbs]
 
-    def search(self, kb: str, query: str, groups: Sequence[str] | None = None, **options: Any) -> Response:
+    def search(self, kb: str, query: str, groups: Groups = ALL, **options: Any) -> Response:
         with self._kb(kb) as base:
-            options = self._narrowed(groups, options, query)
-            if self.key.is_public and not options.get("rerank") and base.settings.rerank == "full":
+            visible = self._public_metadata(base)
+            options = self._narrowed(visible, groups, options, query)
+            if visible and not options.get("rerank") and visible.policy.settings.rerank == "full":
                 options["rerank"] = "light"
-            return self._shown(base.search(query, **options))
+            return _shown(base.search(query, **options), visible)
 
-    def suggest(self, kb: str, query: str, groups: Sequence[str] | None = None, **options: Any) -> Response:
+    def suggest(self, kb: str, query: str, groups: Groups = ALL, **options: Any) -> Response:
         with self._kb(kb) as base:
-            return self._shown(base.suggest(query, **self._narrowed(groups, options, query)))
+            visible = self._public_metadata(base)
+            return _shown(base.suggest(query, **self._narrowed(visible, groups, options, query)), visible)
 
-    def facets(self, kb: str, groups: Sequence[str] | None = None, **options: Any) -> Facets:
+    def facets(self, kb: str, groups: Groups = ALL, **options: Any) -> Facets:
         with self._kb(kb) as base:
-            return base.facets(**self._narrowed(groups, options))
+            visible = self._public_metadata(base)
+            facets = base.facets(**self._narrowed(visible, groups, options))
+            return visible.in_facets(facets) if visible else facets
 
-    def click(
-        self, kb: str, query: str, page: str, rank: int | None = None, groups: Sequence[str] | None = None
-    ) -> None:
+    def click(self, kb: str, query: str, page: str, rank: int | None = None, groups: Groups = ALL) -> None:
         with self._kb(kb) as base:
-            base.click(query, page, rank=rank, **self._narrowed(groups, {}, query))
+            options = self._narrowed(self._public_metadata(base), groups, {}, query)
+            base.click(query, page, rank=rank, **options)
 
-    def context(self, kb: str, query: str, groups: Sequence[str] | None = None, **options: Any) -> Context:
+    def context(self, kb: str, query: str, groups: Groups = ALL, **options: Any) -> Context:
         self.check_secret()
         with self._kb(kb) as base:
-            return base.context(query, **self._narrowed(groups, options))
+            return base.context(query, **self._narrowed(None, groups, options))
 
-    def status(self, kb: str, groups: Sequence[str] | None = None) -> Json:
+    def status(self, kb: str, groups: Groups = ALL) -> Json:
         self.check_secret()
         with self._kb(kb) as base:
             seen = {"kb": kb, **base.counts(groups=self._groups(groups)), "legs": base.health()}
@@ -57,22 +61,23 @@ class Access:
         # An error names paths and addresses, and its source may be a restricted one.
         return seen | {"failed_sources": len(errors), "sync_errors": errors if self._may_manage else {}}
 
-    def page(self, kb: str, page_id: str, groups: Sequence[str] | None = None) -> Json:
+    def page(self, kb: str, page_id: str, groups: Groups = ALL) -> Json:
         with self._kb(kb) as base:
             page = base.page(page_id, filter=self.key.filter, groups=self._groups(groups))
+            if page and (visible := self._public_metadata(base)):
+                page = replace(page, metadata=visible.in_page(page.metadata))
         if page is None:
             raise NotFound("There is no such page.")
         # The names of a page's other groups are not this key's to know.
-        return asdict(page) | {
-            "groups": [one for one in page.groups if self.key.groups is None or one in self.key.groups]
-        }
+        own_groups = [group for group in page.groups if self.key.groups is None or group in self.key.groups]
+        return asdict(replace(page, groups=own_groups))
 
     def put(self, kb: str, page: Page, groups: Sequence[str] | None, wait: bool) -> Json:
         """Without `groups` a stored page keeps its own, so that an edit cannot open it up by omission."""
         self._check_write()
         self._groups(groups)
         with self._kb(kb, create=True, leaves_embedding=not wait) as base:
-            stored = base.page(page.id, groups=self._groups(None))
+            stored = base.page(page.id, groups=self._groups(ALL))
             if not stored and composed(page.id) in map(composed, base.page_ids(page.id)):
                 raise Forbidden("This key cannot write a page with this id.")
             kept = stored.groups if stored else []
@@ -104,24 +109,26 @@ class Access:
         if not self.key.write:
             raise Forbidden("This key is read-only. Make another with `twofold keys create --write`.")
 
-    def _narrowed(self, groups: Sequence[str] | None, options: Json, query: str = "") -> Json:
+    def _public_metadata(self, base: KnowledgeBase) -> PublicMetadata | None:
+        """None for a secret key, which sees all metadata."""
+        return PublicMetadata(base, self.key.filter) if self.key.is_public else None
+
+    def _narrowed(self, visible: PublicMetadata | None, groups: Groups, options: Json, query: str = "") -> Json:
         """The library's arguments. A request can narrow its key's filter, and never widen it."""
-        if self.key.is_public:
+        if visible:
             public.check(query, options)
+            visible.check(options)
         if self.key.filter:
             asked = options.get("filter")
             options = options | {"filter": [self.key.filter, *(asked if isinstance(asked, list) else [asked])]}
         return options | {"groups": self._groups(groups)}
 
-    def _shown(self, response: Response) -> Response:
-        """A failed stage's detail may name paths and hosts."""
-        if not self.key.is_public:
-            return response
-        return replace(response, stages=[replace(one, detail="") if one.detail else one for one in response.stages])
+    def _groups(self, asked: Groups) -> Groups:
+        """A request can narrow its key's groups, and never widen them.
 
-    def _groups(self, asked: Sequence[str] | None) -> Groups:
-        """A request can narrow its key's groups, and never widen them."""
-        if asked is None:
+        `ALL` is all of the key's. None is no groups, so that a backend whose user has none cannot pass for the key.
+        """
+        if asked is ALL:
             return ALL if self.key.groups is None else tuple(self.key.groups)
         names = group_names(asked)
         if self.key.groups is not None and not set(names) <= set(self.key.groups):
@@ -139,3 +146,11 @@ class Access:
                 yield base
         except NotFound:  # Its own message names the store's other knowledge bases.
             raise missing from None
+
+
+def _shown(response: Response, visible: PublicMetadata | None) -> Response:
+    """A public key gets only public metadata, and no stage's detail, which may name paths and hosts."""
+    if visible is None:
+        return response
+    stages = [replace(stage, detail="") if stage.detail else stage for stage in response.stages]
+    return replace(visible.in_response(response), stages=stages)

@@ -95,7 +95,9 @@ def read_page(caller: Caller, kb: str, page_id: str, asked: Narrowing) -> Json:
 @router.get("/{kb}/article")
 def read_article(caller: Caller, kb: str, asked: Annotated[schemas.ArticleParameters, Query()]) -> Article:
     """A page as HTML, by section, as the search page shows it."""
-    return article_of(caller.page(kb, asked.page, asked.groups), caller.key.is_public)
+    options = _options(asked)
+    page = caller.page(kb, options.pop("page"), **options)
+    return article_of(page, caller.key.is_public)
 
 
 @router.put("/{kb}/pages/{page_id:path}", response_model=schemas.Written)

@@ -9,7 +9,7 @@ from twofold.stores.protocol import Metadata, update_record
 
 log = logging.getLogger(__name__)
 
-_RECORD = "settings"
+SETTINGS = "settings"
 
 
 class SettingsRecord:
@@ -18,7 +18,7 @@ class SettingsRecord:
         self._warned_of: set[str] = set()
 
     def read(self) -> Settings:
-        settings, ignored = Settings.from_stored(self._store.record(_RECORD) or {})
+        settings, ignored = Settings.from_stored(self._store.record(SETTINGS) or {})
         if names := ignored.keys() - self._warned_of:
             self._warned_of |= names
             log.warning(
@@ -34,4 +34,4 @@ class SettingsRecord:
             kept = {name: value for name, value in ignored.items() if name not in settings}
             return current.changed(settings).differences() | kept
 
-        update_record(self._store, _RECORD, changed)
+        update_record(self._store, SETTINGS, changed)

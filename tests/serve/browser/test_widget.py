@@ -141,6 +141,15 @@ def test_keystrokes_get_suggestions_and_only_a_settled_question_is_logged(tab, s
     ]
 
 
+def test_a_facet_that_is_not_public_costs_the_menus_and_not_the_search(tab, site):
+    site(facets="product,reviewer")
+    with tab.expect_console_message(lambda line: "public_metadata" in line.text):
+        tab.evaluate("twofoldSearch.open()")
+    tab.evaluate("twofoldSearch.open('kiln')")
+    expect(tab.get_by_role("group", name="Glazes")).to_be_visible()
+    expect(tab.locator("select")).to_have_count(0)
+
+
 def test_hits_are_grouped_and_narrowed_and_an_opened_one_is_counted(tab, site, served, check_accessibility):
     origin = site(facets="product")
     check_accessibility()

@@ -1,14 +1,15 @@
 """The kinds of source. A new kind is one module and one line in `KINDS`, and no kind imports another's records."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from twofold.errors import InvalidInput, SourceError, TwofoldError
 from twofold.ingest import sync_state
 from twofold.ingest.options import Run, SourceOptions, is_url
+from twofold.stores.filters import facets
 
 if TYPE_CHECKING:
     from twofold.ingest.indexer import Indexer
@@ -30,6 +31,20 @@ KINDS = [
     Kind(lambda _: True, "folder.records:stored_folders", "folder.sync:sync_folder", "folder.sync:again", True),
     Kind(is_url, "web.sites:stored_sites", "web.sync:sync_site", "web.sync:again"),
 ]
+
+
+# For each record that holds sources, the `module:function` that lists the metadata which they were given in it.
+METADATA_RECORDS = {"sources": "folder.records:given_metadata", "sites": "web.sites:given_metadata"}
+
+
+def given_metadata_keys(records: Mapping[str, Any]) -> frozenset[str]:
+    """The keys that any source was given with `--meta`. `records` has the value of each of `METADATA_RECORDS`."""
+    keys: set[str] = set()
+    for name, function in METADATA_RECORDS.items():
+        if records[name]:
+            for metadata in resolve_name(f"{__package__}.{function}")(records[name]):
+                keys.update(facet.key for facet in facets(metadata))
+    return frozenset(keys)
 
 
 def kind_of(location: str) -> Kind:

@@ -158,6 +158,11 @@ def stored_folders(records: Records) -> dict[str, str]:
     return {name: known["root"] for name, known in Sources.of(records).known.items()}
 
 
+def given_metadata(record: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """What was given with `--meta`, for each path of each source."""
+    return [metadata for source in record.values() for metadata in source.get("metadata", {}).values()]
+
+
 def change_sources(records: Records, change: Callable[[Sources], object]) -> Sources:
     def changed(record: Any) -> dict[str, Any] | None:
         change(sources := Sources(record))

@@ -76,6 +76,11 @@ def stored_sites(records: Records) -> dict[str, str]:
     return {site.name: site.start for site in all_sites(records)}
 
 
+def given_metadata(record: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """What was given with `--meta`, for each site."""
+    return [site.get("metadata", {}) for site in record.values()]
+
+
 def groups_of(url: str, site: Site, sites: Sequence[Site]) -> list[str]:
     """The nearest rule counts, whichever site it was given with. So crawling a parent opens nothing up."""
     every = (site, *(one for one in sites if one.name != site.name))

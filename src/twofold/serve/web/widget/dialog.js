@@ -148,9 +148,17 @@ export function searchDialog() {
     if (!facets.isLoaded()) facets.load(reply.facets);
   }
 
+  // The server would refuse every search that counts by a key which is not public, so searches go on without facets.
+  function dropFacets(failure) {
+    facets.node.hidden = true;
+    if (failure.status !== 403) return;
+    warn(failure.message);
+    keys.length = 0;
+  }
+
   function open(q) {
     if (!node.open) node.showModal();
-    if (keys.length && !facets.isLoaded()) loadFacets().catch(() => (facets.node.hidden = true));
+    if (keys.length && !facets.isLoaded()) loadFacets().catch(dropFacets);
     if (typeof q === "string") ask(q);
     input.focus();
     input.select();
