@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from datetime import date
+from functools import partial
 from time import sleep
 from types import UnionType
 from typing import Any, Self, TypeVar, get_args, get_origin
@@ -15,7 +16,7 @@ from urllib.parse import quote, urlencode
 import httpx
 
 from twofold.errors import Forbidden, InvalidInput, NotFound, TwofoldError
-from twofold.records import ALL, AllGroups, Context, Facets, IndexReport, Page, Response, Rule, Stats
+from twofold.records import ALL, AllGroups, Context, Facets, IndexReport, Page, PageState, Response, Rule, Stats
 from twofold.retry_after import retry_after
 from twofold.search.options import takes
 from twofold.search.request import ContextRequest, FacetsRequest, Groups, Request, SuggestRequest, facet_keys
@@ -124,21 +125,21 @@ class Client:
             return None
         return page if names is None or not page.groups or set(names) & set(page.groups) else None
 
-    def add(self, pages: Page | Iterable[Page], *, wait: bool = True) -> IndexReport:
-        """Add or replace pages by id, one by one. A stored page keeps its groups unless the new one has some."""
+    def add(self, pages: Page | Iterable[Page], *, public: bool = False, wait: bool = True) -> IndexReport:
+        """Add or replace pages by id, one by one. A stored page keeps its groups unless the new one has some.
+
+        `public` says that the pages without groups are meant for everyone, even if they or their text were restricted.
+        """
         report = IndexReport()
         for page in [pages] if isinstance(pages, Page) else pages:
             if not isinstance(page, Page):
                 raise InvalidInput(f"add takes twofold.Page objects, not {type(page).__name__}.")
             body: _Json = {"text": page.text, "title": page.title, "url": page.url, "metadata": page.metadata}
-            body |= {"groups": _names(page.groups) or None}
+            groups = _names(page.groups)
+            if groups or public:
+                body["groups"] = groups
             path = f"{self._page_path(page.id)}?wait={'true' if wait else 'false'}"
-            result, hidden = self._ask("PUT", path, lambda reply: (reply["result"], reply["hidden"]), body)
-            report.added += result == "added"
-            report.updated += result == "updated"
-            report.unchanged += result == "unchanged"
-            if hidden:
-                report.hidden[page.id] = hidden
+            self._ask("PUT", path, partial(_note_written, report, page.id), body)
         return report
 
     def delete(self, *ids: str | Iterable[str]) -> int:
@@ -221,6 +222,20 @@ class Client:
     def _clean(self, message: str) -> str:
         """A proxy may echo the request's headers."""
         return message.replace(self._key, "<key>")
+
+
+def _note_written(report: IndexReport, page_id: str, reply: _Json) -> None:
+    """Add a PUT's reply to the report. As in the library, a withheld page is only named in `skipped`."""
+    if warning := reply.get("warning"):
+        report.warnings[page_id] = warning
+    if reply.get("state") == PageState.WITHHELD:
+        report.skipped[page_id] = reply["hidden"]
+        return
+    report.added += reply["result"] == "added"
+    report.updated += reply["result"] == "updated"
+    report.unchanged += reply["result"] == "unchanged"
+    if reply["hidden"]:
+        report.hidden[page_id] = reply["hidden"]
 
 
 def _segment(name: str) -> str:

@@ -11,7 +11,7 @@ from twofold.analytics.stats import check_count, read_clicks, read_stats
 from twofold.errors import ModelError, SearchFailed, StoreError, TwofoldError
 from twofold.ingest.options import Columns, CrawlLimits, SourceOptions, patterns
 from twofold.models.registry import AnyEmbedder, Models, Named, as_embedder, check_device, check_name
-from twofold.records import Context, Facets, IndexReport, Page, Progress, Response, Rule, Stats, Status
+from twofold.records import Context, Facets, IndexReport, Page, Progress, Response, Rule, Standing, Stats, Status
 from twofold.search import calibration, facets, pipeline, rules
 from twofold.search.inputs import conditions_of, visible_groups
 from twofold.search.options import takes
@@ -30,6 +30,15 @@ if TYPE_CHECKING:
     from twofold.evaluate.report import Evaluation
     from twofold.evaluate.tuning import Tuning
     from twofold.ingest.writer import Writer
+
+
+class PageEntry(NamedTuple):
+    """What the store has about a page, apart from its content. `source` is empty for a page that a program added."""
+
+    id: str
+    source: str
+    groups: Sequence[str]
+    standing: Standing
 
 
 class PublicPolicy(NamedTuple):
@@ -159,7 +168,9 @@ class KnowledgeBase:
         """`index` ahead of a search. It does not wait for a missing embedder, and warns if changes need that."""
         return self._writer.refresh(source, progress)
 
-    def add(self, pages: Page | Iterable[Page], *, wait: bool = True, progress: Progress | None = None) -> IndexReport:
+    def add(
+        self, pages: Page | Iterable[Page], *, public: bool = False, wait: bool = True, progress: Progress | None = None
+    ) -> IndexReport:
         """Add or replace pages by id."""
         return self._writer.add([pages] if isinstance(pages, Page) else pages, wait, progress)
 
@@ -184,10 +195,21 @@ class KnowledgeBase:
         """Fill this empty knowledge base from an export, with its vectors, and count the pages."""
         return self._writer.import_from(Path(path), progress)
 
-    def page(self, page_id: str, *, filter: Mapping[str, Any] | None = None, groups: Groups = None) -> Page | None:
-        """A page as it is stored, if it passes the filter and the groups may see it."""
-        scope = self._readable(filter, groups)
-        return self._store.page(self._stored_id(page_id), scope)
+    def page(
+        self, page_id: str, *, filter: Mapping[str, Any] | None = None, groups: Groups = None, unlisted: bool = True
+    ) -> Page | None:
+        """A page as it is stored, if it passes the filter and the groups may see it.
+
+        It never gives a withheld page, and gives an unpublished one only if `keep_pages` names it. With
+        `unlisted=False`, it gives an unlisted page only if the settings make that page a hit.
+        """
+        return self._store.page(self._stored_id(page_id), self._readable(filter, groups, unlisted))
+
+    def page_entry(self, page_id: str) -> PageEntry | None:
+        """The source, groups and state of a stored page, whatever those are."""
+        for stored in self._store.stored_pages([self._stored_id(page_id)]):
+            return PageEntry(stored.page.id, stored.source, stored.page.groups, stored.standing)
+        return None
 
     def page_ids(self, prefix: str = "") -> list[str]:
         """The ids of all stored pages, restricted and hidden ones too."""
@@ -223,11 +245,12 @@ class KnowledgeBase:
         rank: int | None = None,
         filter: Mapping[str, Any] | None = None,
         groups: Groups = None,
+        unlisted: bool = True,
     ) -> None:
-        """Count that a hit was opened, if `analytics_days` is set and the page is visible. The first `rank` is 1."""
+        """Count that a hit was opened, if `analytics_days` is set and `page` would give it. The first `rank` is 1."""
         Request(query).checked()
         check_count("rank", rank)
-        scope = self._readable(filter, groups)
+        scope = self._readable(filter, groups, unlisted)
         if self.settings.analytics_days and (found := self._store.page(self._stored_id(page), scope)):
             self._logs.usage.note_click(query, found.id, rank)
 
@@ -325,10 +348,15 @@ class KnowledgeBase:
         self._logs.note(request, outcome.response, settings)
         return outcome
 
-    def _readable(self, filter: Mapping[str, Any] | None, groups: Groups) -> Scope:
+    def _readable(self, filter: Mapping[str, Any] | None, groups: Groups, unlisted: bool = True) -> Scope:
         """The pages that can be read by id: listed and unlisted ones, and the unpublished ones in `keep_pages`."""
-        conditions, kept_pages = conditions_of(self._store, filter), spellings(*self.settings.keep_pages)
-        return Scope(conditions, visible_groups(groups), hide_junk=False, kept_pages=kept_pages)
+        settings = self.settings
+        return Scope(
+            conditions_of(self._store, filter),
+            visible_groups(groups),
+            hide_junk=settings.hide_junk and not unlisted,
+            kept_pages=spellings(*settings.keep_pages),
+        )
 
     def _stored_id(self, page_id: str) -> str:
         """An accented id may be stored composed or decomposed."""

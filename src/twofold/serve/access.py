@@ -6,13 +6,15 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from twofold import ALL, Context, Forbidden, KnowledgeBase, NotFound, Page, Response
+from twofold.kb import PageEntry
 from twofold.records import Facets, Key
 from twofold.search.request import Groups
 from twofold.serve import public
 from twofold.serve.pool import KbPool
 from twofold.serve.public_metadata import PublicMetadata
+from twofold.serve.put_reply import put_reply
 from twofold.stores.filters import group_names
-from twofold.text.folding import composed
+from twofold.text.folding import spellings
 
 Json = dict[str, Any]
 
@@ -46,7 +48,7 @@ class Access:
     def click(self, kb: str, query: str, page: str, rank: int | None = None, groups: Groups = ALL) -> None:
         with self._kb(kb) as base:
             options = self._narrowed(self._public_metadata(base), groups, {}, query)
-            base.click(query, page, rank=rank, **options)
+            base.click(query, page, rank=rank, unlisted=not self.key.is_public, **options)
 
     def context(self, kb: str, query: str, groups: Groups = ALL, **options: Any) -> Context:
         self.check_secret()
@@ -63,7 +65,9 @@ class Access:
 
     def page(self, kb: str, page_id: str, groups: Groups = ALL) -> Json:
         with self._kb(kb) as base:
-            page = base.page(page_id, filter=self.key.filter, groups=self._groups(groups))
+            page = base.page(
+                page_id, filter=self.key.filter, groups=self._groups(groups), unlisted=not self.key.is_public
+            )
             if page and (visible := self._public_metadata(base)):
                 page = replace(page, metadata=visible.in_page(page.metadata))
         if page is None:
@@ -73,23 +77,38 @@ class Access:
         return asdict(replace(page, groups=own_groups))
 
     def put(self, kb: str, page: Page, groups: Sequence[str] | None, wait: bool) -> Json:
-        """Without `groups` a stored page keeps its own, so that an edit cannot open it up by omission."""
+        """Without `groups` a stored page keeps its own, so that an edit cannot open it up by omission.
+
+        An empty list says that the page is meant for everyone, even if its text was restricted.
+        """
         self._check_write()
         self._groups(groups)
         with self._kb(kb, create=True, leaves_embedding=not wait) as base:
-            stored = base.page(page.id, groups=self._groups(ALL))
-            if not stored and composed(page.id) in map(composed, base.page_ids(page.id)):
+            before = base.page_entry(page.id)
+            if before and not self._may_change(before):
                 raise Forbidden("This key cannot write a page with this id.")
-            kept = stored.groups if stored else []
-            report = base.add(replace(page, groups=kept if groups is None else groups), wait=wait)
-        result = "added" if report.added else "updated" if report.updated else "unchanged"
-        return {"id": page.id, "result": result, "hidden": report.hidden.get(page.id, "")}
+            stored_groups = before.groups if before else []
+            page = replace(page, groups=stored_groups if groups is None else groups)
+            report = base.add(page, public=groups is not None and not groups, wait=wait)
+            after = base.page_entry(page.id)
+        if after is None:
+            raise NotFound("The page was written, but another request has already deleted it.")
+        return put_reply(page, before, after, report, has_all_groups=self.key.groups is None)
 
     def delete(self, kb: str, page_id: str) -> None:
         self._check_write()
-        self.page(kb, page_id)
         with self._kb(kb) as base:
-            base.delete(page_id)
+            entry = base.page_entry(page_id)
+            if entry and self._may_change(entry):
+                base.delete(entry.id)
+                return
+        raise NotFound("There is no such page.")
+
+    def _may_change(self, entry: PageEntry) -> bool:
+        """Only its groups count, and not its state: a key must be able to mend a draft that it cannot read."""
+        if self.key.groups is None or not entry.groups:
+            return True
+        return not set(entry.groups).isdisjoint(spellings(*self.key.groups))
 
     def managing(self, kb: str) -> AbstractContextManager[KnowledgeBase]:
         """The whole knowledge base, for stats and rules, which tell of every group's questions and pages."""

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from twofold import InvalidInput
-from twofold.records import Facets, Rule
+from twofold.records import Facets, PageState, Rule
 from twofold.search.options import Option, options_of
 from twofold.search.request import LONGEST_QUERY, ContextRequest, FacetsRequest, Question, Request, SuggestRequest
 
@@ -113,13 +113,18 @@ class PageBody(Arguments):
     title: str = ""
     url: Annotated[str, Field(description="For citations. It is never fetched.")] = ""
     metadata: dict[str, Any] = {}
-    groups: Annotated[list[str] | None, Field(description="Left out, a stored page keeps its groups.")] = None
+    groups: Annotated[
+        list[str] | None,
+        Field(description="Left out or null, a stored page keeps its groups. An empty list means everyone."),
+    ] = None
 
 
 class Written(BaseModel):
     id: str
     result: Literal["added", "updated", "unchanged"]
-    hidden: Annotated[str, Field(description="Why the page looks like junk, if it does.")]
+    state: PageState
+    hidden: Annotated[str, Field(description="Why the page is no hit. Empty if it is one.")]
+    warning: Annotated[str, Field(description="For example, that it replaces a synced page. Empty if there is none.")]
 
 
 class KbList(BaseModel):
