@@ -5,6 +5,7 @@ from twofold.ingest.readers.access import near_groups
 from twofold.ingest.readers.front_matter import BrokenFrontMatter
 from twofold.ingest.readers.html_page import read_html
 from twofold.ingest.readers.markdown.added import added_page
+from twofold.ingest.readers.publication import not_public
 from twofold.ingest.readers.reading import NOINDEX
 
 BLOCK = "---\ngroups: [legal, board]\n---\n"
@@ -39,12 +40,17 @@ def test_groups_are_honoured(read, suffix, top):
     [
         (".md", "---\ntitle: Deal\n---\n" + BLOCK),
         (".md", "---\ntitle: Deal\n---\nGroups: legal"),
-        (".md", "# Deal\n\nAn opening.\n\n## More\n\n" + BLOCK),
+        (".md", "# Deal\n\n[![Build](b.svg)](/ci)\n\n## More\n\n" + BLOCK),
         (".md", "# Deal\n\n---\nGroups:\n  - legal\n---"),
         (".md", "# Deal\ngroups: legal"),
         (".md", "Deal\n====\n\nGroups: Legal Team, Board"),
         (".md", "# Deal\n\ngroups:\n  - legal"),
-        (".md", "# Deal\n\nAn opening.\n\ngroups: [legal]"),
+        (".md", "Summary: All that we agreed with the buyer.\nGroups: legal"),
+        (".md", "# Deal <!-- owner: Legal, groups: legal -->"),
+        (".md", "%% groups: legal %%"),
+        (".txt", "The deal\nCONFIDENTIAL\n\ngroups: legal"),
+        (".md", '+++\n[params]\ngroups = ["legal"]\n+++'),
+        (".html", "<title>A deal.</title><nav>Go home.</nav><h1>Deal</h1>\n<p>groups: legal</p><p>"),
         (".md", "Title: Deal\nDate: 2026-01-01\nGroups: the legal team"),
         (".md", '{"title": "Deal", "Groups": "legal"}'),
         (".md", "<!-- groups: legal -->"),
@@ -63,7 +69,9 @@ def test_groups_are_honoured(read, suffix, top):
         (".html", "<meta name=groups content=''>"),
         (".html", BLOCK + "<meta name=groups content=sales>"),
         (".rst", ".. groups: legal"),
-        (".rst", "Deal\n====\n\nAn opening.\n\n:groups: legal"),
+        (".rst", "Deal\n====\n\n.. image:: a.png\n\n:groups: legal"),
+        (".rst", "..\n   title: Deal\n   groups: legal"),
+        (".rst", ":groups: legal\n:groups: sales"),
         (".rst", "Deal\n====\n\n" + BLOCK),
     ],
 )
@@ -82,20 +90,50 @@ def test_groups_in_another_place_are_refused(read, suffix, top):
         (".md", "# Groups: Admins\n\nText."),
         (".md", "Groups: Admins\n===\n\nText."),
         (".md", "# Teams\n\nGroups: sets of people who share a role."),
-        (".md", "# Teams\n\nGroups:\n- Admins\n- Guests"),
+        (".md", "# Teams\n\nWe have two.\n\nGroups:\n- Admins\n- Guests"),
+        (".md", "# Access\n\n<pre>\ngroups: [legal]\n</pre>"),
+        (".md", "---\nsidebar:\n  groups: [Start]\nsideNav: [{groups: [More]}]\n---\nText."),
+        (".rst", ":groups: []\n\nText."),
         (".md", "# Fields\n\n- users: array\n- groups: array"),
-        (".md", "# Teams\n\nThere are two\ngroups: admins, guests"),
+        (".md", "# Teams\n\nEvery member of a team, whether a guest or not, is in one of two\ngroups: admins, guests"),
         (".md", "# Teams\n\nText.\n\n---\n\n## Groups: Admins\n\n---\n"),
         (".md", "<!-- Explain groups: who makes them? -->\n# Teams"),
         (".txt", "groups:\n  - name: disks\n    rules:\n      - alert: Full\n"),
         (".mdx", "export const groups = [{id: 1}];\n\nText."),
-        (".html", f"<h1>Access</h1><pre>{BLOCK}</pre><p>Groups: admins</p><script>x = {{groups: ['a']}}</script>"),
+        (
+            ".html",
+            f"<h1>Access</h1><pre>{BLOCK}</pre><ul><li>Groups: admins</li></ul><script>x = {{groups: ['a']}}</script>",
+        ),
         (".rst", f"Access\n======\n\n::\n\n   {BLOCK.replace(chr(10), chr(10) + '   ')}"),
         (".rst", "Access\n======\n\n.. function:: add(groups)\n\n   :groups: names\n"),
     ],
 )
 def test_a_page_that_speaks_of_groups_stays_public(read, suffix, text):
     assert not read(text, suffix)[0].groups
+
+
+@pytest.mark.parametrize("suffix", [".md", ".mdx", ".txt", ".rst", ".html"])
+@pytest.mark.parametrize("example", [BLOCK, "groups: [legal]", '{"groups": ["legal"]}', "<!-- groups: legal -->"])
+def test_groups_withhold_a_page_above_its_first_paragraph_and_are_text_below_it(read, suffix, example):
+    prose = "<p>Send this to us.</p>" if suffix == ".html" else "Send this to us."
+    title = "<h1>Roles</h1>" if suffix == ".html" else "Roles\n====="
+    assert not read(f"{title}\n\n{prose}\n\n{example}\n", suffix)[0].groups
+    if suffix != ".rst" or "<!--" not in example:
+        with pytest.raises(BrokenFrontMatter, match="above its first paragraph"):
+            read(f"{title}\n\n{example}\n\n{prose}\n", suffix)
+
+
+def test_an_added_page_gives_all_its_fields():
+    text = '---\ntitle: Deal: May\ndraft: true\n---\n<meta name="robots" content="noindex">\n\nText.'
+    added = added_page(Page("a", text, metadata={"team": "legal"}))
+    assert added.fields == {"team": "legal", "draft": True, "robots": "noindex"}
+    assert (added.page.text, len(added.warnings)) == (text, 1)
+
+
+@pytest.mark.parametrize(("given", "typed"), [(True, "false"), (False, "true")])
+def test_an_added_page_is_a_draft_if_either_place_says_so(given, typed):
+    fields = added_page(Page("a", f"---\ndraft: {typed}\n---\nText.", metadata={"draft": given})).fields
+    assert not_public(Page("a", "", metadata=fields))
 
 
 def test_a_crawled_page_carries_its_groups_and_near_names():

@@ -4,6 +4,8 @@ from zipfile import ZipFile
 
 import pytest
 
+from twofold import Page
+from twofold.ingest.readers.markdown.added import added_page
 from twofold.ingest.readers.markdown.visible import visible_markdown
 
 PICTURE = bytes(range(256)) * 50
@@ -18,7 +20,7 @@ URI = f"data:image/png;base64,{b64encode(PICTURE).decode()}"
         ("| a |\n  <!-- x -->\n| b |", "| a |\n| b |"),
         ("A\n\n<!-- x\n\n# x", "A\n\n"),
         ("A\n\n{/* x\n\n# x", "A\n\n"),
-        ("A <!-- x\nx\n\nB", "A \n\nB"),
+        ("A {# x\nx\n\nB", "A \n\nB"),
         ("<div>A <!-- x\n\nx", "<div>A "),
         ("A <!--> B", "A  B"),
         ("It`s\n\nA <!-- x --> `b`", "It`s\n\nA  `b`"),
@@ -47,6 +49,8 @@ def test_comments_are_dropped(text, seen):
         "- A\n\n      <!-- a -->\n",
         "`<!--` and ``a ` {/* b\nc */}`` and `-->`",
         r"\<!-- a -->",
+        "Type <!-- to start a comment.\n\nB",
+        "A\n\n%% is a percent sign.\n\nB",
         "Match {/*.md,/*.txt} here.",
         "<!-- page 2 -->\n\nA",
         "It starts with data:image/png;base64,AAAA and goes on.",
@@ -60,6 +64,17 @@ def test_an_unclosed_comment_is_reported(reading):
     read = reading("A\n\n<!-- x", ".mdx")
     assert read.pages[0].text == "A\n"
     assert "never closed" in read.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_cut"),
+    [("<!-- starts one.", True), ("{% comment %} x", True), ("%% is one sign.", False), ("Type <!-- first.", False)],
+)
+def test_an_unclosed_comment_is_the_same_in_an_added_page_as_in_a_file(reading, line, is_cut):
+    text = f"# Signs\n\n{line}\n\nThe end.\n"
+    added, read = added_page(Page("a", text)), reading(text, ".md")
+    assert (added.page.text.strip(), added.warnings) == (read.pages[0].text.strip(), read.warnings)
+    assert ("The end." not in added.page.text, bool(added.warnings)) == (is_cut, is_cut)
 
 
 def test_plain_text_shows_everything(read):

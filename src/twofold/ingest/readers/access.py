@@ -1,24 +1,15 @@
 """What a page's own metadata and meta tags say about who may see it."""
 
-import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from rapidfuzz.distance import OSA
-
 from twofold.errors import InvalidInput
-from twofold.ingest.readers.fields import entries_of, key_of, names_in, split_names
+from twofold.ingest.readers.fields import entries_of, is_for_navigation, is_near_groups, key_of, names_in, split_names
 from twofold.ingest.readers.front_matter import BrokenFrontMatter, split_front_matter
 from twofold.ingest.readers.publication import is_publication_key, says_noindex
 from twofold.records import Page
 from twofold.stores.filters import group_names
-
-_NEAR = re.compile(
-    r".*groups?(?:names?|ids?|list|access|allowed|only)?|grupos?|gruppen?|acl|allowedroles|(?:restricted|visible)to"
-)
-# These are about a page's layout, or in Zendesk about who may edit it.
-_UNRELATED = re.compile(r"sidebar|nav|menu|toc|tabs?group|permissiongroupid")
 
 
 def take_groups(metadata: dict[str, Any]) -> tuple[str, ...]:
@@ -29,9 +20,10 @@ def take_groups(metadata: dict[str, Any]) -> tuple[str, ...]:
     except InvalidInput:
         raise BrokenFrontMatter("groups must be a name or a list of names, or [] for none") from None
     # An indented line of YAML, or a line below a TOML table, is nested whether or not that was meant.
-    holders = (path[0] for path, _ in entries_of(metadata) if key_of(path[-1]) == "groups")
-    if not groups and (holder := next(holders, None)) is not None:
-        raise BrokenFrontMatter.in_doubt(f"groups stands under {holder}. Move it to the top level")
+    if not groups:
+        for path, _ in entries_of(metadata):
+            if key_of(path[-1]) == "groups" and not is_for_navigation(path):
+                raise BrokenFrontMatter.in_doubt(f"groups stands under {path[0]}. Move it to the top level")
     return groups
 
 
@@ -43,24 +35,18 @@ def near_groups(page: Page) -> dict[str, tuple[str, ...]]:
     near: dict[str, tuple[str, ...]] = {}
     for path, value in entries:
         key = ".".join(path)
-        if _is_near(path) and key_of(key) != "groups" and (names := tuple(names_in(value))):
+        if is_near_groups(path) and key_of(key) != "groups" and (names := tuple(names_in(value))):
             near[key] = tuple(dict.fromkeys((*near.get(key, ()), *names)))
     return near
 
 
 def bears_on_access(name: str) -> bool:
     """Whether a meta tag of this name is worth keeping."""
-    return _is_near((name,)) or is_publication_key(name)
-
-
-def _is_near(path: tuple[str, ...]) -> bool:
-    key = key_of(path[-1])
-    is_typo = key.startswith("g") and min(OSA.distance(key, word, score_cutoff=1) for word in ("group", "groups")) < 2
-    return bool(is_typo or _NEAR.fullmatch(key)) and not any(_UNRELATED.match(key_of(part)) for part in path)
+    return is_near_groups((name,)) or is_publication_key(name)
 
 
 def with_meta_tags(metadata: Mapping[str, Any], tags: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    """Takes the attributes of each tag. A tag may be repeated, to give several values."""
+    """Adds the meta tags that bear on access, each given as its attributes. A tag may be repeated."""
     said: dict[str, list[str]] = {}
     for tag in tags:
         name = next((tag[key] for key in ("name", "property", "itemprop", "http-equiv") if tag.get(key)), "").strip()

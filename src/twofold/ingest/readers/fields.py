@@ -6,11 +6,37 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
+from rapidfuzz.distance import OSA
+
+# These patterns match keys as `key_of` gives them.
+_NEAR_GROUPS = re.compile(
+    r".*groups?(?:names?|ids?|list|access|allowed|only)?|grupos?|gruppen?|acl|allowedroles|(?:restricted|visible)to"
+)
+_NAVIGATION = re.compile(
+    r"(?:sidebar|nav|menu|toc|tabs?group).*|.*(?:sidebar|nav|navbar|navigation|menu|breadcrumb)s?|tabs"
+)
+# In Zendesk, this says who may edit a page.
+_EDITORS = "permissiongroupid"
+
 
 @lru_cache(maxsize=4096)
 def key_of(name: str) -> str:
     """A key without its case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def is_for_navigation(path: tuple[str, ...]) -> bool:
+    """Whether a key, or one that it is nested under, is about the page's place in a sidebar or a menu."""
+    return any(_NAVIGATION.fullmatch(key_of(key)) for key in path)
+
+
+def is_near_groups(path: tuple[str, ...]) -> bool:
+    """Whether a key is `groups` or may have been meant as it. `path` ends with the key, after those it is under."""
+    key = key_of(path[-1])
+    is_typo = key.startswith("g") and min(OSA.distance(key, word, score_cutoff=1) for word in ("group", "groups")) < 2
+    if not (is_typo or _NEAR_GROUPS.fullmatch(key)):
+        return False
+    return not is_for_navigation(path) and not any(key_of(part).startswith(_EDITORS) for part in path)
 
 
 def split_names(text: str) -> list[str]:
@@ -21,6 +47,7 @@ def split_names(text: str) -> list[str]:
 
 
 def names_in(value: Any) -> Iterator[str]:
+    """Every name that a value may hold: its texts at any depth, split into names, and its keys that are true."""
     if isinstance(value, Mapping):
         yield from (str(key) for key, inner in value.items() if inner is True)
         value = list(value.values())

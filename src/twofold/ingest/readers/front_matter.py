@@ -1,13 +1,12 @@
-"""Reads YAML or TOML front matter. Anything doubtful is an error, since it may have held `groups`."""
+"""Reads YAML or TOML front matter. A slip gives a warning, unless it leaves in doubt who may see the page."""
 
 import re
 import tomllib
-from itertools import count
-from typing import Any
-
-import yaml
+from typing import Any, NamedTuple
 
 from twofold.errors import InvalidInput
+from twofold.ingest.readers.slips import FIELD_LINE, FieldInDoubt, access_key_in, read_with_slips
+from twofold.ingest.readers.yaml_fields import TooManyValues, load_yaml
 
 # A licence, a linter's comment or an MDX import may stand above it.
 _OPENER = re.compile(
@@ -16,15 +15,16 @@ _OPENER = re.compile(
     (?P<rule>---++|\+\+\+)[ \t]*\n""",
     re.VERBOSE | re.M,
 )
-_KEY = re.compile(r"""\s*+(?:#.*+\n\s*+)*+["'{ ]*+[\w.$-]++["' ]*+[:=]""")
-NAMES_GROUPS = re.compile(r"""(?:^["'{\s-]{0,20}|[{,] ?["']?)groups["' \t]*+[:=：]""", re.M | re.I)
+_YAML_CLOSER = re.compile(r"^(?:---+|\.\.\.)[ \t]*$", re.M)
+_TOML_CLOSER = re.compile(r"^\+\+\+[ \t]*$", re.M)
+_STARTS_WITH_KEY = re.compile(r"""\s*+(?:#.*+\n\s*+)*+["'{ ]*+[\w.$-]++["' ]*+[:=](?!//)""")
+# An indented line, a list item, a TOML table, or the end of a list or mapping.
+_CONTINUES_FIELDS = re.compile(r"[ \t]|- |\[[\w.\[\]]++$|[\]}]")
 _LONGEST = 1_000_000
-# Aliases can make a few lines stand for billions of values.
-_MOST_VALUES = 100_000
 
 
 class BrokenFrontMatter(InvalidInput):
-    """The groups of a file are in doubt."""
+    """It is in doubt who may see a page, or whether it is published."""
 
     def __init__(self, cause: str, subject: str = "its front matter does not parse") -> None:
         super().__init__(f"{subject}: {cause}")
@@ -34,72 +34,91 @@ class BrokenFrontMatter(InvalidInput):
         return cls(cause, "its groups are in doubt")
 
 
+class FrontMatter(NamedTuple):
+    fields: dict[str, Any]
+    # The page without its front matter.
+    text: str
+    # What the report should say about it, each a sentence without its full stop.
+    warnings: list[str]
+
+
 def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
-    """The front matter, and the text below it."""
+    """The front matter, and the text below it, for a caller that reports no warnings."""
+    front = read_front_matter(text)
+    return front.fields, front.text
+
+
+def read_front_matter(text: str) -> FrontMatter:
+    """Raises BrokenFrontMatter if a field that bears on access or publication cannot be read."""
     opener = _OPENER.match(text)
     if not opener:
-        return {}, text
+        return FrontMatter({}, text, [])
     is_toml = opener["rule"] == "+++"
-    closer = re.compile(r"^\+\+\+[ \t]*$" if is_toml else r"^(?:---+|\.\.\.)[ \t]*$", re.M).search(text, opener.end())
+    closer = (_TOML_CLOSER if is_toml else _YAML_CLOSER).search(text, opener.end())
     block = text[opener.end() : closer.start() if closer else None]
-    # A page may also open with a horizontal rule.
-    is_meant = not opener["above"] and bool(is_toml or _KEY.match(block))
-    is_meant = is_meant or bool(NAMES_GROUPS.search(block.partition("```")[0]))
+    above = opener["above"].rstrip() + "\n\n" if opener["above"] else ""
+    below = text[closer.end() :] if closer else ""
+    cause = f"no closing {opener['rule']} line"
     try:
-        if not closer:
-            raise ValueError(f"no closing {opener['rule']} line")
-        if len(block) > _LONGEST:
-            raise ValueError("it is over 1 MB")
-        values = tomllib.loads(block) if is_toml else _load_yaml(block)
-        if not isinstance(values, dict):
-            raise ValueError("it is not a list of `key: value` lines")
-        return values, re.sub(r"(?<=.)\Z", "\n\n", opener["above"].rstrip()) + text[closer.end() :].lstrip("\n")
-    except (ValueError, yaml.YAMLError, RecursionError) as error:
-        if is_meant:
-            raise BrokenFrontMatter(_cause(error)) from error
-        return {}, text
+        if closer:
+            try:
+                return FrontMatter(_parse(block, is_toml), above + below.lstrip("\n"), [])
+            except ValueError as error:
+                cause = str(error)
+        # A page may also open with a horizontal rule.
+        if not (is_toml or _STARTS_WITH_KEY.match(block) or _opens_with_access_field(block)):
+            return FrontMatter({}, text, [])
+        length = _length_of_fields(block, is_closed=bool(closer))
+        if length > _LONGEST:
+            raise BrokenFrontMatter("it is over 1 MB")
+        if block[length:].strip():
+            # The closing line is missing, so any that was found is a horizontal rule in the page's text.
+            below = text[opener.end() + length :]
+            _refuse_access_fields(block[length:])
+        fields = read_with_slips(block[:length], is_toml)
+    except FieldInDoubt as doubt:
+        raise BrokenFrontMatter(f"{cause}, and {doubt}") from None
+    except TooManyValues as error:
+        raise BrokenFrontMatter(str(error)) from None
+    except RecursionError:
+        raise BrokenFrontMatter("it is nested too deeply") from None
+    warning = f"its front matter does not parse ({cause}), so it was read one field at a time"
+    return FrontMatter(fields, above + below.lstrip("\n") if fields else text, [warning])
 
 
-def _cause(error: Exception) -> str:
-    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        return f"{error.problem} on line {error.problem_mark.line + 2}"
-    return "it is nested too deeply" if isinstance(error, RecursionError) else " ".join(str(error).split())
+def _parse(block: str, is_toml: bool) -> dict[str, Any]:
+    if len(block) > _LONGEST:
+        raise ValueError("it is over 1 MB")
+    return tomllib.loads(block) if is_toml else load_yaml(block)
 
 
-def _load_yaml(block: str) -> Any:
-    seen = count()
-
-    def value(node: yaml.Node) -> Any:
-        if next(seen) > _MOST_VALUES:
-            raise ValueError(f"it has over {_MOST_VALUES:,} values")
-        if isinstance(node, yaml.SequenceNode):
-            return [value(element) for element in node.value]
-        if not isinstance(node, yaml.MappingNode):
-            return _scalar(node)
-        mapping: dict[str, Any] = {}
-        for key, element in node.value:
-            if not isinstance(key, yaml.ScalarNode) or key.value in mapping:
-                raise ValueError(f"the key on line {key.start_mark.line + 2} is repeated, or is not text")
-            mapping[key.value] = value(element)
-        merged = mapping.pop("<<", {})
-        if not isinstance(merged, dict):
-            raise ValueError("`<<` takes one mapping")
-        return merged | mapping
-
-    root = yaml.compose(block, yaml.SafeLoader)
-    if root is None and block.strip():
-        raise ValueError("it holds only comments")
-    return {} if root is None else value(root)
+def _opens_with_access_field(block: str) -> bool:
+    first_paragraph = block.strip().partition("\n\n")[0].partition("```")[0]
+    return any(access_key_in(line) for line in first_paragraph.split("\n") if re.search("[:=：]", line))
 
 
-def _scalar(node: yaml.Node) -> Any:
-    """A value keeps its spelling: version 1.10 is not 1.1, zip code 0123 is not 83, and Norway is not False."""
-    text, kind = node.value, node.tag.rpartition(":")[2]
-    if kind == "null":
-        return None
-    if kind == "bool" and text.lower() in ("true", "false"):
-        return text.lower() == "true"
-    if kind in ("int", "float") and re.fullmatch(r"-?\d{1,18}(\.\d+)?", text):
-        number = float(text) if "." in text else int(text)
-        return number if str(number) == text else text
-    return text
+def _length_of_fields(block: str, is_closed: bool) -> int:
+    """How much of the block is fields. The rest is the page's text, which starts with a line that is no field.
+
+    Before a closing line, such a line may instead be a wrapped value, unless it follows a blank line.
+    """
+    length = position = 0
+    may_start_text = not is_closed
+    for line in block.split("\n"):
+        position += len(line) + 1
+        if not line.strip():
+            may_start_text = True
+        elif not line.startswith("#"):  # This is a comment if a field follows, and otherwise a heading.
+            if may_start_text and not (FIELD_LINE.match(line) or _CONTINUES_FIELDS.match(line)):
+                return length
+            length, may_start_text = position, not is_closed
+        elif length and not is_closed:
+            return length
+    return len(block) if is_closed else length
+
+
+def _refuse_access_fields(text: str) -> None:
+    """Where the end of the front matter is unclear, a field in the text that follows may still belong to it."""
+    for line in text.partition("```")[0].split("\n"):
+        if (field := FIELD_LINE.match(line.lstrip())) and (key := access_key_in(field["key"] + ":")):
+            raise FieldInDoubt(f"{key} may be one of its fields")

@@ -10,23 +10,22 @@ from bs4.dammit import EncodingDetector
 from twofold.errors import InvalidInput
 from twofold.ingest.readers.access import take_groups, with_meta_tags
 from twofold.ingest.readers.fields import key_of
-from twofold.ingest.readers.front_matter import BrokenFrontMatter, split_front_matter
+from twofold.ingest.readers.front_matter import read_front_matter
 from twofold.ingest.readers.html.content import drop_unseen, main_content
 from twofold.ingest.readers.html.generated import why_generated
 from twofold.ingest.readers.html.to_markdown import label_of, markdown_of
 from twofold.ingest.readers.html.tree import HEADINGS, Element, meta_tags, parse, text_of, words_of
+from twofold.ingest.readers.markdown.opening import check_opening
 from twofold.ingest.readers.markdown.page import page_of
-from twofold.ingest.readers.markdown.stray_groups import is_between_rules, refuse_commented_groups, refuse_stray_groups
 from twofold.ingest.readers.markdown.visible import Part
 from twofold.ingest.readers.publication import says_noindex
 from twofold.ingest.readers.reading import Reading
 from twofold.text.decoding import decode
 
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.I)
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_COMMENT = re.compile(r"(<!--.*?(?:-->|\Z))", re.S)
 # What a page shows, apart from headings, until its scripts have run.
 _SHELL = re.compile(r".{0,25}|.{0,150}\b(?:javascript|loading)\b.{0,150}", re.I | re.S)
-_RULED_TEXT = "//text()[contains(., '---')][not(ancestor::pre|ancestor::code|ancestor::script|ancestor::textarea)]"
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,8 @@ class HtmlPage:
     needs_scripts: bool = False
     # Its front matter, and the meta tags that are for search or may say who can see it.
     metadata: dict[str, Any] = field(default_factory=dict)
+    # What the report should say about the page.
+    warnings: tuple[str, ...] = ()
 
 
 def read_html(content: bytes, url: str = "", charset: str | None = None, page_id: str = "") -> HtmlPage:
@@ -57,7 +58,7 @@ def read_html_file(page_id: str, content: bytes, charset: str | None) -> Reading
     read = read_html(content, charset=charset, page_id=page_id)
     page = page_of(page_id, {**read.metadata, "groups": read.groups}, read.markdown)
     unlisted = {page_id: read.generated} if read.generated else {}
-    return Reading([replace(page, title=page.title or read.title)], unlisted=unlisted)
+    return Reading([replace(page, title=page.title or read.title)], unlisted=unlisted, warnings=list(read.warnings))
 
 
 def one_language(tags: str) -> str:
@@ -75,14 +76,9 @@ def _decode(content: bytes, charset: str | None = None) -> str:
     return decode(content, charset or EncodingDetector.find_declared_encoding(content[:8192], is_html=True))
 
 
-def _refuse_stray_groups(html: str, root: Element) -> None:
-    if re.search(r"groups\W{0,9}[:=]", html, re.I):
-        refuse_stray_groups([Part("prose", _COMMENT.sub("", html).partition("<")[0])])
-        for comment in _COMMENT.findall(html):
-            refuse_commented_groups(comment)
-        texts: Any = root.xpath(_RULED_TEXT)
-        if any(map(is_between_rules, texts)):
-            raise BrokenFrontMatter.in_doubt("its front matter stands below a tag. Move it to the very top")
+def _check_opening(html: str) -> None:
+    if re.search(r"groups\W{0,9}[:=：]", html, re.I):
+        check_opening(Part("comment" if text.startswith("<!--") else "prose", text) for text in _COMMENT.split(html))
 
 
 def _search_tags(root: Element) -> dict[str, Any]:
@@ -102,11 +98,11 @@ def _search_tags(root: Element) -> dict[str, Any]:
 
 def _read(html: str, url: str, page_id: str) -> HtmlPage:
     # Site generators take front matter above HTML too.
-    metadata, html = split_front_matter(html)
+    metadata, html, warnings = read_front_matter(html)
     root = parse(html)
     metadata = with_meta_tags(metadata, meta_tags(root))
     if not (groups := take_groups(metadata)):
-        _refuse_stray_groups(html, root)
+        _check_opening(html)
     typed = {key_of(key) for key in metadata}
     metadata |= {key: value for key, value in _search_tags(root).items() if key not in typed}
     has_scripts = any("ld+json" not in tag.get("type", "") for tag in root.iter("script"))
@@ -132,6 +128,7 @@ def _read(html: str, url: str, page_id: str) -> HtmlPage:
         has_password_field=any(words_of(box, "type") == ["password"] for box in root.iter("input")),
         groups=groups,
         metadata=metadata,
+        warnings=tuple(warnings),
     )
     try:
         markdown = markdown_of(main := main_content(root))

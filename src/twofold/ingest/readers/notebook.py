@@ -11,8 +11,10 @@ from twofold.errors import InvalidInput
 from twofold.ingest.readers import writing
 from twofold.ingest.readers.access import bears_on_access, take_groups
 from twofold.ingest.readers.fields import key_of
-from twofold.ingest.readers.front_matter import BrokenFrontMatter, split_front_matter
-from twofold.ingest.readers.markdown.page import body_metadata, page_of, read_markdown
+from twofold.ingest.readers.front_matter import BrokenFrontMatter, read_front_matter
+from twofold.ingest.readers.markdown.opening import check_opening
+from twofold.ingest.readers.markdown.page import page_of, read_body, with_body_tags
+from twofold.ingest.readers.markdown.visible import Part, parts_of
 from twofold.ingest.readers.reading import Reading
 from twofold.text.decoding import decode
 
@@ -30,36 +32,43 @@ def read_notebook(page_id: str, content: bytes, charset: str | None) -> Reading:
     notebook = _parse(decode(content, charset))
     cells = [cell for cell in notebook["cells"] if _source(cell).strip()]
     settings = notebook.get("metadata") or {}
+    reading = Reading()
     front: dict[str, Any] = {}
     if cells and cells[0].get("cell_type") != "code":
-        front, rest = split_front_matter(_source(cells[0]))
+        front, rest, reading.warnings = read_front_matter(_source(cells[0]))
         cells[0] = cells[0] | {"source": rest}
     authored = {name: value for name, value in settings.items() if key_of(name) in _AUTHORED or bears_on_access(name)}
     # The state of widgets is output. Anywhere else, `groups` may have been meant.
-    said = [take_groups({name: value for name, value in settings.items() if name != "widgets"}), take_groups(front)]
+    without_widgets = {name: value for name, value in settings.items() if name != "widgets"}
+    named_groups = [take_groups(without_widgets), take_groups(front)]
     metadata = authored | front
     take_groups(metadata)
-    if not any(said) and any(take_groups(dict(cell.get("metadata") or {})) for cell in cells):
+    if not any(named_groups) and any(take_groups(dict(cell.get("metadata") or {})) for cell in cells):
         raise BrokenFrontMatter.in_doubt("a cell has groups. Move them to the notebook's metadata")
-    reading = Reading()
     blocks: list[str] = []
-    # Each cell is read on its own, as Jupyter shows it, so that what one leaves open ends with it.
-    opening = f"---\n{json.dumps({'groups': max(said)}, ensure_ascii=False)}\n---\n"
+    text_parts: list[Part] = []
     for cell in cells:
         if cell.get("cell_type") == "code":
-            blocks += [] if _is_removed(cell) else _code(_source(cell), settings)
-        elif _is_removed(cell) or cell.get("cell_type") != "markdown":
-            said.append(take_groups(body_metadata({"groups": max(said)}, _source(cell))))
-        else:
-            read = read_markdown(page_id, (opening + _source(cell)).encode(errors="replace"), "utf-8")
-            said.append(tuple(read.pages[0].groups))
-            metadata = {**read.pages[0].metadata, **metadata}
+            if not _is_removed(cell):
+                blocks += _code(_source(cell), settings)
+            continue
+        # Each cell is read on its own, as Jupyter shows it, so that what one leaves open ends with it.
+        parts = parts_of(_source(cell))
+        text_parts += [*parts, Part("prose", "\n\n")]
+        tags = with_body_tags({}, parts)
+        named_groups.append(take_groups(tags))
+        metadata = tags | metadata
+        if cell.get("cell_type") == "markdown" and not _is_removed(cell):
+            read = read_body(page_id, {}, _source(cell), parts)
             blocks.append(_closed(read.pages[0].text.strip("\n")))
             reading.warnings += [warning for warning in read.warnings if warning not in reading.warnings]
             reading.includes += read.includes
-    if len({frozenset(groups) for groups in said if groups}) > 1:
+    if len({frozenset(groups) for groups in named_groups if groups}) > 1:
         raise BrokenFrontMatter.in_doubt("its metadata and its cells name different groups. Keep one")
-    reading.pages = [page_of(page_id, metadata | {"groups": max(said)}, "\n\n".join(filter(str.strip, blocks)))]
+    groups = next(filter(None, named_groups), ())
+    if not groups:
+        check_opening(text_parts)
+    reading.pages = [page_of(page_id, metadata | {"groups": groups}, "\n\n".join(filter(str.strip, blocks)))]
     return reading
 
 

@@ -1,6 +1,7 @@
 """Reads reStructuredText, by way of HTML. What only Sphinx understands keeps its text."""
 
 import re
+from collections.abc import Iterator
 from textwrap import dedent
 from typing import Any
 
@@ -10,15 +11,16 @@ from docutils.parsers.rst import Parser
 
 from twofold.errors import InvalidInput
 from twofold.ingest.readers.access import take_groups, with_meta_tags
-from twofold.ingest.readers.front_matter import BrokenFrontMatter, split_front_matter
+from twofold.ingest.readers.front_matter import BrokenFrontMatter, read_front_matter
 from twofold.ingest.readers.html.content import drop_unseen
 from twofold.ingest.readers.html.tree import meta_tags, parse, text_of
 from twofold.ingest.readers.html_page import fragment_markdown
 from twofold.ingest.readers.limits import LARGEST_RST, check_size
+from twofold.ingest.readers.markdown.opening import check_opening
 from twofold.ingest.readers.markdown.page import page_of
-from twofold.ingest.readers.markdown.stray_groups import refuse_commented_groups, refuse_stray_groups
 from twofold.ingest.readers.markdown.visible import DATA_STUB, LONG_DATA_URI, Part
 from twofold.ingest.readers.reading import Reading
+from twofold.ingest.readers.slips import FieldInDoubt, set_field
 from twofold.text.decoding import decode
 
 _LONGEST_LINE = 10_000  # This also stops substitutions that expand without end.
@@ -39,6 +41,9 @@ _SETTINGS = {
     "line_length_limit": _LONGEST_LINE,
 }
 _DIRECTIVE = re.compile(r"\s*\.\. +([\w:.+-]+?) ?::(.*)((?:\n[ \t]+:[\w-]+:.*)*)((?s:.*))")
+# A comment, a directive or an indented block, with the indented lines that follow it.
+_MARKUP_OR_INDENTED = re.compile(r"^((?:\.\.(?=\s)|[ \t]).*+(?:\n++[ \t].*+)*+)", re.M)
+_COMMENT = re.compile(r"\.\.(?=\s)(?! ++(?:[\w:.+-]+? ?::|[_\[|]))")
 _ROLE = re.compile(r":[\w:.+-]+:`[~!]?(.+?)(?:\s+<[^<>]+>)?`", re.S)
 _CODE = {"code", "code-block", "sourcecode", "doctest", "testcode", "testoutput", "productionlist", "math"}
 _NO_TEXT = {"include", "literalinclude", "toctree", "index", "highlight", "currentmodule", "tabularcolumns", "contents"}
@@ -48,30 +53,43 @@ _PREFIXES = {"versionadded": "Added in", "versionchanged": "Changed in", "deprec
 
 def read_rst(page_id: str, content: bytes, charset: str | None) -> Reading:
     check_size(len(content), LARGEST_RST)
-    metadata, text = split_front_matter(LONG_DATA_URI.sub(DATA_STUB, decode(content, charset)))
+    metadata, text, warnings = read_front_matter(LONG_DATA_URI.sub(DATA_STUB, decode(content, charset)))
     if any(len(line) > _LONGEST_LINE for line in text.expandtabs().split("\n")):
         raise InvalidInput(f"it has a line of over {_LONGEST_LINE:,} characters. Wrap it")
     # To docutils, `class` styles the next element. In a manual it describes a class.
     text = re.sub(r"^( *\.\. )class::", r"\1py:class::", text, flags=re.M)
     parser = _Forgiving()
     html = publish_parts(text, parser=parser, writer="html5", settings_overrides=_SETTINGS)["body"]
-    if metadata.keys() & parser.fields.keys():
-        raise BrokenFrontMatter("a field repeats one of its keys")
-    metadata, markdown = with_meta_tags(metadata | parser.fields, parser.tags), fragment_markdown(html)
+    for name, value in parser.fields:
+        if name in metadata:
+            warnings.append(f"its field {name} is repeated")
+        try:
+            set_field(metadata, name, value)
+        except FieldInDoubt as doubt:
+            raise BrokenFrontMatter(str(doubt)) from None
+    metadata = with_meta_tags(metadata, parser.tags)
     if not take_groups(dict(metadata)) and re.search("groups", text, re.I):
-        for aside in parser.asides:
-            refuse_commented_groups(aside)
-        # To docutils, a line of dashes below `groups` makes a heading, so the source is looked at too.
-        refuse_stray_groups([Part("prose", re.sub(r"(?m)^[ \t].*", "`code`", text))])
-    return Reading([page_of(page_id, metadata, markdown)], includes=parser.includes)
+        check_opening(_source_parts(text))
+    page = page_of(page_id, metadata, fragment_markdown(html))
+    return Reading([page], warnings=warnings, includes=parser.includes)
+
+
+def _source_parts(text: str) -> Iterator[Part]:
+    """The source is checked and not the parsed text, as to docutils a line of dashes below `groups` makes a heading."""
+    for piece in _MARKUP_OR_INDENTED.split(text):
+        if _COMMENT.match(piece):
+            yield Part("comment", piece.removeprefix(".."))
+        elif piece.startswith(("..", " ", "\t")):
+            yield Part("code", piece + "\n")
+        else:
+            yield Part("prose", piece)
 
 
 class _Forgiving(Parser):
     """Repairs the tree after parsing, as registering roles and directives would change them for the whole process."""
 
-    fields: dict[str, Any]
+    fields: list[tuple[str, Any]]
     tags: list[dict[str, Any]]
-    asides: list[str]
     includes: int
 
     def parse(self, inputstring: str, document: nodes.document) -> None:
@@ -79,7 +97,6 @@ class _Forgiving(Parser):
         self.fields = _take_fields(document)
         self.includes = _repair(document, document)
         self.tags = [tag.attributes for tag in document.findall(nodes.meta)]
-        self.asides = [comment.astext() for comment in document.findall(nodes.comment)]
         for problem in list(document.findall(nodes.problematic)):
             role = _ROLE.fullmatch(problem.astext())
             problem.parent.replace(problem, nodes.Text(role[1] if role else problem.astext()))
@@ -112,7 +129,7 @@ def _name_sections(document: nodes.document) -> None:
             is_section |= dict.fromkeys(node["ids"], False)
 
 
-def _take_fields(document: nodes.document) -> dict[str, Any]:
+def _take_fields(document: nodes.document) -> list[tuple[str, Any]]:
     """A field list above the text is the page's front matter."""
     opening = (nodes.section, nodes.title, nodes.comment, nodes.meta, nodes.target, nodes.substitution_definition)
     pending: list[nodes.Node] = list(document.children)
@@ -120,13 +137,10 @@ def _take_fields(document: nodes.document) -> dict[str, Any]:
         first = pending.pop(0)
         pending = list(first.children) if isinstance(first, nodes.section) else pending
     if not pending or not isinstance(listed := pending[0], nodes.field_list):
-        return {}
+        return []
     pairs = [[part.astext() for part in field.children] for field in listed.children]
-    fields = {name: {"true": True, "false": False}.get(value.lower(), value) for name, value in pairs}
-    if sum(name.lower() == "groups" for name, _ in pairs) > 1:
-        raise BrokenFrontMatter("the groups field is repeated")
     listed.parent.remove(listed)
-    return fields
+    return [(name, {"true": True, "false": False}.get(value.lower(), value)) for name, value in pairs]
 
 
 def _repair(tree: nodes.Element, document: nodes.document) -> int:

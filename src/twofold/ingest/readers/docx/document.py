@@ -15,7 +15,7 @@ from twofold.ingest.readers.header_ids import header_metadata
 from twofold.ingest.readers.html.tree import Element
 from twofold.ingest.readers.html_page import fragment_markdown
 from twofold.ingest.readers.limits import LARGEST_MARKUP, check_office_file
-from twofold.ingest.readers.markdown.stray_groups import refuse_typed_groups
+from twofold.ingest.readers.markdown.opening import check_converted_opening
 from twofold.records import Page
 
 _STYLES = """
@@ -43,7 +43,7 @@ def read_docx(page_id: str, content: bytes, charset: str | None) -> Page:
         convert_image=mammoth.images.img_element(lambda image: {}),  # Only its description is kept.
     )
     html = _CHECK_BOX.sub(lambda box: "☒" if "checked" in box[0] else "☐", with_starts(converted.value))
-    refuse_typed_groups(markdown := fragment_markdown(html))
+    check_converted_opening(markdown := fragment_markdown(html))
     return Page(page_id, markdown, metadata=header_metadata(running_lines))
 
 

@@ -47,7 +47,7 @@ def markdown(cell: str) -> str:
         from twofold.ingest.readers.html_page import fragment_markdown
 
         return fragment_markdown(html_of(cell) if _STORAGE_FORMAT.search(cell) else cell)
-    return visible_markdown(cell).strip()
+    return visible_markdown(cell, is_excerpt=True).strip()
 
 
 def text_columns(rows: Iterable[Mapping[str, Any]], columns: Columns) -> set[str]:

@@ -1,19 +1,17 @@
 """Reads a page that a program gives, so that it is no more public than the same text in a file."""
 
 import re
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from twofold.errors import InvalidInput
 from twofold.ingest.readers.access import take_groups
 from twofold.ingest.readers.fields import key_of
-from twofold.ingest.readers.front_matter import NAMES_GROUPS, BrokenFrontMatter, split_front_matter
-from twofold.ingest.readers.markdown.page import body_metadata, page_of
+from twofold.ingest.readers.front_matter import BrokenFrontMatter, read_front_matter
+from twofold.ingest.readers.markdown.page import checked_fields, comment_warnings, notable_parts, page_of
 from twofold.ingest.readers.markdown.visible import visible_markdown
 from twofold.records import Page
-
-_RULE = re.compile(r"\S\n(?:---|\+\+\+)")
 
 
 class AddedPage(NamedTuple):
@@ -28,40 +26,45 @@ class AddedPage(NamedTuple):
 def added_page(page: Page) -> AddedPage:
     """Honours the groups in its text and metadata, and drops what a reader does not see. All else stays as given."""
     try:
+        groups_by_place = {"`groups`": tuple(page.groups)}
+        front = read_front_matter(re.sub(r"\r\n?", "\n", page.text))
+        parts = notable_parts(front.text)
         # To a program, an empty value is the plain way to say none.
-        given = {key: value for key, value in page.metadata.items() if value not in (None, "")}
-        places = {"`groups`": tuple(page.groups), "its text": _text_groups(page)}
-        if any(key_of(key) == "groups" for key in given) or not any(places.values()):
-            places["its metadata"] = take_groups(given)
+        metadata = {key: value for key, value in page.metadata.items() if value not in (None, "")}
+        if _has_groups_key(metadata):
+            groups_by_place["its metadata"] = take_groups(metadata)
+        # The text is read as that of a restricted file would be, if the program gave groups.
+        given = {} if _has_groups_key(front.fields) else {"groups": max(groups_by_place.values())}
+        from_text = page_of(page.id, checked_fields(front.fields | given, parts), "")
+        if tuple(from_text.groups) and from_text.groups != take_groups(dict(given)):
+            groups_by_place["its text"] = tuple(from_text.groups)
+        if not any(groups_by_place.values()):
+            take_groups(metadata)  # This raises if `groups` is nested under another key.
     except BrokenFrontMatter as error:
         raise InvalidInput(f"The page {page.id} is refused, as {error}.") from None
-    named = {place: sorted(groups) for place, groups in places.items() if groups}
+    shown = replace(page, text=visible_markdown(page.text), groups=_agreed_groups(page.id, groups_by_place))
+    return AddedPage(shown, _joined(metadata, from_text.metadata), front.warnings + comment_warnings(parts))
+
+
+def _has_groups_key(fields: Mapping[str, Any]) -> bool:
+    return any(key_of(key) == "groups" for key in fields)
+
+
+def _agreed_groups(page_id: str, groups_by_place: Mapping[str, tuple[str, ...]]) -> list[str]:
+    named = {place: sorted(groups) for place, groups in groups_by_place.items() if groups}
     groups = next(iter(named.values()), [])
     if any(other != groups for other in named.values()):
         said = ", but ".join(f"{place} says {', '.join(names)}" for place, names in named.items())
-        raise InvalidInput(f"The groups of the page {page.id} are in doubt: {said}. Give them once.")
-    shown = replace(page, text=visible_markdown(page.text), groups=groups)
-    return AddedPage(shown, {**page.metadata, **_text_fields(page)}, [])
+        raise InvalidInput(f"The groups of the page {page_id} are in doubt: {said}. Give them once.")
+    return groups
 
 
-def _text_fields(page: Page) -> dict[str, Any]:
-    with suppress(BrokenFrontMatter):
-        metadata, text = split_front_matter(re.sub(r"\r\n?", "\n", page.text))
-        return dict(page_of(page.id, body_metadata(metadata, text), "").metadata)
-    return {}
+def _joined(metadata: Mapping[str, Any], from_text: Mapping[str, Any]) -> dict[str, Any]:
+    """Keeps both values of a key that is in both, so that `draft: false` in one cannot undo `draft: true` in the other.
 
-
-def _text_groups(page: Page) -> tuple[str, ...]:
-    if not re.search("groups", page.text, re.I):
-        return ()
-    text = re.sub(r"\r\n?", "\n", page.text)
-    try:
-        metadata, text = split_front_matter(text)
-    except BrokenFrontMatter:
-        # In an added page, broken front matter is plain text, unless it may hold groups.
-        if NAMES_GROUPS.search(_RULE.split(text.lstrip(), maxsplit=1)[0].partition("```")[0]):
-            raise
-        metadata = {}
-    if page.groups and not any(key_of(key) == "groups" for key in metadata):
-        return ()
-    return take_groups(body_metadata(metadata, text))
+    The second goes under the key with a trailing underscore, which `key_of` reads as the same key.
+    """
+    fields = dict(metadata)
+    for key, value in from_text.items():
+        fields[key if fields.get(key, value) == value else f"{key}_"] = value
+    return fields

@@ -69,14 +69,18 @@ class Part(NamedTuple):
     text: str
 
 
-def visible_markdown(text: str, is_mdx: bool = False) -> str:
-    """Without comments, hidden elements and embedded images. Code stays, and so does an image's description."""
-    return visible_text(parts_of(text, is_mdx)) if _MAY_HIDE.search(text) else text
+def visible_markdown(text: str, is_mdx: bool = False, *, is_excerpt: bool = False) -> str:
+    """Without comments, hidden elements and embedded images. Code stays, and so does an image's description.
+
+    An excerpt may have been cut inside a comment, so there an unclosed `<!--` always starts one.
+    """
+    return visible_text(parts_of(text, is_mdx, is_excerpt=is_excerpt)) if _MAY_HIDE.search(text) else text
 
 
 def visible_text(parts: list[Part]) -> str:
     kept: list[str] = []
-    is_after_comment, line = False, ""  # Of the last line, only whether it is blank, and how it starts, matter.
+    is_after_comment = False
+    line = ""  # The first character of the line so far, or nothing while the line is blank.
     for kind, text in parts:
         if kind == "prose":
             if is_after_comment and not line:
@@ -84,12 +88,15 @@ def visible_text(parts: list[Part]) -> str:
                 text = re.sub(r"\A[ \t]*\r?\n?", "", text)
             text = without_images(text)
         elif kind != "code":
-            anchor = line.startswith("#") and _ANCHOR.fullmatch(text)
-            text = f"{{{anchor[1]}}}" if anchor else text if PAGE_BREAK.fullmatch(text) else ""
+            if line.startswith("#") and (anchor := _ANCHOR.fullmatch(text)):
+                text = f"{{{anchor[1]}}}"  # MDX gives a heading its id in a comment.
+            elif not PAGE_BREAK.fullmatch(text):
+                text = ""
             if not text and not line and kept:
                 kept[-1] = kept[-1].rstrip(" \t")
         is_after_comment = kind != "prose" and not text
-        line = (line * ("\n" not in text) + text.rpartition("\n")[2].lstrip())[:1]
+        if "\n" in text or not line:
+            line = text.rpartition("\n")[2].lstrip()[:1]
         kept.append(text)
     return "".join(kept)
 
@@ -109,11 +116,13 @@ def _description(embedded: re.Match[str]) -> str:
     return alt[alt.lastindex or 0] if (alt := _ALT.search(tag)) else ""
 
 
-def parts_of(text: str, is_mdx: bool = False) -> list[Part]:
+def parts_of(text: str, is_mdx: bool = False, *, is_excerpt: bool = False) -> list[Part]:
     """The whole text, in order. In MDX, indenting makes no code."""
     parts, done = [], 0
-    for kind, start, end in _Scanner(text, is_mdx).spans():
-        parts += [Part("prose", text[done:start])] * (start > done) + [Part(kind, text[start:end])]
+    for kind, start, end in _Scanner(text, is_mdx, is_excerpt).spans():
+        if start > done:
+            parts.append(Part("prose", text[done:start]))
+        parts.append(Part(kind, text[start:end]))
         done = end
     return [*parts, Part("prose", text[done:])]
 
@@ -124,8 +133,8 @@ _Span = tuple[Literal["code", "comment", "unclosed", "hidden"], int, int]
 class _Scanner:
     """A CommonMark parser would not do: it gives no offsets inside a line, and takes an indented note for code."""
 
-    def __init__(self, text: str, is_mdx: bool) -> None:
-        self._text, self._is_mdx, self._at = text, is_mdx, 0
+    def __init__(self, text: str, is_mdx: bool, is_excerpt: bool) -> None:
+        self._text, self._is_mdx, self._is_excerpt, self._at = text, is_mdx, is_excerpt, 0
         self._found: dict[re.Pattern[str], re.Match[str] | None] = {}
         self._elements = HiddenElements(text)
         self._raw_end = 0
@@ -233,7 +242,7 @@ class _Scanner:
         """A sentence may well hold `%%`, so there a comment ends in its paragraph, or at the end of a line."""
         is_spaced = self._text[opener.end() : opener.end() + 1].isspace()
         if not (closer := self._next(_CLOSERS["obsidian"], opener.end())):
-            return ("unclosed", opener.start(), len(self._text)) if is_block and is_spaced else None
+            return None  # Only Obsidian knows these comments, so one that is never closed is far more likely text.
         after = self._text[closer.end() : closer.end() + 1]
         if not (is_block and is_spaced):
             inner = self._text[opener.start() : closer.end()]
@@ -261,4 +270,6 @@ class _Scanner:
             return None
         if closer:
             return "comment", opener.start(), closer.end()
+        if opener["html"] and not (is_block or self._is_excerpt):
+            return None  # Within a paragraph, markdown shows an unclosed `<!--` as text.
         return "unclosed", opener.start(), len(self._text) if is_block else self._block_end(opener.end())

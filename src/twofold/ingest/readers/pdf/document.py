@@ -17,7 +17,7 @@ from pdfplumber.utils.exceptions import PdfminerException
 from twofold.errors import InvalidInput
 from twofold.ingest.readers import writing
 from twofold.ingest.readers.header_ids import header_metadata
-from twofold.ingest.readers.markdown.stray_groups import refuse_typed_groups
+from twofold.ingest.readers.markdown.opening import check_converted_opening
 from twofold.ingest.readers.pdf.layout import Line, lines_of
 from twofold.ingest.readers.pdf.running import without_running_lines
 from twofold.ingest.readers.pdf.streams import bounded_document
@@ -52,7 +52,7 @@ def read_pdf(page_id: str, content: bytes, charset: str | None) -> Page:
     blocks = []
     for number, lines in enumerate(pages, 1):
         blocks += [f"<!-- page {number} -->", *typesetting.blocks(number, lines)]
-    refuse_typed_groups(text := "\n\n".join(blocks) + "\n")
+    check_converted_opening(text := "\n\n".join(blocks) + "\n")
     return Page(page_id, text, typesetting.title(pages[0]), metadata=metadata)
 
 
