@@ -1,33 +1,12 @@
-import csv
-import io
 import json
 
-import openpyxl
 import pytest
+from readers.export_files import as_csv, as_xlsx
 
 from twofold.ingest.readers.front_matter import BrokenFrontMatter
 
 OPEN = {"id": 1, "title": "Opening hours", "body": "We open at nine."}
 SHUT = {"id": 2, "title": "Vault", "body": "The vault word is walrus."}
-
-
-def as_table(rows):
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    return [names, *([str(row.get(name, "")) for name in names] for row in rows)]
-
-
-def as_csv(rows):
-    csv.writer(text := io.StringIO()).writerows(as_table(rows))
-    return text.getvalue()
-
-
-def as_xlsx(rows, change=lambda sheet: None):
-    book = openpyxl.Workbook()
-    for row in as_table(rows):
-        book.active.append(row)
-    change(book.active)
-    book.save(saved := io.BytesIO())
-    return saved.getvalue()
 
 
 @pytest.fixture(params=[(json.dumps, ".json"), (as_csv, ".csv"), (as_xlsx, ".xlsx")], ids=["json", "csv", "xlsx"])

@@ -27,7 +27,13 @@ class NotPages(InvalidInput):
 @lru_cache(maxsize=4096)
 def words(name: str) -> tuple[str, ...]:
     """The words of a column's name, which are the same for `authorId`, `author_id` and `Author ID`."""
-    return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID|URL)", " ", name).casefold()))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID|URL)", " ", plain_name(name))
+    return tuple(re.findall(r"[^\W_]+", spaced.casefold()))
+
+
+def plain_name(name: str) -> str:
+    """Salesforce writes a custom field as `Name__c`, or as `package__Name__c`."""
+    return name.removesuffix("__c").rpartition("__")[2] if name.endswith("__c") else name
 
 
 def no_body(columns: Columns) -> InvalidInput:

@@ -18,6 +18,8 @@ _TAGS = {
 # Settings, hints to the author, and the second copy that newer macros carry.
 _UNSEEN = {"ac:parameter", "ac:placeholder", "ac:task-id", "ac:task-uuid", "ac:adf-attribute", "ac:adf-fallback"}
 _SHOWN_PARAMETERS = ("title", "key", "url")
+# The macros of the Visibility app, whose body is shown only to some readers.
+_CONDITIONAL = re.compile(r"\b(?:show-if|hide-if|show-to|hide-from)\b", re.I)
 _NAMES = ("ri:content-title", "ri:filename", "ri:value", "ri:space-key")
 
 
@@ -33,7 +35,7 @@ def _rewrite(element: Element) -> None:
     tag = element.tag
     if tag == "ac:parameter" and element.get("ac:name") in _SHOWN_PARAMETERS:
         element.text = " ".join([element.text or "", *(target.get("ri:value", "") for target in element), ""])
-    elif tag in _UNSEEN or (tag == "ac:structured-macro" and any(map(_says_hidden, element))):
+    elif tag in _UNSEEN or _is_not_for_everyone(element):
         empty(element)
     elif tag in _TAGS:
         element.tag = _TAGS[tag]
@@ -47,8 +49,17 @@ def _rewrite(element: Element) -> None:
     elif tag == "time" and not text_of(element):
         element.text = element.get("datetime")
     elif tag == "ac:structured-macro":
-        languages = (text_of(one) for one in element if one.get("ac:name") == "language")
+        languages = (text_of(child) for child in element if child.get("ac:name") == "language")
         element.set("class", " ".join(f"language-{language}" for language in languages))
+
+
+def _is_not_for_everyone(element: Element) -> bool:
+    if element.tag in ("ac:structured-macro", "ac:macro"):
+        return bool(_CONDITIONAL.search(element.get("ac:name", ""))) or any(map(_says_hidden, element))
+    if element.tag == "ac:adf-node":
+        keys = (text_of(attribute) for attribute in element if attribute.get("key") == "extension-key")
+        return any(map(_CONDITIONAL.search, keys))
+    return False
 
 
 def _says_hidden(parameter: Element) -> bool:

@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from twofold.ingest.options import Columns
-from twofold.ingest.readers.exports.columns import words
-from twofold.ingest.readers.exports.marks import PUBLISHED, is_flag, is_segment, kind_of, said
+from twofold.ingest.readers.exports.columns import plain_name, words
+from twofold.ingest.readers.exports.marks import is_segment, kind_of, says_only_public
 from twofold.ingest.readers.exports.ranges import is_date
 from twofold.ingest.readers.markdown.visible import visible_markdown
 from twofold.stores.filters import canonical
@@ -15,13 +15,14 @@ from twofold.stores.filters import canonical
 _OPENS_WITH_TAG = re.compile(
     r"\s*<(?:!doctype|html|body|p|div|h[1-6]|ul|ol|table|section|article|pre|span|ac:[a-z]+)\b", re.I
 )
-_TAG = re.compile(r"</(?:p|div|h[1-6]|li|td|a|b|i|em|strong|span|code)>|<br ?/?>", re.I)
+_TAG = re.compile(r"</(?:p|div|h[1-6]|li|td|a|b|i|em|strong|span|code|ac:[\w-]+)>|<br ?/?>", re.I)
 _STORAGE_FORMAT = re.compile(r"<(?:ac|ri):[a-z]|<!\[CDATA\[")
 _MARKDOWN = re.compile(r"^(?:#{1,6} |```|[-*] )|`<|\]\(", re.M)
 
 # Words in a column's name.
 _MACHINERY = re.compile(
     r"\b(?:urls?|href|slug|permalink|[gu]uid|etag|seo|sys|internal|(?:comment|ping) status|(?:created|updated) at)\b"
+    r"|^(?:post )?password$"
 )
 _PEOPLE = re.compile(r"\b(?:authors?|owner|creator|editor|assignee|reviewer|approver|contributors?|\w+ed by)\b")
 _CODES = re.compile(r"\b(?:codes?|errors?|errno|fault|sku|part|model|http)\b")
@@ -74,7 +75,7 @@ def row_text(fields: Mapping[str, Any], body_column: str, body: str, title: str)
         letters = _letters(text)
         is_excerpt = len(letters) > 60 and letters[:-10] in whole
         if text and not (letters and letters in shown) and not is_excerpt:
-            label = " ".join(name.replace("_", " ").split()).rstrip(":")
+            label = " ".join(plain_name(name).replace("_", " ").split()).rstrip(":")
             parts.append(f"{label}:\n\n{text}" if "\n" in text else f"{label}: {text}")
     return "\n\n".join(filter(None, parts))
 
@@ -108,7 +109,7 @@ def _is_read(name: str, values: Iterable[str], columns: Columns) -> bool:
     if _PEOPLE.search(label) and (" " in label or any("@" in text for text in texts)):
         return False
     if kind_of(name):
-        return _is_read_beside_marks(name, texts)
+        return not all(map(says_only_public, texts))
     if _CODES.search(label):
         return True
     if name == columns.id:
@@ -118,9 +119,3 @@ def _is_read(name: str, values: Iterable[str], columns: Columns) -> bool:
     if re.search(r"\b(?:locale|language|lang)\b", label):
         return not all(map(_LOCALE.fullmatch, texts))
     return not all(map(_RECORD_TYPE.fullmatch, texts))
-
-
-def _is_read_beside_marks(name: str, texts: Sequence[str]) -> bool:
-    """A status such as Beta or 404 says something. One such as published or 2 only says that the row is public."""
-    marks = (PUBLISHED.fullmatch(word) or re.fullmatch(r"\d|all|online", word) for word in map(said, texts))
-    return kind_of(name) != "password" and not all(marks) and not all(map(is_flag, texts))

@@ -2,15 +2,18 @@
 
 import json
 import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
+from twofold.ingest.readers.exports.audience import Table
 from twofold.ingest.readers.exports.columns import NotPages, find, no_body, words
-from twofold.ingest.readers.exports.marks import is_segment, kind_of
-from twofold.ingest.readers.exports.nested_records import TOO_DEEP, Nesting, columns_for, flat, unseen_under
+from twofold.ingest.readers.exports.marks import is_about_publication, is_segment, kind_of
+from twofold.ingest.readers.exports.nested_records import Nesting, columns_for, unpublished_under
+from twofold.ingest.readers.exports.records import TOO_DEEP, Record, flat, keys_of
 from twofold.ingest.readers.exports.restrictions import failing_closed, groups_in_doubt, is_groups, maybe_groups
-from twofold.ingest.readers.exports.rows import Record, joined, keys_of, listed, marks_of, read_rows
+from twofold.ingest.readers.exports.rows import joined, listed, read_rows
 from twofold.ingest.readers.reading import Reading
 from twofold.text.decoding import decode
 
@@ -36,7 +39,7 @@ def read_json(page_id: str, content: bytes, columns: Columns) -> Reading:
         found = _records(value, "record") if isinstance(value, list) else _unwrapped(value, columns)
         if value == []:
             raise NotPages("it holds no records. Export it again")
-        return _pages(page_id, [_linked(record, value) for record in found], columns, _paging(value))
+        return _pages(page_id, [_linked(record, value) for record in found], columns, value, _paging(value))
 
 
 def read_json_lines(page_id: str, content: bytes, columns: Columns) -> Reading:
@@ -47,18 +50,34 @@ def read_json_lines(page_id: str, content: bytes, columns: Columns) -> Reading:
         return _pages(page_id, _lines(text), columns)
 
 
-def _pages(page_id: str, records: list[Record], columns: Columns, paging: str = "") -> Reading:
+def read_records(
+    page_id: str, records: Iterable[Mapping[str, Any]], columns: Columns, context: Mapping[str, Any] | None = None
+) -> Reading:
+    """Reads records that are already parsed, such as an API's, as if they were the records of one file.
+
+    Pass the records of all of an API's pages together: a record's audience may depend on the others. `context` is what
+    stands beside them in a response, such as Confluence's `_links` or a list of `folders`.
+    """
+    values, beside = [dict(record) for record in records], dict(context or {})
+    if not values:
+        return Reading()
+    return _pages(
+        page_id, [_linked(record, beside) for record in _records(values, "record")], columns, [beside, values]
+    )
+
+
+def _pages(page_id: str, records: list[Record], columns: Columns, document: Any = None, paging: str = "") -> Reading:
+    document = document or [record.values for record in records]
     nesting = Nesting(columns)
     records = [nesting.emptied(record) for record in records]
-    tables = [(records, columns)] if find(keys_of(records), "body", columns) else []
-    tables += [(table, columns_for(tuple(keys_of(table)), columns)) for table in nesting.tables.values()]
+    tables = [Table(records, columns)] if find(keys_of(records), "body", columns) else []
+    tables += [Table(table, columns_for(tuple(keys_of(table)), columns)) for table in nesting.tables.values()]
     if not tables:
         raise no_body(columns)
-    marks = marks_of([record for table, _ in tables for record in table], columns)
     warnings = [f"it is {paging} of an export. Make sure that its other pages are indexed too"] if paging else []
     if nesting.unread:
         warnings.append(f"the records within {listed(sorted(nesting.unread))} have no title, and are not read")
-    return joined([read_rows(page_id, table, named, marks) for table, named in tables], warnings)
+    return joined([read_rows(page_id, tables, document)], warnings)
 
 
 def _linked(record: Record, response: Any) -> Record:
@@ -129,12 +148,21 @@ def _unwrapped(value: Any, columns: Columns, depth: int = 0) -> list[Record]:
     if found and any(map(is_groups, value)):
         raise groups_in_doubt("groups stands outside the records. Put it in each record")
     # The object may be the folder or collection of its records, and say who may see them.
-    marked = {name: inner for name, inner in flat(around) if kind_of(name) or is_segment(name)}
+    marked = {name: inner for name, inner in flat(around) if _governs_records(name, inner)}
     near = maybe_groups({name: inner for name, inner in around.items() if not isinstance(inner, dict)})
     return [
-        Record(f"{key} {place}", near | values, (*governed_by, marked), unseen=unseen or unseen_under(key))
-        for key, (place, values, governed_by, _, unseen, _) in found
+        Record(
+            f"{key} {place}", near | values, (*governed_by, marked), unpublished=unpublished or unpublished_under(key)
+        )
+        for key, (place, values, governed_by, _, unpublished, _) in found
     ]
+
+
+def _governs_records(name: str, value: Any) -> bool:
+    """A response's own status, such as `ok` or 200, says nothing about its records."""
+    if kind_of(name) == "status":
+        return is_about_publication(value)
+    return bool(kind_of(name)) or is_segment(name)
 
 
 def _are_pages(records: list[Record], columns: Columns) -> bool:

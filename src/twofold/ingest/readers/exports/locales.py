@@ -1,4 +1,4 @@
-"""Tells the language of an export's row."""
+"""Finds the language of an export's row."""
 
 import re
 from collections.abc import Mapping
@@ -34,6 +34,11 @@ def locale_in(path: str) -> str:
     """The locale that a key such as `translated_content.de` names."""
     above, _, last = path.rpartition(".")
     return last if _CODE.fullmatch(last) and _TRANSLATIONS.search(above) else ""
+
+
+def holds_translations(path: str) -> bool:
+    """Whether the records under a key, such as `translations` or `translated_content.de`, translate their holder."""
+    return bool(_TRANSLATIONS.search(path))
 
 
 @lru_cache(maxsize=4096)

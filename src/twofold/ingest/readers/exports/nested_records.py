@@ -10,30 +10,19 @@ from typing import Any
 from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
 from twofold.ingest.readers.exports.columns import find
-from twofold.ingest.readers.exports.locales import locale_in
-from twofold.ingest.readers.exports.marks import is_private_name
+from twofold.ingest.readers.exports.locales import holds_translations, locale_in
+from twofold.ingest.readers.exports.marks import column_key, is_private_name, word_of
+from twofold.ingest.readers.exports.records import TOO_DEEP, Record, Values, flat, is_blank
 from twofold.ingest.readers.exports.restrictions import maybe_groups
-from twofold.ingest.readers.exports.rows import Record, slug
+from twofold.ingest.readers.exports.rows import slug
 from twofold.ingest.readers.limits import DEEPEST_JSON
 from twofold.stores.filters import canonical
 
-TOO_DEEP = f"it is nested more than {DEEPEST_JSON} deep. Flatten it"
 _EARLIER = re.compile(r"history|revisions|versions|(?:previous|old)[_ ]?versions?", re.I)
 
 
-def flat(value: Any, above: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
-    """A nested key is written `outer.inner`, as in filters."""
-    if depth > DEEPEST_JSON:
-        raise InvalidInput(TOO_DEEP)
-    for key, inner in value.items() if isinstance(value, dict) else ():
-        if isinstance(inner, dict) and inner:
-            yield from flat(inner, f"{above}{key}.", depth + 1)
-        else:
-            yield above + key.strip(), inner.strip() if isinstance(inner, str) else inner
-
-
-def unseen_under(key: str) -> str:
-    """Why the records under a key such as `drafts` are left out, or nothing."""
+def unpublished_under(key: str) -> str:
+    """Why the records under a key such as `drafts` are unpublished, or nothing."""
     return f"it is listed under {key}" if is_private_name(key) or _EARLIER.fullmatch(key) else ""
 
 
@@ -66,12 +55,13 @@ class Nesting:
         near = maybe_groups(record.values)
         for number, (key, values) in enumerate(held, 1):
             last = key.rpartition(".")[2]
+            holder = _without_draft(record.values, values) if holds_translations(key) else record.values
             inner = Record(
                 f"{record.place} {key} record {number}",
                 near | values,
-                (record.values, *record.governed_by),
+                (holder, *record.governed_by),
                 record.under + "".join(f"{part}/" for part in (name, last) if part),
-                record.unseen or unseen_under(last),
+                record.unpublished or unpublished_under(last),
                 locale_in(key),
             )
             inner = self.emptied(inner, f"{path}{key}.", depth + 1)
@@ -90,7 +80,9 @@ class Nesting:
         if isinstance(value, list):
             records = [inner for inner in value if self._holds_text(inner)]
             held += [(key, inner) for inner in _objects(records)]
-            return [inner for inner in value if not self._holds_text(inner)] or None if records else value
+            if not records:
+                return value
+            return [inner for inner in value if not self._holds_text(inner)] or None
         if not isinstance(value, dict):
             return value
         if key and self._is_titled_text(value) and not self._columns.body.lower().startswith(f"{key.lower()}."):
@@ -117,6 +109,19 @@ class Nesting:
         return isinstance(value, list) and any(map(self._holds_text, value))
 
 
+def _without_draft(article: Values, translation: Values) -> Values:
+    """Each language is published on its own, so a translation's own state overrides its article's draft state."""
+
+    def is_overridden(name: str) -> bool:
+        is_draft_mark = column_key(name) in ("draft", "isdraft") or word_of(article[name]) == "draft"
+        return is_draft_mark and not is_blank(translation.get(name))
+
+    return {name: value for name, value in article.items() if not is_overridden(name)}
+
+
 def _objects(values: list[Any]) -> Iterator[dict[str, Any]]:
     for value in values:
-        yield from _objects(value) if isinstance(value, list) else [value] if isinstance(value, dict) else []
+        if isinstance(value, list):
+            yield from _objects(value)
+        elif isinstance(value, dict):
+            yield value

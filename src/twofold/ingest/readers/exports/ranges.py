@@ -50,6 +50,14 @@ def is_date(text: str) -> bool:
     return bool(_ISO.fullmatch(text) or _readings(text))
 
 
+def latest_reading(text: str) -> date | None:
+    """The day that the text names, or the later one if its day and month could be swapped."""
+    days = [text] if _ISO.fullmatch(text) else _readings(text).values()
+    with suppress(ValueError):
+        return date.fromisoformat(max(days)[:10])
+    return None
+
+
 def _are_dates(typed: Sequence[str]) -> bool:
     """Whether half of the values look like dates. Placeholders such as n/a count once, however many there are."""
     dates = sum(map(is_date, typed))

@@ -1,25 +1,23 @@
-"""Who may see a row of an export, and which of its values nobody may."""
+"""Reads the groups of an export's row, and finds the values of a public row that are private."""
 
 import json
 import re
-from ast import literal_eval
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
-from warnings import catch_warnings
 
 from twofold.errors import InvalidInput
 from twofold.ingest.readers.access import near_groups
 from twofold.ingest.readers.exports.columns import NotPages
-from twofold.ingest.readers.exports.marks import Marks, is_flag, is_private_name, is_segment, kind_of, said
+from twofold.ingest.readers.exports.marks import closes_part, is_flag, is_private_name, is_segment, kind_of, word_of
+from twofold.ingest.readers.exports.records import parsed
 from twofold.ingest.readers.front_matter import BrokenFrontMatter
 from twofold.records import Page
 from twofold.stores.filters import canonical, group_names
 from twofold.text.tables import column_named
 
 _NO_SEGMENT = ("", "null", "none", "nan", "na", "everyone")
-_LONGEST_LITERAL = 1_000_000
 
 
 def groups_in_doubt(cause: str) -> BrokenFrontMatter:
@@ -55,7 +53,7 @@ def failing_closed(has_groups: bool) -> Iterator[None]:
 
 def groups_of(place: str, values: Mapping[str, Any]) -> tuple[str, ...]:
     """An empty cell restricts nothing. Anything else must plainly be names. Without groups, user segments stand in."""
-    if nested := [name for name in values if _nests_groups(name)]:
+    if nested := [name for name in values if _nests_groups(name) and values[name] not in ("", None)]:
         raise groups_in_doubt(f"{place} has {nested[0]}. Make groups a list of names at the top of the record")
     given = {name: value for name, value in values.items() if gives_groups(name) and value not in ("", None)}
     try:
@@ -64,7 +62,7 @@ def groups_of(place: str, values: Mapping[str, Any]) -> tuple[str, ...]:
         segments = group_names([value for name, value in listed.items() if not is_groups(name)])
     except ValueError:
         raise groups_in_doubt(f"the groups of {place} are not names. Separate names with commas") from None
-    return groups or group_names([canonical(name) for name in segments if said(name[:20]) not in _NO_SEGMENT])
+    return groups or group_names([canonical(name) for name in segments if word_of(name) not in _NO_SEGMENT])
 
 
 @lru_cache(maxsize=1024)
@@ -77,56 +75,35 @@ def _split(cell: str) -> Any:
     return json.loads(cell) if cell.startswith("[") else re.split(r"[,;|\n]", cell.strip(",;| "))
 
 
-def unpacked(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The values, and those of each object that was saved into one cell, as `cell.key`."""
-    return {
-        **values,
-        **{
-            f"{name}.{key}": inner
-            for name, value in values.items()
-            if isinstance(held := _parsed(value), dict)
-            for key, inner in held.items()
-        },
-    }
-
-
-def private_names(place: str, values: Mapping[str, Any], marks: Marks) -> set[str]:
+def private_names(place: str, values: Mapping[str, Any]) -> set[str]:
     """The values of a public row that are not public: those named so, and the parts that have a mark of their own."""
     paths = {name: name[: max(name.rfind("."), name.rfind("/")) + 1] for name in values if "." in name or "/" in name}
     closed = tuple(
         path
         for name, path in paths.items()
-        if not kind_of(name) and _is_closed({name.removeprefix(path): values[name]}, marks)
+        if not kind_of(name) and _is_closed({name.removeprefix(path): values[name]})
     )
     return {
         name
         for name, value in values.items()
-        if _holds_private(place, _parsed(value), marks)
+        if _holds_private(place, parsed(value))
         or name.startswith(closed)
         or (is_private_name(name) and not is_flag(value))
     }
 
 
-def _is_closed(part: Mapping[str, Any], marks: Marks) -> bool:
-    return bool(marks.cause(part)) or any(is_segment(name) and value for name, value in part.items())
+def _is_closed(part: Mapping[str, Any]) -> bool:
+    return any(closes_part(name, value) or (is_segment(name) and value) for name, value in part.items())
 
 
-def _holds_private(place: str, value: Any, marks: Marks) -> bool:
+def _holds_private(place: str, value: Any) -> bool:
     if isinstance(value, list):
-        return sum(_holds_private(place, inner, marks) for inner in value) > 0
+        # Every item is looked at, because any of them may have groups.
+        verdicts = [_holds_private(place, inner) for inner in value]
+        return any(verdicts)
     if not isinstance(value, dict):
         return False
     part = {str(key): inner for key, inner in value.items()}
     if any(is_groups(key) and inner for key, inner in part.items()):
         raise groups_in_doubt(f"{place} has groups within one of its values. Put them at the top of the record")
-    return bool(private_names(place, part, marks)) or _is_closed(part, marks)
-
-
-def _parsed(value: Any) -> Any:
-    """A CSV holds nested values as JSON or, if pandas wrote it, as Python."""
-    if isinstance(value, str) and value.startswith(("{", "[")) and value.lstrip("[ \n").startswith("{"):
-        with suppress(ValueError):
-            return json.loads(value, strict=False)
-        with suppress(ValueError, SyntaxError, TypeError, MemoryError), catch_warnings(action="ignore"):
-            return literal_eval(value[:_LONGEST_LITERAL])
-    return value
+    return bool(private_names(place, part)) or _is_closed(part)

@@ -16,8 +16,10 @@ from zipfile import ZipFile
 
 from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
+from twofold.ingest.readers.exports.audience import Table as RecordTable
 from twofold.ingest.readers.exports.columns import find, no_body
 from twofold.ingest.readers.exports.marks import kind_of
+from twofold.ingest.readers.exports.records import Record
 from twofold.ingest.readers.exports.restrictions import (
     failing_closed,
     gives_groups,
@@ -25,7 +27,7 @@ from twofold.ingest.readers.exports.restrictions import (
     is_groups,
     maybe_groups,
 )
-from twofold.ingest.readers.exports.rows import Record, joined, listed, read_rows
+from twofold.ingest.readers.exports.rows import joined, listed, read_rows
 from twofold.ingest.readers.limits import LARGEST_FILE, MOST_CELLS, check_office_file
 from twofold.ingest.readers.reading import Reading
 from twofold.text.decoding import decode
@@ -46,7 +48,7 @@ def read_delimited(page_id: str, content: bytes, columns: Columns) -> Reading:
             raise no_body(columns)
         if table.padded and any(map(gives_groups, table.header)):
             raise InvalidInput(f"line {table.padded[0]} has fewer cells than the header. Give it every cell")
-        return read_rows(page_id, _records(table, "line"), columns)
+        return read_rows(page_id, [RecordTable(_records(table, "line"), columns)])
 
 
 def read_xlsx(page_id: str, content: bytes, columns: Columns) -> Reading:
@@ -76,7 +78,7 @@ def read_xlsx(page_id: str, content: bytes, columns: Columns) -> Reading:
             _read_sheet(f"{page_id}/{name}" if len(tables) > 1 else page_id, table, hidden, columns)
             for name, (table, hidden) in tables.items()
         ]
-    if any(reading.left_out for reading in readings):
+    if any(reading.left_out or reading.unknown_audience for reading in readings):
         guarded |= {number: name for number, name in headers if kind_of(name)}
     if guarded and (unreadable := guarded.keys() & set(_unreadable_columns(content))):
         name = guarded[min(unreadable)]
@@ -99,9 +101,9 @@ def _read_sheet(page_id: str, table: Table, hidden: "Hidden", columns: Columns) 
         values = {name: cell for name in unread if (cell := record.values.pop(name))}
         if values and (near := maybe_groups(values)):
             raise groups_in_doubt(f"its hidden column {min(near)} may mean groups. Name it groups, or unhide it")
-        unseen = "its row is hidden" if line in hidden.rows else ""
-        records.append(record._replace(governed_by=(values,) if values else (), unseen=unseen))
-    return joined([read_rows(page_id, records, columns, hidden_id=id_column in covered)], warnings)
+        unpublished = "its row is hidden" if line in hidden.rows else ""
+        records.append(record._replace(governed_by=(values,) if values else (), unpublished=unpublished))
+    return joined([read_rows(page_id, [RecordTable(records, columns)], hidden_id=id_column in covered)], warnings)
 
 
 def _known_columns(columns: Columns, cells: list[str]) -> int:
