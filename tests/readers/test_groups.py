@@ -93,6 +93,8 @@ def test_groups_in_another_place_are_refused(read, suffix, top):
         (".md", "# Teams\n\nWe have two.\n\nGroups:\n- Admins\n- Guests"),
         (".md", "# Access\n\n<pre>\ngroups: [legal]\n</pre>"),
         (".md", "---\nsidebar:\n  groups: [Start]\nsideNav: [{groups: [More]}]\n---\nText."),
+        (".md", "# Users\n\nSend these fields. 👍\n\ngroups: array"),
+        (".md", "# 用户\n\n发送这些字段。\n\ngroups: array"),
         (".rst", ":groups: []\n\nText."),
         (".md", "# Fields\n\n- users: array\n- groups: array"),
         (".md", "# Teams\n\nEvery member of a team, whether a guest or not, is in one of two\ngroups: admins, guests"),

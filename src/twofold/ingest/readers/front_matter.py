@@ -66,7 +66,8 @@ def read_front_matter(text: str) -> FrontMatter:
             except ValueError as error:
                 cause = str(error)
         # A page may also open with a horizontal rule.
-        if not (is_toml or _STARTS_WITH_KEY.match(block) or _opens_with_access_field(block)):
+        starts_with_field = _STARTS_WITH_KEY.match(block) or (closer and FIELD_LINE.match(block))
+        if not (is_toml or starts_with_field or _opens_with_access_field(block)):
             return FrontMatter({}, text, [])
         length = _length_of_fields(block, is_closed=bool(closer))
         if length > _LONGEST:

@@ -25,12 +25,13 @@ _KEY_PATTERNS = tuple(
         r"""(?:^|[{,\[])[ \t"'“‘*-]{0,40}+(\w[\w. -]{0,60}+)["'”’*]{0,2}[ \t]*+[:=：]""",
         r"""\bname["']?[ ]*+[:=][ "']*+(\w++)""",  # The name of a meta tag.
         r"^\[++([\w.]++)\]",  # A TOML table.
-        r"^[ \t]*+(\w++)[ \t;]++(?:\[|\S++[ ]*+$)",  # A line that has lost its colon.
+        r"^[ \t]*+(\w++)[ \t;]*+(?:\[|[^\s,]*+(?:,|[ ]*+$))",  # A line that has lost its colon.
         # A line that has run into the one before it. A title such as "Site search: tips" is no such line.
         r"[ \t](\w++)[ ]?[:=][ ]*+(?:\[|(?:true|false|yes|no)[ ]*+$)",
         r"[ \t](groups)[ ]?[:=][ ]*+[^\s,]++(?:,|[ ]*+$)",
     )
 )
+_INVISIBLE = re.compile(r"[^\S\n]|[\u200b-\u200f\u2060\ufeff]")
 # Site generators also decide by these keys whether a page is published.
 _OTHER_PUBLICATION_KEYS = {"robots", "build", "cascade", "headless", "publishdate", "expirydate"}
 
@@ -76,6 +77,7 @@ def access_key_in(source: str) -> str:
     """The first key in unparsed front matter that bears on access or publication, or nothing."""
     if re.search(r"^[ \t]*+<<[ \t]*+:", source, re.M):
         return "<<"  # YAML's merge key may bring in any field.
+    source = _INVISIBLE.sub(" ", source)
     keys = (key.strip() for pattern in _KEY_PATTERNS for key in pattern.findall(source))
     return next((key for key in keys if any(map(_is_access_key, key.split(".")))), "")
 

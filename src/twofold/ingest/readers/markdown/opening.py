@@ -32,7 +32,7 @@ _SCRIPT = re.compile(r"""\s*+(?:import\s|export\s|\{\s*+["'\w])""")
 _FIELD = re.compile(r"""[ \t\ufeff:]*+["']?[\w$][\w.$-]*+(?: \w++)?["']?[ \t]*+[:=：](?P<value>.*+)""")
 _LIST_ITEM_OR_TABLE_ROW = re.compile(r"[ \t]*+(?:[-*+] |\d{1,9}[.)] |\|)")
 _FOUR_WORDS = re.compile(r"\s*+(?:[\w'’-]++ ){3}\w")
-_SENTENCE_END = re.compile(r"""\w[^\w\s]{0,3}[.!?:…。！？：।؟][^\w\s]{0,3}\s*+$""")
+_SENTENCE_END = re.compile(r"""\w[^\w\s]{0,3}[.!?:…。！？：।؟][^\w\s]{0,3}\s*+$|\w \w++[.!?] |\w[。！？]""")
 # A title that is not marked as a heading is shorter than this. The first line of a wrapped paragraph is longer.
 _LONGEST_TITLE = 60
 
