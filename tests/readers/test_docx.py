@@ -110,3 +110,13 @@ def test_the_ids_of_headers_and_footers_are_keywords(read):
     docx = docx_of(paragraph("Air the room."), hdr=header, ftr=paragraph("Page 1 of 12, 2025-03-01, no. 880417"))
     (page,) = read(docx, ".docx")
     assert (page.text, page.metadata) == ("Air the room.", {"keywords": ["HK-204", "880417"]})
+
+
+def test_struck_text_is_marked_however_it_is_struck(read):
+    struck = ("<w:strike/>", "<w:dstrike/>", '<w:rStyle w:val="Void"/>', '<w:strike w:val="0"/>')
+    body = "".join(f"<w:p>{run('old', properties)}{run(', new')}</w:p>" for properties in struck)
+    unstruck = run(", new", '<w:dstrike w:val="0"/>')
+    body += f'<w:p><w:pPr><w:pStyle w:val="Void"/></w:pPr>{run("old")}{unstruck}</w:p>'
+    styles = style("Struck", "<w:rPr><w:dstrike/></w:rPr>") + style("Void", '<w:basedOn w:val="Struck"/>')
+    paragraphs = read(docx_of(body, styles=styles), ".docx")[0].text.split("\n\n")
+    assert paragraphs == ["~~old~~, new"] * 3 + ["old, new", "~~old~~, new"]

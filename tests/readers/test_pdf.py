@@ -235,3 +235,49 @@ def test_an_id_in_a_running_header_is_a_keyword(read):
     pages = [text_at(100, 760, f"Rule TR-88, 2024, page {n}") + text_at(100, 500, "Body.") for n in range(3)]
     (page,) = read(pdf_of(*pages), ".pdf")
     assert (page.metadata, "TR-88" in page.text) == ({"keywords": ["TR-88"]}, False)
+
+
+def image(width=600, height=800, y=0):
+    return f"q {width} 0 0 {height} 0 {y} cm BI /W 1 /H 1 /CS /G /BPC 8 ID a EI Q "
+
+
+TYPED = text_at(72, 600, "Drain the tank before the first frost.")
+
+
+@pytest.mark.parametrize(
+    ("pages", "named"),
+    [
+        ([image(), image(), TYPED, "", image(520, 700)], "pages 2-3, 6 seem"),
+        ([image(height=400) + image(height=400, y=400)], "page 2 seems"),
+        ([image(520, 700) + text_at(280, 30, "Page 2 of 2")], "page 2 seems"),
+        ([image() + text_at(72, 770, "Received by the records office")], "page 2 seems"),
+        ([image() + text_at(250, 400, "CONFIDENTIAL")] * 2, "pages 2-3 seem"),
+        (["", text_at(280, 30, "3"), image(80, 40)], None),
+        ([image(600, 500) + text_at(72, 700, "The valve from above")], None),
+        ([image() + text_at(72, 400, "A title on a photograph")], None),
+    ],
+)
+def test_scanned_pages_are_named_and_typed_ones_are_read(reading, pages, named):
+    read = reading(pdf_of(TYPED, *pages), ".pdf")
+    assert "Drain the tank" in read.pages[0].text
+    assert [warning.partition(" to be ")[0] for warning in read.warnings] == ([named] if named else [])
+    assert all("OCR" in warning for warning in read.warnings)
+
+
+@pytest.mark.parametrize(
+    ("drawn", "entries", "text"),
+    [
+        ("120 603 m 134 603 l S", "", "Pay six"),
+        ("120 602.5 14 0.6 re f", "", "Pay six"),
+        (
+            "",
+            "/Annots[<</Subtype/StrikeOut/Rect[120 597 134 609]/QuadPoints[120 609 134 609 120 597 134 597]>>]",
+            "Pay six",
+        ),
+        ("120 599 m 134 599 l S", "", "Pay ten six"),
+        ("50 603 m 500 603 l S", "", "Pay ten six"),
+    ],
+)
+def test_struck_text_is_dropped_but_not_text_that_is_underlined_or_on_a_rule(read, drawn, entries, text):
+    pdf = pdf_of(text_at(100, 600, "Pay ten six") + drawn, entries=entries)
+    assert read(pdf, ".pdf")[0].text.split("\n\n")[1].strip() == text

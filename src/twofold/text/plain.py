@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 _TAGS = (
     "a|abbr|b|blockquote|br|caption|center|code|col|colgroup|dd|del|details|div|dl|dt|em|figcaption|figure|font|h[1-6]"
-    "|hr|i|iframe|img|ins|kbd|li|mark|nobr|ol|p|pre|s|samp|small|span|strong|sub|summary|sup|table|tbody|td|tfoot|th"
+    "|hr|i|iframe|img|ins|kbd|li|mark|nobr|ol|p|pre|s|samp|small|span|strike|strong|sub|summary|sup|table|tbody|td|tfoot|th"
     "|thead|tr|tt|u|ul|var|aside|button|cite|dfn|picture|wbr|BR|TABLE|TBODY|TD|TH|THEAD|TR"
 )
 _TARGET = r"\((?:[^()\n]|\([^()\n]*+\))*+\)"
@@ -36,7 +36,7 @@ _HTML = re.compile(
     re.VERBOSE,
 )
 # Without these, a table's cells would run together, 10<sup>3</sup> would be 103, and struck text would stand.
-_MEANINGFUL_TAGS = frozenset(["table", "tr", "th", "td", "sub", "sup", "del", "s"])
+_MEANINGFUL_TAGS = frozenset(["table", "tr", "th", "td", "sub", "sup", "del", "s", "strike"])
 _BLANK_LINES = re.compile(r"\n(?:[ \t]*+\n){2,}+")
 _LINE_MARKUP = re.compile(r"\n[ \t]*+(?:\#{1,6}[ \t]|(?:>[ \t]?)+|[-|:= \t]{3,}+$|\[[^\]\n]{1,200}\]:\s\S++$)", re.M)
 _FENCE = re.compile(r"^[ \t>]*+(`{3,}+(?=[^`\n]*$)|~{3,}+).*$", re.M)
@@ -47,7 +47,7 @@ PAGE_BREAK = re.compile(r"<!-- page (\d+) -->\s*")
 
 def plain(markdown: str, keep_code: bool = True) -> str:
     """Code is kept as it stands. Blank lines and runs of spaces are dropped."""
-    pieces = [text * keep_code if is_code else _prose(text) for text, is_code, _ in _between_fences(markdown)]
+    pieces = [text * keep_code if is_code else _prose(text) for text, is_code, _ in between_fences(markdown)]
     lines = (" ".join(line.split()) for line in "\n".join(pieces).split("\n"))
     return "\n".join(filter(None, lines))
 
@@ -58,11 +58,11 @@ def without_html(markdown: str) -> str:
         return markdown
     return "".join(
         (text if is_code else _BLANK_LINES.sub("\n\n", _HTML.sub(_as_markdown, text))) + fence
-        for text, is_code, fence in _between_fences(markdown)
+        for text, is_code, fence in between_fences(markdown)
     )
 
 
-def _between_fences(markdown: str) -> Iterator[tuple[str, bool, str]]:
+def between_fences(markdown: str) -> Iterator[tuple[str, bool, str]]:
     """Each stretch of text, whether it is code, and the fence that ends it."""
     start, opener = 0, ""
     for fence in _FENCE.finditer(markdown) if "```" in markdown or "~~~" in markdown else ():

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from twofold.text.plain import INLINE_MARKUP, TRAILING_ANCHOR, visible
+from twofold.text.struck import TILDES, with_struck_marked
 
 _CODE = r"\\.|`[^`\n]{1,500}+`"
 # As in `plain`, each branch opens with a literal, and each repeat ends where its branch could start again.
@@ -21,6 +22,8 @@ _INLINE = re.compile(
     """,
     re.VERBOSE,
 )
+# A snippet may start or end anywhere, and is plain text, so it shows no struck text at all.
+_CODE_OR_STRUCK = re.compile(rf"(?P<code>\\.|``.{{1,500}}?``|`[^`\n]{{1,500}}+`) | {TILDES}", re.VERBOSE)
 _LINE = re.compile(
     r"""(?P<quotes>[ \t>]*+)
     (?P<item>(?:(?!(?:[-*][ \t]*+){3,}+$)(?:[-+*]|(?P<number>\d{1,9})[.)])[ \t][ \t>]*+){1,9}+)?
@@ -83,7 +86,8 @@ def _blocks(lines: list[str]) -> Iterator[tuple[str, bool]]:
         elif is_code:
             yield _without_tags(text), False
         elif kind == "heading":
-            yield _inline(_CLOSING_HASHES.sub("", TRAILING_ANCHOR.sub("", line[start.end() :]).rstrip())), not quotes
+            heading = _CLOSING_HASHES.sub("", TRAILING_ANCHOR.sub("", line[start.end() :]).rstrip())
+            yield _inline(heading), not quotes
         elif kind == "delimiter":
             yield from ((row, False) for row in _table_lines(header, _until_blank(rest)))
         elif kind == "html":
@@ -102,6 +106,8 @@ def heading_text(markdown: str) -> str:
 
 
 def _inline(markdown: str) -> str:
+    if "~~" in (markdown := with_struck_marked(markdown)):
+        markdown = _CODE_OR_STRUCK.sub(lambda found: found["code"] or "", markdown)
     return _INLINE.sub(visible, markdown)
 
 

@@ -13,6 +13,7 @@ from twofold.ingest.chunking.anchors import Anchors
 from twofold.text.attributes import split_attributes
 from twofold.text.plain import PAGE_BREAK, plain_line
 from twofold.text.rendering import heading_text
+from twofold.text.struck import with_struck_marked
 
 # Only blocks matter here, and inline parsing is most of the parser's time.
 _PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
@@ -56,8 +57,8 @@ class Section:
 
 
 def outline(markdown: str) -> list[Section]:
-    """The blocks of the sections, joined, are the page again, but for the attribute lists of its headings."""
-    markdown = markdown.replace("\r\n", "\n").replace("\r", "\n")
+    """The blocks of the sections, joined, are the page again, but for struck text and headings' attribute lists."""
+    markdown = with_struck_marked(markdown.replace("\r\n", "\n").replace("\r", "\n"))
     sections, open_sections = [Section()], list[Section]()
     page = ""
     for block, heading in _blocks(markdown):

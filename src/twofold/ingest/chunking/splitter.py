@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
 
 from twofold.ingest.chunking.outline import Block
+from twofold.text.struck import struck_phrases
 
 Measure = Callable[[Sequence[str]], list[int]]
 Sized = tuple[str, int]
@@ -50,6 +51,9 @@ def _fragments(
 ) -> Iterator[Sized]:
     if boundaries:
         ends = [boundary.end() for boundary in boundaries[0].finditer(text)]
+        # A cut within a struck phrase would leave each half without one of its marks.
+        struck = {at for start, end in struck_phrases(text) for at in range(start + 1, end)}
+        ends = [end for end in ends if end not in struck]
     else:
         step = max(min(len(text) // 2, room), 1)
         ends = list(range(step, len(text), step))

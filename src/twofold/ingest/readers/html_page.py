@@ -8,11 +8,14 @@ from urllib.parse import urljoin
 from bs4.dammit import EncodingDetector
 
 from twofold.errors import InvalidInput
+from twofold.ingest.junk import BOT_CHECK_TEXT, LONGEST_BOT_CHECK
 from twofold.ingest.readers.access import take_groups, with_meta_tags
 from twofold.ingest.readers.fields import key_of
 from twofold.ingest.readers.front_matter import read_front_matter
+from twofold.ingest.readers.html.bot_checks import has_bot_check_markup
 from twofold.ingest.readers.html.content import drop_unseen, main_content
 from twofold.ingest.readers.html.generated import why_generated
+from twofold.ingest.readers.html.struck import without_flagged
 from twofold.ingest.readers.html.to_markdown import label_of, markdown_of
 from twofold.ingest.readers.html.tree import HEADINGS, Element, meta_tags, parse, text_of, words_of
 from twofold.ingest.readers.markdown.opening import check_opening
@@ -130,10 +133,14 @@ def _read(html: str, url: str, page_id: str) -> HtmlPage:
         metadata=metadata,
         warnings=tuple(warnings),
     )
+    may_be_bot_check = has_bot_check_markup(root)
     try:
         markdown = markdown_of(main := main_content(root))
     except RecursionError:
         raise InvalidInput("its HTML is nested too deeply. Close its open tags") from None
+    if may_be_bot_check and len(markdown) <= LONGEST_BOT_CHECK:
+        # Its links, redirect and noindex say nothing about the page that it stands in for.
+        return HtmlPage(page.title, BOT_CHECK_TEXT, groups=page.groups)
     return replace(
         page,
         title=_title(page.title, main),
@@ -157,10 +164,14 @@ def _absolute(base: str, target: str) -> str:
     return address if address.lower().startswith(("http://", "https://")) else ""
 
 
+def _heading_text(heading: Element) -> str:
+    return without_flagged(label_of(heading))
+
+
 def _title(declared: str, main: Element) -> str:
     """<title> tends to add the name of the site, and so the heading that it starts with is preferred."""
-    first = next(filter(None, map(label_of, main.iter(*HEADINGS))), "")
-    top = next(filter(None, map(label_of, main.iter("h1"))), "")
+    first = next(filter(None, map(_heading_text, main.iter(*HEADINGS))), "")
+    top = next(filter(None, map(_heading_text, main.iter("h1"))), "")
     if first and re.match(rf"{re.escape(first[:300])}\s+[-|–—·:»]", declared):
         return first
     is_site_name = declared.endswith(top) and not declared.startswith(top)

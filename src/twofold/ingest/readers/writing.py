@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-_INLINE = re.compile(r"[\\`*\[]|<(?=[A-Za-z/!?])|&(?=#?\w{1,32};)|(?<![^\W_])_|(?<=\{)#|(?<=\{ )#")
+_INLINE = re.compile(r"[\\`*\[]|~(?=~)|(?<=~)~|<(?=[A-Za-z/!?])|&(?=#?\w{1,32};)|(?<![^\W_])_|(?<=\{)#|(?<=\{ )#")
 _LINE_START = re.compile(r"^(?:\d{1,9}(?=[.)](?: |$))|(?=[#>|]|[-+=:](?:[-+=: ]|$)|~~~))", re.M)
 
 

@@ -11,6 +11,7 @@ from twofold.search.results.prompt import header, notices, render
 from twofold.stores.protocol import IndexReader, Passage, Span
 from twofold.text.analysis import page_analyser
 from twofold.text.sections import sections_of
+from twofold.text.struck import safe_cut
 from twofold.text.windows import best_window
 
 # How many chunks after a hit can belong to its section.
@@ -133,7 +134,7 @@ def _from_match(passage: Passage, response: Response, reader: IndexReader, max_t
     analyser = page_analyser(reader.generation, passage.metadata)
     weights = dict.fromkeys(analyser.term_set(response.query), 1.0)
     start, _ = best_window(text, weights, analyser, max_tokens // _TOKENS_PER_WORD)
-    return passage, text[start:]
+    return passage, text[safe_cut(text, start) :]
 
 
 def _shortened(citations: list[Citation], fits: Callable[[list[Citation]], bool]) -> list[Citation]:
@@ -143,8 +144,8 @@ def _shortened(citations: list[Citation], fits: Callable[[list[Citation]], bool]
     *others, last = citations
 
     def cut(length: int) -> list[Citation]:
-        text = last.text[:length]
-        return [*others, replace(last, text=f"{text.rpartition(' ')[0] or text} …")]
+        end = len(last.text[:length].rpartition(" ")[0]) or length
+        return [*others, replace(last, text=f"{last.text[: safe_cut(last.text, end)]} …")]
 
     length = bisect_right(range(1, len(last.text)), False, key=lambda length: not fits(cut(length)))
     return cut(length) if length and fits(cut(length)) else []

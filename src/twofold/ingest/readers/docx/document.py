@@ -8,8 +8,8 @@ import mammoth
 from lxml import etree
 
 from twofold.ingest.readers.docx.equations import write_equations
-from twofold.ingest.readers.docx.hidden import drop_hidden
 from twofold.ingest.readers.docx.numbering import Numbering, with_starts
+from twofold.ingest.readers.docx.runs import drop_hidden, mark_struck
 from twofold.ingest.readers.docx.styles import Styles, child, number, set_value, value
 from twofold.ingest.readers.header_ids import header_metadata
 from twofold.ingest.readers.html.tree import Element
@@ -28,6 +28,7 @@ p[style-name='Source Code'] => pre:separator('\\n')
 p[style-name='Code'] => pre:separator('\\n')
 """
 _CHECK_BOX = re.compile(r'<input [^<>]*type="checkbox"[^<>]*>')
+_SWITCHES = ("{*}vanish", "{*}strike", "{*}dstrike")
 _BODY_LEVEL = 9
 _LONGEST_HEADING = 200
 
@@ -59,10 +60,12 @@ def _mended(content: bytes) -> tuple[io.BytesIO, list[str]]:
 
     styles = Styles(named("styles"))
     numbering = Numbering(named("numbering"), styles)
-    may_hide = any(next(root.iter("{*}vanish"), None) is not None for root in roots.values())
+    switches = {etree.QName(switch).localname for root in roots.values() for switch in root.iter(*_SWITCHES)}
     for root in named("document", "footnotes", "endnotes", "hdr", "ftr"):
-        if may_hide:
+        if "vanish" in switches:
             drop_hidden(root, styles)
+        if switches & {"strike", "dstrike"}:
+            mark_struck(root, styles)
         write_equations(root)
         levels = {one: level for one in root.iter("{*}p") if (level := _heading_level(one, styles))}
         numbering.mark(root, set(levels))

@@ -28,6 +28,7 @@ from twofold.ingest.readers.exports.restrictions import (
     maybe_groups,
 )
 from twofold.ingest.readers.exports.rows import joined, listed, read_rows
+from twofold.ingest.readers.exports.struck_cells import mark_cells, struck_cells
 from twofold.ingest.readers.limits import LARGEST_FILE, MOST_CELLS, check_office_file
 from twofold.ingest.readers.reading import Reading
 from twofold.text.decoding import decode
@@ -59,10 +60,12 @@ def read_xlsx(page_id: str, content: bytes, columns: Columns) -> Reading:
     tables, hidden_sheets, other_sheets = {}, [], []
     # openpyxl warns of each feature that it would lose on saving.
     with catch_warnings(action="ignore"), closing(load_workbook(io.BytesIO(content), True, data_only=True)) as book:
+        struck = struck_cells(content, _cell)
         for sheet in book.worksheets:
             if sheet.sheet_state != "visible":
                 hidden_sheets.append(sheet.title)
             elif table := _sheet_table(sheet, columns):
+                mark_cells(table, struck.get(sheet.title, {}), partial(_holds_text, columns))
                 tables[sheet.title] = table, hidden_in(sheet)
             elif any(map(any, islice(sheet.values, 100))):
                 other_sheets.append(sheet.title)
@@ -111,6 +114,10 @@ def _known_columns(columns: Columns, cells: list[str]) -> int:
     if sum(bool(cell.strip()) for cell in cells) < 2 or not find(cells, "body", columns):
         return 0
     return sum(bool(find(cells, role, columns)) for role in asdict(columns)) + any(map(is_groups, cells))
+
+
+def _holds_text(columns: Columns, name: str) -> bool:
+    return not (find([name], "id", columns) or find([name], "url", columns) or gives_groups(name) or kind_of(name))
 
 
 def _is_lone_body(columns: Columns, cells: list[str]) -> bool:

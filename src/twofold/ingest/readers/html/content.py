@@ -3,6 +3,7 @@
 import re
 from copy import deepcopy
 
+from twofold.ingest.readers.html.excluded import drop_excluded
 from twofold.ingest.readers.html.hiding import is_hidden
 from twofold.ingest.readers.html.inline import is_in_sentence, name_icons, separate_words
 from twofold.ingest.readers.html.listings import drop_line_numbers
@@ -30,6 +31,7 @@ _SHORT = 300
 
 def drop_unseen(root: Element) -> None:
     """Leaves the text as a reader sees it. A closed tab or accordion stays, as a reader can open it."""
+    drop_excluded(root)
     name_icons(root)
     for element in list(root.iter(*_UNSEEN)):
         empty(element)

@@ -4,6 +4,7 @@ import re
 from urllib.parse import unquote
 
 from twofold.ingest.readers import writing
+from twofold.ingest.readers.html.struck import flag_struck_text, with_marks
 from twofold.ingest.readers.html.tree import HEADINGS, LABEL, Element, empty, text_of, words_of
 
 _BLOCKS = {
@@ -21,7 +22,8 @@ _WIDEST_SPAN = 50
 
 
 def markdown_of(root: Element) -> str:
-    return "\n\n".join(_Writer().blocks(root))
+    flag_struck_text(root)
+    return with_marks("\n\n".join(_Writer().blocks(root)))
 
 
 class _Writer:

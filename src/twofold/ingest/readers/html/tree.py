@@ -9,11 +9,14 @@ from lxml import etree
 from twofold.errors import InvalidInput
 from twofold.ingest.readers.html import streaming
 from twofold.ingest.readers.limits import DEEPEST_HTML, LARGEST_MARKUP, check_size
+from twofold.ingest.readers.search_marks import SWITCH
 
 Element = etree._Element
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 # A tag of our own, for a line that names the block below it.
 LABEL = "block-label"
+# Tags of our own, for the comments that switch search off and on, since the parser drops comments.
+SEARCH_OFF, SEARCH_ON = "search-off", "search-on"
 _IN_HEAD = {"title", "meta", "link", "base", "style", "script", "noscript", "template"}
 # Browsers keep what follows these tags, where the parser would drop it.
 _EARLY_END = re.compile(r"</(?:body|html)\s*>", re.I)
@@ -21,6 +24,7 @@ _EARLY_END = re.compile(r"</(?:body|html)\s*>", re.I)
 
 def parse(html: str) -> Element:
     check_size(len(html), LARGEST_MARKUP, "its HTML is")
+    html = SWITCH.sub(lambda switch: "<{0}></{0}>".format(SEARCH_OFF if switch["off"] else SEARCH_ON), html)
     is_streamed = streaming.is_streamed(html)
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=not is_streamed, remove_pis=True, huge_tree=True)
     root = etree.fromstring(_EARLY_END.sub("", html).encode(errors="replace") or b"<p>", parser)

@@ -9,7 +9,7 @@ _ATTRIBUTES = r"""(?=[\s/>])(?:[^<>"']++|"[^"<]*+"|'[^'<]*+'){0,200}+>"""
 _NAME = r"[a-z][a-z0-9]*+|[A-Z][A-Z0-9]*+"
 OPENING_TAG = rf"<(?:{_NAME}){_ATTRIBUTES}"
 MAY_BE_HIDDEN = r"<(?i:script|style)|<\w++\s[^<>]{0,2000}?(?i:hidden|none|sr-only|screen-reader)"
-_TAG = re.compile(rf"<(?P<closes>/)?(?P<name>{_NAME}){_ATTRIBUTES}")
+_TAG = re.compile(rf"<(?P<closes>/)?(?P<name>[A-Za-z][\w-]*+){_ATTRIBUTES}")
 _RAW_TEXT = ("script", "style")
 _VOID = ("img", "input", "br", "hr", "meta", "link", "source")
 _JSX_STYLE = re.compile(r"""style=\{\{[^{}]{0,500}?display\s*+:\s*+["']none""")

@@ -4,10 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from twofold.ingest.readers.markdown.excluded import without_excluded
 from twofold.ingest.readers.markdown.hidden_elements import MAY_BE_HIDDEN, OPENING_TAG, HiddenElements
+from twofold.ingest.readers.search_marks import MAY_BE_MARKED
 from twofold.text.plain import PAGE_BREAK
 
-_MAY_HIDE = re.compile(r"<!--|\{\s{0,20}/\*|\{[%#]|%%|\{\{[<!-]|\]:|:(?<=(?i:data):)|" + MAY_BE_HIDDEN)
+_MAY_HIDE = re.compile(
+    r"<!--|\{\s{0,20}/\*|\{[%#]|%%|\{\{[<!-]|\]:|:(?<=(?i:data):)|" + f"{MAY_BE_HIDDEN}|{MAY_BE_MARKED}"
+)
 # Beside lists, MkDocs indents the text of a note (!!!), a tab (===), a definition and a footnote.
 _LINE = re.compile(
     r"""(?P<quote>(?:[ \t]*+>[ ]?)*+)(?P<indent>[ \t]*+)(?P<items>(?:(?:[-*+:]|\d{1,9}[.)])[ \t]++)*+)
@@ -81,7 +85,7 @@ def visible_text(parts: list[Part]) -> str:
     kept: list[str] = []
     is_after_comment = False
     line = ""  # The first character of the line so far, or nothing while the line is blank.
-    for kind, text in parts:
+    for kind, text in without_excluded(parts):
         if kind == "prose":
             if is_after_comment and not line:
                 # A comment that filled its line leaves no gap, which would split a table or a list.

@@ -20,7 +20,9 @@ from twofold.ingest.readers.header_ids import header_metadata
 from twofold.ingest.readers.markdown.opening import check_converted_opening
 from twofold.ingest.readers.pdf.layout import Line, lines_of
 from twofold.ingest.readers.pdf.running import without_running_lines
+from twofold.ingest.readers.pdf.scans import Sheet, scan_warnings, sheet_of
 from twofold.ingest.readers.pdf.streams import bounded_document
+from twofold.ingest.readers.reading import Reading
 from twofold.records import Page
 
 _BULLET = re.compile(r"[•◦▪‣●■\uf0a7\uf0b7]\s*")
@@ -40,8 +42,9 @@ _PDFIUM = Lock()  # It is not thread-safe.
 logging.getLogger("pdfminer").addHandler(logging.NullHandler())
 
 
-def read_pdf(page_id: str, content: bytes, charset: str | None) -> Page:
-    whole = _lines_by_page(content)
+def read_pdf(page_id: str, content: bytes, charset: str | None) -> Reading:
+    sheets = _sheets(content)
+    whole = [sheet.lines for sheet in sheets]
     if not any(whole):
         raise InvalidInput("it has no text, and may be a scan. Run OCR on it first")
     pages = without_running_lines(whole, _body_size([line for lines in whole for line in lines]) * _HEADING_SCALE)
@@ -53,16 +56,17 @@ def read_pdf(page_id: str, content: bytes, charset: str | None) -> Page:
     for number, lines in enumerate(pages, 1):
         blocks += [f"<!-- page {number} -->", *typesetting.blocks(number, lines)]
     check_converted_opening(text := "\n\n".join(blocks) + "\n")
-    return Page(page_id, text, typesetting.title(pages[0]), metadata=metadata)
+    page = Page(page_id, text, typesetting.title(pages[0]), metadata=metadata)
+    return Reading([page], warnings=scan_warnings(sheets))
 
 
-def _lines_by_page(content: bytes) -> list[list[Line]]:
+def _sheets(content: bytes) -> list[Sheet]:
     document, pages = bounded_document(content), []
     try:
         with pdfplumber.open(io.BytesIO(content)) as pdf:
             pdf.doc = document
             for page in pdf.pages:
-                pages.append(lines_of(page))
+                pages.append(sheet_of(page, lines_of(page)))
                 page.close()
     except PdfminerException as error:
         raise error.args[0] from None

@@ -11,6 +11,7 @@ from twofold.ingest.readers.pdf.bidi import is_mostly_rtl
 from twofold.ingest.readers.pdf.characters import Box, characters_of, turns_of, upright
 from twofold.ingest.readers.pdf.columns import by_column
 from twofold.ingest.readers.pdf.forms import with_field_values
+from twofold.ingest.readers.pdf.struck import without_struck
 from twofold.ingest.readers.pdf.tables import is_within, rows_of, tables_of
 from twofold.ingest.readers.pdf.words import Words, text_of, word_lines
 
@@ -37,7 +38,7 @@ class Line:
 
 def lines_of(page: Page) -> list[Line]:
     """Text comes in the order in which it was drawn, which mostly keeps columns apart."""
-    chars = with_field_values(page, characters_of(page))
+    chars = with_field_values(page, without_struck(page, characters_of(page)))
     is_rtl = is_mostly_rtl("".join(char["text"] for char in chars))
     tables = tables_of(page, chars)
     boxes = [table.bbox for table in tables]

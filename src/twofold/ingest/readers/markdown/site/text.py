@@ -10,6 +10,7 @@ from twofold.ingest.readers.markdown.site.inline import ICON, without_inline_syn
 from twofold.ingest.readers.markdown.site.scripts import without_imports, without_variables
 from twofold.ingest.readers.markdown.site.source import BREAK, RESERVED, Source, laid_out
 from twofold.ingest.readers.markdown.site.tags import BLOCK_HTML, INLINE_HTML, without_tags
+from twofold.text.struck import with_struck_marked
 
 # Every family starts with one of these. Each pattern opens with a literal, which is many times quicker to look for.
 _SIGNS = [
@@ -42,6 +43,8 @@ def site_text(text: str, metadata: Mapping[str, Any], is_mdx: bool) -> tuple[str
         return text, 0
     source = Source(metadata, is_mdx)
     masked = without_code(RESERVED.sub("", text).replace("\r\n", "\n"), source)
+    # A style that strikes text would be lost with its tag.
+    masked = with_struck_marked(masked, may_have_indented_code=False)
     shown, imported = without_imports(masked, source)
     source.is_mdx |= bool(imported)
     shown = without_tags(without_variables(shown, source), source, imported)
