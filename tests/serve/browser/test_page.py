@@ -293,3 +293,11 @@ def test_a_hit_links_to_its_other_versions(tab, served, add):
     expect(tab.locator(".versions")).to_have_text("Version 3. Also in 2, 1")
     links = tab.locator(".versions a").evaluate_all("links => links.map(link => link.href)")
     assert links == [urls["2"], f"{served.url}/?kb=default&q=kiln&read=v1%2Fkiln.md"]
+
+
+def test_a_public_key_searches_and_reads_an_article(tab, served):
+    tab.goto(f"{served.url}/#key={served.public_key()}")
+    ask(tab, "the bank refused the charge")
+    expect(top(tab)).to_contain_text("Payment failed")
+    top(tab).click()
+    expect(tab.get_by_role("heading", level=1, name="Payment failed")).to_be_visible()
