@@ -1,4 +1,6 @@
-"""Builds the sample sites with the real generators, and checks that each link that twofold cites opens there.
+"""Builds the sample sites with the real generators, and compares each build with what twofold makes of the sources.
+
+Each link that twofold cites must open there, and no page that twofold takes as unpublished may be there.
 
     uv run python scripts/check_generators.py [--write] [--keep FOLDER] [SITE...]
 
@@ -8,6 +10,7 @@ tests/ingest/test_generators.py expects.
 """
 
 import argparse
+import re
 import shutil
 import subprocess
 import sys
@@ -18,6 +21,9 @@ from urllib.parse import unquote, urlsplit
 import lxml.html
 
 import twofold
+from twofold.ingest.readers.front_matter import split_front_matter
+from twofold.ingest.sources.folder.generators.finder import Finder
+from twofold.records import PageState
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from fakes import WordEmbedder
@@ -26,7 +32,7 @@ from sample_sites import NAMES, SITES, cited, listed, write_site
 # Each generator's command, and the folder that it fills.
 BUILDS = {
     "mkdocs": ("mkdocs build", "site"),
-    "docusaurus": ("docusaurus build", "build"),
+    "docusaurus": ("docusaurus build --no-minify", "build"),
     "hugo": ("hugo", "public"),
     "sphinx": ("sphinx-build . _build/html", "_build/html"),
     "vitepress": ("vitepress build", ".vitepress/dist"),
@@ -60,14 +66,29 @@ def fault(built: Path, word: str, link: str) -> str:
     return "" if not address.fragment or unquote(address.fragment) in ids else f"the heading's ids are {ids}"
 
 
+def unpublished_words(root: Path) -> dict[str, str]:
+    """The marked words of the pages that twofold takes as unpublished, each with its file and the reason."""
+    finder, words = Finder(root, ""), {}
+    for path in (*root.rglob("*.md*"), *root.rglob("*.rst")):
+        text = path.read_text("utf-8")
+        state, reason = finder.publication_of(path, split_front_matter(text)[0]).standing
+        if state == PageState.UNPUBLISHED:
+            words |= dict.fromkeys(re.findall(r"mark\d+", text), f"{path.relative_to(root)} ({reason})")
+    return words
+
+
 def check(name: str, folder: Path, write: bool) -> int:
     root = write_site(name, folder / name)
+    unpublished = unpublished_words(root)
     built = build(name, root)
     with TemporaryDirectory() as store, twofold.open(store, embedder=WordEmbedder()) as kb:
         kb.index(root, embed=False)
         links = cited(kb)
     faults = [f"{link}: {why}" for word, (_, link) in links.items() if link and (why := fault(built, word, link))]
-    print(f"{name}: {sum(bool(link) for _, link in links.values())} links, {len(faults)} wrong", *faults, sep="\n  ")
+    shown = "".join(path.read_text("utf-8") for path in built.rglob("*.html"))
+    faults += [f"{page}: the site publishes it" for word, page in unpublished.items() if word in shown]
+    linked = sum(bool(link) for _, link in links.values())
+    print(f"{name}: {linked} links, {len(unpublished)} unpublished, {len(faults)} wrong", *faults, sep="\n  ")
     if write and not faults:
         (SITES / f"{name}.links").write_text(listed(links), "utf-8")
     return len(faults)

@@ -77,7 +77,8 @@ def test_a_broken_config_stops_nothing(kb, write, name, config):
 def test_without_a_generator_the_common_conventions_hold(kb, write):
     front = {"a/slug.md": "slug: /top", "a/near.md": "slug: by", "a/Id.md": "id: named", "p.md": "permalink: /q/"}
     files = {name: f"---\n{line}\n---\nText." for name, line in front.items()}
-    files |= dict.fromkeys(["a/_index.md", "_posts/b.md", "01-c.md", "_part.md", "_includes/d.md"], PAGE)
+    files |= dict.fromkeys(["a/_index.md", "_posts/b.md", "01-c.md", "_includes/d.md"], PAGE)
+    files["_part.md"] = "## Before you start\n\nUnplug the kettle."
     report = kb.index(write(files), base_url="/{route}/")
     assert sorted(urls(kb).values()) == ["/01-c/", "/_posts/b/", "/a/", "/a/by/", "/a/named/", "/q/", "/top/"]
     assert sorted(report.hidden) == ["docs/_includes/d.md", "docs/_part.md"]

@@ -20,9 +20,10 @@ def take_groups(metadata: dict[str, Any]) -> tuple[str, ...]:
     except InvalidInput:
         raise BrokenFrontMatter("groups must be a name or a list of names, or [] for none") from None
     # An indented line of YAML, or a line below a TOML table, is nested whether or not that was meant.
+    # The groups of a Hugo section's `cascade` are applied by the folder source.
     if not groups:
         for path, _ in entries_of(metadata):
-            if key_of(path[-1]) == "groups" and not is_for_navigation(path):
+            if key_of(path[-1]) == "groups" and not is_for_navigation(path) and key_of(path[0]) != "cascade":
                 raise BrokenFrontMatter.in_doubt(f"groups stands under {path[0]}. Move it to the top level")
     return groups
 

@@ -59,8 +59,8 @@ class File:
         row_rules = {source.page_id(Path(one.path)): one for one in source.rules.within(self.path)} if has_rows else {}
         for page in read.pages:
             page_id, unlisted = composed(page.id), read.unlisted.get(page.id, "")
-            groups = page.groups or row_rules.get(page_id, rule).groups
             page, standing, _, _ = publish(source, self.path, self.content, page)
+            groups = page.groups or row_rules.get(page_id, rule).groups
             page = with_metadata(page, source.metadata_of(self.path))
             page = checked(replace(page, id=page_id if has_rows else page.id, groups=groups))
             junk = standing.reason or ("" if unlisted == reading.NOINDEX and source.ignore_noindex else unlisted)

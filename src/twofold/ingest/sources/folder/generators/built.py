@@ -3,7 +3,11 @@
 import re
 from pathlib import Path, PurePosixPath
 
-from twofold.ingest.sources.folder.generators.generator import FrontMatter, Generator, Route
+from twofold.ingest.sources.folder.generators.generator import FrontMatter, Generator
+from twofold.ingest.sources.folder.generators.states import (
+    Publication,
+)
+from twofold.records import PageState, Standing
 
 HTML = (".html", ".htm", ".xhtml")
 _NAMES = ("build", "_build", "public", "site", "_site", "dist", "html", "out")
@@ -35,12 +39,16 @@ class Built(Generator):
         name = path.stem.removesuffix(".html")
         return any((path.parent / page).is_file() for page in (f"{name}.html", f"{name}/index.html"))
 
-    def page(self, file: PurePosixPath, front: FrontMatter, top: Path) -> Route:
-        hidden = "it is the site's page for addresses that do not exist" if _NOT_FOUND.fullmatch(str(file)) else ""
-        return Route(re.sub(r"(^|/)index\.html?$", r"\1", str(file)), hidden)
+    def page(self, file: PurePosixPath, front: FrontMatter, top: Path) -> str | None:
+        return re.sub(r"(^|/)index\.html?$", r"\1", str(file))
+
+    def publication(self, file: PurePosixPath, front: FrontMatter, top: Path) -> Publication:
+        if _NOT_FOUND.fullmatch(str(file)):
+            return Publication(Standing(PageState.UNLISTED, "it is the site's page for addresses that do not exist"))
+        return Publication()
 
 
-def hidden_in_build(content: bytes, title: str, markdown: str) -> str:
+def unlisted_in_build(content: bytes, title: str, markdown: str) -> str:
     """Why a crawl would not give this HTML page as a hit, or nothing."""
     from twofold.ingest.junk import web_junk_reason
     from twofold.ingest.readers.html_page import read_html

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import tomllib
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,10 @@ _SCRIPT_TOKEN = re.compile(
     | (?P<token>'(?:\\.|[^'\\\n])*+'? | "(?:\\.|[^"\\\n])*+"? | `[^`]*+`? | [\w$]++ | \S)""",
     re.VERBOSE,
 )
+_LITERAL = re.compile(r"'.*'|\".*\"|`[^$]*`|true|false", re.S)
 _DEEPEST = 50
+# In a list, this stands for the items that only running the config would give.
+_COMPUTED = None
 _UNREADABLE = (OSError, ValueError, SyntaxError, RecursionError, yaml.YAMLError)
 
 
@@ -42,6 +46,13 @@ def fault_in(path: Path) -> str:
     return ""
 
 
+def config_text(path: Path) -> str:
+    """The start of a config as it was typed, or nothing if it cannot be opened."""
+    with suppress(*_UNREADABLE), path.open("rb") as file:
+        return file.read(_LARGEST).decode(errors="replace").replace("\0", "")
+    return ""
+
+
 def _parsed(path: Path) -> Any:
     if path.stat().st_size > _LARGEST:
         raise ValueError(f"it has more than {_LARGEST:,} bytes")
@@ -50,6 +61,20 @@ def _parsed(path: Path) -> Any:
 
 def mapping(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
+
+
+def mappings(value: Any) -> list[dict[str, Any]]:
+    """The maps in a list, or a single map as a list of one."""
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+
+
+def lower_keys(settings: Any) -> dict[str, Any]:
+    return {str(key).lower(): value for key, value in settings.items()} if isinstance(settings, Mapping) else {}
+
+
+def complete_list(value: Any) -> list[str] | None:
+    """A list that is written out in full. A list of what to include says nothing if a part of it is computed."""
+    return texts(value) if isinstance(value, list) and _COMPUTED not in value else None
 
 
 def text(value: Any) -> str:
@@ -65,49 +90,121 @@ def is_on(value: Any, default: bool = False) -> bool:
 
 
 def _python(source: str) -> dict[str, Any]:
+    """The names that the module assigns. A list also has what `+=`, `append` and `extend` add, even under an `if`."""
     values: dict[str, Any] = {}
-    for statement in ast.parse(source).body:
-        if isinstance(statement, ast.Assign) and isinstance(name := statement.targets[0], ast.Name):
-            values[name.id] = None
-            with suppress(ValueError, TypeError):
-                values[name.id] = ast.literal_eval(statement.value)
+
+    def value_of(node: ast.expr) -> Any:
+        match node:
+            case ast.Name(name):
+                return values.get(name)
+            case ast.List(items) | ast.Tuple(items):
+                parts = (value_of(item.value) if isinstance(item, ast.Starred) else [value_of(item)] for item in items)
+                return [item for part in parts for item in _concatenated([], part) or ()]
+            case ast.BinOp(left, ast.Add(), right):
+                return _concatenated(value_of(left), value_of(right))
+        with suppress(ValueError, TypeError):
+            return ast.literal_eval(node)
+        return _COMPUTED
+
+    def run(statements: list[ast.stmt], is_conditional: bool) -> None:
+        for statement in statements:
+            match statement:
+                case ast.Assign([ast.Name(name), *_], node) | ast.AnnAssign(ast.Name(name), _, ast.expr() as node):
+                    if not is_conditional:
+                        values[name] = value_of(node)
+                    elif isinstance(value := value_of(node), list):
+                        values[name] = _concatenated(values.get(name), [*value, _COMPUTED])
+                case ast.AugAssign(ast.Name(name), ast.Add(), node):
+                    values[name] = _concatenated(values.get(name), value_of(node))
+                case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "append" | "extend" as method), [node])):
+                    added = [value_of(node)] if method == "append" else value_of(node)
+                    values[name] = _concatenated(values.get(name), added)
+                case ast.If(_, body, otherwise):
+                    run([*body, *otherwise], is_conditional=True)
+
+    run(ast.parse(source).body, is_conditional=False)
     return values
 
 
+def _concatenated(first: Any, second: Any) -> list[Any] | None:
+    """Two lists joined, without repeats. A side that is no list counts as computed."""
+    if not isinstance(first, list) and not isinstance(second, list):
+        return _COMPUTED
+    items = (item for side in (first, second) for item in (side if isinstance(side, list) else [_COMPUTED]))
+    return list(dict.fromkeys(item if isinstance(item, str) else _COMPUTED for item in items))
+
+
 def _script(source: str) -> dict[str, Any]:
-    """The object literals of a JavaScript file, merged. An object in an array is under "", with its like."""
+    """The object literals of a JavaScript file, merged.
+
+    Every object that stands in an array is also listed under the key "". If the array starts with a string, as in
+    `["plugin-name", {…}]`, the object has that string under the key "". An array that is assigned to a constant
+    counts wherever the constant is named. `a ? […] : […]` gives the items of both arrays.
+    """
     tokens = [found["token"] for found in _SCRIPT_TOKEN.finditer(source) if found["token"]]
     top: dict[str, Any] = {}
-    # Each open bracket, with the object or array that takes what is in it.
-    opened: list[tuple[str, Any]] = [("", top)]
+    constants: dict[str, list[Any]] = {}
+    # Each open bracket, the object or array that takes what is in it, and the key that it is the value of.
+    opened: list[tuple[str, Any, str]] = [("", top, "")]
     key = ""
-    for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
-        bracket, holder = opened[-1]
-        if token in ("{", "[") and len(opened) < _DEEPEST:
-            inner: Any = [] if token == "[" else top if holder is top and not key else {}
+    padded = ["", "", *tokens, ""]
+    for earlier, before, token, after in zip(padded, padded[1:], padded[2:], padded[3:], strict=False):
+        bracket, holder, _ = opened[-1]
+        is_whole_value = after in (",", "}", "]") and before in (":", "[", ",")
+        if token == "[" and len(opened) < _DEEPEST:
+            items: list[Any] = []
             if key and isinstance(holder, dict):
-                holder[key] = inner
-            elif isinstance(holder, list) and token == "{":
-                holder.append(inner)
-                top.setdefault("", []).append(inner)
-            opened.append((token, inner))
+                if before != ":" or earlier.strip("'\"") != key:
+                    items = _concatenated(holder.get(key), [_COMPUTED]) or []
+                holder[key] = items
+            elif before == "=":
+                constants[earlier] = items
+            opened.append((token, items, key))
             key = ""
-        elif token in ("}", "]", ","):
+        elif token == "{" and len(opened) < _DEEPEST:
+            fields = top if holder is top and not key else {}
+            if key and isinstance(holder, dict):
+                holder[key] = fields
+            elif isinstance(holder, list):
+                if holder and isinstance(holder[0], str):
+                    fields[""] = holder[0]
+                holder.append(fields)
+                top.setdefault("", []).append(fields)
+            opened.append((token, fields, key))
             key = ""
-            del opened[max(1, len(opened) - (token != ",")) :]
+        elif token == ",":
+            key = ""
+        elif token in ("}", "]"):
+            closed_key = opened.pop()[2] if len(opened) > 1 else ""
+            key = closed_key if token == "]" and after == ":" else ""
         elif after == ":" and before in ("{", ",") and bracket == "{":
             key = token.strip("'\"")
-        elif after in (",", "}", "]") and before in (":", "[", ",") and re.match(r"['\"`][^$]*$|true$|false$", token):
-            if isinstance(holder, list):
-                holder.append(token.strip("'\"`"))
-            elif key:
-                holder[key] = token.strip("'\"`")
+        elif isinstance(holder, list):
+            if is_whole_value and _LITERAL.fullmatch(token):
+                holder.append(token[1:-1] if token[0] in "'\"`" else token)
+            elif token in constants and constants[token] is not holder:
+                holder[:] = _concatenated(holder, constants[token]) or []
+            elif token != ".":
+                holder.append(_COMPUTED)
+        elif key and is_whole_value and _LITERAL.fullmatch(token):
+            holder[key] = token.strip("'\"`")
+        elif token in constants and after in (",", "}") and before in (":", "{", ","):
+            holder[key or token] = constants[token]
     return top
 
 
+class _TextLoader(yaml.BaseLoader):
+    """Every value is text, so that tags such as `!!python/name:` and `!ENV` do no harm. `<<` merges maps."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        values = super().construct_mapping(node, deep)
+        for merged in mappings(values.pop("<<", None)):
+            values = merged | values
+        return values
+
+
 def _yaml(source: str) -> Any:
-    """Every value is text, so that tags such as `!!python/name:` and `!ENV` do no harm."""
-    return yaml.load(source, yaml.BaseLoader)
+    return yaml.load(source, _TextLoader)
 
 
 _PARSERS: dict[str, Any] = {

@@ -1,21 +1,25 @@
-"""Tells which generator publishes each file of a source."""
+"""Finds which generator publishes each file of a source."""
 
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from twofold.ingest.sources.folder.generators.built import Built
 from twofold.ingest.sources.folder.generators.config import fault_in
 from twofold.ingest.sources.folder.generators.docusaurus import Docusaurus
-from twofold.ingest.sources.folder.generators.generator import MARKUP, Generator
+from twofold.ingest.sources.folder.generators.generator import MARKUP, FrontMatter, Generator
 from twofold.ingest.sources.folder.generators.hugo import Hugo
 from twofold.ingest.sources.folder.generators.jekyll import Jekyll
 from twofold.ingest.sources.folder.generators.mkdocs import MkDocs
 from twofold.ingest.sources.folder.generators.sphinx import Sphinx
+from twofold.ingest.sources.folder.generators.states import (
+    Publication,
+)
 from twofold.ingest.sources.folder.generators.vitepress import VitePress
+from twofold.records import LISTED
 
 # By the names of `options.LINK_STYLES`. Jekyll is last, since GitHub Pages puts its config beside that of others.
 GENERATORS: dict[str, type[Generator]] = {
@@ -28,8 +32,6 @@ GENERATORS: dict[str, type[Generator]] = {
     "html": Built,
     "github": Generator,
 }
-# From i18n/fr/docusaurus-plugin-content-docs/current/guides up to the config.
-_MOST_FOLDERS_UP = 5
 _SITE_DATA = re.compile(
     r"(?:/(?:package|package-lock|tsconfig|_category_)|[/_-](?:versions|sidebars)|^/i18n/.*)\.json$"
 )
@@ -45,12 +47,40 @@ class Finder:
         self._sites_in = cache(self._look_in)
         self._site_of = cache(self._find_site)
         self._sites_around = cache(self._find_sites_around)
+        self._unconfigured_hugo = cache(Hugo)
         self.build_of = cache(self._find_build)
 
     def of_file(self, path: Path) -> Generator:
         """Markdown among built pages is still a source, as with Docsify."""
         build = None if path.suffix.lower() in MARKUP else self.build_of(path.parent)
         return build or self._site_of(path.parent)
+
+    def site_of(self, path: Path) -> Generator:
+        """The generator whose rules of publication hold. A style changes links, and never turns off a site's rules."""
+        generator = self.of_file(path)
+        if self._style and not generator.config_file and (site := self._without_style.of_file(path)).config_file:
+            return site
+        return generator
+
+    def publication_of(self, path: Path, front: FrontMatter) -> Publication:
+        generator = self.site_of(path)
+        publication = generator.publication_of(path, front)
+        if type(generator) is Generator:
+            # Hugo's content is often kept apart from its config, and the cascades of its sections still count.
+            # The page's own fields override a cascade's, but Hugo's rules are not applied to their values.
+            cascaded = self._unconfigured_hugo(self._content_root).cascade_of(path, dict.fromkeys(front))
+            return cascaded.overruled_by(publication.standing)
+        return publication
+
+    @cached_property
+    def _without_style(self) -> "Finder":
+        return Finder(self._root, "")
+
+    @cached_property
+    def _content_root(self) -> Path:
+        """Where Hugo's content would start: at the highest folder that is a section, or is called `content`."""
+        above = [folder for folder in self._upwards(self._root) if folder.name == "content" or _is_section(folder)]
+        return above[-1] if above else self._root
 
     def is_left_out(self, path: Path, target: Path) -> bool:
         """A site's templates and data files, a build's assets, and a build that only repeats the sources around it."""
@@ -81,8 +111,9 @@ class Finder:
 
     def _find_site(self, folder: Path) -> Generator:
         sites = [site for above in self._upwards(folder) for site in self._sites_in(above)]
-        self._configs.update(site.config_file for site in sites if site.config_file)
-        publishing = (site for site in sites if site.top_of(folder))
+        self._configs.update(file for site in sites for file in site.setting_files)
+        # A config that cannot be read may name any folder below it as its pages.
+        publishing = (site for site in sites if site.top_of(folder) or site.doubt != LISTED)
         # A repository's other files, such as its README, are on no page of its site.
         beside = (site for site in sites if site.folder.is_relative_to(self._root) and self._has_pages(site))
         return next(publishing, None) or next(beside, self._default)
@@ -91,10 +122,10 @@ class Finder:
         return any(top.is_dir() for top in site.content())
 
     def _upwards(self, folder: Path) -> Iterator[Path]:
+        """The folder and its parents, up to the root of the source's repository."""
         for above in (folder, *folder.parents):
             yield above
-            steps = len(self._root.parts) - len(above.parts)
-            if steps >= _MOST_FOLDERS_UP or (steps >= 0 and os.path.lexists(above / ".git")):
+            if self._root.is_relative_to(above) and os.path.lexists(above / ".git"):
                 return
 
     def _look_in(self, folder: Path) -> list[Generator]:
@@ -106,3 +137,7 @@ class Finder:
                 if self._style in ("", name) and (config := next(filter(Path.is_file, configs), None)):
                     found.append(kind(folder, config))
         return [site for site in found if self._style or site.is_site()]
+
+
+def _is_section(folder: Path) -> bool:
+    return os.path.lexists(folder / "_index.md")

@@ -1,34 +1,27 @@
-"""What every generator has. This class alone gives the rules for files that no known generator publishes."""
+"""What every generator has. The base class itself gives the rules for files that no known generator publishes."""
 
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import Any, ClassVar, NamedTuple
 
-from twofold.errors import InvalidInput
 from twofold.ingest.chunking.anchors import text_content
 from twofold.ingest.pages import digest_of
-from twofold.ingest.sources.folder.generators.config import read_config, text
-from twofold.ingest.sources.globs import selector
+from twofold.ingest.sources.folder.generators.config import config_text, fault_in, read_config, text
+from twofold.ingest.sources.folder.generators.states import (
+    DRAFT_FOLDER,
+    Publication,
+    in_doubt,
+    may_restrict,
+)
+from twofold.records import LISTED, Standing
 
 MARKDOWN = (".md", ".markdown", ".mdown", ".mdx")
 MARKUP = (*MARKDOWN, ".rst")
-PARTIAL = "it is a partial, which the site shows only within other pages"
-EXCLUDED = "the site's generator does not publish it"
-# Some generators publish these folders too, but nobody means them as pages.
-_PARTIALS_FOLDER = re.compile(r"(?:^|/)_(?:include|partial|snippet|fragment)s?/", re.I)
 FrontMatter = Mapping[str, Any]
-
-
-class Route(NamedTuple):
-    """`path` is below the site's root, and None if the file has no address. `hidden` is why it is no hit."""
-
-    path: str | None = None
-    hidden: str = ""
 
 
 class Heading(NamedTuple):
@@ -64,10 +57,18 @@ class Generator:
     def __init__(self, folder: Path, config_file: Path | None = None) -> None:
         self.folder, self.config_file = folder, config_file
         self.is_configured = config_file is not None
+        # The config file, and the other files that its settings come from.
+        self.setting_files: list[Path] = []
         self.config = self.read(config_file) if config_file else {}
 
     def read(self, config_file: Path) -> dict[str, Any]:
-        return read_config(config_file)
+        return self.load(config_file)
+
+    def load(self, file: Path) -> dict[str, Any]:
+        """Reads one file of settings, and remembers it for `digest` and `doubt`."""
+        if file.is_file():
+            self.setting_files.append(file)
+        return read_config(file)
 
     def is_site(self) -> bool:
         """Other programs have config files of the same name."""
@@ -81,15 +82,25 @@ class Generator:
         """Each folder of pages, with the path at which it is published."""
         return {self.folder: ""}
 
-    def page(self, file: PurePosixPath, front: FrontMatter, top: Path) -> Route:
-        """`file` is relative to `top`, a folder of pages, and the result to that folder's path unless it has a /."""
+    def page(self, file: PurePosixPath, front: FrontMatter, top: Path) -> str | None:
+        """The address of a page, or None if it has none.
+
+        `file` is relative to `top`, a folder of pages. The result is relative to that folder's path on the site, or
+        to the site's root if it starts with a slash.
+        """
         is_markup = file.suffix.lower() in MARKUP
-        hidden = PARTIAL if is_markup and re.match(r"_(?!index\.)", file.name, re.I) else ""
         if named := is_markup and (text(front.get("permalink")) or text(front.get("slug"))):
-            return Route(joined(file.parent, named), hidden)
+            return joined(file.parent, named)
         if file.stem.lower() in ("index", "_index", "readme"):
-            return Route(joined(file.parent, ""), hidden)
-        return Route(joined(file.parent, (is_markup and text(front.get("id"))) or file.stem), hidden)
+            return joined(file.parent, "")
+        return joined(file.parent, (is_markup and text(front.get("id"))) or file.stem)
+
+    def publication(self, file: PurePosixPath, front: FrontMatter, top: Path) -> Publication:
+        """What the site says about any file in a folder of pages, whether or not it makes a page of that file."""
+        return Publication(DRAFT_FOLDER if "_drafts" in file.parent.parts else LISTED)
+
+    def is_page(self, file: PurePath) -> bool:
+        return not self.configs or file.suffix.lower() in self.suffixes
 
     def folder_path(self, folder: PurePosixPath) -> str:
         """The path at which a subfolder's pages are published."""
@@ -108,19 +119,22 @@ class Generator:
         folder = next((self.folder / name for name in self.templates if path.is_relative_to(self.folder / name)), None)
         return bool(folder and not ((top := self.top_of(path)) and top.is_relative_to(folder)))
 
-    def route(self, path: Path, front: FrontMatter) -> Route:
+    def route(self, path: Path, front: FrontMatter) -> str | None:
+        """The file's address below the site's root, or None if it has none."""
         if not (top := self.top_of(path)):
-            return Route()
+            return None
         file = PurePosixPath(path.relative_to(top).as_posix())
-        if self.configs and file.suffix.lower() not in self.suffixes:
-            route = Route(str(file) if self.copies_files else None)
-        else:
-            route = self.page(file, front, top)
-        if file.suffix.lower() in MARKUP and _PARTIALS_FOLDER.search(str(file)):
-            route = route._replace(hidden=PARTIAL)
-        if route.path is None:
-            return route
-        return route._replace(path=joined(self._content[top], route.path).lstrip("/"))
+        if not self.is_page(file):
+            return joined(self._content[top], str(file)) if self.copies_files else None
+        route = self.page(file, front, top)
+        return None if route is None else joined(self._content[top], route).lstrip("/")
+
+    def publication_of(self, path: Path, front: FrontMatter) -> Publication:
+        if self.doubt != LISTED:
+            return Publication(self.doubt)
+        if not (top := self.top_of(path)):
+            return Publication()
+        return self.publication(PurePosixPath(path.relative_to(top).as_posix()), front, top)
 
     def path_of_folder(self, folder: Path) -> str:
         """The path below which a folder's pages are published. It ends in a slash, or is empty."""
@@ -137,8 +151,17 @@ class Generator:
     @cached_property
     def digest(self) -> str:
         """It changes with the generator and its config."""
-        content = self.config_file.read_bytes() if self.config_file else b""
-        return digest_of(type(self).__name__, content)
+        return digest_of(type(self).__name__, *map(config_text, self.setting_files))
+
+    @cached_property
+    def doubt(self) -> Standing:
+        """Every page is withheld while settings that may restrict some of them cannot be read."""
+        for file in self.setting_files:
+            if fault := fault_in(file):
+                typed = config_text(file)
+                if not typed or may_restrict(typed):
+                    return in_doubt(file.name, fault)
+        return LISTED
 
     @cached_property
     def _content(self) -> dict[Path, str]:
@@ -149,14 +172,6 @@ def joined(folder: PurePosixPath | str, name: str) -> str:
     """As a browser joins them: `name` may start at the root, or climb. An empty name gives the folder and a slash."""
     path = posixpath.normpath(posixpath.join("/", folder, name)).lstrip("/")
     return "/" * name.startswith("/") + path + "/" * bool(path and name[-1:] in ("", "/"))
-
-
-def excluder(patterns: Iterable[str]) -> Callable[[PurePosixPath], bool]:
-    """Patterns that cannot be read exclude nothing."""
-    with suppress(InvalidInput):
-        is_kept = selector((), list(patterns))
-        return lambda file: not is_kept(str(file))
-    return lambda file: False
 
 
 def numbered(slugs: Iterable[str], joint: str = "-", taken: Iterable[str] = ()) -> Iterator[str]:

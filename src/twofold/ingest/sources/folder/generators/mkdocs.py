@@ -3,21 +3,37 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from twofold.ingest.sources.folder.generators.config import is_on, mapping, read_config, text
+from twofold.ingest.sources.folder.generators.config import (
+    config_text,
+    fault_in,
+    is_on,
+    mapping,
+    mappings,
+    read_config,
+    text,
+    texts,
+)
 from twofold.ingest.sources.folder.generators.generator import (
-    EXCLUDED,
     FrontMatter,
     Generator,
     Heading,
-    Route,
-    excluder,
     joined,
     named_or,
 )
+from twofold.ingest.sources.folder.generators.patterns import gitignore_matcher, is_found
+from twofold.ingest.sources.folder.generators.states import (
+    Publication,
+    excluded_by,
+    in_doubt,
+    may_restrict,
+    unpublished,
+)
+from twofold.records import LISTED, Standing
 
 
 class MkDocs(Generator):
@@ -26,8 +42,8 @@ class MkDocs(Generator):
     copies_files = knows_endings = True
 
     def read(self, config_file: Path) -> dict[str, Any]:
-        config = read_config(config_file)
-        return read_config(config_file.parent / text(config.get("INHERIT"))) | config
+        config = self.load(config_file)
+        return self.load(config_file.parent / text(config.get("INHERIT"))) | config
 
     def address(self) -> str:
         return text(self.config.get("site_url"))
@@ -35,13 +51,50 @@ class MkDocs(Generator):
     def content(self) -> dict[Path, str]:
         return {self.inner(text(self.config.get("docs_dir")) or "docs"): ""}
 
-    def page(self, file: PurePosixPath, front: FrontMatter, top: Path) -> Route:
-        if self._excludes(file) or (file.stem == "README" and (top / file).with_stem("index").exists()):
-            return Route(None, EXCLUDED)
+    def page(self, file: PurePosixPath, front: FrontMatter, top: Path) -> str | None:
         stem = "index" if file.stem == "README" else file.stem
         if not is_on(self.config.get("use_directory_urls"), default=True):
-            return Route(joined(file.parent, f"{stem}.html"))
-        return Route(joined(file.parent, "" if stem == "index" else f"{stem}/"))
+            return joined(file.parent, f"{stem}.html")
+        return joined(file.parent, "" if stem == "index" else f"{stem}/")
+
+    def publication(self, file: PurePosixPath, front: FrontMatter, top: Path) -> Publication:
+        return self._from_meta_files(file, top).overruled_by(self._exclusion(file, top))
+
+    def _exclusion(self, file: PurePosixPath, top: Path) -> Standing:
+        for key, is_excluded in self._exclusions.items():
+            if is_excluded(file):
+                return excluded_by(key)
+        if file.stem == "README" and self.is_page(file) and (top / file).with_stem("index").exists():
+            return unpublished("MkDocs does not publish a README that stands beside an index")
+        return LISTED
+
+    def _from_meta_files(self, file: PurePosixPath, top: Path) -> Publication:
+        """The `meta` plugin of Material for MkDocs gives the fields in a .meta.yml to the pages below it."""
+        if (plugin := self._plugin("meta")) is None:
+            return Publication()
+        inherited: dict[str, Any] = {}
+        origin = ""
+        for folder in reversed(file.parents):
+            name = folder / (text(plugin.get("meta_file")) or ".meta.yml")
+            fields, fault = self._meta_file(top / name)
+            if fault:
+                return Publication(in_doubt(str(name), fault))
+            inherited |= fields
+            origin = str(name) if "groups" in fields else origin
+        return Publication(LISTED, inherited, origin)
+
+    def _plugin(self, name: str) -> dict[str, Any] | None:
+        """The plugin's options, or None if the site does not use it."""
+        plugins = self.config.get("plugins")
+        for plugin in [*({listed: {}} for listed in texts(plugins)), *mappings(plugins)]:
+            for key, options in plugin.items():
+                if key.removeprefix("material/") == name:
+                    return mapping(options)
+        return None
+
+    @cached_property
+    def _meta_file(self) -> Callable[[Path], tuple[dict[str, Any], str]]:
+        return cache(_read_meta_file)
 
     def anchors(self, headings: list[Heading]) -> list[str]:
         slugs = (self._slug(heading.text) for heading in headings if not heading.named)
@@ -65,9 +118,25 @@ class MkDocs(Generator):
         return next((mapping(one[key]) for one in listed for key in one if key.split(".")[-1] == "toc"), {})
 
     @cached_property
-    def _excludes(self) -> Callable[[PurePosixPath], bool]:
-        lines = (line for key in ("exclude_docs", "draft_docs") for line in text(self.config.get(key)).splitlines())
-        return excluder(["/templates/", *(line.partition(" #")[0].strip() for line in lines)])
+    def _exclusions(self) -> dict[str, Callable[[PurePosixPath], bool]]:
+        """A test for each setting that keeps files from being published."""
+        tests = {}
+        for key, defaults in (("exclude_docs", ["/templates/"]), ("draft_docs", [])):
+            lines = (line for value in texts(self.config.get(key)) for line in value.splitlines())
+            tests[key] = gitignore_matcher([*defaults, *(line.partition(" #")[0].strip() for line in lines)])
+        plugin = self._plugin("exclude") or {}
+        globs, expressions = texts(plugin.get("glob")), texts(plugin.get("regex"))
+        tests["the exclude plugin"] = lambda file: (
+            any(fnmatchcase(str(file), glob) for glob in globs)
+            or any(is_found(f"^(?:{expression})", str(file)) for expression in expressions)
+        )
+        return tests
+
+
+def _read_meta_file(path: Path) -> tuple[dict[str, Any], str]:
+    """Its fields, and why it cannot be read if it may restrict pages."""
+    fault = fault_in(path) if path.is_file() else ""
+    return read_config(path), fault if fault and may_restrict(config_text(path)) else ""
 
 
 def _unique(slugs: Iterator[str], taken: set[str]) -> Iterator[str]:

@@ -1,19 +1,22 @@
 """Sphinx, with its html builder. Anchors are those of docutils, which the reader of .rst files also uses."""
 
-from collections.abc import Callable
-from functools import cached_property
+import re
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from twofold.ingest.sources.folder.generators.config import text, texts
+from twofold.ingest.sources.folder.generators.config import complete_list, config_text, text, texts
 from twofold.ingest.sources.folder.generators.generator import (
-    EXCLUDED,
     FrontMatter,
     Generator,
     Heading,
-    Route,
-    excluder,
 )
+from twofold.ingest.sources.folder.generators.patterns import covers
+from twofold.ingest.sources.folder.generators.states import (
+    Publication,
+    excluded_by,
+)
+
+_SPHINX_SETTING = re.compile(r"^\ufeff?(?:project|extensions|html_theme|master_doc|root_doc) *[:=]", re.M)
 
 
 class Sphinx(Generator):
@@ -22,13 +25,22 @@ class Sphinx(Generator):
     templates = ("_templates", "_themes")
 
     def is_site(self) -> bool:
-        return bool(self.config.keys() & {"project", "extensions", "html_theme", "master_doc", "root_doc"})
+        """The text is searched, so that a config with a syntax error is still known for what it is."""
+        return bool(self.config_file and _SPHINX_SETTING.search(config_text(self.config_file)))
 
     def address(self) -> str:
         return text(self.config.get("html_baseurl"))
 
-    def page(self, file: PurePosixPath, front: FrontMatter, top: Path) -> Route:
-        return Route(None, EXCLUDED) if self._excludes(file) else Route(str(file.with_suffix(".html")))
+    def page(self, file: PurePosixPath, front: FrontMatter, top: Path) -> str | None:
+        return str(file.with_suffix(".html"))
+
+    def publication(self, file: PurePosixPath, front: FrontMatter, top: Path) -> Publication:
+        if covers(texts(self.config.get("exclude_patterns")), file):
+            return Publication(excluded_by("exclude_patterns"))
+        included = complete_list(self.config.get("include_patterns"))
+        if included is not None and self.is_page(file) and not covers(included, file):
+            return Publication(excluded_by("include_patterns"))
+        return Publication()
 
     def anchors(self, headings: list[Heading]) -> list[str]:
         """For MyST. A heading whose id is empty or taken gets the next of `id1`, `id2` and so on."""
@@ -42,7 +54,3 @@ class Sphinx(Generator):
             taken.add(anchor)
             anchors.append(anchor)
         return anchors
-
-    @cached_property
-    def _excludes(self) -> Callable[[PurePosixPath], bool]:
-        return excluder(f"/{pattern}" for pattern in texts(self.config.get("exclude_patterns")))

@@ -2,20 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from twofold.ingest.sources.folder.generators.config import is_on, mapping, text, texts
 from twofold.ingest.sources.folder.generators.generator import (
-    EXCLUDED,
     FrontMatter,
     Generator,
     Heading,
-    Route,
-    excluder,
     numbered,
 )
+from twofold.ingest.sources.folder.generators.patterns import covers
+from twofold.ingest.sources.folder.generators.states import (
+    Publication,
+    excluded_by,
+)
+from twofold.records import LISTED
 
 _SPECIAL = re.compile(r"""[\s~`!@#$%^&*()\-_+=\[\]{}|\\;:"'“”‘’<>,.?/]+""")
 
@@ -32,11 +33,13 @@ class VitePress(Generator):
     def content(self) -> dict[Path, str]:
         return {self.inner(text(self.config.get("srcDir"))): ""}
 
-    def page(self, file: PurePosixPath, front: FrontMatter, top: Path) -> Route:
-        if self._excludes(file):
-            return Route(None, EXCLUDED)
+    def page(self, file: PurePosixPath, front: FrontMatter, top: Path) -> str | None:
         path = self._rewritten(str(file)).removesuffix(file.suffix)
-        return Route(re.sub(r"(^|/)index$", r"\1", path) if is_on(self.config.get("cleanUrls")) else f"{path}.html")
+        return re.sub(r"(^|/)index$", r"\1", path) if is_on(self.config.get("cleanUrls")) else f"{path}.html"
+
+    def publication(self, file: PurePosixPath, front: FrontMatter, top: Path) -> Publication:
+        is_excluded = covers(texts(self.config.get("srcExclude")), file)
+        return Publication(excluded_by("srcExclude") if is_excluded else LISTED)
 
     def anchors(self, headings: list[Heading]) -> list[str]:
         return list(numbered(heading.named or _slug(heading) for heading in headings))
@@ -53,10 +56,6 @@ class VitePress(Generator):
                 values = {one.rstrip("(.*)"): part for one, part in pairs}
                 return "/".join(values.get(one.rstrip("(.*)"), one) for one in text(new).split("/"))
         return file
-
-    @cached_property
-    def _excludes(self) -> Callable[[PurePosixPath], bool]:
-        return excluder(f"/{pattern.removeprefix('./')}" for pattern in texts(self.config.get("srcExclude")))
 
 
 def _slug(heading: Heading) -> str:
