@@ -89,6 +89,8 @@ def test_the_client_reports_each_page_that_is_no_hit_and_opens_a_page_only_when_
         report = kb.add([notice, typo, Page("aside", "# Menus\n\nOpen one.", metadata={"group": "sidebar"})])
         assert (report.added, list(report.hidden), list(report.warnings)) == (2, ["gone"], ["aside"])
         assert "names the group board" in report.skipped["typo"]
+        again = kb.add(notice)
+        assert (again.unchanged, again.hidden) == (1, report.hidden)
         bands = Page("pay", "# Salary bands\n\nThey are now on the website.")
         kb.add(bands)
         assert kb.page("pay", groups=None) is None
@@ -110,7 +112,7 @@ def test_only_a_key_with_all_groups_is_told_of_another_page(source):
     detail = "it has the text of hr/pay.md, which is only for hr"
     entry = PageEntry("copy", source, [], Standing(PageState.WITHHELD, detail))
     written = (Page("copy", "Some text."), entry, entry, IndexReport(warnings={"copy": detail}))
-    full, limited = put_reply(*written, has_all_groups=True), put_reply(*written, has_all_groups=False)
+    full, limited = (put_reply(*written, is_hit=False, has_all_groups=has_all) for has_all in (True, False))
     assert full["hidden"] == full["warning"] == detail
     assert limited["hidden"] and limited["warning"] and "hr" not in str(limited)
     assert ("sync" in limited["warning"]) == bool(source)

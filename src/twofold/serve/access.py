@@ -91,9 +91,11 @@ class Access:
             page = replace(page, groups=stored_groups if groups is None else groups)
             report = base.add(page, public=groups is not None and not groups, wait=wait)
             after = base.page_entry(page.id)
+            # The settings may make an unlisted or unpublished page a hit, so its state alone does not tell.
+            is_hit = base.page(page.id, groups=ALL, unlisted=False) is not None
         if after is None:
             raise NotFound("The page was written, but another request has already deleted it.")
-        return put_reply(page, before, after, report, has_all_groups=self.key.groups is None)
+        return put_reply(page, before, after, report, is_hit=is_hit, has_all_groups=self.key.groups is None)
 
     def delete(self, kb: str, page_id: str) -> None:
         self._check_write()

@@ -11,7 +11,7 @@ _NO_DETAIL = "Only a key with all groups is told why"
 
 
 def put_reply(
-    page: Page, before: PageEntry | None, after: PageEntry, report: IndexReport, has_all_groups: bool
+    page: Page, before: PageEntry | None, after: PageEntry, report: IndexReport, *, is_hit: bool, has_all_groups: bool
 ) -> dict[str, str]:
     """`before` and `after` are what the store had for the page's id.
 
@@ -19,11 +19,9 @@ def put_reply(
     groups is told only what follows from its own page.
     """
     state, reason = after.standing
-    is_withheld = state == PageState.WITHHELD
-    # An unlisted or unpublished page is a hit if the settings keep it, and then the report does not name it.
-    hidden = reason if is_withheld else report.hidden.get(after.id, "")
+    hidden = "" if is_hit else reason
     warning = report.warnings.get(after.id, "")
-    if is_withheld and not has_all_groups:
+    if state == PageState.WITHHELD and not has_all_groups:
         hidden = f"it is not clear who may see it. {_NO_DETAIL}"
     if warning and not has_all_groups:
         warning = _own_warnings(page, before) or f"it was stored with a warning. {_NO_DETAIL}"
