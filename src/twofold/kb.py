@@ -171,8 +171,8 @@ class KnowledgeBase:
     def add(
         self, pages: Page | Iterable[Page], *, public: bool = False, wait: bool = True, progress: Progress | None = None
     ) -> IndexReport:
-        """Add or replace pages by id."""
-        return self._writer.add([pages] if isinstance(pages, Page) else pages, wait, progress)
+        """Add or replace pages by id. `public` says that they are for everyone, even if they have restricted text."""
+        return self._writer.add([pages] if isinstance(pages, Page) else pages, public, wait, progress)
 
     def delete(self, *ids: str | Iterable[str]) -> int:
         """Delete pages, and count those that existed."""
@@ -366,9 +366,11 @@ class KnowledgeBase:
 
     @cached_property
     def _writer(self) -> "Writer":
+        from twofold.ingest.hide_rules import HideRules
         from twofold.ingest.writer import Writer
 
-        return Writer(self._store, lambda: self._models, self._settings.read, calibration.keep_current)
+        hide_rules = HideRules(rules.hidden_pages, rules.extend_hide_rules)
+        return Writer(self._store, lambda: self._models, self._settings.read, calibration.keep_current, hide_rules)
 
     def _stop_embedding(self) -> None:
         if "_writer" in vars(self):

@@ -61,7 +61,7 @@ def test_a_site_that_closes_at_once_stays_until_pruned(kb, docs, crawl, found, a
     assert not found("month")
 
 
-def test_most_of_a_site_closing_is_a_warning(site, crawl, found):
+def test_a_site_that_mostly_closes_has_failed(kb, site, crawl, found):
     site.page("/docs/", "Welcome to the handbook.", *"abcdef")
     for name in "abcdef":
         site.page(f"/docs/{name}", f"Invoices of kind {name} are monthly.")
@@ -69,6 +69,25 @@ def test_most_of_a_site_closing_is_a_warning(site, crawl, found):
     site.routes |= {f"/docs/{name}": (403, {}, "") for name in "abcdef"}
     assert "--prune" in crawl().warnings["s"]
     assert len(found("monthly")) == 6
+    assert "403" in kb.status().sync_errors["s"]
+    assert "403" in kb.sync().sync_errors["s"]
+    crawl(prune=True)
+    assert (found("monthly"), kb.status().sync_errors) == ([], {})
+
+
+def test_the_status_lists_what_a_site_does_not_give_but_no_broken_link(kb, docs, crawl):
+    docs.page("/docs/b", "Seats are counted daily.", "closed", "damaged.pdf", "draft", "missing")
+    docs.routes["/docs/closed"] = (403, {}, "")
+    docs.routes["/docs/damaged.pdf"] = (200, {"Content-Type": "application/pdf"}, "%PDF-1.7 and no more")
+    docs.routes["/docs/draft"] = (200, MARKDOWN, "---\ndraft: true\n---\nPay rises in May.")
+    for _ in range(2):
+        crawl()
+        states = {page.page: page.state for page in kb.status().not_listed}
+        assert states == {"s/closed": "unpublished", "s/damaged.pdf": "withheld", "s/draft": "unpublished"}
+    docs.page("/docs/closed", "Refunds take five days.")
+    del docs.routes["/docs/damaged.pdf"], docs.routes["/docs/draft"]
+    crawl()
+    assert kb.status().not_listed == []
 
 
 def test_an_unfinished_crawl_hides_what_it_saw(kb, docs, crawl):

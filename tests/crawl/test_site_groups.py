@@ -66,10 +66,34 @@ def test_groups_follow_a_page_out_of_its_section_until_lifted(kb, company, crawl
         assert found("bonus") == ["all/rewards"]
 
 
-def test_a_public_twin_of_a_restricted_site_stays_public(kb, company, elsewhere, found):
+def test_a_twin_of_a_restricted_site_is_withheld_until_it_is_called_public(kb, company, elsewhere, found):
     elsewhere.routes = company.routes
-    kb.index(elsewhere.url + "/hr/", name="twin", rate=5000)
-    assert found("bonus") == ["twin/pay"]
+    report = kb.index(elsewhere.url + "/hr/", name="twin", rate=5000)
+    assert (found("bonus"), report.states["twin/pay"]) == ([], "withheld")
+    for options in ({"groups": []}, {}):
+        kb.index(elsewhere.url + "/hr/", name="twin", rate=5000, **options)
+        assert found("bonus") == ["twin/pay"]
+
+
+def test_restricted_text_that_moves_from_a_file_to_a_site_keeps_its_groups(kb, docs, write, crawl, found):
+    folder = write({"pay.md": f"---\ngroups: [hr]\n---\n{PAY}", "open.md": "A kettle."})
+    kb.index(folder)
+    crawl()
+    (folder / "pay.md").unlink()
+    docs.page("/docs/a", PAY)
+    kb.sync()
+    assert (found("bonus"), found("bonus", groups=["hr"])) == ([], ["s/a"])
+
+
+def test_text_that_moves_to_a_site_of_another_group_reaches_neither(kb, company, elsewhere, crawl, found):
+    elsewhere.page("/", "All on the board.", "pay")
+    options = {"name": "board", "groups": ["board"], "rate": 5000}
+    kb.index(elsewhere.url, **options)
+    elsewhere.routes["/pay"] = company.routes.pop("/hr/pay")
+    kb.sync()
+    assert not found("bonus", groups=["hr", "board"])
+    kb.index(elsewhere.url, **options)
+    assert (found("bonus", groups=["hr"]), found("bonus", groups=["board"])) == ([], ["board/pay"])
 
 
 def test_a_redirect_to_a_public_page_does_not_restrict_it(company, crawl, found):

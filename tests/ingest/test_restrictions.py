@@ -107,12 +107,13 @@ def test_own_groups_are_lifted_only_by_editing_that_page(kb, write):
     assert (found(kb), found(kb, "kettle")) == ([], ["docs/b.md"])
 
 
-def test_a_given_group_outlasts_a_pages_own(kb, docs, write):
+def test_editing_out_a_moved_pages_own_groups_opens_it(kb, docs, write):
     kb.index(write({"hr/pay.md": f"---\ngroups: board\n---\n{SECRET}"}))
     (docs / "hr/pay.md").rename(docs / "pay.md")
     kb.index(docs)
+    assert (found(kb), found(kb, groups="board")) == ([], ["docs/pay.md"])
     kb.index(write({"pay.md": SECRET}))
-    assert (found(kb), found(kb, groups="hr")) == ([], ["docs/pay.md"])
+    assert found(kb) == ["docs/pay.md"]
 
 
 def test_text_moved_among_other_groups_is_withheld_until_told(kb, docs, write):
@@ -304,10 +305,9 @@ def test_a_new_folder_that_takes_in_one_restricted_page_stays_public(kb, docs, w
 
 
 def test_a_vanished_stub_holds_up_no_page_that_uses_its_phrase(kb, write):
-    kb.index(
-        docs := write({"open.md": OPEN, "a.md": f"{HR}# Pay\n\nWork in progress.", "b.md": f"{HR}Walrus pin is 81"})
-    )
-    for name in ("a.md", "b.md"):
+    stubs = {"a.md": f"{HR}# Pay\n\nWork in progress.", "b.md": f"{HR}Please ask the help desk if you need more."}
+    kb.index(docs := write({"open.md": OPEN, **stubs}))
+    for name in stubs:
         (docs / name).unlink()
-    kb.index(write({"c.md": f"{prose(3)} Save work in progress, heron.", "d.md": f"{prose(4)} walrus pin is 81"}))
-    assert (found(kb), found(kb, "heron")) == ([], ["docs/c.md"])
+    kb.index(write({"c.md": f"{prose(3)} Save work in progress, heron. Please ask the help desk if you need more."}))
+    assert found(kb, "heron") == ["docs/c.md"]

@@ -51,7 +51,7 @@ def store_as_released(kb):
                 page = Page(f"{file_id}/1", TEXT)
                 seal = digest_of(digest_of(content, *[""] * 5), page.id, digest := page_digest(page))
                 update_record(indexer.store, f"rows:{file_id}", lambda _, seal=seal: seal)
-            indexer.put([StoredPage(page, name, digest)], ())
+            list(indexer.put(iter([[StoredPage(page, name, digest)]])))
 
     return store
 

@@ -5,7 +5,7 @@ from twofold.ingest.readers.access import near_groups
 from twofold.ingest.readers.front_matter import BrokenFrontMatter
 from twofold.ingest.readers.html_page import read_html
 from twofold.ingest.readers.markdown.added import added_page
-from twofold.ingest.readers.publication import not_public
+from twofold.ingest.readers.publication import standing_of
 from twofold.ingest.readers.reading import NOINDEX
 
 BLOCK = "---\ngroups: [legal, board]\n---\n"
@@ -135,7 +135,7 @@ def test_an_added_page_gives_all_its_fields():
 @pytest.mark.parametrize(("given", "typed"), [(True, "false"), (False, "true")])
 def test_an_added_page_is_a_draft_if_either_place_says_so(given, typed):
     fields = added_page(Page("a", f"---\ndraft: {typed}\n---\nText.", metadata={"draft": given})).fields
-    assert not_public(Page("a", "", metadata=fields))
+    assert standing_of(fields).state == "unpublished"
 
 
 def test_a_crawled_page_carries_its_groups_and_near_names():
@@ -195,9 +195,9 @@ def test_an_added_page_without_groups_stays_as_it_is(text):
 
 
 @pytest.mark.parametrize("line", ["Draft: Yes", "published: false", "PUBLISHED: 'no'", "params: {private: true}"])
-def test_a_page_that_is_not_published_is_left_out(reading, line):
+def test_a_page_that_is_not_published_is_unpublished(reading, line):
     read = reading(f"<!-- generated -->\n---\n{line}\n---\nText", ".md")
-    assert (read.pages, list(read.left_out)) == ([], ["f"])
+    assert standing_of(read.pages[0].metadata).state == "unpublished"
 
 
 @pytest.mark.parametrize(
@@ -218,5 +218,5 @@ def test_a_page_that_is_not_published_is_left_out(reading, line):
     ],
 )
 def test_a_page_that_its_author_took_out_of_search_is_unlisted(reading, suffix, text, cause):
-    read = reading(text, suffix)
-    assert (len(read.pages), read.unlisted.get("f")) == (1, cause)
+    [page] = reading(text, suffix).pages
+    assert standing_of(page.metadata) == (("unlisted", cause) if cause else ("listed", ""))

@@ -4,6 +4,7 @@ import pytest
 
 from twofold import InvalidInput
 from twofold.ingest.readers.front_matter import BrokenFrontMatter
+from twofold.ingest.readers.publication import standing_of
 
 
 def cell(kind, source, **metadata):
@@ -67,8 +68,9 @@ def test_a_notebook_whose_groups_are_in_doubt_is_refused(read, content):
         read(content, ".ipynb")
 
 
-def test_a_draft_is_left_out_and_an_old_format_is_named(reading):
-    assert reading(notebook(cell("markdown", "Text"), draft=True), ".ipynb").left_out == {"f": "it is a draft"}
+def test_a_draft_is_unpublished_and_an_old_format_is_named(reading):
+    [page] = reading(notebook(cell("markdown", "Text"), draft=True), ".ipynb").pages
+    assert standing_of(page.metadata) == ("unpublished", "it is a draft")
     with pytest.raises(InvalidInput, match="no notebook of format 4"):
         reading('{"nbformat": 3, "worksheets": []}', ".ipynb")
 

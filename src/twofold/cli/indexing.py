@@ -15,7 +15,7 @@ from twofold.cli.terminal import counted, print_json, progress_shown, say
 from twofold.cli.watching import keep_running
 from twofold.errors import InvalidInput, ModelError, NotFound, SourceError
 from twofold.ingest.options import LINK_STYLES, CrawlLimits
-from twofold.records import IndexReport, Verdict
+from twofold.records import IndexReport, PageState, Verdict
 
 _MOST_LISTED, _MOST_CAUSES = 20, 5
 _STYLES = {"added": "green", "updated": "green", "unchanged": "dim", "removed": "red"}
@@ -161,10 +161,12 @@ def _conclude(report: IndexReport, started: float, json: bool) -> None:
 
 def summarise(report: IndexReport, seconds: float, stderr: bool) -> None:
     list_reasons("Failed", report.sync_errors, stderr)
-    list_reasons("Skipped", report.skipped, stderr)
-    list_reasons("Hidden", report.hidden, stderr)
-    if report.hidden:
-        say(("Let a junk or unlisted page back in with `twofold config keep_pages=ID`.", "dim"), stderr=stderr)
+    reasons = report.skipped | report.hidden
+    for state in ("", PageState.WITHHELD, PageState.UNPUBLISHED, PageState.UNLISTED):
+        in_state = {page: reason for page, reason in reasons.items() if report.states.get(page, "") == state}
+        list_reasons(state.capitalize() or "Skipped", in_state, stderr)
+    if PageState.UNLISTED in report.states.values():
+        say(("Make an unlisted page a hit with `twofold config keep_pages=ID`.", "dim"), stderr=stderr)
     _list_warnings(report, stderr)
     counts = {name: getattr(report, name) for name in ("added", "updated", "removed", "unchanged")}
     counts["skipped"] = len(report.skipped)
@@ -195,12 +197,14 @@ def show_verdicts(verdicts: Sequence[Verdict]) -> None:
     for one in verdicts:
         notes = [one.reason, one.title, one.url, f"groups: {', '.join(one.groups)}" if one.groups else ""]
         say(
-            (f"{one.verdict:10}", _STYLES.get(one.verdict, "yellow")),
+            (f"{one.state or one.verdict:12}", _STYLES.get(one.verdict, "yellow")),
             (one.page, "bold"),
             *(f"  {n}" for n in notes if n),
         )
         for chunk in one.chunks:
             start = " ".join(chunk.text[: 4 * _PREVIEW].split())[:_PREVIEW]
             say((f"{chunk.tokens:14} tokens  ", "dim"), f"{chunk.section}  " if chunk.section else "", (start, "dim"))
-    counts = ", ".join(f"{count:,} {verdict}" for verdict, count in Counter(one.verdict for one in verdicts).items())
+    counts = ", ".join(
+        f"{count:,} {verdict}" for verdict, count in Counter(one.state or one.verdict for one in verdicts).items()
+    )
     say(f"Dry run, so nothing was written. Pages: {counts}. {counted(sum(len(v.chunks) for v in verdicts), 'chunk')}.")

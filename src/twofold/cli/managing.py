@@ -14,6 +14,7 @@ from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Json, Kb, Store, assi
 from twofold.cli.rules import show_rule
 from twofold.cli.terminal import counted, print_json, print_result, progress_shown, say
 from twofold.errors import InvalidInput, NotFound
+from twofold.records import PageState
 from twofold.settings import FIELDS
 
 _MOST_GAPS = 30
@@ -26,7 +27,7 @@ def status(
     kb: Kb = DEFAULT_KB,
     json: Json = False,
 ) -> None:
-    """Show what a knowledge base holds, and what is hidden or still to be embedded."""
+    """Show what a knowledge base holds, and which pages are no hits and why, and what is still to be embedded."""
     with twofold.open(store, kb, create=False) as base:
         repaired = base.check() if check else []
         state = base.status()
@@ -49,7 +50,8 @@ def status(
         if value:
             say((f"  {label:12}", "dim"), value)
     list_reasons("Sync failed", state.sync_errors)
-    list_reasons("Hidden", state.hidden)
+    for name in (PageState.WITHHELD, PageState.UNPUBLISHED, PageState.UNLISTED):
+        list_reasons(name.capitalize(), {page.page: page.reason for page in state.not_listed if page.state == name})
     for rule in state.missing_rules:
         show_rule(rule)
     if state.migration_due:

@@ -1,6 +1,6 @@
 """An indexer that writes nothing, and notes what would become of each page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ from twofold.models import Embedder
 from twofold.models.registry import Models
 from twofold.records import ChunkPreview, Generation, IndexReport, Progress, Verdict
 from twofold.settings import Settings
-from twofold.stores.protocol import PageVersion, PageWrite, Store
+from twofold.stores.protocol import PageVersion, PageWrite, RestrictedPage, Store, StoredPage
 
 
 class DryRun(Indexer):
@@ -19,12 +19,14 @@ class DryRun(Indexer):
         self._records: dict[str, Any] = {}
         self._digests: dict[str, str] = {}
         self._verdicts: dict[str, Verdict] = {}
+        # The pages that the run would have written, and None for those that it would have deleted.
+        self._pages: dict[str, StoredPage | None] = {}
 
     def report_with_verdicts(self) -> IndexReport:
         report = self.report
         found = self._verdicts | {page: Verdict(page, "skipped", reason) for page, reason in report.skipped.items()}
         found |= {page: replace(found[page], verdict="hidden", reason=why) for page, why in report.hidden.items()}
-        report.verdicts = [found[page] for page in sorted(found)]
+        report.verdicts = [replace(found[page], state=report.states.get(page, "")) for page in sorted(found)]
         unchanged = sum(one.verdict == "unchanged" for one in report.verdicts)
         return replace(report, updated=report.updated - unchanged, unchanged=report.unchanged + unchanged)
 
@@ -33,6 +35,18 @@ class DryRun(Indexer):
         versions = super().page_versions(prefixes)
         self._digests |= {page: version.digest for page, version in versions.items()}
         return {page: version._replace(digest="") for page, version in versions.items()}
+
+    def stored_pages(self, ids: Iterable[str]) -> Iterator[StoredPage]:
+        wanted = list(ids)
+        yield from filter(None, (self._pages.get(page) for page in wanted))
+        yield from super().stored_pages(page for page in wanted if page not in self._pages)
+
+    def restricted_pages(self) -> dict[str, RestrictedPage]:
+        pages = {page: stored for page, stored in super().restricted_pages().items() if page not in self._pages}
+        for stored in filter(None, self._pages.values()):
+            if stored.page.groups:
+                pages[stored.page.id] = RestrictedPage(stored.source, stored.digest, list(stored.page.groups))
+        return pages
 
     def record(self, name: str) -> Any:
         return self._records[name] if name in self._records else super().record(name)
@@ -43,6 +57,7 @@ class DryRun(Indexer):
 
     def delete(self, ids: Sequence[str]) -> None:
         self._verdicts |= {page: Verdict(page, "removed") for page in ids}
+        self._pages |= dict.fromkeys(ids)
         self.report.removed += len(ids)
 
     def withhold(self, ids: Sequence[str], reason: str) -> None:
@@ -51,6 +66,7 @@ class DryRun(Indexer):
     def _write(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
         for stored, chunks in writes:
             page, known = stored.page, self._digests.get(stored.page.id)
+            self._pages[page.id] = stored
             verdict = "added" if known is None else "unchanged" if known == stored.digest else "updated"
             previews = [ChunkPreview(new.chunk.sections[0].section, new.chunk.tokens, new.chunk.text) for new in chunks]
             self._verdicts[page.id] = Verdict(page.id, verdict, "", page.title, page.url, list(page.groups), previews)

@@ -1,21 +1,20 @@
-"""One run of writes. Pages are committed in batches, and keyword search finds them before they are embedded."""
+"""Writes the pages that the gate has judged. They are committed in batches, and embedded later."""
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 from twofold.cores import usable_cores
 from twofold.errors import InvalidInput
 from twofold.ingest.chunking.preparer import Preparer
 from twofold.ingest.chunking.workers import prepare_in_workers
 from twofold.ingest.derived import first_languages
+from twofold.ingest.findings import SourcePage
 from twofold.ingest.generations import is_outdated, new_generation, note_languages, rebuild
 from twofold.ingest.languages import count_languages, embedder_advice, is_multilingual
-from twofold.ingest.near_groups import NearGroups
-from twofold.ingest.pages import checked, page_digest
-from twofold.ingest.readers.markdown.added import added_page
 from twofold.models import Embedder
 from twofold.models.onnx.local import LocalEmbedder
 from twofold.models.registry import (
@@ -26,12 +25,12 @@ from twofold.models.registry import (
     default_embedder,
     on_device,
 )
-from twofold.records import Generation, IndexReport, Page, PageState, Progress
+from twofold.records import Generation, IndexReport, Page, Progress
 from twofold.settings import Settings
 from twofold.stores.errors import retry_after_writes
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import IndexReader, PageReader, PageVersion, PageWrite, Store, StoredPage
-from twofold.text.folding import composed, spellings
+from twofold.stores.protocol import IndexReader, PageReader, PageVersion, PageWrite, RestrictedPage, Store, StoredPage
+from twofold.text.folding import spellings
 
 # The command prints the report, and so it leaves this logger out.
 log = logging.getLogger("twofold.report")
@@ -41,11 +40,14 @@ _CHARACTERS_A_BATCH = 1_000_000
 # Starting workers takes about a second, which only a long run earns back.
 _CHARACTERS_BEFORE_WORKERS = 2_000_000
 _TRIES = 10
+# The record that tells `upgrade.py` of a migration.
+UPGRADE = "upgrade"
+HasPage = TypeVar("HasPage", SourcePage, StoredPage)
 Prepared = tuple[Generation, list[PageWrite]]
 
 
 class Indexer:
-    """Sources read through `store`, and write only through `put`, `delete`, `withhold` and `swap_record`."""
+    """It serves one run. Only its own methods change the store, so that a dry run can override them."""
 
     def __init__(self, store: Store, models: Models, settings: Settings, progress: Progress | None) -> None:
         self.store: PageReader = store
@@ -55,42 +57,15 @@ class Indexer:
         self._is_first_run = self._has_written = False
         self.scope = Scope(hide_junk=settings.hide_junk, kept_pages=spellings(*settings.keep_pages))
 
-    def add(self, pages: Iterable[Page]) -> None:
-        """Every page is checked before any is written. Of two with one id, the later wins."""
-        given = {composed(page.id): added_page(page).page for page in map(checked, pages)}
-        self.migrate()
-        stored = self.page_versions(spellings(*(page.id for page in given.values())))
-        ids = (next((one for one in spellings(page.id) if one in stored), page.id) for page in given.values())
-        by_id = {page_id: replace(page, id=page_id) for page_id, page in zip(ids, given.values(), strict=True)}
-
-        def changed() -> Iterator[StoredPage]:
-            for done, page in enumerate(by_id.values(), 1):
-                self.progress("Reading", done, len(by_id))
-                digest = page_digest(page)
-                if stored.get(page.id) == PageVersion(source="", digest=digest):
-                    self.report.unchanged += 1
-                else:
-                    yield StoredPage(page, "", digest)
-
-        self.put(changed(), stored)
-
-    def put(self, pages: Iterable[StoredPage], known: Collection[str]) -> None:
-        """Add or replace pages. Those whose ids are `known` count as updated."""
-        near_groups, done = NearGroups(self.store, self, self.warn), 0
-        batches = _batches(near_groups.screen(pages), before_each=near_groups.save)
-        try:
-            for batch in batches:
-                self._commit(batch, None, known)
-                done += sum(len(stored.page.text) for stored in batch)
-                if done >= _CHARACTERS_BEFORE_WORKERS and (generation := self._generation_for_workers()):
-                    for writes in prepare_in_workers(generation, batches):
-                        self._commit([stored for stored, _ in writes], (generation, writes), known)
-        finally:
-            for page, reason in near_groups.earlier_typos().items():
-                self.withhold([page], reason)
-                self.report.skipped[page] = reason
-                self.report.warnings.pop(page, None)
-            near_groups.save()
+    def put(self, batches: Iterator[list[StoredPage]]) -> Iterator[StoredPage]:
+        """Add or replace pages, and yield each as it was stored, once its batch is committed."""
+        characters = 0
+        for batch in batches:
+            yield from self._put(batch, None)
+            characters += sum(len(stored.page.text) for stored in batch)
+            if characters >= _CHARACTERS_BEFORE_WORKERS and (generation := self._generation_for_workers()):
+                for writes in prepare_in_workers(generation, batches):
+                    yield from self._put([stored for stored, _ in writes], (generation, writes))
 
     def warn(self, subject: str, warning: str) -> None:
         """`subject` is the id of a page, a file or a source."""
@@ -107,6 +82,8 @@ class Indexer:
             return
         if current is None:
             raise InvalidInput("There is nothing to embed yet. Give the embedder to `twofold index` instead.")
+        if is_outdated(current):
+            self.swap_record(UPGRADE, None, {"due": True})
         language = self._settings.language or current.language
         embedder = embedder or self._models.next_embedder(current, language)
         wanted = new_generation(self._settings, language, embedder)
@@ -143,29 +120,14 @@ class Indexer:
         embedder = self._models.embedder_of(generation)
         return generation if isinstance(embedder, LocalEmbedder) and embedder.name == generation.embedder else None
 
-    def _commit(self, batch: list[StoredPage], prepared: Prepared | None, known: Collection[str]) -> None:
-        for stored, _ in self._put(batch, prepared):
-            if stored.standing.state is PageState.WITHHELD:
-                self.report.skipped[stored.page.id] = stored.standing.reason
-            elif stored.page.id in known:
-                self.report.updated += 1
-            else:
-                self.report.added += 1
-            if (
-                stored.standing.state is PageState.UNLISTED
-                and self.scope.hide_junk
-                and stored.page.id not in self.scope.kept_pages
-            ):
-                self.report.hidden[stored.page.id] = stored.standing.reason
-
-    def _put(self, batch: list[StoredPage], prepared: Prepared | None) -> list[PageWrite]:
+    def _put(self, batch: list[StoredPage], prepared: Prepared | None) -> list[StoredPage]:
         """Another writer may replace the generation, also while both are making the first."""
         unused = [prepared] if prepared else []
 
-        def attempt() -> list[PageWrite]:
+        def attempt() -> list[StoredPage]:
             generation, writes = unused.pop() if unused else self._prepare(batch)
             self._write(generation, writes)
-            return writes
+            return [write.stored for write in writes]
 
         return retry_after_writes(attempt, _TRIES)
 
@@ -198,6 +160,15 @@ class Indexer:
     def page_versions(self, prefixes: Sequence[str]) -> dict[str, PageVersion]:
         return self.store.page_versions(prefixes)
 
+    def stored_pages(self, ids: Iterable[str]) -> Iterator[StoredPage]:
+        """Those of the pages that exist, read a batch at a time."""
+        remaining = iter(ids)
+        while some := list(islice(remaining, _PAGES_A_BATCH)):
+            yield from self.store.stored_pages(some)
+
+    def restricted_pages(self) -> dict[str, RestrictedPage]:
+        return self.store.restricted_pages()
+
     def record(self, name: str) -> Any:
         return self._store.record(name)
 
@@ -225,15 +196,13 @@ class Indexer:
         return rebuild(self._store, current, wanted, embedder, self.report, self.progress, embed_all)
 
 
-def _batches(pages: Iterable[StoredPage], before_each: Callable[[], None]) -> Iterator[list[StoredPage]]:
-    batch, size = [], 0
-    for stored in pages:
-        batch.append(stored)
-        size += len(stored.page.text)
-        if len(batch) >= _PAGES_A_BATCH or size >= _CHARACTERS_A_BATCH:
-            before_each()
+def in_batches(pages: Iterable[HasPage]) -> Iterator[list[HasPage]]:
+    batch, characters = [], 0
+    for item in pages:
+        batch.append(item)
+        characters += len(item.page.text)
+        if len(batch) >= _PAGES_A_BATCH or characters >= _CHARACTERS_A_BATCH:
             yield batch
-            batch, size = [], 0
+            batch, characters = [], 0
     if batch:
-        before_each()
         yield batch

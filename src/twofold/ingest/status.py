@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from twofold.ingest.generations import is_outdated
+from twofold.ingest.page_notes import skipped_pages
 from twofold.ingest.sources.registry import source_errors, stored_sources
-from twofold.records import Rule, Status
+from twofold.records import PageStatus, Rule, Status
 from twofold.settings import Settings
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import Store
@@ -14,6 +15,9 @@ from twofold.text.folding import spellings
 def read_status(store: Store, settings: Settings, rules: Sequence[Rule]) -> Status:
     generation = store.generation()
     counts = store.counts(generation)
+    hidden = store.hidden_pages(Scope(hide_junk=settings.hide_junk, kept_pages=spellings(*settings.keep_pages)))
+    sources = stored_sources(store)
+    skipped = {page: standing for source in sources for page, standing in skipped_pages(store, source).items()}
     return Status(
         kb=store.kb,
         kbs=store.kbs(),
@@ -21,15 +25,13 @@ def read_status(store: Store, settings: Settings, rules: Sequence[Rule]) -> Stat
         chunks=counts.chunks,
         embeddings=counts.embeddings,
         error=counts.error,
-        hidden={
-            page: standing.reason
-            for page, standing in store.hidden_pages(
-                Scope(hide_junk=settings.hide_junk, kept_pages=spellings(*settings.keep_pages))
-            ).items()
-        },
-        sources=stored_sources(store),
+        hidden={page: standing.reason for page, standing in hidden.items()},
+        sources=sources,
         generation=generation,
         migration_due=is_outdated(generation),
         sync_errors=source_errors(store),
         missing_rules=[rule for rule in rules if rule.missing],
+        not_listed=[
+            PageStatus(page, state.value, reason) for page, (state, reason) in sorted((skipped | hidden).items())
+        ],
     )

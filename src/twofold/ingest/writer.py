@@ -1,14 +1,19 @@
-"""Each kind of write to a knowledge base: an `Indexer` makes it, and `Maintenance` follows it."""
+"""Each kind of write to a knowledge base. Pages go through an `Intake`, and `Maintenance` follows."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from twofold.errors import ModelError, TwofoldError
+from twofold.errors import InvalidInput, ModelError, SourceError, TwofoldError
+from twofold.ingest import upgrade
+from twofold.ingest.hide_rules import HideRules
 from twofold.ingest.indexer import Indexer
+from twofold.ingest.intake import Intake
 from twofold.ingest.maintenance import Calibrate, Maintenance
 from twofold.ingest.options import SourceOptions
-from twofold.ingest.sources.registry import sync_known_sources, sync_source, sync_sources
+from twofold.ingest.sources.added import add_pages, judge_added_again, read_added
+from twofold.ingest.sources.registry import stored_sources, sync_known_sources, sync_source
 from twofold.models import Embedder
 from twofold.models.registry import Models, Named, on_device
 from twofold.records import Generation, IndexReport, Page, Progress
@@ -22,9 +27,15 @@ class Writer:
     """`models` and `settings` give those that hold now."""
 
     def __init__(
-        self, store: Store, models: Callable[[], Models], settings: Callable[[], Settings], calibrate: Calibrate
+        self,
+        store: Store,
+        models: Callable[[], Models],
+        settings: Callable[[], Settings],
+        calibrate: Calibrate,
+        hide_rules: HideRules,
     ) -> None:
         self._store, self._models, self._settings = store, models, settings
+        self._hide_rules = hide_rules
         self.maintenance = Maintenance(store, self._embedder_of, calibrate)
 
     def indexer(self, progress: Progress | None = None) -> Indexer:
@@ -39,7 +50,7 @@ class Writer:
     ) -> IndexReport:
         indexer = self.indexer(progress)
         try:
-            sync_sources(indexer, locations, options)
+            self._sync_locations(indexer, locations, options)
         except TwofoldError:
             if indexer.report.added or indexer.report.updated:  # An earlier source still gets its vectors.
                 self.finish(indexer, wait, embed)
@@ -49,11 +60,15 @@ class Writer:
     def dry_run(self, locations: Sequence[Named], options: SourceOptions, progress: Progress | None) -> IndexReport:
         from twofold.ingest.dry_run import DryRun
 
-        sync_sources(dry := DryRun(self._store, self._models(), self._settings(), progress), locations, options)
-        return dry.report_with_verdicts()
+        dry_run = DryRun(self._store, self._models(), self._settings(), progress)
+        self._sync_locations(dry_run, locations, options)
+        return dry_run.report_with_verdicts()
 
     def sync(self, wait: bool, progress: Progress | None) -> IndexReport:
-        sync_known_sources(indexer := self.indexer(progress))
+        indexer = self.indexer(progress)
+        indexer.follow_settings()
+        with self._intake(indexer) as intake:
+            sync_known_sources(intake)
         return self.finish(indexer, wait)
 
     def refresh(self, source: Named, progress: Progress | None) -> IndexReport:
@@ -62,25 +77,26 @@ class Writer:
             return self.index([source], SourceOptions(), wait=True, embed=True, progress=progress)
         indexer = self.indexer(progress)
         try:
-            sync_source(indexer, source, SourceOptions())
+            with self._intake(indexer) as intake:
+                sync_source(intake, source, SourceOptions())
         except ModelError as error:
             warning = f"it could not be refreshed, so its pages are as they were last indexed. {error}"
-            indexer.warn(indexer.report.prefixes[0], warning)
+            indexer.warn(next(iter(indexer.report.prefixes), str(source)), warning)
             indexer.report.error = str(error)
         return self.finish(indexer, wait=False, embed=False)
 
-    def add(self, pages: Iterable[Page], wait: bool, progress: Progress | None) -> IndexReport:
-        indexer = self.indexer(progress)
-        indexer.add(pages)
+    def add(self, pages: Iterable[Page], is_public: bool, wait: bool, progress: Progress | None) -> IndexReport:
+        given, indexer = read_added(pages), self.indexer(progress)
+        indexer.migrate()
+        with self._intake(indexer) as intake:
+            add_pages(intake, given, is_public)
         return self.finish(indexer, wait)
 
     def delete(self, ids: list[str]) -> int:
-        from twofold.ingest.sources.folder.tombstones import leave_tombstones
-
-        leave_tombstones(self.indexer(), ids)
-        removed = self._store.delete_pages(ids)
-        self.maintenance.run(removed)
-        return removed
+        indexer = self.indexer()
+        Intake(indexer, self._hide_rules).delete(ids)
+        self.maintenance.run(indexer.report.removed)
+        return indexer.report.removed
 
     def export_to(self, path: Path, progress: Progress | None) -> int:
         from twofold.ingest.archive import export_to
@@ -98,6 +114,33 @@ class Writer:
             self.maintenance.run(pages)
 
         return import_from(self._store, path, self.indexer(progress).progress, finish)
+
+    def _sync_locations(self, indexer: Indexer, locations: Sequence[Named], options: SourceOptions) -> None:
+        if options.name is not None and len(locations) > 1:
+            raise InvalidInput("A name is for one source. Index the sources one at a time.")
+        indexer.follow_settings()
+        with self._intake(indexer) as intake:
+            for location in locations:
+                sync_source(intake, location, options)
+
+    @contextmanager
+    def _intake(self, indexer: Indexer) -> Iterator[Intake]:
+        """It is finished even if a source fails, for the sake of the sources before that one."""
+        intake = Intake(indexer, self._hide_rules)
+        if upgrade.is_due(indexer):
+            from twofold.ingest.sources.web.sites import migrate_inherited_groups
+
+            sources = list(stored_sources(indexer))
+            upgrade.migrate_tombstones(indexer, sources)
+            migrate_inherited_groups(indexer)
+            judge_added_again(intake)
+            upgrade.note_upgraded(indexer, sources)
+        try:
+            yield intake
+        except SourceError:
+            intake.finish()
+            raise
+        intake.finish()
 
     def _embedder_of(self, generation: Generation) -> Embedder:
         return on_device(self._models().embedder_of(generation), self._settings().device)

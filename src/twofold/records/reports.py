@@ -41,11 +41,16 @@ class Verdict:
     url: str = ""
     groups: list[str] = field(default_factory=list)
     chunks: list[ChunkPreview] = field(default_factory=list)
+    state: str = ""  # Of a page that is hidden or skipped.
 
 
 @dataclass
 class IndexReport(Report):
-    """What one `index` or `add` did. `skipped` and `hidden` give a reason for each page."""
+    """What one `index` or `add` did.
+
+    `skipped` gives the reason for each page that was not stored or is withheld, and `hidden` for each that was stored
+    as no hit. `states` gives the state of those pages.
+    """
 
     added: int = 0
     updated: int = 0
@@ -62,10 +67,22 @@ class IndexReport(Report):
     unread: dict[str, int] = field(default_factory=dict)
     includes: int = 0  # In the files that were read. The text that they include is not in their pages.
     sync_errors: dict[str, str] = field(default_factory=dict)  # Why `sync` failed, by source.
+    states: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class PageStatus:
+    """A page that is no hit. Its `state` is unlisted, withheld or unpublished."""
+
+    page: str
+    state: str
+    reason: str
 
 
 @dataclass(frozen=True)
 class Status(Report):
+    """`not_listed` has every page that is no hit, stored or not. `hidden` has the reasons of those that are stored."""
+
     kb: str
     kbs: list[str]
     pages: int
@@ -78,6 +95,7 @@ class Status(Report):
     migration_due: bool = False
     sync_errors: dict[str, str] = field(default_factory=dict)
     missing_rules: list[Rule] = field(default_factory=list)
+    not_listed: list[PageStatus] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from twofold.search.rule_book import LONGEST_QUERY, StoredRule, change_rules, qu
 from twofold.search.versions import versions_of
 from twofold.stores.errors import retry_after_writes
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import Store
+from twofold.stores.protocol import Records, Store
 from twofold.text.analysis import analyser_for
 from twofold.text.folding import composed, spellings, storable
 
@@ -60,6 +60,24 @@ def list_rules(store: Store) -> list[Rule]:
 
 def delete_rule(store: Store, rule_id: str) -> bool:
     return change_rules(store, lambda rules: [rule for rule in rules if rule.id != rule_id])
+
+
+def hidden_pages(records: Records) -> set[str]:
+    """The pages that a rule hides, for one query or for all."""
+    return {page for rule in stored_rules(records) if rule.action == "hide" for page in rule.pages}
+
+
+def extend_hide_rules(records: Records, hidden: str, page: str, takes_its_place: bool) -> None:
+    """Let each rule that hides the page `hidden` hide `page` too. If it takes that one's place, the rule names it."""
+
+    def extended(rule: StoredRule) -> StoredRule:
+        if rule.action != "hide" or hidden not in rule.pages or page in rule.pages:
+            return rule
+        if takes_its_place and hidden in spellings(rule.page):
+            return rule._replace(page=page)
+        return rule._replace(versions=(page, *rule.versions))
+
+    change_rules(records, lambda rules: list(map(extended, rules)))
 
 
 def _checked(text: object, what: str, longest: int) -> str:

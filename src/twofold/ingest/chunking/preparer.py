@@ -10,12 +10,11 @@ from twofold.ingest.chunking.chunker import Chunker, Draft
 from twofold.ingest.chunking.outline import outline, title_of
 from twofold.ingest.chunking.search_words import search_words, with_search_words
 from twofold.ingest.derived import with_derived
-from twofold.ingest.junk import junk_reason
 from twofold.ingest.pages import digest_of
 from twofold.models import Embedder
 from twofold.models.options import without_options
 from twofold.models.registry import as_writer
-from twofold.records import LISTED, Chunk, Generation, PageState, Standing
+from twofold.records import LISTED, Chunk, Generation
 from twofold.stores.protocol import ChunkContext, NewChunk, PageWrite, StoredPage, Unembedded
 from twofold.text.analysis import analyser_for, language_mark
 from twofold.text.languages import LANGUAGE_KEY, code_of
@@ -53,11 +52,8 @@ class Preparer:
         file_name = re.sub(r"[-_]+", " ", name) if stored.source else ""
         title = page.title or title_of(sections) or file_name
         drafts = [draft for draft in self._chunker.chunks(title, sections) if draft.body]
-        standing = stored.standing
-        if standing == LISTED and len(drafts) == 1 and (reason := junk_reason(title, drafts[0].body)):
-            standing = Standing(PageState.UNLISTED, reason)
         page = with_derived(replace(page, title=title), self._generation.language, self._earlier_language)
-        return replace(stored, page=page, standing=standing), drafts
+        return replace(stored, page=page), drafts
 
     def _sentences(self, pages: list[tuple[StoredPage, list[Draft]]]) -> dict[str, str]:
         requests = [

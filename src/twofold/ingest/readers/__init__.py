@@ -8,7 +8,6 @@ from twofold.errors import InvalidInput
 from twofold.ingest.options import Columns
 from twofold.ingest.readers.exports.columns import NotPages
 from twofold.ingest.readers.limits import LARGEST_FILE, check_size
-from twofold.ingest.readers.publication import not_public, unlisted
 from twofold.ingest.readers.reading import SOURCE_LISTING, Reading
 from twofold.records import Page
 
@@ -57,10 +56,6 @@ def read_pages(page_id: str, content: bytes, suffix: str, columns: Columns, char
     except Exception as error:  # A parser can raise anything at a damaged file, and that must not stop a run.
         cause = " ".join(str(error).split())[:120].rstrip(".") or type(error).__name__
         raise InvalidInput(f"it is damaged, or is not {suffix[1:].upper()} ({cause}). Save it again") from error
-    reading.left_out |= {page.id: cause for page in reading.pages if (cause := not_public(page))}
-    reading.pages = [page for page in reading.pages if page.id not in reading.left_out]
-    if suffix in _DOCUMENTS:
-        reading.unlisted |= {page.id: cause for page in reading.pages if (cause := unlisted(page))}
     if _PAGE_SOURCE.search(page_id):
         reading.unlisted[page_id] = SOURCE_LISTING
     return reading

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 from twofold.ingest.readers.fields import entries_of, key_of, names_in
 from twofold.ingest.readers.reading import NOINDEX
-from twofold.records import Page
+from twofold.records import LISTED, PageState, Standing
 from twofold.stores.filters import canonical
 
 _YES: tuple[str, ...] = ("true", "yes", "on", "1")
@@ -14,7 +15,6 @@ _NO: tuple[str, ...] = ("false", "no", "off", "0")
 _DRAFT = dict.fromkeys(("draft", "isdraft"), _YES)
 _UNPUBLISHED = {**dict.fromkeys(("published", "ispublished", "publish"), _NO), "unpublished": _YES}
 _PRIVATE = {"private": _YES, "public": _NO, "visibility": ("private", "internal")}
-_NOT_PUBLIC = {"it is a draft": _DRAFT, "it is not published": _UNPUBLISHED, "it is marked private": _PRIVATE}
 _NOINDEX = dict.fromkeys(("noindex", "seonoindex", "robotsnoindex", "preventindexing"), _YES)
 _UNLISTED = {
     # Docusaurus; Material for MkDocs and Just the Docs; Docsy and Hextra; Redocly; PaperMod; Hugo Book.
@@ -24,23 +24,36 @@ _UNLISTED = {
     # VitePress and Quarto; Nextra and Mintlify; Starlight; Zola.
     **dict.fromkeys(("search", "searchable", "pagefind", "insearchindex"), _NO),
     "nosearch": (*_YES, ""),  # In Sphinx, the field has no value.
-    "buildrender": ("never", "false"),  # Hugo.
-    # Pelican publishes no such page, but a design proposal does, so `keep_pages` must be able to let it in.
-    "status": ("draft", "hidden"),
+    "status": ("hidden",),  # Pelican.
 }
+# The site does not publish such a page. It is stored all the same, so that `keep_pages` lets it in at once: Pelican
+# publishes no page with the status of a draft, but a list of design proposals does.
+_NOT_RENDERED = {"buildrender": ("never", "false"), "status": ("draft",)}
+Fields = Mapping[str, Any]
 
 
-def not_public(page: Page) -> str:
-    """Why the page is not for publication, or nothing."""
-    return next((cause for cause, words in _NOT_PUBLIC.items() if _said(page, words)), "")
+def standing_of(fields: Fields) -> Standing:
+    """The state that a page's front matter and meta tags ask for."""
+    if reason := private_reason(fields) or draft_reason(fields):
+        return Standing(PageState.UNPUBLISHED, reason)
+    if said := _said(fields, _NOT_RENDERED):
+        return Standing(PageState.UNPUBLISHED, f"it says {said}")
+    if said := _said(fields, _UNLISTED):
+        return Standing(PageState.UNLISTED, f"it says {said}")
+    robots = [value for path, value in entries_of(fields) if key_of(path[-1]) in ("robots", "metarobots")]
+    if _said(fields, _NOINDEX) or any(map(says_noindex, names_in(robots))):
+        return Standing(PageState.UNLISTED, NOINDEX)
+    return LISTED
 
 
-def unlisted(page: Page) -> str:
-    """How the page's author took it out of search, or nothing."""
-    if said := _said(page, _UNLISTED):
-        return f"it says {said}"
-    robots = (value for path, value in entries_of(page.metadata) if key_of(path[-1]) in ("robots", "metarobots"))
-    return NOINDEX if _said(page, _NOINDEX) or any(map(says_noindex, names_in(list(robots)))) else ""
+def private_reason(fields: Fields) -> str:
+    return "it is marked private" if _said(fields, _PRIVATE) else ""
+
+
+def draft_reason(fields: Fields) -> str:
+    if _said(fields, _DRAFT):
+        return "it is a draft"
+    return "it is not published" if _said(fields, _UNPUBLISHED) else ""
 
 
 def says_noindex(robots: str) -> bool:
@@ -50,12 +63,12 @@ def says_noindex(robots: str) -> bool:
 
 def is_publication_key(name: str) -> bool:
     key = key_of(name)
-    return any(key in words for words in (*_NOT_PUBLIC.values(), _NOINDEX, _UNLISTED))
+    return any(key in words for words in (_DRAFT, _UNPUBLISHED, _PRIVATE, _NOT_RENDERED, _NOINDEX, _UNLISTED))
 
 
-def _said(page: Page, words: Mapping[str, tuple[str, ...]]) -> str:
+def _said(fields: Fields, words: Mapping[str, tuple[str, ...]]) -> str:
     """The first entry that has one of these keys and values, as it was typed."""
-    for path, value in entries_of(page.metadata):
+    for path, value in entries_of(fields):
         # Hugo keeps a theme's keys under `params`.
         if values := words.get(key_of("".join(path)).removeprefix("params")):
             text = "" if value is None else canonical(value).strip()

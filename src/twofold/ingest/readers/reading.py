@@ -18,9 +18,9 @@ INDEX, SOURCE_LISTING, TAG_LIST, ALL_IN_ONE = GENERATED = (
 @dataclass
 class Reading:
     pages: list[Page] = field(default_factory=list)
-    # The cause for each page that its source marks as not public, by id. These are not among `pages`.
+    # The reason for each row that an export marks as not public, by id. These are unpublished, and not among `pages`.
     left_out: dict[str, str] = field(default_factory=dict)
-    # The cause for each of `pages` that its author took out of search, by id. These are stored, but hidden.
+    # The reason for each of `pages` that is unlisted by more than its fields, such as a generated index, by id.
     unlisted: dict[str, str] = field(default_factory=dict)
     # The reason for each of `pages` whose file does not show who may read it, by id. These are withheld until the
     # user gives --public or --group for the file.

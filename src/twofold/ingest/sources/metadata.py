@@ -7,7 +7,7 @@ from typing import Any
 from twofold.errors import InvalidInput
 from twofold.ingest.pages import checked
 from twofold.ingest.readers.access import take_groups
-from twofold.ingest.readers.publication import not_public
+from twofold.ingest.readers.publication import draft_reason, private_reason
 from twofold.records import Page
 
 
@@ -17,7 +17,9 @@ def source_metadata(given: Mapping[str, Any]) -> dict[str, Any]:
         raise InvalidInput("A source's metadata is names with values, such as product=hub.")
     page = checked(Page("source", "", metadata=given))
     try:
-        restricts = bool(take_groups(dict(page.metadata)) or not_public(page))
+        restricts = bool(
+            take_groups(dict(page.metadata)) or private_reason(page.metadata) or draft_reason(page.metadata)
+        )
     except InvalidInput:
         restricts = True
     if restricts:

@@ -1,18 +1,18 @@
 """The kinds of source. A new kind is one module and one line in `KINDS`, and no kind imports another's records."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from twofold.errors import InvalidInput, SourceError, TwofoldError
+from twofold.errors import SourceError, TwofoldError
 from twofold.ingest import sync_state
 from twofold.ingest.options import Run, SourceOptions, is_url
 from twofold.stores.filters import facets
 
 if TYPE_CHECKING:
-    from twofold.ingest.indexer import Indexer
+    from twofold.ingest.intake import Intake
     from twofold.stores.protocol import Records
 
 
@@ -21,7 +21,7 @@ class Kind(NamedTuple):
 
     takes: Callable[[str], bool]  # Whether a location, as the user typed it, is of this kind.
     stored: str  # (records) -> the location of each source that it has stored, by name.
-    sync: str  # (indexer, location, options, taken) -> its `Run`. `taken` is the same for all other kinds.
+    sync: str  # (intake, location, options, taken) -> its `Run`. `taken` is the same for all other kinds.
     again: str  # (indexer, name) -> the locations and the options that sync a stored source as it was last.
     can_watch: bool = False
 
@@ -63,22 +63,14 @@ def source_errors(records: "Records") -> dict[str, str]:
     return {name: errors[name] for name in stored_sources(records) if name in errors} if errors else {}
 
 
-def sync_source(indexer: "Indexer", location: str | os.PathLike[str], options: SourceOptions) -> None:
-    if run := _run(indexer, os.fspath(location), options):
-        sync_state.note_run(indexer, run.name, run.error, run.locations)
+def sync_source(intake: "Intake", location: str | os.PathLike[str], options: SourceOptions) -> None:
+    if run := _run(intake, os.fspath(location), options):
+        sync_state.note_run(intake.indexer, run.name, run.error, run.locations)
 
 
-def sync_sources(indexer: "Indexer", locations: Sequence[str | os.PathLike[str]], options: SourceOptions) -> None:
-    if options.name is not None and len(locations) > 1:
-        raise InvalidInput("A name is for one source. Index the sources one at a time.")
-    indexer.follow_settings()
-    for location in locations:
-        sync_source(indexer, location, options)
-
-
-def sync_known_sources(indexer: "Indexer") -> None:
+def sync_known_sources(intake: "Intake") -> None:
     """A failure stops no other source, nor another of the files that make up one."""
-    indexer.follow_settings()
+    indexer = intake.indexer
     for name, stored in stored_sources(indexer).items():
         errors: list[str] = []
         read: list[str] = []
@@ -88,7 +80,7 @@ def sync_known_sources(indexer: "Indexer") -> None:
                 with _noted_in(errors):
                     if not sync_state.is_chosen(indexer, location):
                         raise SourceError(f"{location} came with an import. Index it once here, and sync follows it.")
-                    if run := _run(indexer, location, options):
+                    if run := _run(intake, location, options):
                         read += run.locations
                         errors += filter(None, [run.error])
         sync_state.note_run(indexer, name, errors[0] if errors else "", read)
@@ -96,10 +88,10 @@ def sync_known_sources(indexer: "Indexer") -> None:
             indexer.report.sync_errors[name] = errors[0]
 
 
-def _run(indexer: "Indexer", location: str, options: SourceOptions) -> Run | None:
+def _run(intake: "Intake", location: str, options: SourceOptions) -> Run | None:
     kind = kind_of(location)
     sync: Callable[..., Run | None] = resolve_name(f"{__package__}.{kind.sync}")
-    return sync(indexer, location, options, stored_sources(indexer, but=kind))
+    return sync(intake, location, options, stored_sources(intake.indexer, but=kind))
 
 
 @contextmanager

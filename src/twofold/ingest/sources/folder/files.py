@@ -1,27 +1,28 @@
 """Reads one file of a source into pages."""
 
 import json
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from twofold.errors import InvalidInput
-from twofold.ingest.indexer import Indexer
+from twofold.ingest.findings import SAY_WHO_MAY_SEE_IT, SourcePage
+from twofold.ingest.gate.states import strictest
 from twofold.ingest.pages import checked, digest_of, page_digest
-from twofold.ingest.readers import RECORD_SUFFIXES, SUFFIXES, read_pages, reading
+from twofold.ingest.readers import RECORD_SUFFIXES, SUFFIXES, read_pages
 from twofold.ingest.readers.limits import LARGEST_FILE, check_size
+from twofold.ingest.readers.reading import VERSION, Reading
 from twofold.ingest.sources.folder.publishing import layout, publish
-from twofold.ingest.sources.folder.source import COLUMNS, Source
+from twofold.ingest.sources.folder.source import COLUMNS, Rule, Source
 from twofold.ingest.sources.metadata import with_metadata
-from twofold.records import LISTED, PageState, Standing
-from twofold.stores.protocol import PageVersion, Records, StoredPage, update_record
-from twofold.text.folding import composed, spellings
+from twofold.records import Page, PageState, Standing
+from twofold.stores.protocol import Records, update_record
+from twofold.text.folding import composed
 
 
 class FilePages(NamedTuple):
-    pages: list[StoredPage]
+    pages: list[SourcePage]
     left_out: dict[str, str]
     warnings: list[str]
     includes: int
@@ -45,34 +46,21 @@ class File:
             raise InvalidInput("it is not a regular file")
         content = path.read_bytes()
         row_rules = [[rule.path, rule.groups] for rule in source.rules.within(path)] if holds_records(path) else None
-        for_rows = [] if row_rules is None else [COLUMNS.to_row(source.columns), row_rules]
-        options = [reading.VERSION, source.base_url, source.ignore_noindex, source.rules.of_file(path).groups, for_rows]
+        for_rows = [] if row_rules is None else [COLUMNS.to_row(source.columns), row_rules, source.is_public(path)]
+        options = [VERSION, source.base_url, source.ignore_noindex, source.rules.of_file(path).groups, for_rows]
         return cls(
             source, path, content, digest_of(content, json.dumps([*options, *layout(source, path)], sort_keys=True))
         )
 
     def pages(self) -> FilePages:
-        """A row has a digest of its own, so that one edit in an export rewrites one page."""
-        source, has_rows = self.source, holds_records(self.path)
-        read = read_pages(source.page_id(self.path), self.content, self.path.suffix.lower(), source.columns)
-        pages, rule = [], source.rules.of_file(self.path)
-        row_rules = {source.page_id(Path(one.path)): one for one in source.rules.within(self.path)} if has_rows else {}
-        for page in read.pages:
-            page_id, unlisted = composed(page.id), read.unlisted.get(page.id, "")
-            page, standing, _, _ = publish(source, self.path, self.content, page)
-            groups = page.groups or row_rules.get(page_id, rule).groups
-            page = with_metadata(page, source.metadata_of(self.path))
-            page = checked(replace(page, id=page_id if has_rows else page.id, groups=groups))
-            junk = standing.reason or ("" if unlisted == reading.NOINDEX and source.ignore_noindex else unlisted)
-            pages.append(
-                StoredPage(
-                    page,
-                    source.name,
-                    page_digest(page) + junk if has_rows else self.digest,
-                    Standing(PageState.UNLISTED, junk) if junk else LISTED,
-                )
-            )
-        return FilePages(pages, read.left_out, read.warnings, read.includes)
+        source = self.source
+        reading = read_pages(source.page_id(self.path), self.content, self.path.suffix.lower(), source.columns)
+        rules_of_rows = {source.page_id(Path(rule.path)): rule for rule in source.rules.within(self.path)}
+        file_rule = source.rules.of_file(self.path)
+        pages = [
+            self._source_page(page, reading, rules_of_rows.get(composed(page.id), file_rule)) for page in reading.pages
+        ]
+        return FilePages(pages, reading.left_out, reading.warnings, reading.includes)
 
     def is_stored(self, records: Records, digests: Mapping[str, str]) -> bool:
         """Whether the stored pages with these digests are the ones that the file gives. It is not parsed for this."""
@@ -84,6 +72,26 @@ class File:
         if holds_records(self.path):
             update_record(records, self._record, lambda _: self._checksum(digests))
 
+    def _source_page(self, page: Page, reading: Reading, rule: Rule) -> SourcePage:
+        published = publish(self.source, self.path, self.content, page)
+        standing = published.standing
+        if reason := reading.unlisted.get(page.id):
+            standing = strictest(standing, Standing(PageState.UNLISTED, reason))
+        if (reason := reading.unknown_audience.get(page.id)) and not (rule.groups or self.source.is_public(self.path)):
+            standing = Standing(PageState.WITHHELD, f"{reason.removesuffix('.')}. {SAY_WHO_MAY_SEE_IT}")
+        page = checked(with_metadata(published.page, self.source.metadata_of(self.path)))
+        if holds_records(self.path):
+            # A row has a digest of its own, so that one edit in an export rewrites one page. Its columns are no front
+            # matter: the reader of exports has judged them.
+            page = replace(page, id=composed(page.id))
+            digest = digest_of(page_digest(page), standing.reason, *rule.groups)
+            return SourcePage(page, digest, {}, standing, rule.groups)
+        # This digest differs from the file's, so that the file is read again in every sync.
+        digest = f"{self.digest}:{standing.state}" if published.depends_on_date else self.digest
+        return SourcePage(
+            page, digest, {**published.inherited_fields, **published.page.metadata}, standing, rule.groups
+        )
+
     @property
     def _record(self) -> str:
         return f"rows:{self.source.page_id(self.path)}"
@@ -94,15 +102,3 @@ class File:
 
 def holds_records(path: Path) -> bool:
     return path.suffix.lower() in RECORD_SUFFIXES
-
-
-def stored_versions(indexer: Indexer, source: Source) -> tuple[dict[str, PageVersion], dict[str, dict[str, str]]]:
-    """Every page under the target, and the digests of the source's own by the id of their file."""
-    prefix = source.page_id(source.target)
-    under, by_file = composed(f"{prefix}/"), defaultdict[str, dict[str, str]](dict)
-    found = indexer.page_versions(spellings(prefix))
-    versions = {page: version for page, version in found.items() if composed(f"{page}/").startswith(under)}
-    for page, version in versions.items():
-        if version.source == source.name:
-            by_file[source.file_of(page)][page] = version.digest
-    return versions, dict(by_file)

@@ -16,16 +16,21 @@ from twofold.text.folding import composed
 _NEVER_DOCS = ("node_modules", "__pycache__")
 # Hidden files, and the lock files that Office leaves beside an open document.
 _HIDDEN = (".", "~$")
+_NAMES_KEPT = 20
 
 
 @dataclass
 class Listing:
-    """`unreadable` gives the reason for each folder that could not be listed. `links` are not followed."""
+    """`unreadable` gives the reason for each folder that could not be listed. `links` are not followed.
+
+    `excluded` has some file names of each outermost folder that an exclude pattern matches, by its relative path.
+    """
 
     files: list[Path] = field(default_factory=list)
     unreadable: dict[Path, str] = field(default_factory=dict)
     links: list[Path] = field(default_factory=list)
     unread: Counter[str] = field(default_factory=Counter)
+    excluded: dict[str, list[str]] = field(default_factory=dict)
 
 
 def list_files(source: Source) -> Listing:
@@ -33,6 +38,7 @@ def list_files(source: Source) -> Listing:
     if not top.is_dir():
         return Listing([top])
     listing = Listing()
+    deselected: dict[Path, list[str]] = {}
     # Git is told to ignore all that a generator writes, in many ways.
     is_build = bool(source.generators.build_of(top))
     waiting = [(top, Ignored() if is_build else Ignored.above(top))]
@@ -49,7 +55,10 @@ def list_files(source: Source) -> Listing:
             path, is_folder = folder / entry.name, os.path.isdir(entry)  # noqa: PTH112  It must not raise.
             suffix = path.suffix.lower()
             is_wanted = entry.name not in _NEVER_DOCS if is_folder else suffix in SUFFIXES or suffix in UNREAD_SUFFIXES
-            if not is_wanted or ignored.covers(path, is_folder) or not (is_folder or source.selects(path)):
+            if not is_wanted or ignored.covers(path, is_folder):
+                continue
+            if not is_folder and not source.selects(path):
+                deselected.setdefault(folder, []).append(entry.name)
                 continue
             if not is_folder and suffix not in SUFFIXES:
                 listing.unread[suffix] += 1
@@ -61,7 +70,19 @@ def list_files(source: Source) -> Listing:
             elif not entry.is_symlink():
                 waiting.append((path, ignored))
     listing.files.sort(key=str)
+    listing.excluded = _excluded_folders(source, deselected)
     return listing
+
+
+def _excluded_folders(source: Source, deselected: dict[Path, list[str]]) -> dict[str, list[str]]:
+    """`deselected` has the names of the files that the patterns left out, by their folder."""
+    excluded: dict[str, list[str]] = {}
+    for folder, names in sorted(deselected.items()):
+        parts = composed(source.relative(folder)).split("/")
+        outermost_first = ("/".join(parts[:count]) for count in range(1, len(parts) + 1))
+        if match := next((above for above in outermost_first if above and source.patterns_excluding(above)), ""):
+            excluded[match] = [*excluded.get(match, ()), *sorted(names)][:_NAMES_KEPT]
+    return excluded
 
 
 def reason_of(error: Exception) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from twofold.errors import SourceError
 from twofold.ingest.options import SourceOptions
+from twofold.ingest.sources.folder.listing import Listing
 from twofold.ingest.sources.folder.source import COLUMNS, GroupRules, Source
 from twofold.stores.protocol import Records, update_record
 from twofold.text.folding import composed, storable
@@ -47,6 +48,13 @@ class Sources:
             columns=COLUMNS.from_json(known.get("columns", {})),
             ignore_noindex=known.get("ignore_noindex", False),
             read_at=known.get("read_at", 0),
+            public={self._absolute(other, key) for other, its in self.known.items() for key in its.get("public", ())},
+            excluded=known.get("excluded", {}),
+            held={
+                self._absolute(other, key): old
+                for other, its in self.known.items()
+                for key, old in its.get("held", {}).items()
+            },
         )
 
     def by_name(self) -> dict[str, Source]:
@@ -96,6 +104,40 @@ class Sources:
             known.setdefault("links", {})[str(typed)] = str(target)
         return name
 
+    def set_audience(self, name: str, path: Path, groups: Sequence[str]) -> None:
+        """Note --group, or with no groups --public."""
+        self.set_rules(name, {path: groups})
+        key = composed(path.relative_to(self._root(name)).as_posix())
+        others = {*self.known[name].get("public", ())} - {key}
+        self._set(name, "public", sorted(others if groups else {*others, key}))
+
+    def note_exclusions(self, name: str, target: Path, listing: Listing, newly_held: Mapping[Path, str]) -> None:
+        """Remember which folders below `target` are excluded now, and which are held."""
+        known, root = self.known[name], self._root(name)
+        inner = composed(str(target))
+
+        def is_elsewhere(key: str) -> bool:
+            return not Path(self._absolute(name, key)).is_relative_to(inner)
+
+        excluded = {key: names for key, names in known.get("excluded", {}).items() if is_elsewhere(key)}
+        self._set(name, "excluded", excluded | listing.excluded)
+        held = known.get("held", {})
+        if held or newly_held:
+            # A folder is held no longer once it is gone or excluded, unless it could not be looked into.
+            with_files = {
+                composed(str(folder))
+                for path in (*listing.files, *listing.unreadable)
+                for folder in (path, *path.parents)
+            }
+            held = {
+                key: old for key, old in held.items() if is_elsewhere(key) or self._absolute(name, key) in with_files
+            }
+            self._set(
+                name,
+                "held",
+                held | {composed(folder.relative_to(root).as_posix()): old for folder, old in newly_held.items()},
+            )
+
     def set_rules(self, name: str, rules: Mapping[Path, Sequence[str]]) -> None:
         """Each replaces the rule for its path, and those for a file's rows. No groups lifts them."""
         root, wanted = self._root(name), {Path(composed(str(path))): path.is_file() for path in rules}
@@ -141,6 +183,16 @@ class Sources:
         return GroupRules(
             {str(Path(one["root"], key)): groups for one in known for key, groups in one["groups"].items() if groups}
         )
+
+    def _set(self, name: str, key: str, value: Any) -> None:
+        """An empty value is not stored."""
+        if value:
+            self.known[name][key] = value
+        else:
+            self.known[name].pop(key, None)
+
+    def _absolute(self, name: str, relative: str) -> str:
+        return composed(str(self._root(name) / relative))
 
     def _root(self, name: str) -> Path:
         return Path(self.known[name]["root"])

@@ -1,7 +1,7 @@
 """A folder as one run sees it: its page ids, the files that it selects, and the groups that cover them."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +17,8 @@ from twofold.text.folding import composed, storable
 
 COLUMNS = Schema(Columns, "id", "title", "body", "url")
 _SECOND = 1_000_000_000
+# Names that no pattern is written for. A pattern that excludes one of them in a folder is about that folder.
+_PROBES = ("any-file", "any-file.md", "any-file.html")
 
 
 class Rule(NamedTuple):
@@ -41,10 +43,13 @@ class GroupRules:
         linked = self.nearest(path.resolve()) if self._groups and path.is_symlink() else Rule()
         return linked if linked.groups else self.nearest(path)
 
+    def all(self) -> list[Rule]:
+        return [Rule(path, groups) for path, groups in sorted(self._groups.items())]
+
     def within(self, folder: Path) -> list[Rule]:
         """The rules for the folder itself, and for all below it."""
         top = composed(str(folder))
-        return [Rule(path, groups) for path, groups in sorted(self._groups.items()) if Path(path).is_relative_to(top)]
+        return [rule for rule in self.all() if Path(rule.path).is_relative_to(top)]
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,13 @@ class Source:
     ignore_noindex: bool = False
     # When the last run that went through every file started, in nanoseconds.
     read_at: int = 0
+    # The absolute paths that were given with --public, in any source.
+    public: Collection[str] = ()
+    # Some file names of each folder that an exclude pattern matched at the last sync, by its relative path.
+    excluded: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # The folders that are withheld because they may be an excluded one under a new name, in any source. It maps the
+    # absolute path of each to the relative path of that excluded folder.
+    held: Mapping[str, str] = field(default_factory=dict)
     # The names on disk in each folder that was looked into, by their composed form.
     _listed: dict[Path, dict[str, str]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
@@ -109,6 +121,38 @@ class Source:
         relative = composed(self.relative(path))
         return all(test(relative) for test in self._selectors) and not self.generators.is_left_out(path, self.target)
 
+    def patterns_excluding(self, folder: str) -> set[int]:
+        """The positions of the exclude patterns that match a whole folder, which is given by its relative path."""
+        probes = [f"{folder}/{name}" for name in _PROBES]
+        return {
+            position
+            for position, is_kept in enumerate(self._exclude_tests)
+            if any(is_kept(name) and not is_kept(probe) for name, probe in zip(_PROBES, probes, strict=True))
+        }
+
+    def audience_given_for(self, path: Path) -> tuple[str, ...] | None:
+        """The groups that --group gave this very path, () after --public, and else None."""
+        key, rule = composed(str(path)), self.rules.nearest(path)
+        if rule.path == key:
+            return rule.groups
+        return () if key in self.public else None
+
+    def is_public(self, path: Path) -> bool:
+        """Whether --public was given for the file, or for a folder above it."""
+        return bool(self.public) and any(composed(str(place)) in self.public for place in (path, *path.parents))
+
+    def why_held(self, path: Path) -> str:
+        """Why the file is withheld unread, or nothing. --public or --group for it or its new folder lets it in."""
+        for place in (path, *path.parents) if self.held else ():
+            if self.audience_given_for(place) is not None:
+                break
+            if old := self.held.get(composed(str(place))):
+                return (
+                    f"its folder {place.name} is new, and may be the excluded folder {old} under a new name. "
+                    "Name it in --exclude, or index it with --public or --group"
+                )
+        return ""
+
     def metadata_of(self, path: Path) -> dict[str, Any]:
         """The nearest value counts."""
         file = PurePosixPath(composed(self.relative(path)))
@@ -125,6 +169,16 @@ class Source:
             with suppress(OSError):
                 self._listed[folder] = {composed(one.name): one.name for one in folder.iterdir()}
         return self._listed[folder]
+
+    @cached_property
+    def _exclude_tests(self) -> list[Callable[[str], bool]]:
+        """For each exclude pattern, a test of whether it keeps a relative path."""
+        tests = [selector((), [pattern]) for pattern in self.exclude]
+        for folder, globs in self.subfolders.items():
+            tests += [
+                _subfolder_selector(composed(folder), {"exclude": [pattern]}) for pattern in globs.get("exclude", ())
+            ]
+        return tests
 
     @cached_property
     def _selectors(self) -> list[Callable[[str], bool]]:

@@ -6,19 +6,20 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from twofold.errors import SourceError
+from twofold.ingest.findings import Consent, SourceRules
 from twofold.ingest.indexer import Indexer
+from twofold.ingest.intake import Intake
 from twofold.ingest.options import PRUNE_ADVICE, Run, SourceOptions
+from twofold.ingest.page_notes import skipped_pages
 from twofold.ingest.readers import SUFFIXES
 from twofold.ingest.readers.reading import NOINDEX
-from twofold.ingest.sources.folder.files import stored_versions
-from twofold.ingest.sources.folder.inheritance import inherit_groups
+from twofold.ingest.sources.folder.findings import FolderReader, digests_by_file
 from twofold.ingest.sources.folder.listing import Listing, list_files
 from twofold.ingest.sources.folder.records import Sources, change_sources
+from twofold.ingest.sources.folder.renames import NewFolders, is_gone, renamed_exclusions, renamed_rules
 from twofold.ingest.sources.folder.source import Source
-from twofold.ingest.sources.folder.tombstones import find_vanished, save_tombstones
-from twofold.ingest.sources.folder.updates import Update
+from twofold.ingest.sync import Sync
 
-_LINK = "it is a link out of the source. Index its target instead"
 _INCLUDES = (
     "includes that were not resolved: {:,}. Their text is missing from the pages. "
     "To search it, build the site and index the folder of HTML instead"
@@ -30,8 +31,9 @@ _NOINDEX_SHARE = 1 / 3
 _CLOCK_TICK_NS = 10_000_000
 
 
-def sync_folder(indexer: Indexer, location: str, options: SourceOptions, taken: Mapping[str, str]) -> Run | None:
-    path, report, started, before = Path(location), indexer.report, time.time_ns(), Sources.of(indexer)
+def sync_folder(intake: Intake, location: str, options: SourceOptions, taken: Mapping[str, str]) -> Run | None:
+    indexer, report, started = intake.indexer, intake.indexer.report, time.time_ns()
+    path, before = Path(location), Sources.of(indexer)
     try:
         typed = path.expanduser().absolute()
         target = typed.resolve()
@@ -40,47 +42,44 @@ def sync_folder(indexer: Indexer, location: str, options: SourceOptions, taken: 
     except OSError as error:
         raise SourceError(f"{path} cannot be read: {error.strerror}. Nothing was deleted.") from error
     if not listing.files:
-        _sync_empty(indexer, target, options, listing)
+        _sync_empty(intake, target, options, listing)
         return None
+
+    earlier = before.source(name, target)
+    moved_rules, held = _follow_renames(intake, before, earlier, listing, options)
 
     def register(sources: Sources) -> None:
         sources.register(typed, target, options, taken)
+        sources.set_rules(name, moved_rules)
+        sources.note_exclusions(name, target, listing, held)
         if options.groups is not None:
-            sources.set_rules(name, {target: options.groups})
+            sources.set_audience(name, target, options.groups)
 
-    # Tombstones come first, while the rules still say what restricted each vanished page.
-    listed = set(map(before.source(name).page_id, listing.files))
-    save_tombstones(indexer, find_vanished(indexer, before, before.source(name, target), listed))
     sources = change_sources(indexer, register)
-    sources, conflicts = inherit_groups(indexer, sources, sources.source(name, target), listing.files, options)
     source = sources.source(name, target)
-    if options.groups == ():  # --public
-        _warn_of_remaining_groups(indexer, source)
     report.prefixes.append(source.page_id(target) + ("/" if target.is_dir() else ""))
-    report.skipped |= {source.page_id(link): _LINK for link in listing.links}
     for suffix, count in sorted(listing.unread.items()):
         report.unread[suffix] = report.unread.get(suffix, 0) + count
-    run, written = Update(indexer, source, conflicts, options.prune), report.added + report.updated
-    for folder, reason in listing.unreadable.items():
-        run.skip_folder(folder, reason)
-    report.unchanged += run.read(listing.files)
-    # Removals come after the writes, so that a renamed page finds its vectors.
-    run.remove_gone()
-    # A file may have gained groups or become a draft, so the copies that other sources hold of it follow too.
+    written_before = report.added + report.updated
+    sync = _sync_of(intake, source, _consent(earlier, options))
+    reader = FolderReader(sync, source, options.prune)
+    sync.take(reader.findings(listing))
+    sync.remove_the_rest()
     for other in sources.overlapping(source):
-        copies = Update(indexer, other, conflicts)
-        copies.read([other.path_of(file) for file in copies.by_file])
-        copies.remove_gone()
-    is_whole = target == source.root and not listing.unreadable
-    if is_whole and report.added + report.updated > written:
-        time.sleep(min(max(started + _CLOCK_TICK_NS - time.time_ns(), 0), _CLOCK_TICK_NS) / 1e9)
-        change_sources(indexer, lambda sources: sources.known.get(name, {}).update(read_at=started))
-    _warn_of_noindex(indexer, source, run.present)
+        _refresh_stored_pages(intake, other, sync.rules.consent)
+    if target == source.root and not listing.unreadable:
+        sync.note_whole_source_synced()
+        if report.added + report.updated > written_before:
+            time.sleep(min(max(started + _CLOCK_TICK_NS - time.time_ns(), 0), _CLOCK_TICK_NS) / 1e9)
+            change_sources(indexer, lambda sources: sources.known.get(name, {}).update(read_at=started))
+    if options.groups == ():  # --public
+        _warn_of_remaining_groups(intake, source, sync)
+    _warn_of_noindex(indexer, source, sync)
     for config, fault in source.generators.faults().items():
         indexer.warn(source.page_id(target), f"{config.name} cannot be read, so links may be wrong: {fault}")
-    if run.includes:
-        report.includes += run.includes
-        indexer.warn(source.page_id(target), _INCLUDES.format(run.includes))
+    if reader.includes:
+        report.includes += reader.includes
+        indexer.warn(source.page_id(target), _INCLUDES.format(reader.includes))
     return Run(name, [str(typed), str(target)])
 
 
@@ -88,43 +87,117 @@ def again(indexer: Indexer, name: str) -> tuple[list[str], SourceOptions]:
     """A source that was given single files is those files, and not the folder around them."""
     sources = Sources.of(indexer)
     source, known = sources.source(name), sources.known[name]
-    paths = [source.root] if known["whole"] else map(source.path_of, stored_versions(indexer, source)[1])
+    paths = [source.root] if known["whole"] else _given_files(indexer, source)
     # A deploy may have pointed a link at another folder.
     links = known.get("links", {}).items()
     moved = {was: link for link, was in links if os.path.exists(link) and os.path.realpath(link) != was}  # noqa: PTH110
     return [moved.get(str(path), str(path)) for path in paths], SourceOptions(name=name)
 
 
-def _warn_of_remaining_groups(indexer: Indexer, source: Source) -> None:
+def _given_files(indexer: Indexer, source: Source) -> list[Path]:
+    """Those with stored pages, and those that were skipped and are still there, as they may have been mended."""
+    stored = [source.path_of(file) for file in digests_by_file(source, _stored_digests(indexer, source))]
+    skipped = (source.path_of(source.file_of(page)) for page in skipped_pages(indexer, source.name))
+    return list(dict.fromkeys([*stored, *filter(Path.exists, skipped)]))
+
+
+def _stored_digests(indexer: Indexer, source: Source) -> dict[str, str]:
+    versions = indexer.store.page_versions([f"{source.name}/", f"{source.page_id(source.root)}/"])
+    return {page: version.digest for page, version in versions.items() if version.source == source.name}
+
+
+def _sync_of(intake: Intake, source: Source, consent: Consent | None = None) -> Sync:
+    return Sync(intake, SourceRules(source.name, source.ignore_noindex, consent), [source.page_id(source.target)])
+
+
+def _consent(source: Source, options: SourceOptions) -> Consent | None:
+    """`source` has the rules from before this run."""
+    if options.groups is None:
+        return None
+    if not source.target.is_dir():
+        return Consent()
+    earlier = source.audience_given_for(source.target)
+    is_repeated = earlier is not None and set(earlier) == set(options.groups)
+    # A job that restates the audience of a whole source in every run says nothing about any one page.
+    if is_repeated and source.target == source.root:
+        return None
+    return Consent(f"{source.page_id(source.target)}/", earlier or (), is_repeated)
+
+
+def _follow_renames(
+    intake: Intake, sources: Sources, source: Source, listing: Listing, options: SourceOptions
+) -> tuple[dict[Path, tuple[str, ...]], dict[Path, str]]:
+    """The groups that renamed folders keep, and the folders to hold because an excluded one has vanished."""
+    watched = (
+        *(Path(rule.path) for rule in source.rules.all()),
+        *map(Path, source.held),
+        *(source.root / folder for folder in source.excluded),
+    )
+    if not any(map(is_gone, watched)):
+        return {}, {}
+    indexer = intake.indexer
+    # A folder whose pages are all withheld may be the first half of a move, made by copying.
+    known_pages = [page for page, digest in _stored_digests(indexer, source).items() if digest]
+    new = NewFolders(source, listing.files, known_pages)
+    rules: dict[Path, tuple[str, ...]] = {}
+    for folder, old in renamed_rules(source, sources.by_name(), new, intake.gate.restricted):
+        if options.groups is not None and source.target in (folder, Path(old.path)):
+            continue
+        present = source.rules.nearest(folder).groups
+        groups = tuple(group for group in old.groups if not present or group in present)
+        if groups and groups != present:
+            rules[folder] = groups
+            warning = f"it has the pages of {old.path}, and stays for {', '.join(groups)}"
+            indexer.warn(source.page_id(folder), f"{warning}. To lift that, index it with --public")
+    return rules, dict(renamed_exclusions(source, listing, new))
+
+
+def _refresh_stored_pages(intake: Intake, source: Source, consent: Consent | None) -> None:
+    """A file may have gained groups or become a draft, so the pages that another source has of it follow too."""
+    report = intake.indexer.report
+    sync = _sync_of(intake, source, consent and Consent())
+    reader, unchanged = FolderReader(sync, source), report.unchanged
+    sync.keep(sync.skipped_ids())
+    sync.take(reader.findings(Listing([source.path_of(file) for file in reader.stored])))
+    sync.remove_the_rest()
+    report.unchanged = unchanged
+
+
+def _warn_of_remaining_groups(intake: Intake, source: Source, sync: Sync) -> None:
     """--public lifts only the rule for the very path that it is given."""
-    for rule in sorted({source.rules.nearest(source.target), *source.rules.within(source.target)}):
-        if rule.groups and Path(rule.path).exists():
-            warning = f"it is still for {', '.join(rule.groups)}. To lift that, index {rule.path} with --public"
-            indexer.warn(source.page_id(Path(rule.path)), warning)
+    rules = {source.rules.nearest(source.target), *source.rules.within(source.target)}
+    remaining = {Path(rule.path): rule.groups for rule in rules if rule.groups}
+    for page, inherited in intake.gate.inherited.items():
+        if page in sync.digests:
+            remaining[source.path_of(source.file_of(page))] = inherited.groups
+    for path, groups in sorted(remaining.items()):
+        if path.exists():
+            warning = f"it is still for {', '.join(groups)}. To lift that, index {path} with --public"
+            intake.indexer.warn(source.page_id(path), warning)
 
 
-def _warn_of_noindex(indexer: Indexer, source: Source, pages: set[str]) -> None:
+def _warn_of_noindex(indexer: Indexer, source: Source, sync: Sync) -> None:
     hidden = indexer.store.hidden_pages(indexer.scope)
-    count = sum(page in hidden and hidden[page].reason == NOINDEX for page in pages)
-    if count and count >= _NOINDEX_SHARE * len(pages):
+    count = sum(page in sync.digests and standing.reason == NOINDEX for page, standing in hidden.items())
+    if count and count >= _NOINDEX_SHARE * len(sync.digests):
         advice = "If this is a preview or an intranet build, index it with --ignore-noindex"
-        indexer.warn(source.page_id(source.target), f"{count:,} of its {len(pages):,} pages say noindex. {advice}")
+        warning = f"{count:,} of its {len(sync.digests):,} pages say noindex. {advice}"
+        indexer.warn(source.page_id(source.target), warning)
 
 
-def _sync_empty(indexer: Indexer, target: Path, options: SourceOptions, listing: Listing) -> None:
+def _sync_empty(intake: Intake, target: Path, options: SourceOptions, listing: Listing) -> None:
     for folder, reason in listing.unreadable.items():
         raise SourceError(f"{folder}: {reason}. Nothing was deleted.")
-    sources = Sources.of(indexer)
-    source = sources.find(target, options.name)
-    pages = [page for some in stored_versions(indexer, source)[1].values() for page in some] if source else []
-    if source and options.prune:
-        save_tombstones(indexer, find_vanished(indexer, sources, source, ()))
-        indexer.delete(pages)
+    source = Sources.of(intake.indexer).find(target, options.name)
+    sync = _sync_of(intake, source) if source else None
+    has_pages = bool(sync and sync.digests)
+    if source and sync and options.prune:
+        sync.remove_the_rest()
         if not target.exists() and target == source.root:
-            change_sources(indexer, lambda sources: sources.known.pop(source.name, None))
+            change_sources(intake.indexer, lambda sources: sources.known.pop(source.name, None))
     elif target.exists():
         unread = ", ".join(f"{count:,} {suffix}" for suffix, count in sorted(listing.unread.items()))
         only = f", only {unread}" if unread else ""
-        raise SourceError(f"{target} has no pages{only}. {PRUNE_ADVICE if pages else _FORMATS}")
+        raise SourceError(f"{target} has no pages{only}. {PRUNE_ADVICE if has_pages else _FORMATS}")
     else:
-        raise SourceError(f"{target} does not exist. {PRUNE_ADVICE if pages else 'Check the path.'}")
+        raise SourceError(f"{target} does not exist. {PRUNE_ADVICE if has_pages else 'Check the path.'}")

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from rapidfuzz.distance import Indel
 
+from twofold.ingest.findings import SourcePage
 from twofold.ingest.junk import LOGIN_WALL, NOT_FOUND, OUTAGES, plain, replaced_by_notice, web_junk_reason
 from twofold.ingest.readers.reading import GENERATED
 from twofold.ingest.sources.web.boilerplate import repeated_blocks, repeated_tags
@@ -17,8 +18,8 @@ from twofold.ingest.sources.web.documents import Document
 from twofold.ingest.sources.web.editions import Edition, are_one_edition, edition_of
 from twofold.ingest.sources.web.frontier import Frontier, State
 from twofold.ingest.sources.web.removal import ASKS_FOR_LOGIN, Hiding
-from twofold.records import Page
-from twofold.stores.protocol import StoredPage
+from twofold.ingest.sources.web.urls import is_login
+from twofold.records import LISTED, Page, PageState, Standing
 
 BATCH = 200
 _SOFT_404 = "a soft 404: the site gives this page for addresses that do not exist"
@@ -38,7 +39,8 @@ class PageClassifier:
             self._key(path, copies.fingerprint(path)): path for path in copies.digests if copies.is_good(path)
         }
         self._replaced: defaultdict[tuple[str, Edition], set[str]] = defaultdict(set)
-        self._writes: dict[str, StoredPage] = {}
+        self._writes: dict[str, SourcePage] = {}
+        self._replaced_ids: dict[str, str] = {}
         self._is_first_batch = True
 
     def write(self, documents: Mapping[str, Document], is_last: bool) -> dict[str, Document]:
@@ -52,6 +54,7 @@ class PageClassifier:
             if copies.is_good(path) and (key := self._key(path, document.fingerprint)) not in self._owners:
                 self._replaced[key].add(copies.fingerprint(path))
         waiting = {}
+        self._replaced_ids = self._redirected_here() if changed else {}
         # A start page that looks like the soft 404 is classified by how the rest of the site fares.
         order = {path: (one.canonical is not None, self._is_soft_404(one)) for path, one in documents.items()}
         for path in sorted(documents, key=order.__getitem__):
@@ -63,6 +66,19 @@ class PageClassifier:
         copies.put(list(self._writes.values()))
         self._writes = {}
         return waiting
+
+    def _redirected_here(self) -> dict[str, str]:
+        """For each new path that a page redirects to, the id of that page."""
+        copies, area, redirected = self._copies, self._copies.site.area, {}
+        for path, entry in self._frontier.entries.items():
+            if entry.target is None:
+                continue
+            end = self._frontier.hops_from(path)[-1]
+            is_new = end not in copies.digests and not is_login(area.url_of(end))
+            # Of several addresses that lead there, that of a stored page counts.
+            if is_new and (end not in redirected or path in copies.digests):
+                redirected[end] = copies.site.page_id(path)
+        return redirected
 
     def _learn_boilerplate(self, changed: Mapping[str, Document], start: str) -> None:
         """From a run's first batch only, which spans the top of the site. Later ones may all be of one section."""
@@ -81,7 +97,7 @@ class PageClassifier:
             copies.indexer.warn(copies.site.name, f"This is cut as boilerplate, since most pages repeat it: {quoted}")
 
     def _classify(self, path: str, document: Document, is_start: bool) -> None:
-        copies, entry, report = self._copies, self._frontier.entries[path], self._copies.indexer.report
+        copies, entry = self._copies, self._frontier.entries[path]
         junk = self._junk(path, document, is_start)
         is_same = document.fingerprint == copies.fingerprint(path)
         if junk == LOGIN_WALL or document.has_password_field:
@@ -99,14 +115,18 @@ class PageClassifier:
         entry.fingerprint = "" if self._is_waiting(document.canonical) else document.fingerprint
         if not junk:
             self._owners[self._key(path, document.fingerprint)] = path
-        if is_same and junk == copies.junk.get(path, ""):
-            report.unchanged += path not in copies.written
+        if is_same and junk == copies.standing(path).reason:
+            copies.note_unchanged(path)
             return
-        stored = copies.to_stored(path, document.page, document.fingerprint, junk)
+        standing = Standing(PageState.UNLISTED, junk) if junk else LISTED
+        found = replace(
+            copies.source_page(path, document.page, document.fingerprint, standing),
+            replaces=self._replaced_ids.get(path, ""),
+        )
         if entry.state == State.UNLISTED and copies.is_good(path) and not (old and _has_new_groups(document, old)):
-            self._hiding.hold(path, stored)
+            self._hiding.hold(path, found)
         else:
-            self._writes[path] = stored
+            self._writes[path] = found
 
     def _is_placeholder(self, path: str, document: Document, old: Page, junk: str) -> bool:
         """Whether the document must not replace the good page `old`. If so, it sets the state of the path."""
@@ -170,7 +190,7 @@ class PageClassifier:
         if owner == path or owner not in entries or entries[owner].state in _NOT_SERVED:
             return None
         holds = self._writes[owner].digest if owner in self._writes else copies.fingerprint(owner)
-        return owner if holds.endswith(document.fingerprint) else None
+        return owner if document.fingerprint in holds else None
 
     def _key(self, path: str, fingerprint: str) -> tuple[str, Edition]:
         """What the copies of a page share."""

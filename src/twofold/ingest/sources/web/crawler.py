@@ -9,6 +9,7 @@ from twofold.errors import InvalidInput, SourceError
 from twofold.ingest.options import PRUNE_ADVICE, SourceOptions
 from twofold.ingest.pages import digest_of
 from twofold.ingest.readers.front_matter import BrokenFrontMatter
+from twofold.ingest.readers.publication import standing_of
 from twofold.ingest.readers.reading import NOINDEX, VERSION
 from twofold.ingest.sources import UNREAD_SUFFIXES
 from twofold.ingest.sources.globs import selector
@@ -16,15 +17,15 @@ from twofold.ingest.sources.web import fetching
 from twofold.ingest.sources.web.classifier import BATCH, PageClassifier
 from twofold.ingest.sources.web.copies import Copies
 from twofold.ingest.sources.web.diagnosis import Diagnosis
-from twofold.ingest.sources.web.documents import Document, LeftOut, UnreadFormat, read_document, says_noindex
+from twofold.ingest.sources.web.documents import Document, UnreadFormat, read_document, says_noindex
 from twofold.ingest.sources.web.editions import Edition, edition_of
 from twofold.ingest.sources.web.fetching import Fetcher, Reply
 from twofold.ingest.sources.web.frontier import Frontier, State
-from twofold.ingest.sources.web.inheritance import Inheritance
 from twofold.ingest.sources.web.removal import ASKS_FOR_LOGIN, Hiding, removed_paths
 from twofold.ingest.sources.web.robots import MOST_HOPS, Robots, is_sitemap
 from twofold.ingest.sources.web.urls import BARE, is_login, is_outage_notice, readable
-from twofold.records import Page
+from twofold.ingest.sync import ID_IS_TAKEN
+from twofold.records import Page, PageState, Standing
 
 _MOST_IN_FLIGHT = 6
 _CHARACTERS_A_BATCH = 20_000_000
@@ -34,6 +35,8 @@ _UNSAVED_SHARE = 0.2
 _MOST_REFUSALS_LISTED = 10
 # Sheets are read from folders only. XML on a site is a feed or a sitemap.
 _UNREAD = (UNREAD_SUFFIXES | {".csv", ".tsv", ".xlsx"}) - {".xml"}
+_STILL_FOUND = "Its pages can still be found. Check the credentials and any firewall, or pass --prune to hide them."
+_GAVE_NO_PAGE = (State.DOUBTFUL, State.CLOSED)
 _AT_LIMIT = "it reached --max-pages"
 _SOFT_404_PROBE = "twofold-probe-7f3a9c51e2"
 
@@ -50,7 +53,6 @@ class Crawler:
         config = site.area.root, list(site.include), list(site.exclude), depth, site.ignore_noindex, VERSION
         self._frontier = frontier = Frontier(copies.indexer, site.name, digest_of(repr(config)), depth)
         self._hiding = Hiding(copies, frontier, options)
-        self._inheritance = Inheritance(copies, frontier, self._ask)
         self._classifier = PageClassifier(copies, frontier, self._hiding, self._soft_404(), options.prune)
         self._batch: dict[str, Document] = {}
         self._bodies: set[tuple[str, Edition]] = set()
@@ -71,6 +73,8 @@ class Crawler:
             self._report.skipped[self._site.start] = f"the crawl is unfinished, as {stopped}. Run it again to go on"
             return "" if stopped.startswith(_AT_LIMIT) else f"The crawl of {self._site.start} stopped, as {stopped}."
         self._finish(is_locked_out)
+        if is_locked_out:
+            return f"Most of {self._site.start} has closed: {self._first_failure or ASKS_FOR_LOGIN}. {_STILL_FOUND}"
         if self._first_failure and all(entry.state != State.LIVE for entry in self._frontier.entries.values()):
             return f"{self._site.start} gave no pages: {self._first_failure}."
         return ""
@@ -135,14 +139,12 @@ class Crawler:
         """The frontier is saved after the pages, so it never claims what the store lacks."""
         copies = self._copies
         changed = {path: one for path, one in self._batch.items() if one.fingerprint != copies.fingerprint(path)}
-        if self._options.groups != ():  # --public lifts inherited groups.
-            self._inheritance.apply(changed)
         for path, document in changed.items():
             copies.share_groups(path, document.page)
         self._batch = self._classifier.write(self._batch, is_last)
         self._unsaved += BATCH
         if is_last or self._unsaved >= _UNSAVED_SHARE * len(self._frontier.entries):
-            copies.signatures.save()
+            copies.sync.save_skipped()
             self._frontier.save()
             self._unsaved = 0
 
@@ -170,7 +172,7 @@ class Crawler:
                 entry.state, entry.cause, entry.fingerprint = State.UNLISTED, NOINDEX, ""
             else:
                 entry.state, entry.cause = State.LIVE, entry.cause if entry.cause == ASKS_FOR_LOGIN else ""
-                self._report.unchanged += path not in self._copies.written
+                self._copies.note_unchanged(path)
             return
         entry.cause = ""
         if reply.location:
@@ -179,8 +181,12 @@ class Crawler:
             self._redirect(path, url, reply.status in (301, 308))
         elif reply.status in (401, 403) or (reply.failure and reply.status in (200, 203)):
             self._skip_and_hide(path, reply.failure)
+        elif reply.status in (404, 410):
+            # There is no page here, so the report names the address and the status does not.
+            entry.state, self._report.skipped[self._site.page_id(path)] = State.GONE, reply.failure
+            self._first_failure = self._first_failure or reply.failure
         elif reply.failure:
-            self._skip(path, State.GONE if reply.status in (404, 410) else State.DOUBTFUL, reply.failure)
+            self._skip(path, State.DOUBTFUL, reply.failure)
         else:
             try:
                 self._read(path, reply)
@@ -191,11 +197,10 @@ class Crawler:
         """A page that could be read before has changed, and may have gained groups."""
         reason, copies = str(error).removesuffix("."), self._copies
         self._skip_and_hide(path, reason)
-        if isinstance(error, BrokenFrontMatter | LeftOut):  # The page itself says so, so this is no outage.
+        if not isinstance(error, UnreadFormat):
+            copies.skip(path, reason, PageState.WITHHELD)
+        if isinstance(error, BrokenFrontMatter):  # The page itself says so, so this is no outage.
             copies.withhold({path: reason})
-        if isinstance(error, LeftOut) and path in copies.digests:
-            copies.remove([path])
-            self._report.skipped[self._site.page_id(path)] = self._report.hidden.pop(self._site.page_id(path), reason)
         if isinstance(error, UnreadFormat) and self._is_wanted(_for_globs(path)):
             for suffix in [suffix for suffix in error.suffixes if suffix in _UNREAD][:1]:
                 self._report.unread[suffix] = self._report.unread.get(suffix, 0) + 1
@@ -203,6 +208,10 @@ class Crawler:
     def _read(self, path: str, reply: Reply) -> None:
         entry, page_id = self._frontier.entries[path], self._site.page_id(path)
         document = read_document(reply, page_id, path, self._area)
+        standing = standing_of(document.page.metadata)
+        if standing.state == PageState.UNPUBLISHED and self._is_wanted(_for_globs(path)):
+            self._take_unpublished(path, document, standing)
+            return
         self._diagnosis.note(document)
         if document.unlisted == NOINDEX and self._site.ignore_noindex:
             document = replace(document, unlisted="")
@@ -218,14 +227,23 @@ class Crawler:
             self._redirect(path, document.refresh, is_permanent=True)
         elif not self._is_wanted(_for_globs(path)):
             entry.state, entry.cause = State.DOUBTFUL, "it is not included"
-        elif page_id in self._copies.foreign:
-            raise InvalidInput("a page with this id was added directly. Delete that page first")
+        elif page_id in self._copies.sync.foreign:
+            raise InvalidInput(ID_IS_TAKEN)
         else:
             entry.etag, entry.modified = reply.headers.get("etag", ""), reply.headers.get("last-modified", "")
             entry.fingerprint = ""
             self._batch[path] = document
             for warning in document.warnings:
                 self._copies.indexer.warn(page_id, warning)
+
+    def _take_unpublished(self, path: str, document: Document, standing: Standing) -> None:
+        """The page itself says that it is not published, so this is no outage. Its links are not followed."""
+        copies, entry = self._copies, self._frontier.entries[path]
+        entry.state, entry.cause = State.DOUBTFUL, standing.reason
+        self._first_failure = self._first_failure or standing.reason
+        for other in copies.others:
+            other.withhold_own(other.translated(self._site, {path: standing.reason}))
+        copies.put([copies.source_page(path, document.page, document.fingerprint, standing)])
 
     def _redirect(self, path: str, url: str | None, is_permanent: bool) -> None:
         """The target joins the queue like any link, so each hop meets the scope, the globs and robots.txt."""
@@ -283,9 +301,16 @@ class Crawler:
     def _finish(self, is_locked_out: bool) -> None:
         """`is_locked_out` if most of the site refused the crawler at once."""
         copies, site, prune = self._copies, self._site, self._options.prune
-        copies.remove([path for path in copies.digests if not self._is_wanted(_for_globs(path))])
         gone, spared = removed_paths(copies, self._frontier, prune)
-        copies.remove(gone)
+        entries = self._frontier.entries
+        skipped = [
+            path
+            for path, entry in entries.items()
+            if (entry.state in _GAVE_NO_PAGE or entry.cause) and path not in copies.digests
+        ]
+        stored = set(copies.digests).difference(gone)
+        copies.keep_only({path for path in (*stored, *skipped) if self._is_wanted(_for_globs(path))})
+        copies.sync.note_whole_source_synced()
         for path in gone:
             self._report.skipped.pop(site.page_id(path), None)
             self._report.hidden.pop(site.page_id(path), None)
@@ -298,10 +323,7 @@ class Crawler:
             return
         failure = f": {self._first_failure}" if self._first_failure else ""
         if is_locked_out:
-            raise SourceError(
-                f"{site.start} gives none of its pages any more{failure}. They can still be found. "
-                "Check the credentials and any firewall, or pass --prune to hide them."
-            )
+            raise SourceError(f"{site.start} gives none of its pages any more{failure}. {_STILL_FOUND}")
         if spared:
             raise SourceError(f"{site.start} has no pages any more{failure}. {PRUNE_ADVICE}")
         if not copies.digests:

@@ -11,7 +11,7 @@ from twofold.ingest.options import Columns
 from twofold.ingest.pages import checked, digest_of, page_digest
 from twofold.ingest.readers import read_pages
 from twofold.ingest.readers.html_page import one_language, read_html
-from twofold.ingest.readers.publication import not_public, unlisted
+from twofold.ingest.readers.publication import standing_of
 from twofold.ingest.readers.reading import NOINDEX, VERSION
 from twofold.ingest.sources.web.copies import OWN_GROUPS
 from twofold.ingest.sources.web.fetching import AGENT, Reply
@@ -31,10 +31,6 @@ _VAGUE = ("", "text/plain", "application/octet-stream", "binary/octet-stream", "
 _NAMED = (".html", ".htm", ".pdf", ".docx", ".md", ".markdown", ".mdx", ".rst", ".txt")
 
 
-class LeftOut(InvalidInput):
-    """The page says that it is not for publication."""
-
-
 class UnreadFormat(InvalidInput):
     def __init__(self, kind: str, url: str) -> None:
         super().__init__(f"twofold does not read {kind or 'this kind of file'} from a site")
@@ -45,7 +41,7 @@ class UnreadFormat(InvalidInput):
 class Document:
     """`links` and `canonical` are paths within the site. `refresh` and `outside` are URLs.
 
-    `unlisted` is why it is no hit.
+    `unlisted` is why its author, or the generator that made it, means it to be no hit.
     """
 
     page: Page
@@ -74,16 +70,16 @@ def read_document(reply: Reply, page_id: str, path: str, area: Area) -> Document
     language = {"lang": tag} if (tag := one_language(reply.headers.get("content-language", ""))) else {}
     if suffix not in (".html", ".htm"):
         reading = read_pages(page_id, reply.body, suffix, Columns(), charset=charset)
-        for cause in reading.left_out.values():
-            raise LeftOut(cause)
         if not reading.pages:
             raise InvalidInput("it has no text")
         page = _clean(replace(reading.pages[0], id=page_id, url=url), area, language)
-        return Document(page, unlisted=next(iter(reading.unlisted.values()), by_header), warnings=reading.warnings)
+        return Document(
+            page,
+            unlisted=standing_of(page.metadata).reason or next(iter(reading.unlisted.values()), by_header),
+            warnings=reading.warnings,
+        )
     html = read_html(reply.body, url, charset, page_id)
     page = _clean(Page(page_id, html.markdown, html.title, url, html.metadata, html.groups), area, language)
-    if cause := not_public(page):
-        raise LeftOut(cause)
     followed = [] if html.nofollow or rules & {"nofollow", "none"} else html.links
     paths = {link: area.path_of(link) for link in (area.resolve(link, url) for link in followed) if link}
     canonical = area.path_of(area.resolve(html.canonical, url)) if html.canonical else None
@@ -93,7 +89,7 @@ def read_document(reply: Reply, page_id: str, path: str, area: Area) -> Document
         [link for link in paths.values() if link is not None],
         None if canonical == path else canonical,
         "" if refresh == url else refresh,
-        unlisted(page) or html.generated or (NOINDEX if html.noindex else by_header),
+        standing_of(page.metadata).reason or html.generated or (NOINDEX if html.noindex else by_header),
         is_html=True,
         has_password_field=html.has_password_field,
         outside=[link for link, inside in paths.items() if inside is None],

@@ -1,11 +1,11 @@
 """Which stored pages a crawl hides or removes. If most of a site goes at once, none is, without --prune."""
 
+from twofold.ingest.findings import SourcePage
 from twofold.ingest.options import SourceOptions
 from twofold.ingest.readers.reading import GENERATED, NOINDEX
 from twofold.ingest.sources.web.copies import Copies
 from twofold.ingest.sources.web.frontier import Frontier, State
 from twofold.ingest.sources.web.urls import is_login, is_outage_notice
-from twofold.stores.protocol import StoredPage
 
 ASKS_FOR_LOGIN = "it asks for a login"
 # Past this many, a page that now says noindex is hidden with its old text, and the next crawl brings the new.
@@ -20,9 +20,9 @@ class Hiding:
     def __init__(self, copies: Copies, frontier: Frontier, options: SourceOptions) -> None:
         self._copies, self._frontier, self._prune = copies, frontier, options.prune
         self._must_obey = options.ignore_noindex is False
-        self._held: dict[str, StoredPage] = {}
+        self._held: dict[str, SourcePage] = {}
 
-    def hold(self, path: str, unlisted: StoredPage) -> None:
+    def hold(self, path: str, unlisted: SourcePage) -> None:
         """Keep the new text of a good page that now says noindex."""
         if len(self._held) < _MOST_HELD:
             self._held[path] = unlisted
@@ -32,9 +32,9 @@ class Hiding:
         copies, entries = self._copies, self._frontier.entries
         live = sum(entry.state == State.LIVE for entry in entries.values())
         unlisted = [path for path, entry in entries.items() if entry.state == State.UNLISTED]
-        shown = (path for path in copies.digests if path in entries and path not in copies.withheld)
+        shown = (path for path in copies.digests if path in entries and not copies.is_withheld(path))
         closed = {path: cause for path in shown if (cause := self._why_closed(path))}
-        lost = [path for path in closed if copies.is_good(path) or copies.junk[path] == NOINDEX]
+        lost = [path for path in closed if copies.is_good(path) or copies.standing(path).reason == NOINDEX]
         is_spared = self._spares({path: closed[path] for path in lost}, live + len(unlisted))
         if not is_spared:
             copies.withhold(closed)

@@ -9,6 +9,7 @@ from twofold.errors import SourceError
 from twofold.ingest.options import CrawlLimits, SourceOptions
 from twofold.ingest.readers.reading import VERSION
 from twofold.ingest.sources.web.urls import Area, normalise, readable
+from twofold.ingest.upgrade import migrate_inherited
 from twofold.stores.protocol import Records, update_record
 from twofold.stores.schema import Codec, Field, Schema
 
@@ -17,7 +18,7 @@ _RECORD = "sites"
 
 @dataclass(frozen=True)
 class Site:
-    """`groups` also cover `other_roots`, where its pages were or went in a move. `inherited` has groups by path."""
+    """`groups` also cover `other_roots`, where its pages were or went in a move."""
 
     name: str
     start: str
@@ -27,6 +28,7 @@ class Site:
     boilerplate: Sequence[str] = ()
     ignore_noindex: bool = False
     other_roots: Sequence[str] = ()
+    # Only in format 2: the groups that pages inherited, by path. `migrate_inherited_groups` empties it.
     inherited: Mapping[str, Sequence[str]] = field(default_factory=dict)
     metadata: Mapping[str, Any] = field(default_factory=dict)
     version: int = 1  # Of the readers under which `boilerplate` was learnt.
@@ -84,9 +86,6 @@ def given_metadata(record: Mapping[str, Any]) -> list[Mapping[str, Any]]:
 def groups_of(url: str, site: Site, sites: Sequence[Site]) -> list[str]:
     """The nearest rule counts, whichever site it was given with. So crawling a parent opens nothing up."""
     every = (site, *(one for one in sites if one.name != site.name))
-    for one in every:
-        if one.inherited and (path := one.area.path_of(url)) is not None and path in one.inherited:
-            return list(one.inherited[path])
     rules = [(root, one) for one in every if one.groups for root in one.roots if Area(root).path_of(url) is not None]
     return list(max(rules, key=lambda rule: len(rule[0]))[1].groups) if rules else []
 
@@ -114,7 +113,7 @@ def claim(records: Records, start: str, options: SourceOptions, taken: Mapping[s
         if options.groups == ():  # --public
             for key, one in sites.items():
                 sites[key] = replace(one, other_roots=sorted({*one.other_roots} - {area.root}))
-            changes |= {"other_roots": (), "inherited": {}}
+            changes |= {"other_roots": ()}
         return sites | {name: replace(sites[name], start=start, limits=options.limits, has_login=has_login, **changes)}
 
     return update_sites(records, register)[name]
@@ -133,6 +132,16 @@ def _after_move(site: Site, moving: Site, to: Area) -> Site:
         elif old.startswith(root) and not moving.groups:
             also.add(to.root)
     return replace(site, other_roots=sorted(also))
+
+
+def migrate_inherited_groups(records: Records) -> None:
+    """Hand them to the gate. In format 2 they also covered the same address in the other sites."""
+    sites = all_sites(records)
+    by_url = {site.area.url_of(path): list(groups) for site in sites for path, groups in site.inherited.items()}
+    if by_url:
+        paths = ((site, site.area.path_of(url), groups) for site in sites for url, groups in by_url.items())
+        migrate_inherited(records, {site.page_id(path): groups for site, path, groups in paths if path is not None})
+        update_sites(records, lambda stored: {name: replace(site, inherited={}) for name, site in stored.items()})
 
 
 def forget(records: Records, name: str) -> None:

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from contextlib import closing
 
 from twofold.errors import SourceError
+from twofold.ingest.findings import Consent
 from twofold.ingest.indexer import Indexer
+from twofold.ingest.intake import Intake
 from twofold.ingest.options import Run, SourceOptions
 from twofold.ingest.sources.globs import selector
 from twofold.ingest.sources.web.copies import Copies
@@ -14,21 +16,20 @@ from twofold.ingest.sources.web.sites import Site, all_sites, claim, forget
 from twofold.ingest.sources.web.urls import split_start
 
 
-def sync_site(indexer: Indexer, url: str, options: SourceOptions, taken: Mapping[str, str]) -> Run:
+def sync_site(intake: Intake, url: str, options: SourceOptions, taken: Mapping[str, str]) -> Run:
+    indexer = intake.indexer
     start, credentials = split_start(url)
     selector(options.include, options.exclude)  # A bad glob is refused before it is remembered.
     before = {site.name: site for site in all_sites(indexer)}
     site = claim(indexer, start, options, taken, has_login=bool(credentials))
     indexer.report.prefixes.append(f"{site.name}/")
-    copies = _follow_groups(indexer, site, before.get(site.name, site))
-    if options.groups == ():  # --public
-        copies.signatures.forget_removed()
-        copies.signatures.save()
+    copies = _follow_groups(intake, site, before.get(site.name, site), _consent(before.get(site.name), options))
     try:
         with closing(Fetcher(site.area.origin, credentials, options.limits.rate)) as fetcher:
             return Run(site.name, [start], Crawler(copies, fetcher, options).run())
     except SourceError:
-        if not (copies.digests or site.groups or copies.signatures.by_page):
+        if not (copies.digests or site.groups):
+            copies.sync.remove_the_rest()
             forget(indexer, site.name)  # A mistyped URL leaves no source behind.
         raise
 
@@ -40,10 +41,16 @@ def again(indexer: Indexer, name: str) -> tuple[list[str], SourceOptions]:
     return [site.start], SourceOptions(name=name, limits=site.limits)
 
 
-def _follow_groups(indexer: Indexer, site: Site, before: Site) -> Copies:
+def _consent(before: Site | None, options: SourceOptions) -> Consent | None:
+    if options.groups is None:
+        return None
+    return Consent(is_repeated=before is not None and set(before.groups) == set(options.groups))
+
+
+def _follow_groups(intake: Intake, site: Site, before: Site, consent: Consent | None) -> Copies:
     """Before any request, so that groups reach every stored copy whatever the site answers."""
-    others = [one for one in all_sites(indexer) if one.overlaps(site) or one.overlaps(before)]
-    every = [Copies(indexer, one) for one in (site, *(other for other in others if other.name != site.name))]
+    others = [one for one in all_sites(intake.indexer) if one.overlaps(site) or one.overlaps(before)]
+    every = [Copies(intake, site, consent), *(Copies(intake, other) for other in others if other.name != site.name)]
     every[0].others = every[1:]
     try:
         for copies in every:
