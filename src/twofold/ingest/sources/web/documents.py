@@ -91,6 +91,7 @@ def read_document(reply: Reply, page_id: str, path: str, area: Area) -> Document
         "" if refresh == url else refresh,
         standing_of(page.metadata).reason or html.generated or (NOINDEX if html.noindex else by_header),
         is_html=True,
+        warnings=html.warnings,
         has_password_field=html.has_password_field,
         outside=[link for link, inside in paths.items() if inside is None],
         needs_scripts=html.needs_scripts and not refresh,
