@@ -25,8 +25,8 @@ class Settings:
     writer: str = _setting("", "A chat model that places each chunk in its page: openai:MODEL@URL. Empty: none.")
     device: Literal["cpu", "cuda"] = _setting("cpu", "Where passages are embedded and the cross-encoder runs.")
 
-    hide_junk: bool = _setting(True, "Hide pages that are only an error notice.")
-    keep_pages: tuple[str, ...] = _setting((), "Ids of pages to show although they look like junk.")
+    hide_junk: bool = _setting(True, "Keep unlisted pages, such as error notices, out of the hits.")
+    keep_pages: tuple[str, ...] = _setting((), "Ids of unlisted or unpublished pages to make hits.")
     min_tokens: int = _setting(0, "Leave shorter chunks out of both legs.")
     exclude_phrases: tuple[str, ...] = _setting((), "Leave chunks with any of these phrases out of both legs.")
     public_metadata: tuple[str, ...] = _setting(

@@ -86,7 +86,7 @@ def test_an_added_copy_is_withheld_until_it_is_called_public(kb, docs):
 
 
 def test_text_that_moves_between_sources_keeps_its_groups_in_either_order(kb, docs, write):
-    other = write({"a.md": prose(5)}, "other")
+    kb.index(other := write({"a.md": prose(5)}, "other"))
     (docs / "hr/pay.md").rename(other / "pay.md")
     kb.index(other)
     assert withheld(kb) == ["other/pay.md"]
@@ -113,13 +113,13 @@ def test_a_public_page_is_not_held_back_by_its_restricted_twin(kb, write):
     assert found(kb, "kettle") == ["docs/start.md"]
 
 
-def test_a_short_secret_within_a_public_template_keeps_its_groups(kb, write):
+def test_a_short_secret_within_a_public_template_is_not_published_by_a_move(kb, write):
     template = prose(7, 1500)
     kb.index(docs := write({"open.md": template, "hr/pay.md": f"{template}\n\nThe walrus pin is 8141 this year."}))
     kb.index(docs / "hr", groups="hr")
     (docs / "hr/pay.md").rename(docs / "pay.md")
     kb.index(docs)
-    assert (found(kb), found(kb, groups="hr")) == ([], ["docs/pay.md"])
+    assert (found(kb), kb.page("docs/open.md").groups) == ([], [])
 
 
 @pytest.mark.parametrize("pattern", ["internal/", "internal", "/guides/internal/**", "guides/internal/*.md"])

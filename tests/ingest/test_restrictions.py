@@ -213,9 +213,10 @@ def test_groups_typed_into_an_added_page_are_honoured(kb, page):
     assert (found(kb), found(kb, groups="hr")) == ([], ["a"])
 
 
-def test_an_added_page_with_groups_in_doubt_is_refused(kb):
-    with pytest.raises(InvalidInput, match="front matter"):
-        kb.add(Page("a", f"---\ngroups: [hr\n---\n{SECRET}"))
+@pytest.mark.parametrize("line", ["groups: [hr", "cascade: {groups: [hr]}"])
+def test_an_added_page_with_groups_in_doubt_is_refused(kb, line):
+    with pytest.raises(InvalidInput, match="groups"):
+        kb.add(Page("a", f"---\n{line}\n---\n{SECRET}"))
 
 
 def test_a_page_taken_out_of_search_is_hidden_until_it_is_kept(kb, write):

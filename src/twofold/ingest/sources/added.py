@@ -11,6 +11,7 @@ from twofold.ingest.gate.states import own_standing, strictest
 from twofold.ingest.indexer import Indexer, in_batches
 from twofold.ingest.intake import Intake
 from twofold.ingest.pages import checked, page_digest
+from twofold.ingest.readers.fields import entries_of, key_of
 from twofold.ingest.readers.markdown.added import AddedPage, added_page
 from twofold.ingest.sync import Sync
 from twofold.records import Page
@@ -20,7 +21,16 @@ from twofold.text.folding import composed, spellings
 
 def read_added(pages: Iterable[Page]) -> list[AddedPage]:
     """Every page is checked before any is written. Of two with one id, the later wins."""
-    return list({composed(page.id): added_page(page) for page in map(checked, pages)}.values())
+    by_id = {composed(page.id): added_page(page) for page in map(checked, pages)}
+    for page, fields, _ in by_id.values():
+        # The readers leave a cascade to the folder source, which alone knows the pages below it.
+        if not page.groups and any(
+            key_of(path[0]) == "cascade" and key_of(path[-1]) == "groups" for path, _ in entries_of(fields)
+        ):
+            raise InvalidInput(
+                f"The page {page.id} is refused, as groups stands under cascade. Move it to the top level."
+            )
+    return list(by_id.values())
 
 
 def add_pages(intake: Intake, pages: list[AddedPage], is_public: bool) -> None:
