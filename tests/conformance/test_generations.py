@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import pytest
 from conformance.shelf import OPEN, Shelf, pages_of, recipe, vector_of
 
+from twofold.records import PageState, Standing
 from twofold.stores.errors import StaleGeneration
+from twofold.stores.filters import Scope
 from twofold.stores.protocol import PageWrite
 
 
@@ -86,6 +90,21 @@ def test_a_withheld_page_stays_hidden_in_the_next_generation(shelf):
     shelf.store.put_chunks(begun, rechunked(shelf, begun))
     assert shelf.store.activate(begun, shelf.generation)
     assert Shelf(shelf.store).bm25("apple") == []
+
+
+def test_a_rebuild_can_change_a_standing_but_not_of_a_page_that_was_withheld_meanwhile(shelf):
+    pages = [shelf.page(page, "apple", junk="a draft") for page in "ab"]
+    shelf.put_all([write._replace(stored=replace(write.stored, digest="")) for write in pages])
+    begun = shelf.store.begin_generation(recipe("next"))
+    writes, draft = rechunked(shelf, begun), Standing(PageState.UNPUBLISHED, "a draft")
+    shelf.store.withhold(["b"], "broken")
+    changed = [write._replace(stored=replace(write.stored, standing=draft)) for write in writes]
+    shelf.store.put_chunks(begun, changed, [write.stored for write in writes])
+    shelf.store.put_chunks(begun, rechunked(shelf, begun))
+    assert shelf.store.activate(begun, shelf.generation)
+    assert shelf.store.hidden_pages(OPEN) == {"a": draft, "b": (PageState.WITHHELD, "broken")}
+    assert Shelf(shelf.store).bm25("apple", Scope(hide_junk=False)) == []
+    assert [found.page for found in Shelf(shelf.store).bm25("apple", Scope(kept_pages=("a", "b")))] == ["a"]
 
 
 def test_a_replaced_generation_is_stale_and_never_looks_empty(shelf, connect):

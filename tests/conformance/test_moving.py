@@ -1,12 +1,15 @@
 """`export` and `import`, into and out of each store."""
 
 import uuid
+from dataclasses import replace
 
 import pytest
 
 import twofold
 from twofold import InvalidInput, Page
-from twofold.stores.protocol import ChunkContext
+from twofold.records import PageState, Standing
+from twofold.stores.filters import Scope
+from twofold.stores.protocol import ChunkContext, PageWrite
 
 
 @pytest.fixture
@@ -48,6 +51,23 @@ def test_a_kb_arrives_whole_with_nothing_embedded_again_and_can_leave_again(kb, 
             assert found(copy, filter={"year": {"gte": 2025}}) == found(kb)[:1]
     report = target.index(tmp_path / "docs")
     assert (report.unchanged, embedder.embedded) == (2, ["Wasps sting too."])
+
+
+def test_every_state_is_exported_and_a_derived_record_is_not(kb, target, tmp_path):
+    standings = {state.value: Standing(state, "a reason") for state in PageState if state != PageState.LISTED}
+    kb.add([Page(page, "Bees sting.") for page in standings])
+    source = kb._store
+    generation = source.generation()
+    writes = source.dump(generation, "", 10)
+    source.put_pages(
+        generation, [PageWrite(replace(stored, standing=standings[stored.page.id]), new) for stored, new in writes]
+    )
+    for name in ("derived:cache", "notes"):
+        source.swap_record(name, None, [1])
+    kb.export_to(tmp_path / "kb.gz")
+    target.import_from(tmp_path / "kb.gz")
+    assert target._store.hidden_pages(Scope()) == standings
+    assert (target._store.record("derived:cache"), target._store.record("notes")) == (None, [1])
 
 
 def test_an_interrupted_import_resumes_and_a_full_kb_is_refused(exported, target):

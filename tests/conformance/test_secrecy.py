@@ -2,14 +2,16 @@
 
 import json
 import random
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 from fakes import WordEmbedder
 
 import twofold
 from twofold import Page
+from twofold.records import PageState, Standing
 from twofold.stores.filters import Scope
+from twofold.stores.protocol import PageWrite
 
 WORDS = ["boiler", "valve", "pump", "gauge", "flue", "burner", "pipe", "timer", "sensor", "filter", "tank", "seal"]
 FILLER = " ".join(f"{first}{second}{third}" for first in WORDS for second in WORDS for third in ("ed", "ing"))
@@ -39,7 +41,14 @@ def told(kb, query, groups, wanted):
 
 
 @pytest.mark.parametrize(
-    ("hide", "groups"), [("groups", None), ("groups", "staff"), ("withholding", twofold.ALL), ("filter", None)]
+    ("hide", "groups"),
+    [
+        ("groups", None),
+        ("groups", "staff"),
+        ("withholding", twofold.ALL),
+        ("unpublishing", twofold.ALL),
+        ("filter", None),
+    ],
 )
 def test_a_word_that_only_hidden_pages_hold_is_a_word_that_no_page_holds(store_location, store, hide, groups):
     chance = random.Random(3)
@@ -56,6 +65,10 @@ def test_a_word_that_only_hidden_pages_hold_is_a_word_that_no_page_holds(store_l
         assert kb.search("marmot", mode="keyword", groups="board").results
         if hide == "withholding":
             store.withhold([page.id for page in hidden], "unreadable")
+        if hide == "unpublishing":
+            generation, draft = store.generation(), Standing(PageState.UNPUBLISHED, "it is a draft")
+            writes = [write for write in store.dump(generation, "", 100) if "marmot" in write.stored.page.text]
+            store.put_pages(generation, [PageWrite(replace(stored, standing=draft), new) for stored, new in writes])
         for query in QUERIES[:2] if groups == "staff" else QUERIES:
             before, asked = told(kb, swapped(query), groups, wanted), told(kb, query, groups, wanted)
             # A cluster may merge segments between two searches, which moves every score.
@@ -70,6 +83,15 @@ def test_a_term_that_no_visible_chunk_has_in_its_text_counts_nothing(shelf):
     assert shelf.frequencies(["apple", "plum", "fig", "date"]) == (23, [21, 0, 0, 0])
     shelf.store.delete_pages(["gone"])
     assert shelf.frequencies(["plum", "fig", "date"], Scope(groups=("hr",), hide_junk=False)) == (22, [1, 1, 0])
+
+
+def test_an_unpublished_page_is_counted_only_where_it_is_kept(shelf):
+    shelf.put("open", "apple")
+    shelf.put("draft", "plum", standing=Standing(PageState.UNPUBLISHED, "it is a draft"))
+    for scope, seen in [(Scope(), 0), (Scope(hide_junk=False), 0), (Scope(kept_pages=("draft",)), 1)]:
+        assert shelf.frequencies(["plum"], scope)[1] == [seen]
+        counts = shelf.store.counts(shelf.generation, scope)
+        assert (counts.pages, counts.chunks) == (1 + seen, 1 + seen)
 
 
 def test_hidden_holders_of_a_word_do_not_change_its_corrections(shelf):

@@ -7,6 +7,7 @@ from conformance.shelf import OPEN, pages_of, vector_of, where
 from twofold import ALL
 from twofold.records import PageState, Standing
 from twofold.stores.filters import Scope, parse_filter
+from twofold.stores.states import UNPUBLISHED_MARK
 
 PAGES = {
     "docs/a": {"metadata": {"team": "billing", "n": 2, "day": "2026-01-31", "on": True, "tags": ["x", "y"]}},
@@ -140,3 +141,16 @@ def test_hidden_pages_are_listed_with_their_reasons(shelf):
     assert shelf.store.hidden_pages(OPEN) == {"junk": ("unlisted", "a login wall"), "held": ("withheld", "broken")}
     for scope in (Scope(hide_junk=False), Scope(kept_pages=("junk", "held"))):
         assert shelf.store.hidden_pages(scope) == {"held": ("withheld", "broken")}
+
+
+@pytest.mark.parametrize("reason", ["a reason", "", UNPUBLISHED_MARK])
+@pytest.mark.parametrize("state", [PageState.UNLISTED, PageState.UNPUBLISHED, PageState.WITHHELD])
+def test_a_state_is_kept_whatever_its_reason(shelf, state, reason):
+    shelf.put("a", "apple", standing=Standing(state, reason))
+    stored, kept = Standing(state, reason or state), Scope(kept_pages=("a",))
+    assert [page.standing for page in shelf.store.stored_pages(["a"])] == [stored]
+    assert shelf.store.hidden_pages(OPEN) == {"a": stored}
+    assert bool(shelf.store.hidden_pages(Scope(hide_junk=False))) == (state != PageState.UNLISTED)
+    assert bool(shelf.store.hidden_pages(kept)) == (not shelf.bm25("apple", kept)) == (state == PageState.WITHHELD)
+    shelf.store.withhold(["a"], reason)
+    assert (shelf.bm25("apple", kept), shelf.store.page("a", kept)) == ([], None)

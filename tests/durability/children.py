@@ -6,7 +6,7 @@ import re
 import resource
 import signal
 import sqlite3
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import wraps
 from itertools import count
 
@@ -15,6 +15,7 @@ from durability.processes import embedder_named, run_command
 
 import twofold
 from twofold.ingest import archive, generations, indexer
+from twofold.stores import open_store
 from twofold.stores.embedded.snapshot import files
 from twofold.stores.embedded.store import EmbeddedStore
 from twofold.stores.errors import StaleGeneration
@@ -68,7 +69,9 @@ def command_in_steps(send, fatal_step, *arguments):
 
 
 def migrate_until_killed(send, location, method, fatal_call):
-    original, calls = getattr(EmbeddedStore, method), iter(range(1, 100))
+    with closing(open_store(location, "default", False)) as store:
+        kind = type(store)
+    original, calls = getattr(kind, method), iter(range(1, 100))
 
     def dying(*arguments):
         result = original(*arguments)
@@ -76,7 +79,7 @@ def migrate_until_killed(send, location, method, fatal_call):
             os.kill(os.getpid(), signal.SIGKILL)
         return result
 
-    setattr(EmbeddedStore, method, dying)
+    setattr(kind, method, dying)
     generations._PAGES_A_BATCH = 4
     twofold.open(location, embedder=embedder_named("words")).add([])
 

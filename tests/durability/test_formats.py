@@ -15,6 +15,7 @@ FORMATS = sorted(int(folder.name) for folder in FIXTURES.glob("[0-9]*"))
 FILES = ["board/minutes.md", "cards.md", "faq.csv/7", "faq.csv/8", "gone.md", "kiln.md", "leave.md", "pay.md"]
 FILES += ["seats.md", "tour.md"]
 PAGES = [*(f"docs/{name}" for name in FILES), "wasps", "wiki/", "wiki/orphan", "wiki/vpn"]
+SITE_PAGES = sorted(f"site/{name}" for name in content.SITE if name.endswith(".md"))
 
 
 @pytest.fixture(scope="module", params=[f"{number}-{kind}" for number in FORMATS for kind in KINDS])
@@ -25,7 +26,7 @@ def fixture(request):
 
 def added(fixture):
     """The pages that format 1 lacks, each one chunk with its vector. It did not store the one that says `noindex`."""
-    return [*content.VERSIONS, "wiki/old"] if fixture[0] >= 2 else []
+    return [*content.VERSIONS, *SITE_PAGES, "wiki/old"] if fixture[0] >= 2 else []
 
 
 def restored(fixture, folder):
@@ -75,17 +76,20 @@ def test_its_counts_sources_and_settings_are_there(old, fixture):
     waiting = {"pending": 2, "failed": 0} if fixture[1] == "export" else {"pending": 1, "failed": 1}
     more = len(added(fixture))
     assert (status.pages, status.chunks, status.embeddings) == (14 + more, 14 + more, {"ok": 12 + more} | waiting)
-    assert status.sources == {"docs": str(SOURCES / "docs"), "wiki": f"{website.URL}/wiki/"}
-    assert sorted(status.hidden) == ["docs/gone.md", "docs/leave.md", *added(fixture)[2:]]
+    folders = {name: str(SOURCES / name) for name in (["docs", "site"] if more else ["docs"])}
+    assert status.sources == folders | {"wiki": f"{website.URL}/wiki/"}
+    assert {*status.hidden} == {"docs/gone.md", "docs/leave.md", *added(fixture)} - {*content.VERSIONS, content.KEPT}
     assert old.settings == twofold.Settings().changed(content.settings(fixture[0]))
     counts = [old.counts(groups=groups)["pages"] for groups in (None, "staff", twofold.ALL)]
-    assert counts == ([10, 14, 16] if more else [8, 11, 13])
+    # Three of the site's pages become unpublished in the migration, which an import has run already.
+    of_site = 5 if status.migration_due else 2
+    assert counts == ([10 + of_site, 14 + of_site, 16 + of_site] if more else [8, 11, 13])
 
 
 def test_its_pages_are_there(old, fixture):
     assert old.page_ids() == sorted(PAGES + added(fixture))
     wasps = twofold.Page("wasps", "Wasps nest under the roof.", "Wasps", "https://example.com/wasps", {"floor": 3})
-    derived = {} if old.status().migration_due else {"language": "en"}
+    derived = {} if fixture[0] == 1 and old.status().migration_due else {"language": "en"}
     assert old.page("wasps") == replace(wasps, metadata=wasps.metadata | derived)
     row = old.page("docs/faq.csv/7")
     assert (row.title, row.text, row.url) == ("Parcels", "Parcels ship on Mondays.", "https://example.com/faq/7")

@@ -15,7 +15,8 @@ from typing import Any
 from twofold.errors import InvalidInput
 from twofold.ingest import sync_state
 from twofold.ingest.generations import is_outdated, note_languages
-from twofold.records import Progress
+from twofold.ingest.old_formats import current_standing
+from twofold.records import Generation, Progress
 from twofold.stores import states
 from twofold.stores.protocol import PageWrite, Store, update_record
 from twofold.stores.schema import FORMAT, GENERATION, NEW_CHUNK, STANDING, STORED_PAGE
@@ -70,7 +71,7 @@ def import_from(store: Store, path: Path, progress: Progress, maintain: Callable
         if generation is None or replace(generation, id=wanted.id) != wanted:
             store.activate(wanted := store.begin_generation(wanted), generation)
             generation = wanted
-        while writes := [_from_json(json.loads(line)) for line in islice(lines, _PAGES_A_BATCH)]:
+        while writes := [_from_json(json.loads(line), generation) for line in islice(lines, _PAGES_A_BATCH)]:
             if not is_outdated(generation):
                 note_languages(store, generation, writes)
             store.put_pages(generation, writes)
@@ -100,8 +101,9 @@ def _to_json(write: PageWrite) -> dict[str, Any]:
     return STORED_PAGE.to_json(write.stored) | {"chunks": [NEW_CHUNK.to_json(new) for new in write.chunks]}
 
 
-def _from_json(line: dict[str, Any]) -> PageWrite:
+def _from_json(line: dict[str, Any], generation: Generation) -> PageWrite:
     chunks = [NEW_CHUNK.from_json(new) for new in line.pop("chunks")]
     if "standing" not in line:  # Formats 1 and 2 have the two fields that the stores keep.
-        line["standing"] = STANDING.to_json(states.from_fields(line.pop("junk"), line.pop("withheld")))
+        standing = states.from_fields(line.pop("junk"), line.pop("withheld"))
+        line["standing"] = STANDING.to_json(current_standing(standing, generation))
     return PageWrite(STORED_PAGE.from_json(line), chunks)

@@ -9,6 +9,7 @@ from twofold.errors import ModelError
 from twofold.ingest.chunking import chunker, context
 from twofold.ingest.chunking.preparer import Preparer
 from twofold.ingest.embedding import embed_waiting
+from twofold.ingest.old_formats import current_standing
 from twofold.models import Embedder
 from twofold.records import Generation, IndexReport, Progress
 from twofold.settings import Settings
@@ -70,7 +71,8 @@ def rebuild(
                     f"{generation.writer} gave no context, so nothing changed. Check it, and run this again."
                 )
             note_languages(store, generation, writes)
-            store.put_chunks(generation, list(map(_with_new_metadata, pages, writes)), pages)
+            rebuilt = [_rebuilt(stored, write, current) for stored, write in zip(pages, writes, strict=True)]
+            store.put_chunks(generation, rebuilt, pages)
             done += len(pages)
             progress("Chunking", done, max(done, total))
         if embed_all or _lacks_vectors(store.counts(generation), store.counts(current)):
@@ -98,9 +100,11 @@ def _unchunked(store: Store, generation: Generation) -> Iterator[list[StoredPage
         after = pages[-1].page.id if pages else ""
 
 
-def _with_new_metadata(stored: StoredPage, write: PageWrite) -> PageWrite:
-    """A rebuild changes nothing else of a page."""
-    return PageWrite(replace(stored, page=replace(stored.page, metadata=write.stored.page.metadata)), write.chunks)
+def _rebuilt(stored: StoredPage, prepared: PageWrite, current: Generation | None) -> PageWrite:
+    """A rebuild gives a page new chunks and derived metadata, and translates the state of an older format."""
+    page = replace(stored.page, metadata=prepared.stored.page.metadata)
+    standing = current_standing(stored.standing, current) if current else stored.standing
+    return PageWrite(replace(stored, page=page, standing=standing), prepared.chunks)
 
 
 def _lacks_vectors(new: Counts, old: Counts) -> bool:

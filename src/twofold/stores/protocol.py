@@ -323,7 +323,7 @@ class IndexWriter(Protocol):
     def put_chunks(self, generation: Generation, writes: Sequence[PageWrite], read: Sequence[StoredPage] = ()) -> None:
         """Add pages to the next generation, passing over those that changed since `unchunked`.
 
-        A write may give its page other metadata. `read` then has each page as `unchunked` gave it.
+        A write may give its page other metadata or another standing. `read` then has each page as `unchunked` gave it.
         """
 
     def activate(self, generation: Generation, replacing: Generation | None) -> bool:

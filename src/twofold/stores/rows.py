@@ -32,7 +32,9 @@ def stored_page(
 
 
 def is_same_version(one: StoredPage, other: StoredPage) -> bool:
-    """A blank digest says nothing about a page's version, so its text and metadata must."""
+    """A blank digest says nothing about a page's version, so its text and metadata are compared instead."""
+    if one.standing != other.standing:
+        return False
     if one.digest or other.digest:
         return one.digest == other.digest
     return (one.page.text, one.page.metadata) == (other.page.text, other.page.metadata)

@@ -33,6 +33,18 @@ BOT, ADMIN = (f"tf_{digit * 8}_{digit * 48}" for digit in "01")
 # From format 2 on.
 VERSIONS = ["manual/v1/proxy", "manual/v2/proxy"]
 PROXY = "# Proxy\n\n## Port\n\nSet the **proxy** [port](/ports) before the agent starts."
+# A site with a page for each reason that format 2 had for keeping one out of search. `outage.md` later has two.
+SITE = {
+    "mkdocs.yml": "site_name: Pottery\nexclude_docs: |\n  prices.md\n",
+    "docs/prices.md": "# Prices\n\nResellers get a rebate.",
+    "docs/launch.md": "---\nStatus: Draft\n---\n# Launch\n\nThe teapot arrives in autumn.",
+    "docs/bundle.md": "---\n_build:\n  render: never\n---\n# Bundle\n\nSaucers are boxed in sixes.",
+    "docs/proposal.md": "---\nstatus: draft\n---\n# Proposal\n\nWheels should turn both ways.",
+    "docs/thanks.md": "---\nstatus: hidden\n---\n# Thanks\n\nYour apron is on its way.",
+    "docs/outage.md": "---\nsearch: false\n---\n# Outage\n\nThe chimney is being swept.",
+}
+BROKEN_OUTAGE = {"docs/outage.md": "---\ngroups: [hr\n---\n# Outage\n\nThe chimney is being swept."}
+KEPT = "site/docs/proposal.md"
 PUBLIC, ORIGIN = f"tfp_{'2' * 8}_{'2' * 48}", "https://docs.example.com"
 
 
@@ -42,7 +54,7 @@ def in_the_year_2100():
 
 
 def settings(number):
-    return SETTINGS | ({"analytics_days": 30} if number >= 2 else {})
+    return SETTINGS | ({"analytics_days": 30, "keep_pages": [KEPT]} if number >= 2 else {})
 
 
 def embedder():
@@ -69,6 +81,8 @@ def fill(store, docs, number):
         kb.index(f"{website.URL}/wiki/", name="wiki", groups="staff", exclude="private/**", rate=1000)
         if number >= 2:
             _add_versions_rules_and_counts(kb)
+            kb.index(write_files(docs.with_name("site"), SITE), include="*.md")
+            kb.index(write_files(docs.with_name("site"), BROKEN_OUTAGE))
         model.poison = "Wasps"
         kb.add(Page("wasps", "Wasps nest under the roof.", "Wasps", "https://example.com/wasps", {"floor": 3}))
         (docs / "board/bonus.md").unlink()

@@ -1,13 +1,12 @@
 """Makes the fixtures of one format: once for each new format, and never again after it is released.
 
-Format 1 was written by commit 6a60813. From the repository's root, with the server's pg_dump first on the PATH:
+Format 1 was written by commit 6a60813, and format 2 by commit dfa5356. From the repository's root, with the server's
+pg_dump first on the PATH:
 
     mkdir /tmp/format-1 && git archive 6a60813 src | tar -x -C /tmp/format-1
     PYTHONPATH=/tmp/format-1/src:tests scripts/store_servers.sh uv run python -m durability.formats.make 1
 
-Format 2 was written by the code beside it, with `PYTHONPATH=tests` and 2 as the argument.
-
-`1/small-folder.tar.gz` came with that commit, from its own version of this script.
+`1/small-folder.tar.gz` came with commit 6a60813, from its own version of this script.
 """
 
 import shutil

@@ -11,7 +11,7 @@ from twofold.records import SectionStart
 from twofold.text.plain import plain, plain_line
 
 # Raise this when the same page would get other chunks, or show other text. Stored pages are then chunked again.
-VERSION = 2
+VERSION = 3
 # A section under this share of a chunk joins its neighbour.
 _SMALL = 0.3
 # Link targets and markup cost no tokens. This keeps a passage of them from growing without end.

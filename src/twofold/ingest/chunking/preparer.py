@@ -14,7 +14,7 @@ from twofold.ingest.pages import digest_of
 from twofold.models import Embedder
 from twofold.models.options import without_options
 from twofold.models.registry import as_writer
-from twofold.records import LISTED, Chunk, Generation
+from twofold.records import LISTED, Chunk, Generation, PageState
 from twofold.stores.protocol import ChunkContext, NewChunk, PageWrite, StoredPage, Unembedded
 from twofold.text.analysis import analyser_for, language_mark
 from twofold.text.languages import LANGUAGE_KEY, code_of
@@ -62,7 +62,15 @@ class Preparer:
             for draft in drafts
             if stored.standing == LISTED
         ]
-        return context.write_contexts(requests, as_writer(self._generation.writer), self._known, self._count)
+        written = context.write_contexts(requests, as_writer(self._generation.writer), self._known, self._count)
+        # A withheld page is not sent to the model. It keeps the sentences that it has, and with them its vectors.
+        withheld = [
+            self._context_digest(stored, draft)
+            for stored, drafts in pages
+            for draft in drafts
+            if stored.standing.state is PageState.WITHHELD
+        ]
+        return (self._known(withheld) if withheld else {}) | written
 
     def _context_digest(self, stored: StoredPage, draft: Draft) -> str:
         """A sentence may tell of the whole page, so pages with other groups never share one."""

@@ -17,6 +17,7 @@ CREATE TABLE pages (
     source TEXT NOT NULL,
     digest TEXT NOT NULL,
     groups TEXT NOT NULL,
+    -- These two hold the page's state and its reason: see stores/states.py.
     junk TEXT NOT NULL,
     withheld TEXT NOT NULL DEFAULT '',
     UNIQUE (kb, id)

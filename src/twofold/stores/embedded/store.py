@@ -131,8 +131,8 @@ class EmbeddedStore:
                 row = db.execute(f"{_PAGES} AND p.id = ?", (kb, old.page.id)).fetchone()
                 if row and is_same_version(stored_page(*row), old):
                     [(page,)] = db.execute("SELECT key FROM pages WHERE kb = ? AND id = ?", (kb, old.page.id))
-                    if stored.page.metadata != old.page.metadata:
-                        writing.put_metadata(db, page, stored.page.metadata)
+                    if (stored.page.metadata, stored.standing) != (old.page.metadata, old.standing):
+                        writing.put_metadata_and_standing(db, page, stored)
                     writing.put_chunks(db, key, page, chunks)
 
     def activate(self, generation: Generation, replacing: Generation | None) -> bool:

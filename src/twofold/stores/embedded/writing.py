@@ -41,9 +41,10 @@ def _put_page(db: Connection, kb: int, stored: StoredPage) -> int:
     return int(key)
 
 
-def put_metadata(db: Connection, page: int, metadata: Mapping[str, Any]) -> None:
-    db.execute("UPDATE page_texts SET metadata = ? WHERE page = ?", (json.dumps(metadata), page))
-    _put_facets(db, page, metadata)
+def put_metadata_and_standing(db: Connection, page: int, stored: StoredPage) -> None:
+    db.execute("UPDATE pages SET junk = ?, withheld = ? WHERE key = ?", (*states.to_fields(stored.standing), page))
+    db.execute("UPDATE page_texts SET metadata = ? WHERE page = ?", (json.dumps(stored.page.metadata), page))
+    _put_facets(db, page, stored.page.metadata)
     changes.log_pages(db, [page])
 
 

@@ -28,6 +28,7 @@ CREATE TABLE pages (
     source text NOT NULL,
     digest text NOT NULL,
     groups text[] NOT NULL,
+    -- These two hold the page's state and its reason: see stores/states.py.
     junk text NOT NULL,
     withheld text NOT NULL
 );

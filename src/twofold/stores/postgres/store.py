@@ -64,10 +64,10 @@ class PostgresStore(Catalog):
             tables = live[generation.id]
             query = f"{_PAGES} p.key = ANY($1::uuid[]) AND {UNCHUNKED.format(tables.chunked)}"
             found = [stored_page(*row) for row in run(db, query, writing.lock_pages(db, self.kb, list(old)))]
-            same = {now.page.id: now.page for now in found if is_same_version(now, old[now.page.id])}
+            same = {now.page.id: now for now in found if is_same_version(now, old[now.page.id])}
             kept = [write for write in writes if write.stored.page.id in same]
-            changed = [stored.page for stored, _ in kept if stored.page.metadata != same[stored.page.id].metadata]
-            writing.put_metadata(db, self.kb, changed)
+            changed = [stored for stored, _ in kept if stored != same[stored.page.id]]
+            writing.put_metadata_and_standing(db, self.kb, changed)
             writing.put_chunks(db, tables, list(live.values()), kept)
 
     def put_pages(self, generation: Generation, writes: Sequence[PageWrite]) -> None:

@@ -40,13 +40,16 @@ def put_chunks(db: Connection, tables: Tables, live: Sequence[Tables], writes: S
     _add_chunks(db, tables, {key_of(tables.kb, stored.page.id): chunks for stored, chunks in writes}, known)
 
 
-def put_metadata(db: Connection, kb: str, pages: Sequence[Page]) -> None:
-    """Of pages that are locked."""
-    by_key = {key_of(kb, page.id): page for page in pages}
+def put_metadata_and_standing(db: Connection, kb: str, pages: Sequence[StoredPage]) -> None:
+    """The caller has locked these pages."""
+    by_key = {key_of(kb, stored.page.id): stored.page for stored in pages}
     query = "UPDATE page_texts SET metadata = new FROM unnest($1::uuid[], $2::text[]) one(key, new) WHERE page = key"
     run(db, query, list(by_key), [json.dumps(page.metadata) for page in by_key.values()])
-    # A new row version tells the caches of facet counts.
-    run(db, "UPDATE pages SET digest = digest WHERE key = ANY($1::uuid[])", list(by_key))
+    # This also gives each row a new version, which tells the caches of facet counts that its metadata changed.
+    fields = [states.to_fields(stored.standing) for stored in pages]
+    query = """UPDATE pages p SET junk = new.junk, withheld = new.withheld
+               FROM unnest($1::uuid[], $2::text[], $3::text[]) new(key, junk, withheld) WHERE p.key = new.key"""
+    run(db, query, list(by_key), [junk for junk, _ in fields], [withheld for _, withheld in fields])
     run(db, "DELETE FROM facets WHERE page = ANY($1::uuid[])", list(by_key))
     _add_facets(db, kb, by_key)
 
