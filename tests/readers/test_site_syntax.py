@@ -103,7 +103,7 @@ def test_tabs_and_boxes_keep_their_labels_above_ordinary_text(shown, form, line_
             "BB (bottom bracket) care",
         ),
         ("A{# x #}B{#x#}C{{/* x */}}D{{- /* x */ -}}E{% # x %}F{{< comment >}}x{{< /comment >}}G", "ABCDEFG"),
-        ("A %%x y%% B\n\n%%\nx\n\n# x\n%%\nC\n\n{# x\n\nx #}\nD\n\n%% E", "A  B\n\nC\n\nD\n\n%% E"),
+        ("A %%x y%% B\n\n%%\nx\n\n# x\n%%\nC\n\n{# x\n\nx #}\nD\n\n%% E", "A  B\n\nC\n\nD"),
     ],
 )
 def test_syntax_gives_way_to_its_words(shown, text, seen):

@@ -50,7 +50,7 @@ def test_comments_are_dropped(text, seen):
         "`<!--` and ``a ` {/* b\nc */}`` and `-->`",
         r"\<!-- a -->",
         "Type <!-- to start a comment.\n\nB",
-        "A\n\n%% is a percent sign.\n\nB",
+        "A\n\nSo %% is a percent sign.\n\nB",
         "Match {/*.md,/*.txt} here.",
         "<!-- page 2 -->\n\nA",
         "It starts with data:image/png;base64,AAAA and goes on.",
@@ -68,7 +68,7 @@ def test_an_unclosed_comment_is_reported(reading):
 
 @pytest.mark.parametrize(
     ("line", "is_cut"),
-    [("<!-- starts one.", True), ("{% comment %} x", True), ("%% is one sign.", False), ("Type <!-- first.", False)],
+    [("<!-- starts one.", True), ("{% comment %} x", True), ("%% starts a note.", True), ("Type <!-- first.", False)],
 )
 def test_an_unclosed_comment_is_the_same_in_an_added_page_as_in_a_file(reading, line, is_cut):
     text = f"# Signs\n\n{line}\n\nThe end.\n"

@@ -246,7 +246,8 @@ class _Scanner:
         """A sentence may well hold `%%`, so there a comment ends in its paragraph, or at the end of a line."""
         is_spaced = self._text[opener.end() : opener.end() + 1].isspace()
         if not (closer := self._next(_CLOSERS["obsidian"], opener.end())):
-            return None  # Only Obsidian knows these comments, so one that is never closed is far more likely text.
+            # Obsidian hides the rest of the page, which may be a private note. The report says that it was cut.
+            return ("unclosed", opener.start(), len(self._text)) if is_block and is_spaced else None
         after = self._text[closer.end() : closer.end() + 1]
         if not (is_block and is_spaced):
             inner = self._text[opener.start() : closer.end()]
