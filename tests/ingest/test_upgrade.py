@@ -1,4 +1,4 @@
-"""A plain `index` mends what the first release let out, though no file has changed."""
+"""A plain `index` or `sync` mends what an earlier release let out, though no file has changed."""
 
 import io
 import unicodedata
@@ -8,7 +8,9 @@ import openpyxl
 import pytest
 
 from twofold import Page
+from twofold.ingest.chunking import chunker
 from twofold.ingest.pages import digest_of, page_digest
+from twofold.ingest.shingles import Shingles
 from twofold.stores.protocol import StoredPage, update_record
 
 TEXT = "The walrus is fed at noon."
@@ -106,3 +108,41 @@ def test_the_rows_of_a_source_with_a_decomposed_name_are_known_again(kb, write, 
     assert (kb.index(docs).unchanged, len(found(kb))) == (1, 1)
     kb.index(write({"a.csv": b"\0"}, docs.name))
     assert found(kb) == []
+
+
+@pytest.fixture
+def format_2(kb, monkeypatch):
+    """Until `undo` is called, the knowledge base gets a generation of format 2."""
+    monkeypatch.setattr(chunker, "VERSION", 2)
+    return monkeypatch
+
+
+def test_the_first_sync_after_an_upgrade_names_the_pages_that_were_refused(kb, write, store_as_released, format_2):
+    docs = write({"open.md": TEXT, "slip.md": "---\ntitle: Error: none\n---\nA kettle."})
+    store_as_released(docs, ["open.md"])
+    format_2.undo()
+    assert [page for page, warning in kb.sync().warnings.items() if "now listed" in warning] == ["docs/slip.md"]
+    write({"later.md": "A heron."})
+    assert kb.sync().warnings == {}
+
+
+def test_a_draft_that_was_added_before_an_upgrade_is_unpublished_by_a_sync(kb, format_2):
+    pages = [Page("draft", f"---\ndraft: true\n---\n{TEXT}"), Page("open", TEXT)]
+    list(kb._writer.indexer().put(iter([[StoredPage(page, "", page_digest(page)) for page in pages]])))
+    format_2.undo()
+    assert (kb.sync().states, found(kb)) == ({"draft": "unpublished"}, ["open"])
+
+
+@pytest.mark.parametrize("record", ["vanished", "site-restricted:docs"])
+def test_the_tombstones_of_format_2_still_hold(kb, write, store_as_released, format_2, record):
+    secret = "The heron earns nine percent more than the crane, as the board decided in spring."
+    store_as_released(write({"open.md": TEXT}), ["open.md"])
+    sample, size, _ = Shingles(Page("", secret)).sketch().to_json()
+    rows = {
+        "vanished": {"key": ["docs/pay.md", "/docs/pay.md", ["hr"], "", [], [sample, size]]},
+        "site-restricted:docs": {"docs/pay": ["https://example.com/pay", ["hr"], sample, size, True]},
+    }
+    update_record(kb._store, record, lambda _: rows[record])
+    format_2.undo()
+    kb.index(write({"back.md": secret}))
+    assert (kb.page("docs/back.md"), kb.page("docs/back.md", groups="hr").groups) == (None, ["hr"])
