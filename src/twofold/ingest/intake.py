@@ -55,9 +55,11 @@ class Intake:
 
         try:
             for stored in self.indexer.put(saved()):
+                self.gate.note_written(stored.page.id)
                 self._count(stored)
                 yield stored
         finally:
+            self.gate.after_writing()
             typos = self.gate.earlier_typos()
             self.withhold(typos)
             for page, reason in typos.items():

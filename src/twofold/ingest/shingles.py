@@ -50,14 +50,12 @@ class Sketch(NamedTuple):
         return phrases <= self.phrases[-1] if len(self.phrases) < self.size else np.ones(len(phrases), bool)
 
     def to_json(self) -> list[Any]:
-        return [_encoded(self.phrases, "<u4"), self.size, _encoded(self.passages, "<u8")]
+        return [encoded(self.phrases), self.size, encoded(self.passages, "<u8")]
 
     @classmethod
     def from_json(cls, stored: Sequence[Any]) -> "Sketch":
         phrases, size, passages = stored
-        return cls(
-            np.frombuffer(base64.b64decode(phrases), "<u4"), size, np.frombuffer(base64.b64decode(passages), "<u8")
-        )
+        return cls(decoded(phrases), size, decoded(passages, "<u8"))
 
 
 class Shingles:
@@ -137,5 +135,10 @@ def are_among(hashes: Hashes, sorted_hashes: Hashes) -> Mask:
     return found
 
 
-def _encoded(hashes: Hashes, dtype: str) -> str:
+def encoded(hashes: Hashes, dtype: str = "<u4") -> str:
+    """As text, for a record. The default type is that of phrases."""
     return base64.b64encode(hashes.astype(dtype).tobytes()).decode()
+
+
+def decoded(text: str, dtype: str = "<u4") -> Hashes:
+    return np.frombuffer(base64.b64decode(text), dtype)

@@ -154,14 +154,8 @@ class Sync:
                 and (not earlier or earlier.standing != LISTED)
             ):
                 self._indexer.warn(page_id, _NOW_LISTED)
-            if earlier and _is_still_withheld(earlier, judged):
+            if earlier and self.intake.gate.is_withheld_as_before(earlier, judged):
                 self.intake.report_skipped(page_id, judged.standing)
             else:
                 to_write.append(judged)
         return to_write
-
-
-def _is_still_withheld(earlier: StoredPage, judged: StoredPage) -> bool:
-    """A withheld page is read in every sync, and need not be written in every sync."""
-    is_same = (earlier.page.text, list(earlier.page.groups)) == (judged.page.text, list(judged.page.groups))
-    return is_same and earlier.standing == judged.standing and judged.standing.state == PageState.WITHHELD

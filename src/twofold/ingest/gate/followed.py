@@ -21,10 +21,14 @@ class WithheldCopy(NamedTuple):
     digest: str
     standing: Standing
     has_own_groups: bool
+    # The encoded phrases of the page's last version that was no copy. They stay its own to show.
+    own_phrases: str = ""
 
 
 _INHERITED = Schema(Inherited, Field("groups", "groups", Codec(list, tuple)), "origin")
-_WITHHELD_COPY = Schema(WithheldCopy, "digest", Field("standing", "standing", STANDING), "has_own_groups")
+_WITHHELD_COPY = Schema(
+    WithheldCopy, "digest", Field("standing", "standing", STANDING), "has_own_groups", "own_phrases"
+)
 
 
 def inherited_groups(records: Records) -> PageNotes[Inherited]:

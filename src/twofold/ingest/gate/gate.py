@@ -12,9 +12,9 @@ Restricted text that has *moved* to a page gives that page its groups. A *copy* 
 may be known only when the run ends, so the page is withheld first and `reconsider_copies` looks at it again.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from twofold.ingest.findings import SAY_WHO_MAY_SEE_IT, Consent, SourcePage, SourceRules
 from twofold.ingest.gate.followed import Inherited, WithheldCopy, inherited_groups, withheld_copies
@@ -23,6 +23,7 @@ from twofold.ingest.gate.restricted_text import Matches, Replacement, Restricted
 from twofold.ingest.gate.seen_text import can_all_see
 from twofold.ingest.gate.states import is_worth_storing, own_standing, strictest
 from twofold.ingest.indexer import Indexer
+from twofold.ingest.shingles import Hashes, Shingles, decoded, encoded
 from twofold.records import Page, PageState, Standing
 from twofold.stores.protocol import StoredPage
 
@@ -30,7 +31,11 @@ _SAY_WHO_WHEN_ADDED = "Add it with groups, or as public, to say who may see it"
 
 
 class Gate:
-    """It serves one run. Call `before_writing` between judging pages and writing them."""
+    """It serves one run. Call `before_writing` between judging pages and writing them, and `after_writing` last.
+
+    A note that restricts a page is saved before the page is written, and one that no longer holds is dropped after
+    that. So a crash between the two writes loses no restriction.
+    """
 
     def __init__(self, indexer: Indexer) -> None:
         self._indexer = indexer
@@ -38,10 +43,15 @@ class Gate:
         self.inherited = inherited_groups(indexer)
         self._copies = withheld_copies(indexer)
         self._replacements: list[Replacement] = []
+        # The judged pages that are to lose their inherited groups, and those that are copies no longer.
+        self._lifted: set[str] = set()
+        self._released: set[str] = set()
+        # The judged copies that differ from their stored version.
+        self._changed_copies: set[str] = set()
 
     @cached_property
     def restricted(self) -> RestrictedText:
-        return RestrictedText(self._indexer, ignored=self._copies)
+        return RestrictedText(self._indexer, self._copies)
 
     def judge(self, found: SourcePage, rules: SourceRules, earlier: StoredPage | None) -> StoredPage | Standing:
         """The page as it is to be stored in place of `earlier`, or only its standing if it is not to be stored."""
@@ -49,11 +59,10 @@ class Gate:
         if rules.name and not is_worth_storing(found, self._indexer.scope.kept_pages):
             return standing
         page_id, has_own_groups = found.page.id, bool(found.page.groups)
-        if earlier and page_id not in self._copies:
-            self._replacements.append(Replacement(earlier.page, found.page, page_id in self.inherited))
+        had_inherited = page_id in self.inherited
         if self.lifts_inherited(page_id, rules.consent):
-            self.inherited.set(page_id, None)
-        inherited = self.inherited.get(page_id)
+            self._lifted.add(page_id)
+        inherited = None if page_id in self._lifted else self.inherited.get(page_id)
         page = replace(
             found.page, groups=list(found.page.groups or (inherited.groups if inherited else found.place_groups))
         )
@@ -61,25 +70,52 @@ class Gate:
         judged = StoredPage(page, rules.name, found.digest, standing)
         # A program gives a page's groups with each call, as a user gives --group.
         if has_own_groups and (not rules.name or earlier is None or list(earlier.page.groups) != page.groups):
-            return self._follow(judged, Matches([]), has_own_groups)
-        return self._follow(judged, self._matches(page, found, rules.consent, earlier), has_own_groups)
+            matches = Matches([])
+        else:
+            matches = self._matches(page, found, rules.consent, earlier)
+        judged = self._follow(judged, matches, has_own_groups, earlier)
+        if earlier and not self._copy_note(earlier):
+            # A copy is no origin. So all the restricted text of a page that becomes one needs a tombstone.
+            is_copy = page_id in self._copies and page_id not in self._released
+            self._replacements.append(Replacement(earlier.page, None if is_copy else found.page, had_inherited))
+        return judged
+
+    def is_withheld_as_before(self, earlier: StoredPage, judged: StoredPage) -> bool:
+        """A withheld page is read in every sync, and need not be written in every sync."""
+        page_id = judged.page.id
+        if any(page_id in changed for changed in (self._lifted, self._released, self._changed_copies)):
+            return False
+        is_same = (earlier.page.text, list(earlier.page.groups)) == (judged.page.text, list(judged.page.groups))
+        return is_same and earlier.standing == judged.standing and judged.standing.state == PageState.WITHHELD
 
     def lifts_inherited(self, page_id: str, consent: Consent | None) -> bool:
         inherited = self.inherited.get(page_id)
         return bool(consent and inherited and consent.covers(inherited.origin, inherited.groups, was_reported=True))
 
     def before_writing(self) -> None:
-        """Save what the judged pages have changed. It goes first, so that a crash loses no restriction."""
+        """Save the restrictions that the judged pages have brought."""
         self.restricted.note_replacements(self._replacements)
         self._replacements = []
         self._near_groups.save()
         self.inherited.save()
         self._copies.save()
 
+    def note_written(self, page_id: str) -> None:
+        for ended, notes in ((self._lifted, self.inherited), (self._released, self._copies)):
+            if page_id in ended:
+                ended.remove(page_id)
+                notes.set(page_id, None)
+        self._changed_copies.discard(page_id)
+
+    def after_writing(self) -> None:
+        """Drop the notes that no longer hold for the written pages."""
+        self.inherited.save()
+        self._copies.save()
+
     def before_deleting(self, ids: Sequence[str]) -> None:
         """Give their restricted text its tombstones."""
         if not self.restricted.is_empty:
-            pages = (stored.page for stored in self._indexer.stored_pages(ids) if stored.page.id not in self._copies)
+            pages = (stored.page for stored in self._indexer.stored_pages(ids) if not self._copy_note(stored))
             self.restricted.note_replacements(Replacement(page, None, page.id in self.inherited) for page in pages)
 
     def after_deleting(self, ids: Sequence[str]) -> None:
@@ -96,13 +132,12 @@ class Gate:
         """The withheld copies whose text has now left its origin, as they are to be stored."""
         if not self._copies or not self.restricted.has_new_tombstones:
             return
-        restricted = RestrictedText(self._indexer, ignored=self._copies)
+        restricted = RestrictedText(self._indexer, self._copies)
         for stored in self._indexer.stored_pages(list(self._copies)):
-            copy = self._copies.get(stored.page.id)
-            matches = restricted.matches(stored.page, None)
-            if copy and matches.has_moved:
+            copy = self._copy_note(stored)
+            if copy and (matches := restricted.matches(stored.page, self._own_phrases(stored))).has_moved:
                 judged = replace(stored, digest=copy.digest, standing=copy.standing)
-                judged = self._follow(judged, matches, copy.has_own_groups)
+                judged = self._follow(judged, matches, copy.has_own_groups, stored)
                 if judged != stored:
                     yield judged
 
@@ -113,10 +148,24 @@ class Gate:
                 self._copies.set(page_id, copy._replace(standing=Standing(PageState.WITHHELD, reason)))
         self._copies.save()
 
+    def _copy_note(self, stored: StoredPage) -> WithheldCopy | None:
+        """After a crash, a page that is no copy may have a note."""
+        return self._copies.get(stored.page.id) if stored.standing.state == PageState.WITHHELD else None
+
+    def _own_phrases(self, earlier: StoredPage | None) -> Callable[[], Hashes] | None:
+        """Those of the page's last version that was no copy, if it has had one. Few pages need them worked out."""
+        if earlier is None:
+            return None
+        if copy := self._copy_note(earlier):
+            return partial(decoded, copy.own_phrases) if copy.own_phrases else None
+        return lambda: Shingles(earlier.page).phrases
+
     def _matches(self, page: Page, found: SourcePage, consent: Consent | None, earlier: StoredPage | None) -> Matches:
         """The restricted text in the page that the user has not let its readers see."""
-        is_copy = page.id in self._copies
-        matches = self.restricted.matches(page, earlier.page if earlier and not is_copy else None)
+        is_copy = bool(earlier and self._copy_note(earlier))
+        if earlier and not is_copy and earlier.page.text == page.text:
+            return Matches([])
+        matches = self.restricted.matches(page, self._own_phrases(earlier))
         if found.replaces and earlier is None:
             redirected = self.restricted.origin_of(found.replaces)
             if redirected and not can_all_see(page.groups, redirected.groups):
@@ -128,7 +177,9 @@ class Gate:
         ]
         return matches._replace(origins=origins)
 
-    def _follow(self, judged: StoredPage, matches: Matches, has_own_groups: bool) -> StoredPage:
+    def _follow(
+        self, judged: StoredPage, matches: Matches, has_own_groups: bool, earlier: StoredPage | None
+    ) -> StoredPage:
         """Let the restriction follow its text. A withheld page has no digest, so that the next sync reads it again."""
         page, copy = judged.page, None
         if matches.origins:
@@ -138,14 +189,23 @@ class Gate:
             if matches.has_moved and allowed and not has_own_groups:
                 groups = sorted(allowed)
                 self.inherited.set(page.id, Inherited(tuple(groups), first.page))
+                self._lifted.discard(page.id)
                 self._indexer.warn(
                     page.id, f"{had}, and stays for {', '.join(groups)}. To lift that, index it with --public"
                 )
                 judged = replace(judged, page=replace(page, groups=groups))
             else:
-                copy = WithheldCopy(judged.digest, judged.standing, has_own_groups)
+                own_phrases = self._own_phrases(earlier)
+                own = encoded(own_phrases()) if own_phrases else ""
+                copy = WithheldCopy(judged.digest, judged.standing, has_own_groups, own)
                 advice = SAY_WHO_MAY_SEE_IT if judged.source else _SAY_WHO_WHEN_ADDED
                 reason = f"{had}, which is only for {', '.join(first.groups)}. {advice}"
                 judged = replace(judged, standing=Standing(PageState.WITHHELD, reason))
-        self._copies.set(page.id, copy)
+        if copy:
+            self._released.discard(page.id)
+            if copy != self._copies.get(page.id):
+                self._changed_copies.add(page.id)
+                self._copies.set(page.id, copy)
+        elif page.id in self._copies:
+            self._released.add(page.id)
         return replace(judged, digest="") if judged.standing.state == PageState.WITHHELD else judged

@@ -4,7 +4,7 @@ It answers as of the start of a run. So a paragraph that one run adds to a publi
 never private, whichever of the two is written first.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from twofold.ingest.gate.origins import Origin
 from twofold.ingest.gate.overlap import Overlap
 from twofold.ingest.gate.seen_text import QUERY_LENGTHS, SeenText, can_all_see
 from twofold.ingest.indexer import Indexer
-from twofold.ingest.shingles import HashIndex, Mask, Shingles, Sketch, are_among
+from twofold.ingest.shingles import Hashes, HashIndex, Mask, Shingles, Sketch, are_among
 from twofold.records import Page
 
 _MOST_CANDIDATES = 10
@@ -39,10 +39,12 @@ class Matches(NamedTuple):
 
 
 class RestrictedText:
-    def __init__(self, indexer: Indexer, ignored: Collection[str]) -> None:
-        """The `ignored` pages are no origins, as their own text is in question."""
+    def __init__(self, indexer: Indexer, copies: Collection[str]) -> None:
+        """Withheld `copies` are no origins, as their text is in question. A withheld page has no digest."""
         self._indexer = indexer
-        self._pages = {page: stored for page, stored in indexer.restricted_pages().items() if page not in ignored}
+        self._pages = {
+            page: stored for page, stored in indexer.restricted_pages().items() if stored.digest or page not in copies
+        }
         self._tombstones = list(origins.stored_tombstones(indexer).values())
         self._audiences = {tuple(stored.groups) for stored in self._pages.values()}
         self._audiences |= {tombstone.groups for tombstone in self._tombstones}
@@ -63,21 +65,22 @@ class RestrictedText:
         """The restricted text that a page has, or last had."""
         return self._by_page.get(page_id) if self._audiences else None
 
-    def matches(self, page: Page, earlier: Page | None) -> Matches:
-        """`page` has the groups that it would be stored with. The text of its `earlier` version is its own to show."""
+    def matches(self, page: Page, own_phrases: Callable[[], Hashes] | None = None) -> Matches:
+        """`page` has the groups that it would be stored with.
+
+        `own_phrases` gives those of its earlier version, which are its own to show. A new page has none.
+        """
         if all(can_all_see(page.groups, groups) for groups in self._audiences):
             return Matches([])
-        if earlier and earlier.text == page.text:
-            return Matches([])
-        text, is_new = Shingles(page), earlier is None
+        text, is_new = Shingles(page), own_phrases is None
         seen = np.zeros(len(text.phrases), bool)
         overlaps = self._overlaps(page, text, seen, is_new)
         suspects = [overlap for overlap in overlaps if not can_all_see(page.groups, overlap.origin.groups)]
         if not suspects:
             return Matches([])
         seen |= self._seen.from_memory(text, page.groups)
-        if earlier:
-            seen |= are_among(text.phrases, Shingles(earlier).phrases)
+        if own_phrases:
+            seen |= are_among(text.phrases, own_phrases())
         for overlap in overlaps:
             if overlap not in suspects:
                 seen |= overlap.explained()

@@ -101,7 +101,7 @@ def _has_former_text(
         for file in files
         for page in _pages(source, file)
         if page.id in former
-        for origin in restricted.matches(replace(page, groups=[]), None).origins
+        for origin in restricted.matches(replace(page, groups=[])).origins
     )
 
 
