@@ -82,3 +82,10 @@ def test_inherited_groups_can_be_lifted_after_a_crash(kb, docs, write, index_and
     index_and_crash(docs / "moved.md", groups=[])
     kb.index(docs / "moved.md", groups=[])
     assert kb.page("docs/moved.md")
+
+
+def test_a_copy_stays_a_copy_when_its_origin_is_renamed(kb, docs, write):
+    kb.index(write({"copy.md": PAY}))
+    (docs / "pay.md").rename(docs / "salaries.md")
+    assert "docs/copy.md" in kb.index(docs).skipped
+    assert kb.page("docs/copy.md", groups=ALL) is None

@@ -87,9 +87,10 @@ class Intake:
         """Only now is it known which pages have moved, and which were copied."""
         if "gate" not in vars(self):
             return
-        for _ in self.write(in_batches(self.gate.reconsider_copies())):
-            pass
+        # Text that has turned up in a page that passed the gate has moved there, and not to its copies.
         drop_tombstones_of(self.indexer, self._counted)
+        moved = {stored.page.id for stored in self.write(in_batches(self.gate.reconsider_copies()))}
+        drop_tombstones_of(self.indexer, moved & self._counted)
         self._hidden_pages.follow()
         named = self._report.skipped | self._report.hidden
         self._report.states = {page: state for page, state in self._report.states.items() if page in named}
