@@ -121,3 +121,14 @@ def test_a_page_added_over_a_synced_one_stays_with_its_source_and_its_groups(kb,
 
 def test_text_that_add_cuts_is_reported(kb):
     assert "never closed" in kb.add(Page("a", "A heron.\n\n<!-- a note\n\nA walrus.")).warnings["a"]
+
+
+@pytest.mark.parametrize("fields", ["draft: true", "groups:"])
+def test_a_page_added_over_a_skipped_one_stays_with_its_source(kb, write, fields):
+    kb.index(write({"a.md": f"---\n{fields}\n---\n{TEXT}", "b.md": "An otter."}))
+    assert "next sync" in kb.add(Page("docs/a.md", "A heron.")).warnings["docs/a.md"]
+    kb.sync()
+    assert found(kb, "heron") == []
+    write({"a.md": TEXT})
+    kb.sync()
+    assert (found(kb), states(kb)) == (["docs/a.md"], {})

@@ -10,9 +10,11 @@ from twofold.ingest.findings import Consent, SourcePage, SourceRules
 from twofold.ingest.gate.states import own_standing, strictest
 from twofold.ingest.indexer import Indexer, in_batches
 from twofold.ingest.intake import Intake
+from twofold.ingest.page_notes import skipped_pages
 from twofold.ingest.pages import checked, page_digest
 from twofold.ingest.readers.fields import entries_of, key_of
 from twofold.ingest.readers.markdown.added import AddedPage, added_page
+from twofold.ingest.sources.registry import stored_sources
 from twofold.ingest.sync import Sync
 from twofold.records import Page
 from twofold.stores.protocol import StoredPage
@@ -37,15 +39,23 @@ def add_pages(intake: Intake, pages: list[AddedPage], is_public: bool) -> None:
     """A page that a source owns stays with that source, whose next sync replaces it."""
     indexer = intake.indexer
     stored = indexer.store.page_versions(spellings(*(added.page.id for added in pages)))
+    skipped = _sources_that_skipped(indexer, [added.page.id for added in pages])
     by_source: defaultdict[str, list[AddedPage]] = defaultdict(list)
     for added in pages:
         # An accented id may be stored composed or decomposed.
         page_id = next((form for form in spellings(added.page.id) if form in stored), added.page.id)
-        source = stored[page_id].source if page_id in stored else ""
+        source = stored[page_id].source if page_id in stored else skipped.get(composed(page_id), "")
         by_source[source].append(added._replace(page=replace(added.page, id=page_id)))
     for source, some in by_source.items():
         rules = SourceRules(source, consent=Consent() if is_public else None)
         Sync(intake, rules, [added.page.id for added in some]).take(_findings(indexer, some, rules))
+
+
+def _sources_that_skipped(indexer: Indexer, ids: list[str]) -> dict[str, str]:
+    """A source also owns the pages that it has and did not store, such as drafts. The keys are composed ids."""
+    names = {composed(page_id).partition("/")[0] for page_id in ids if "/" in page_id}
+    sources = [name for name in stored_sources(indexer) if composed(name) in names] if names else []
+    return {composed(page_id): source for source in sources for page_id in skipped_pages(indexer, source)}
 
 
 def judge_added_again(intake: Intake) -> None:
