@@ -252,3 +252,12 @@ def test_stats_are_shown_plotted_and_exported(run, tmp_path):
     rows = (tmp_path / "all.csv").read_text(encoding="utf-8-sig").splitlines()
     assert rows[1:] == ['"seat count",2,0,0', '"\'=cmd [2J ERR-9999",1,1,0']
     assert_one_line(run("stats", "--csv", "all.csv"), "--force")
+
+
+def test_many_pages_with_one_reason_push_no_other_off_the_list(run, write):
+    drafts = {f"a{number:02}.md": "---\ndraft: true\n---\nNot yet." for number in range(25)}
+    write(drafts | {"z.md": "---\nprivate: true\n---\nNot ever."})
+    report = run("index", "docs").out
+    assert "docs/z.md" in report
+    assert "and 6 more" in report
+    assert run("status").out.count("Unpublished docs/") == 26

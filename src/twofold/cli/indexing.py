@@ -184,13 +184,18 @@ def _list_warnings(report: IndexReport, stderr: bool) -> None:
         say(("Not read ", "yellow"), f"{files}: convert them to markdown, HTML, PDF or DOCX.", stderr=stderr)
 
 
-def list_reasons(verb: str, reasons: Mapping[str, str], stderr: bool = False) -> None:
-    for page, reason in list(reasons.items())[:_MOST_LISTED]:
-        say((f"{verb} ", "yellow"), f"{page}: {reason.removesuffix('.')}.", stderr=stderr)
-    if len(reasons) > _MOST_LISTED:
-        causes = Counter(list(reasons.values())[_MOST_LISTED:]).most_common(_MOST_CAUSES)
+def list_reasons(verb: str, reasons: Mapping[str, str], stderr: bool = False, whole: bool = False) -> None:
+    """Unless the list is to be `whole`, it is cut short, and the first page with each reason is the last to be cut."""
+    first_with_reason = set({reason: page for page, reason in reversed(list(reasons.items()))}.values())
+    by_priority = sorted(reasons, key=lambda page: page not in first_with_reason)
+    left_out = set() if whole else set(by_priority[_MOST_LISTED:])
+    for page, reason in reasons.items():
+        if page not in left_out:
+            say((f"{verb} ", "yellow"), f"{page}: {reason.removesuffix('.')}.", stderr=stderr)
+    if left_out:
+        causes = Counter(reason for page, reason in reasons.items() if page in left_out).most_common(_MOST_CAUSES)
         common = "".join(f" For {count:,} of them, {cause.partition('. ')[0]}." for cause, count in causes if count > 1)
-        say((f"… and {len(reasons) - _MOST_LISTED:,} more.{common} --json lists them all.", "dim"), stderr=stderr)
+        say((f"… and {len(left_out):,} more.{common} --json lists them all.", "dim"), stderr=stderr)
 
 
 def show_verdicts(verdicts: Sequence[Verdict]) -> None:

@@ -49,9 +49,10 @@ def status(
     for label, value in rows:
         if value:
             say((f"  {label:12}", "dim"), value)
-    list_reasons("Sync failed", state.sync_errors)
     for name in (PageState.WITHHELD, PageState.UNPUBLISHED, PageState.UNLISTED):
-        list_reasons(name.capitalize(), {page.page: page.reason for page in state.not_listed if page.state == name})
+        reasons = {page.page: page.reason for page in state.not_listed if page.state == name}
+        list_reasons(name.capitalize(), reasons, whole=True)
+    list_reasons("Sync failed", state.sync_errors)
     for rule in state.missing_rules:
         show_rule(rule)
     if state.migration_due:
