@@ -72,6 +72,17 @@ def hits(kb, groups=()):
         ({"_config.yml": ""}, "_drafts/a.md", "_drafts"),
         ({"_config.yml": ""}, "_notes/a.md", "include"),
         ({"_config.yml": "exclude: [x]", "x/a.csv": "title,body\nLids,Press."}, "x/a.csv", "exclude"),
+        *(
+            ({"docusaurus.config.ts": f"{constant};\nconst config: Config = {{{use}}};"}, "docs/a.md", "exclude")
+            for constant, use in [
+                ("const docs = {exclude: ['a.md']}", "presets: [['classic', {docs}]]"),
+                ("const own: Options = {docs: {exclude: ['a.md']}}", "presets: [['classic', own]]"),
+                ("const own = {exclude: ['a.md']}", "plugins: [['@docusaurus/plugin-content-docs', own]]"),
+                ("const own: string[] = ['a.md']", "presets: [['classic', {docs: {exclude: own}}]]"),
+            ]
+        ),
+        ({"hugo.toml": "", "content/a.md": '{\n"draft": true\n}\nA.'}, "content/a.md", "draft"),
+        ({"hugo.toml": "", "content/a.md": '{"publishDate": "2999-01-01"}\nA.'}, "content/a.md", "2999"),
         (docusaurus("docs: false"), "docs/a.md", "docs: false"),
         (docusaurus("docs: {exclude: ['_notes/**']}"), "docs/_notes/a.md", "docs.exclude"),
         (docusaurus("blog: {include: ['*.mdx']}"), "blog/a.md", "blog.include"),

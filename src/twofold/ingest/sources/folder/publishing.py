@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -17,12 +18,14 @@ from twofold.ingest.sources.folder.generators.anchors import with_anchors
 from twofold.ingest.sources.folder.generators.built import HTML, Built, unlisted_in_build
 from twofold.ingest.sources.folder.generators.generator import MARKDOWN, MARKUP, Generator
 from twofold.ingest.sources.folder.generators.hugo import Hugo
+from twofold.ingest.sources.folder.generators.hugo_content import json_front_matter
 from twofold.ingest.sources.folder.generators.links import cites_files, link
 from twofold.ingest.sources.folder.generators.states import (
     PARTIAL,
 )
 from twofold.ingest.sources.folder.source import Source
 from twofold.records import LISTED, Page, PageState, Standing
+from twofold.text.decoding import decode
 
 # Some generators publish these folders too, but nobody means their files as pages.
 _PARTIALS_FOLDER = re.compile(r"_(?:include|partial|snippet|fragment)s?", re.I)
@@ -46,6 +49,10 @@ def publish(source: Source, path: Path, content: bytes, page: Page) -> Published
     is_row = path.suffix.lower() in RECORD_SUFFIXES
     # The columns of an export are no front matter.
     own_fields = {} if is_row else page.metadata
+    if path.suffix.lower() in MARKDOWN and isinstance(source.generators.site_of(path), Hugo):
+        # Hugo builds no site from a page whose JSON does not parse, so such text is no front matter.
+        with suppress(ValueError, RecursionError):
+            own_fields = {**own_fields, **(json_front_matter(decode(content)) or {})}
     publication = source.generators.publication_of(path, own_fields)
     standing = publication.standing
     if is_row:

@@ -138,12 +138,14 @@ def _script(source: str) -> dict[str, Any]:
     """The object literals of a JavaScript file, merged.
 
     Every object that stands in an array is also listed under the key "". If the array starts with a string, as in
-    `["plugin-name", {…}]`, the object has that string under the key "". An array that is assigned to a constant
-    counts wherever the constant is named. `a ? […] : […]` gives the items of both arrays.
+    `["plugin-name", {…}]`, the object has that string under the key "". An array or object that is assigned to a
+    constant counts wherever the constant is named. `a ? […] : […]` gives the items of both arrays.
     """
     tokens = [found["token"] for found in _SCRIPT_TOKEN.finditer(source) if found["token"]]
     top: dict[str, Any] = {}
-    constants: dict[str, list[Any]] = {}
+    constants: dict[str, Any] = {}
+    # The name in the last declaration, and the outermost object, which is merged into `top` when it closes.
+    declared, outermost = "", top
     # Each open bracket, the object or array that takes what is in it, and the key that it is the value of.
     opened: list[tuple[str, Any, str]] = [("", top, "")]
     key = ""
@@ -151,6 +153,10 @@ def _script(source: str) -> dict[str, Any]:
     for earlier, before, token, after in zip(padded, padded[1:], padded[2:], padded[3:], strict=False):
         bracket, holder, _ = opened[-1]
         is_whole_value = after in (",", "}", "]") and before in (":", "[", ",")
+        if before in ("const", "let", "var"):
+            declared = token
+        elif before == "=" and token not in ("[", "{"):
+            declared = ""
         if token == "[" and len(opened) < _DEEPEST:
             items: list[Any] = []
             if key and isinstance(holder, dict):
@@ -158,12 +164,15 @@ def _script(source: str) -> dict[str, Any]:
                     items = _concatenated(holder.get(key), [_COMPUTED]) or []
                 holder[key] = items
             elif before == "=":
-                constants[earlier] = items
+                constants[declared or earlier], declared = items, ""
             opened.append((token, items, key))
             key = ""
         elif token == "{" and len(opened) < _DEEPEST:
-            fields = top if holder is top and not key else {}
-            if key and isinstance(holder, dict):
+            fields = holder if (holder is top or holder is outermost) and not key else {}
+            if before == "=" and declared and fields is top:
+                fields = outermost = constants[declared] = {}
+                declared = ""
+            elif key and isinstance(holder, dict):
                 holder[key] = fields
             elif isinstance(holder, list):
                 if holder and isinstance(holder[0], str):
@@ -175,6 +184,8 @@ def _script(source: str) -> dict[str, Any]:
         elif token == ",":
             key = ""
         elif token in ("}", "]"):
+            if holder is outermost:
+                top.update(outermost)
             closed_key = opened.pop()[2] if len(opened) > 1 else ""
             key = closed_key if token == "]" and after == ":" else ""
         elif after == ":" and before in ("{", ",") and bracket == "{":
@@ -182,14 +193,19 @@ def _script(source: str) -> dict[str, Any]:
         elif isinstance(holder, list):
             if is_whole_value and _LITERAL.fullmatch(token):
                 holder.append(token[1:-1] if token[0] in "'\"`" else token)
-            elif token in constants and constants[token] is not holder:
+            elif is_whole_value and isinstance(constants.get(token), dict):
+                name = {"": holder[0]} if holder and isinstance(holder[0], str) else {}
+                holder.append(constants[token] | name)
+                top.setdefault("", []).append(holder[-1])
+            elif isinstance(constants.get(token), list) and constants[token] is not holder:
                 holder[:] = _concatenated(holder, constants[token]) or []
             elif token != ".":
                 holder.append(_COMPUTED)
         elif key and is_whole_value and _LITERAL.fullmatch(token):
             holder[key] = token.strip("'\"`")
         elif token in constants and after in (",", "}") and before in (":", "{", ","):
-            holder[key or token] = constants[token]
+            # A copy, so that an object which names itself makes no cycle.
+            holder[key or token] = constants[token].copy()
     return top
 
 

@@ -184,11 +184,19 @@ def is_selected(globs: list[str], is_match: Callable[[str], bool]) -> bool:
     return all(glob.startswith("! ") for glob in globs)
 
 
+def json_front_matter(content: str) -> dict[str, Any] | None:
+    """Hugo also takes a JSON object as front matter. Raises ValueError or RecursionError if that does not parse."""
+    if not re.match(r'\s*\{\s*"', content):
+        return None
+    fields: dict[str, Any] = json.JSONDecoder().raw_decode(content.lstrip())[0]
+    return fields
+
+
 def _front_matter(content: str, head: str) -> tuple[dict[str, Any], str]:
-    """The fields of a page, or why they cannot be read. Hugo also takes a JSON object as front matter."""
+    """The fields of a page, or why they cannot be read."""
     try:
-        if re.match(r'\s*\{\s*"', content):
-            return flattened(json.JSONDecoder().raw_decode(content.lstrip())[0]), ""
+        if (fields := json_front_matter(content)) is not None:
+            return flattened(fields), ""
         front = read_front_matter(content)
         fields = flattened(front.fields)
         # A slip in another field does no harm, but a cascade that is lost or repeated may have held a restriction.
