@@ -56,6 +56,8 @@ def export(request):
         ("Status", ["Published", "Live", "Published 2025-03-01"], ["With legal", "Parked", "Published (staff)", 7]),
         ("Status", [], ["DRAFT - do not send"]),
         ("Status", ["Done"], ["Draft", "In review", "With legal"]),
+        ("Status", ["Live"], ["Pending review", "With legal"]),
+        ("Status", ["Live", "Preview", "Retired"], []),
         ("Publish status", ["Online"], ["Parked"]),
         ("Workflow", ["Anything"], []),
         ("Workflow state", [], ["review"]),

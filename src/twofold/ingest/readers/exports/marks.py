@@ -47,9 +47,8 @@ _STATUSES = _Vocabulary(
     closed=re.compile(f"{_PRIVATE}|{_WITHDRAWN}|notyetpublished|{_DRAFT}"),
 )
 # These are usual in an editor's workflow, but also describe orders, features and faults.
-_EDITORIAL = re.compile(
-    r"\w*(?:(?<!p)review|approval)|pending\w*|scheduled\w*|embargoed|retired|expired|outdated|deleted"
-)
+_IN_REVIEW = re.compile(r"\w*(?:(?<!p)review|approval)")
+_EDITORIAL = re.compile(rf"{_IN_REVIEW.pattern}|pending\w*|scheduled\w*|embargoed|retired|expired|outdated|deleted")
 _INSIDERS = re.compile(
     rf"{_PRIVATE}|(?:only|all)?(?:agents?(?:andadmins|andmanagers)?|staff|employees"
     r"|(?:registered|loggedin|signedin|authenticated|internal)(?:users|customers)?)"
@@ -220,7 +219,8 @@ class Marks:
         if kind_of(name) == "workflow" and any(map(_EDITORIAL.fullmatch, values)):
             return True
         mostly_known = len(_foreign_words(name, values)) <= len(values) / 2
-        return mostly_known and any(map(vocabulary.suggestive.fullmatch, values))
+        awaits_going_live = vocabulary is _STATUSES and "live" in values and any(map(_IN_REVIEW.fullmatch, values))
+        return mostly_known and (awaits_going_live or any(map(vocabulary.suggestive.fullmatch, values)))
 
     def _closes(self, name: str, value: Any) -> bool:
         kind = kind_of(name)
