@@ -115,3 +115,25 @@ def test_two_syncs_at_once_leave_what_one_would(kb, write, docs, crawl, embedder
         assert list(pool.map(sync, range(2))) == [{}, {}]
     assert (kb.sync().unchanged, kb.status().embeddings) == (34, {"ok": 34, "pending": 0, "failed": 0})
     assert kb.check() == []
+
+
+@pytest.mark.parametrize(("checked", "has_failed"), [(1, False), (8, True)])
+def test_a_site_that_is_mostly_behind_a_bot_check_has_failed(kb, docs, crawl, checked, has_failed):
+    names = [f"kiln{number}" for number in range(8)]
+    docs.page("/docs/a", "Invoices are sent each month.", *names)
+    for name in names:
+        docs.page(f"/docs/{name}", " ".join(f"{name}part{part}" for part in range(20)))
+    crawl()
+    pages = kb.page_ids()
+    for name in names[:checked]:
+        docs.routes[f"/docs/{name}"] = (200, {"Content-Type": "text/html"}, '<div id="px-captcha">Hold on</div>')
+    assert ("bot check" in kb.sync().sync_errors.get("s", "")) == has_failed
+    assert kb.page_ids() == pages
+
+
+def test_the_failure_of_a_site_that_leads_to_a_login_names_the_login(kb, docs, crawl):
+    crawl()
+    for path in ("/docs/", "/docs/a", "/docs/b"):
+        docs.routes[path] = (302, {"Location": "/docs/login"}, "")
+    docs.routes["/docs/login"] = (401, {}, "")
+    assert "redirects to a login" in kb.sync().sync_errors["s"]

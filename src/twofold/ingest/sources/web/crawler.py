@@ -21,7 +21,7 @@ from twofold.ingest.sources.web.documents import Document, UnreadFormat, read_do
 from twofold.ingest.sources.web.editions import Edition, edition_of
 from twofold.ingest.sources.web.fetching import Fetcher, Reply
 from twofold.ingest.sources.web.frontier import Frontier, State
-from twofold.ingest.sources.web.removal import ASKS_FOR_LOGIN, Hiding, removed_paths
+from twofold.ingest.sources.web.removal import ASKS_FOR_LOGIN, Hiding, is_mass_loss, removed_paths
 from twofold.ingest.sources.web.robots import MOST_HOPS, Robots, is_sitemap
 from twofold.ingest.sources.web.urls import BARE, is_login, is_outage_notice, readable
 from twofold.ingest.sync import ID_IS_TAKEN
@@ -68,16 +68,30 @@ class Crawler:
         self._seed()
         stopped = self._walk()
         self._flush(is_last=True)
-        is_locked_out = self._hiding.apply()
+        why_closed = self._hiding.apply()
         if stopped:
             self._report.skipped[self._site.start] = f"the crawl is unfinished, as {stopped}. Run it again to go on"
             return "" if stopped.startswith(_AT_LIMIT) else f"The crawl of {self._site.start} stopped, as {stopped}."
-        self._finish(is_locked_out)
-        if is_locked_out:
-            return f"Most of {self._site.start} has closed: {self._first_failure or ASKS_FOR_LOGIN}. {_STILL_FOUND}"
+        self._first_failure = why_closed or self._first_failure
+        self._finish(is_locked_out=bool(why_closed))
+        if why_closed:
+            return f"Most of {self._site.start} has closed: {why_closed}. {_STILL_FOUND}"
         if self._first_failure and all(entry.state != State.LIVE for entry in self._frontier.entries.values()):
             return f"{self._site.start} gave no pages: {self._first_failure}."
-        return ""
+        return self._mass_outage()
+
+    def _mass_outage(self) -> str:
+        """How the site failed, if most of its stored pages could not be read, as behind a bot check."""
+        entries = self._frontier.entries
+        reasons = [
+            reason
+            for path, entry in entries.items()
+            if entry.state == State.DOUBTFUL and not entry.target and self._copies.is_good(path)
+            if (reason := self._report.skipped.get(self._site.page_id(path)))
+        ]
+        if not is_mass_loss(len(reasons), sum(entry.state == State.LIVE for entry in entries.values())):
+            return ""
+        return f"Most of {self._site.start} could not be read: {reasons[0].partition('. ')[0]}. Its pages stay."
 
     def _seed(self) -> None:
         frontier = self._frontier

@@ -27,8 +27,8 @@ class Hiding:
         if len(self._held) < _MOST_HELD:
             self._held[path] = unlisted
 
-    def apply(self) -> bool:
-        """Returns whether pages were spared because most of the site closed at once."""
+    def apply(self) -> str:
+        """If pages were spared because most of the site closed at once, returns why the first of them closed."""
         copies, entries = self._copies, self._frontier.entries
         live = sum(entry.state == State.LIVE for entry in entries.values())
         unlisted = [path for path, entry in entries.items() if entry.state == State.UNLISTED]
@@ -47,10 +47,10 @@ class Hiding:
             share = f"{len(unlisted):,} of its {len(unlisted) + live:,} pages say" if live else "Every page says"
             advice = "If it is a preview or intranet site, pass --ignore-noindex to search them"
             self._copies.indexer.warn(copies.site.name, f"{share} noindex. {advice}")
-        return is_spared
+        return closed[lost[0]] if is_spared else ""
 
     def _spares(self, causes: dict[str, str], answering: int) -> bool:
-        if self._prune or not _is_mass_loss(len(causes), answering):
+        if self._prune or not is_mass_loss(len(causes), answering):
             return False
         site, (first, cause) = self._copies.site, next(iter(causes.items()))
         for path, why in causes.items():
@@ -76,7 +76,7 @@ class Hiding:
         return f"it redirects to {end} ({cause})" if cause and not is_outage_notice(end) else ""
 
 
-def _is_mass_loss(lost: int, left: int) -> bool:
+def is_mass_loss(lost: int, left: int) -> bool:
     return lost > 0 and (not left or lost > max(_FEW, left))
 
 
@@ -89,4 +89,4 @@ def removed_paths(copies: Copies, frontier: Frontier, prune: bool) -> tuple[list
             gone.append(path)
     live = {copies.fingerprint(path) for path, entry in frontier.entries.items() if entry.state == State.LIVE}
     lost = sum(copies.is_good(path) and copies.fingerprint(path) not in live for path in gone)
-    return ([], gone) if _is_mass_loss(lost, len(live)) and not prune else (gone, [])
+    return ([], gone) if is_mass_loss(lost, len(live)) and not prune else (gone, [])
