@@ -160,6 +160,17 @@ def test_where_a_pattern_still_matches_only_a_folder_with_the_old_files_is_withh
     assert (withheld(kb), found(kb, "heron")) == (["docs/a/notes/pay.md"], ["docs/new/a.md"])
 
 
+@pytest.mark.parametrize("order", [["docs", "wiki"], ["wiki", "docs"]])
+def test_an_excluded_folder_that_moves_to_another_source_is_withheld(kb, write, order):
+    folders = {"docs": write({"open.md": OPEN, "drafts/pay.md": SECRET}), "wiki": write({"a.md": "A crane."}, "wiki")}
+    for name in order:
+        kb.index(folders[name], exclude="drafts/" if name == "docs" else None)
+    (folders["docs"] / "drafts").rename(folders["wiki"] / "new")
+    write({"birds/b.md": "A heron."}, "wiki")
+    kb.sync()
+    assert (withheld(kb), found(kb, "heron")) == (["wiki/new/pay.md"], ["wiki/birds/b.md"])
+
+
 def test_a_hide_rule_follows_a_rename_and_an_unchanged_new_version(kb, write):
     kb.index(docs := write({"v1/old.md": SECRET, "v1/open.md": OPEN}))
     kb.add_rule(hide="docs/v1/old.md")

@@ -19,6 +19,8 @@ class Intake:
     def __init__(self, indexer: Indexer, hide_rules: HideRules) -> None:
         self.indexer, self._report = indexer, indexer.report
         self._hide_rules = hide_rules
+        # Some file names of each excluded folder that has vanished, by its id. Any source of the run may now have it.
+        self.vanished_exclusions: dict[str, Sequence[str]] = {}
         self._new: set[str] = set()
         # The pages that are counted as added or updated. A page may be written twice in a run, and counts once.
         self._counted: set[str] = set()

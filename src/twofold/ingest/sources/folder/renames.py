@@ -66,10 +66,13 @@ def renamed_rules(
                     yield folder, rule
 
 
-def renamed_exclusions(source: Source, listing: Listing, new: NewFolders) -> Iterator[tuple[Path, str]]:
+def renamed_exclusions(
+    source: Source, listing: Listing, new: NewFolders, in_any_source: Mapping[str, Sequence[str]]
+) -> Iterator[tuple[Path, str]]:
     """Each new folder that may be an excluded one under a new name, with the relative path of that one.
 
-    If the pattern still matches other folders, a new folder must also have one of the old folder's file names.
+    `in_any_source` has the file names of each vanished excluded folder, by its id. If that folder was another source's,
+    or its pattern still matches other folders, a new folder must also have one of those names.
     """
     vanished = {folder: names for folder, names in source.excluded.items() if is_gone(source.root / folder)}
     remaining = {*source.excluded, *listing.excluded} - set(vanished)
@@ -77,6 +80,7 @@ def renamed_exclusions(source: Source, listing: Listing, new: NewFolders) -> Ite
     names_by_suspect: dict[str, Collection[str] | None] = {
         old: None for path, old in source.held.items() if is_gone(Path(path))
     }
+    names_by_suspect |= {old: names for old, names in in_any_source.items() if not old.startswith(f"{source.name}/")}
     for old, names in vanished.items():
         if patterns := source.patterns_excluding(old):
             matches_others = any(patterns & source.patterns_excluding(other) for other in remaining)

@@ -128,19 +128,19 @@ def _follow_renames(
     intake: Intake, sources: Sources, source: Source, listing: Listing, options: SourceOptions
 ) -> tuple[dict[Path, tuple[str, ...]], dict[Path, str]]:
     """The groups that renamed folders keep, and the folders to hold because an excluded one has vanished."""
-    watched = (
-        *(Path(rule.path) for rule in source.rules.all()),
-        *map(Path, source.held),
-        *(source.root / folder for folder in source.excluded),
-    )
-    if not any(map(is_gone, watched)):
+    by_name = sources.by_name()
+    for other in by_name.values():
+        vanished = {folder: names for folder, names in other.excluded.items() if is_gone(other.root / folder)}
+        intake.vanished_exclusions |= {f"{other.name}/{folder}": names for folder, names in vanished.items()}
+    watched = (*(rule.path for rule in source.rules.all()), *source.held)
+    if not intake.vanished_exclusions and not any(is_gone(Path(path)) for path in watched):
         return {}, {}
     indexer = intake.indexer
     # A folder whose pages are all withheld may be the first half of a move, made by copying.
     known_pages = [page for page, digest in _stored_digests(indexer, source).items() if digest]
     new = NewFolders(source, listing.files, known_pages)
     rules: dict[Path, tuple[str, ...]] = {}
-    for folder, old in renamed_rules(source, sources.by_name(), new, intake.gate.restricted):
+    for folder, old in renamed_rules(source, by_name, new, intake.gate.restricted):
         if options.groups is not None and source.target in (folder, Path(old.path)):
             continue
         present = source.rules.nearest(folder).groups
@@ -149,7 +149,7 @@ def _follow_renames(
             rules[folder] = groups
             warning = f"it has the pages of {old.path}, and stays for {', '.join(groups)}"
             indexer.warn(source.page_id(folder), f"{warning}. To lift that, index it with --public")
-    return rules, dict(renamed_exclusions(source, listing, new))
+    return rules, dict(renamed_exclusions(source, listing, new, intake.vanished_exclusions))
 
 
 def _refresh_stored_pages(intake: Intake, source: Source, consent: Consent | None) -> None:
