@@ -7,7 +7,7 @@ import numpy as np
 
 from twofold.records import LISTED, Chunk, Generation, Page, PageState, SectionStart, Standing, Terms
 from twofold.stores.filters import Scope, parse_filter
-from twofold.stores.protocol import KeywordQuery, NewChunk, PageWrite, PhraseQuery, StoredPage, Unembedded
+from twofold.stores.values import KeywordQuery, NewChunk, PageWrite, PhraseQuery, StoredPage, Unembedded
 from twofold.text.analysis import spaced
 
 DIMENSION = 16

@@ -6,7 +6,7 @@ from conformance.shelf import OPEN, Shelf, pages_of, recipe, vector_of
 from twofold.records import PageState, Standing
 from twofold.stores.errors import StaleGeneration
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import PageWrite
+from twofold.stores.values import PageWrite
 
 
 def rechunked(shelf, generation):

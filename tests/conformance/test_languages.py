@@ -7,7 +7,7 @@ from conformance.shelf import recipe
 
 import twofold
 from twofold import Page
-from twofold.stores.protocol import PageWrite
+from twofold.stores.values import PageWrite
 
 PAGES = [
     Page("cars", "# Cars\n\nThe car is insured while you are driving it."),

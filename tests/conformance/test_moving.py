@@ -9,7 +9,7 @@ import twofold
 from twofold import InvalidInput, Page
 from twofold.records import PageState, Standing
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import ChunkContext, PageWrite
+from twofold.stores.values import ChunkContext, PageWrite
 
 
 @pytest.fixture

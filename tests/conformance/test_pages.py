@@ -6,7 +6,7 @@ from conformance.shelf import OPEN, Shelf, pages_of, vector_of
 
 from twofold.ingest import embedding
 from twofold.records import IndexReport
-from twofold.stores.protocol import Counts, Passage
+from twofold.stores.values import Counts, Passage
 
 
 def test_a_page_and_its_passages_come_back_as_they_were_put(shelf):

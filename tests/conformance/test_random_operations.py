@@ -5,7 +5,7 @@ import pytest
 from conformance.shelf import Shelf, pages_of, recipe, vector_of
 
 from twofold.stores.filters import Scope, parse_filter
-from twofold.stores.protocol import PageWrite
+from twofold.stores.values import PageWrite
 
 WORDS = ["ant", "bee", "cat", "dog", "eel"]
 OPERATIONS = ["put"] * 4 + ["embed", "embed", "edit", "edit", "fail", "delete", "withhold"]

@@ -4,7 +4,7 @@ import random
 import pytest
 from conformance.shelf import OPEN, pages_of, query, vector_of
 
-from twofold.stores.protocol import KeywordQuery
+from twofold.stores.values import KeywordQuery
 
 BOOSTS = {"text": 3.0, "title": 2.0}
 

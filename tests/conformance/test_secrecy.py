@@ -11,7 +11,7 @@ import twofold
 from twofold import Page
 from twofold.records import PageState, Standing
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import PageWrite
+from twofold.stores.values import PageWrite
 
 WORDS = ["boiler", "valve", "pump", "gauge", "flue", "burner", "pipe", "timer", "sensor", "filter", "tank", "seal"]
 FILLER = " ".join(f"{first}{second}{third}" for first in WORDS for second in WORDS for third in ("ed", "ing"))

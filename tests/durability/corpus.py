@@ -9,7 +9,7 @@ import twofold
 from twofold.records import ALL
 from twofold.stores import open_store
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import KeywordQuery
+from twofold.stores.values import KeywordQuery
 
 EVERYTHING = Scope(groups=ALL, hide_junk=False)
 SECTIONS = 5

@@ -11,7 +11,8 @@ from twofold import Page
 from twofold.ingest.chunking import chunker
 from twofold.ingest.pages import digest_of, page_digest
 from twofold.ingest.shingles import Shingles
-from twofold.stores.protocol import StoredPage, update_record
+from twofold.stores.protocol import update_record
+from twofold.stores.values import StoredPage
 
 TEXT = "The walrus is fed at noon."
 

@@ -13,7 +13,7 @@ import twofold
 from twofold.stores.embedded import reader
 from twofold.stores.embedded.database import FILE_NAME
 from twofold.stores.embedded.snapshot import bm25, files, keeper, scopes, segment
-from twofold.stores.protocol import PageWrite
+from twofold.stores.values import PageWrite
 
 
 def fill(shelf, pages):

@@ -12,7 +12,7 @@ from rapidfuzz.distance import OSA
 from twofold.stores.embedded import database
 from twofold.stores.embedded.snapshot import arrays, bm25, inverting, keeper, pairs, parts, postings, views
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import KeywordQuery
+from twofold.stores.values import KeywordQuery
 
 _letters = random.Random(0)
 WORDS = sorted(

@@ -18,8 +18,9 @@ from twofold.ingest.generations import is_outdated, note_languages
 from twofold.ingest.old_formats import current_standing
 from twofold.records import Generation, Progress
 from twofold.stores import states
-from twofold.stores.protocol import PageWrite, Store, update_record
+from twofold.stores.protocol import Store, update_record
 from twofold.stores.schema import FORMAT, GENERATION, NEW_CHUNK, STANDING, STORED_PAGE
+from twofold.stores.values import PageWrite
 
 _PAGES_A_BATCH = 200
 _IMPORT_RECORD = "import"

@@ -9,7 +9,8 @@ from twofold.models import Embedder
 from twofold.models.registry import Models
 from twofold.records import ChunkPreview, Generation, IndexReport, Progress, Verdict
 from twofold.settings import Settings
-from twofold.stores.protocol import PageVersion, PageWrite, RestrictedPage, Store, StoredPage
+from twofold.stores.protocol import Store
+from twofold.stores.values import PageVersion, PageWrite, RestrictedPage, StoredPage
 
 
 class DryRun(Indexer):

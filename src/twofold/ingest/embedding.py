@@ -9,7 +9,8 @@ from twofold.models import Embedder
 from twofold.models.remote.breaker import Unavailable
 from twofold.models.vectors import unit_rows
 from twofold.records import Generation, IndexReport, Progress, Vector
-from twofold.stores.protocol import Store, Unembedded
+from twofold.stores.protocol import Store
+from twofold.stores.values import Unembedded
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,8 @@ from twofold.ingest.old_formats import current_standing
 from twofold.models import Embedder
 from twofold.records import Generation, IndexReport, Progress
 from twofold.settings import Settings
-from twofold.stores.protocol import Counts, PageWrite, Store, StoredPage
+from twofold.stores.protocol import Store
+from twofold.stores.values import Counts, PageWrite, StoredPage
 from twofold.text import analysis
 from twofold.text.languages import LANGUAGE_KEY, code_of
 

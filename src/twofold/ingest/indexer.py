@@ -29,7 +29,8 @@ from twofold.records import Generation, IndexReport, Page, Progress
 from twofold.settings import Settings
 from twofold.stores.errors import retry_after_writes
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import IndexReader, PageReader, PageVersion, PageWrite, RestrictedPage, Store, StoredPage
+from twofold.stores.protocol import IndexReader, PageReader, Store
+from twofold.stores.values import PageVersion, PageWrite, RestrictedPage, StoredPage
 from twofold.text.folding import spellings
 
 # The command prints the report, and so it leaves this logger out.

@@ -10,7 +10,7 @@ from twofold.ingest.gate.origins import drop_tombstones_of
 from twofold.ingest.hide_rules import HiddenPages, HideRules
 from twofold.ingest.indexer import Indexer, in_batches
 from twofold.records import PageState, Standing
-from twofold.stores.protocol import StoredPage
+from twofold.stores.values import StoredPage
 
 
 class Intake:

@@ -13,7 +13,7 @@ from twofold.ingest.page_notes import skipped_pages
 from twofold.ingest.upgrade import is_first_sync, note_synced
 from twofold.records import ALL, LISTED, PageState, Standing
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import StoredPage
+from twofold.stores.values import StoredPage
 from twofold.text.folding import composed, spellings
 
 ID_IS_TAKEN = "a page with this id was added directly. Delete that page first"

@@ -9,7 +9,7 @@ from twofold.search.copies import Copy, Family
 from twofold.search.inputs import Search
 from twofold.search.query.literals import containing_any
 from twofold.search.ranking.candidate import Ranking
-from twofold.stores.protocol import Found, Passage
+from twofold.stores.values import Found, Passage
 
 # An older version wins if it holds this much more of the query's IDF. Less is a chance of wording.
 _OWN_WORDS = 0.25

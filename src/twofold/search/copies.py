@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from twofold.records import Page
 from twofold.search.inputs import Search
-from twofold.stores.protocol import Found, PageHead
+from twofold.stores.values import Found, PageHead
 from twofold.text.literals import Shape, shape_of
 from twofold.text.tokens import WORD
 from twofold.text.versions import around_version, version_of, without_version

@@ -12,7 +12,7 @@ from twofold.search.query import literals
 from twofold.search.query.parse import Query, Word
 from twofold.search.ranking import features
 from twofold.search.ranking.candidate import Candidate, Ranking
-from twofold.stores.protocol import Passage
+from twofold.stores.values import Passage
 from twofold.text.literals import Shape, find_literals
 from twofold.text.tokens import bigrams
 

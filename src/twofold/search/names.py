@@ -10,7 +10,8 @@ import regex
 from twofold.records import LISTED, Page
 from twofold.search.inputs import Search
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import PhraseQuery, Store
+from twofold.stores.protocol import Store
+from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import Analyser
 from twofold.text.folding import fold, normalise
 from twofold.text.literals import Shape, shape_of

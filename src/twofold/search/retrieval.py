@@ -20,7 +20,8 @@ from twofold.search.ranking.candidate import Ranking
 from twofold.search.trace import describe
 from twofold.settings import Settings
 from twofold.stores.errors import StaleGeneration
-from twofold.stores.protocol import IndexReader, KeywordQuery, Leg
+from twofold.stores.protocol import IndexReader
+from twofold.stores.values import KeywordQuery, Leg
 
 log = logging.getLogger(__name__)
 _POOL_PER_HIT = 5

@@ -9,7 +9,7 @@ from typing import Literal
 
 from twofold.records import Stage, StageStatus
 from twofold.stores.errors import StaleGeneration
-from twofold.stores.protocol import Leg
+from twofold.stores.values import Leg
 
 log = logging.getLogger(__name__)
 # These only prepare a leg. When they fail, `degraded` names that leg instead.

@@ -15,7 +15,8 @@ from twofold.search.query.versions import named_versions
 from twofold.search.ranking import fusion
 from twofold.search.ranking.candidate import Ranking
 from twofold.stores.filters import PAGE_KEY, AnyOf
-from twofold.stores.protocol import Found, IndexReader, Leg, best_first
+from twofold.stores.protocol import IndexReader
+from twofold.stores.values import Found, Leg, best_first
 from twofold.text.versions import DOCUSAURUS_VERSIONS, around_version, bare_versions, version_order, without_version
 
 # Each page of a pool must be looked at, so a leg goes this many pools deep, unless that leaves too few other chunks.

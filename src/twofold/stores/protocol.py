@@ -3,168 +3,28 @@
 Every method is safe to call from any thread, beside any other process. `tests/conformance` holds every store to this.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from copy import deepcopy
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
 
-from twofold.records import LISTED, Chunk, Generation, Page, Standing, Vector
+from twofold.records import Generation, Page, Standing, Vector
 from twofold.stores.facet_counts import FacetCounts
 from twofold.stores.filters import Scope
-from twofold.text.languages import LANGUAGE_KEY
-from twofold.text.versions import VERSION_KEY
-
-
-@dataclass(frozen=True)
-class StoredPage:
-    """`digest` changes whenever the page does. `Scope` says which states a search can see."""
-
-    page: Page
-    source: str
-    digest: str
-    standing: Standing = LISTED
-
-
-class PageVersion(NamedTuple):
-    source: str
-    digest: str
-
-
-class RestrictedPage(NamedTuple):
-    source: str
-    digest: str
-    groups: list[str]
-
-
-class Unembedded(NamedTuple):
-    """A text to embed. `digest` covers the text and the model, so equal digests have equal vectors."""
-
-    digest: str
-    text: str
-
-
-class ChunkContext(NamedTuple):
-    """A sentence by a language model that says what a chunk is about, and a digest of what it was written from."""
-
-    digest: str
-    text: str
-
-
-class NewChunk(NamedTuple):
-    """A chunk to store. Equal texts have equal fingerprints. Without a `vector`, it is queued for embedding."""
-
-    chunk: Chunk
-    fingerprint: int
-    to_embed: Unembedded
-    context: ChunkContext | None = None
-    vector: Vector | None = None
-
-
-class PageWrite(NamedTuple):
-    stored: StoredPage
-    chunks: Sequence[NewChunk]
-
-
-class Found(NamedTuple):
-    """A visible chunk that a query matched. The store chooses its `key`, and never reuses one."""
-
-    key: int
-    page: str
-    position: int
-    fingerprint: int
-    score: float = 0.0
-
-
-class Passage(NamedTuple):
-    """A chunk, with what a hit shows of its page."""
-
-    page: str
-    position: int
-    title: str
-    url: str
-    metadata: Mapping[str, Any]
-    chunk: Chunk
-
-    def own_metadata(self) -> dict[str, Any]:
-        """A copy that a caller may change. A store may give one passage to many searches."""
-        return {
-            key: deepcopy(value) if isinstance(value, list | dict) else value for key, value in self.metadata.items()
-        }
-
-
-class Span(NamedTuple):
-    """A page's chunks from one position to another, both included."""
-
-    page: str
-    first: int
-    last: int
-
-
-class PageHead(NamedTuple):
-    """What a page's copies are told by. `version` is None if its metadata has none.
-
-    `key` is that of one of its chunks. `revision` changes whenever the page's text does.
-    """
-
-    page: str
-    title: str
-    url: str
-    version: str | None
-    language: str
-    key: int
-    revision: int
-
-    @classmethod
-    def of(cls, page: str, title: str, url: str, metadata: Mapping[str, Any], key: int) -> "PageHead":
-        version = metadata.get(VERSION_KEY)
-        version = str(version) if isinstance(version, str | int | float) else None
-        return cls(page, title, url, version, str(metadata.get(LANGUAGE_KEY, "")), key, key)
-
-
-class PhraseQuery(NamedTuple):
-    """Matches a chunk that has these terms next to each other, in order, in one of the fields."""
-
-    fields: tuple[str, ...]
-    terms: tuple[str, ...]
-
-
-class KeywordQuery(NamedTuple):
-    """BM25 with k1 = 1.2 and b = 0.75, over the weighted terms of every word in every boosted field.
-
-    A chunk must match at least `min_words` words. The chunks whose keys are in `always` are scored and returned even
-    if they rank below the pool.
-    """
-
-    words: Sequence[Mapping[str, float]]
-    boosts: Mapping[str, float]
-    best_field_only: bool = False
-    min_words: int = 1
-    always: Sequence[int] = ()
-
-
-class Leg(NamedTuple):
-    """The answer of the keyword or the vector retriever, best first, or its error: a `TimeoutError` when it was late.
-
-    `lacking` says why the answer is partial, as when a shard is down.
-    """
-
-    found: list[Found] = []  # noqa: RUF012  Nobody changes it.
-    error: Exception | None = None
-    ms: float = 0.0
-    lacking: str = ""
-
-
-@dataclass(frozen=True)
-class Counts:
-    pages: int
-    chunks: int
-    pending: int
-    failed: int
-    error: str
-
-    @property
-    def embeddings(self) -> dict[str, int]:
-        return {"ok": self.chunks - self.pending - self.failed, "pending": self.pending, "failed": self.failed}
+from twofold.stores.questions import Question
+from twofold.stores.values import (
+    Counts,
+    Found,
+    KeywordQuery,
+    Leg,
+    PageHead,
+    PageVersion,
+    PageWrite,
+    Passage,
+    PhraseQuery,
+    RestrictedPage,
+    Span,
+    StoredPage,
+    Unembedded,
+)
 
 
 class IndexReader(Protocol):
@@ -183,6 +43,12 @@ class IndexReader(Protocol):
     @property
     def is_remote(self) -> bool:
         """Whether each call costs a network round trip."""
+
+    def read(self, questions: Sequence[Question[Any]]) -> list[Any]:
+        """Answer the questions, in their order, in one round trip. `questions.py` says what each one means.
+
+        A leg's error is part of its answer. Any other failure is raised, and fails the whole read.
+        """
 
     def retrieve(
         self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
@@ -334,7 +200,7 @@ class Store(Metadata, PageReader, IndexWriter, Protocol):
     """One knowledge base in a store."""
 
     def reader(self, generation: Generation, scope: Scope) -> IndexReader:
-        """Cheap to make, and needs no closing."""
+        """Making one costs no round trip once the store has seen the generation. It needs no closing."""
 
     def check(self) -> list[str]:
         """Verify the knowledge base, repair what is derived or left over, and say what was repaired.
@@ -345,19 +211,6 @@ class Store(Metadata, PageReader, IndexWriter, Protocol):
     def drop(self) -> None: ...
 
     def close(self) -> None: ...
-
-
-def best_first(found: Iterable[Found]) -> list[Found]:
-    return sorted(found, key=lambda one: (-one.score, one.page, one.position))
-
-
-def in_order(passages: Iterable[Passage]) -> list[Passage]:
-    return sorted(passages, key=lambda one: (one.page, one.position))
-
-
-def as_read(writes: Sequence[PageWrite], read: Sequence[StoredPage]) -> Sequence[StoredPage]:
-    """The versions that `put_chunks` must still find in the store."""
-    return read or [write.stored for write in writes]
 
 
 def update_record(store: Records, name: str, change: Callable[[Any], Any]) -> Any:

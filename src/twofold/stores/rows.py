@@ -5,8 +5,8 @@ from typing import Any
 
 from twofold.records import Chunk, Vector
 from twofold.stores import states
-from twofold.stores.protocol import NewChunk, PageHead, Passage, StoredPage
 from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, PAGE, TERMS, UNEMBEDDED
+from twofold.stores.values import NewChunk, PageHead, Passage, StoredPage
 
 TERM_COLUMNS = ", ".join(TERMS.fields)
 # Of `chunks c` and `chunk_texts x`.

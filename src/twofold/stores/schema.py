@@ -12,7 +12,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from twofold.records import Chunk, Generation, Key, Page, PageState, SectionStart, Standing, Terms
-from twofold.stores.protocol import ChunkContext, NewChunk, StoredPage, Unembedded
+from twofold.stores.values import ChunkContext, NewChunk, StoredPage, Unembedded
 
 T = TypeVar("T")
 FORMAT = 3

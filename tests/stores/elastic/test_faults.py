@@ -13,7 +13,8 @@ from twofold.stores.elastic import cluster as cluster_module
 from twofold.stores.elastic import garbage
 from twofold.stores.elastic.head import short_hash
 from twofold.stores.errors import StaleGeneration
-from twofold.stores.protocol import PageWrite, StoredPage, update_record
+from twofold.stores.protocol import update_record
+from twofold.stores.values import PageWrite, StoredPage
 
 BUSY = {"type": "rejected_execution_exception", "reason": "the queue is full"}
 

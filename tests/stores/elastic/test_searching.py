@@ -7,7 +7,7 @@ import pytest
 from conformance.shelf import OPEN, Shelf, pages_of, query, where
 
 from twofold.stores.elastic.head import short_hash
-from twofold.stores.protocol import KeywordQuery
+from twofold.stores.values import KeywordQuery
 
 # Lucene scans a segment exactly when a filter leaves fewer than the 500 candidates. From 60,000 up, 1% leaves more.
 VECTORS = int(os.environ.get("TWOFOLD_TEST_VECTORS", 4000))

@@ -10,7 +10,7 @@ from twofold.errors import StoreError
 from twofold.stores import open_store
 from twofold.stores.errors import StaleGeneration
 from twofold.stores.postgres import maintenance
-from twofold.stores.protocol import PageWrite
+from twofold.stores.values import PageWrite
 
 
 def test_writers_of_the_same_pages_neither_deadlock_nor_miscount(shelf, url, monkeypatch):

@@ -15,7 +15,7 @@ from twofold.models import Embedder
 from twofold.models.options import without_options
 from twofold.models.registry import as_writer
 from twofold.records import LISTED, Chunk, Generation, PageState
-from twofold.stores.protocol import ChunkContext, NewChunk, PageWrite, StoredPage, Unembedded
+from twofold.stores.values import ChunkContext, NewChunk, PageWrite, StoredPage, Unembedded
 from twofold.text.analysis import analyser_for, language_mark
 from twofold.text.languages import LANGUAGE_KEY, code_of
 from twofold.text.sections import with_shown

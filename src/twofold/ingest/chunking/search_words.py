@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from twofold.records import Page, Terms
-from twofold.stores.protocol import StoredPage
+from twofold.stores.values import StoredPage
 from twofold.text.analysis import Analyser
 from twofold.text.languages import LANGUAGE_KEY, code_of
 from twofold.text.versions import version_of

@@ -10,7 +10,7 @@ from twofold.cores import usable_cores
 from twofold.ingest.chunking.preparer import Preparer
 from twofold.models.registry import as_embedder
 from twofold.records import Generation
-from twofold.stores.protocol import PageWrite, StoredPage
+from twofold.stores.values import PageWrite, StoredPage
 
 # One process writes the store, and it keeps up with about this many.
 _MOST_WORKERS = 4

@@ -25,7 +25,7 @@ from twofold.ingest.gate.states import is_worth_storing, own_standing, strictest
 from twofold.ingest.indexer import Indexer
 from twofold.ingest.shingles import Hashes, Shingles, decoded, encoded
 from twofold.records import Page, PageState, Standing
-from twofold.stores.protocol import StoredPage
+from twofold.stores.values import StoredPage
 
 _SAY_WHO_WHEN_ADDED = "Add it with groups, or as public, to say who may see it"
 

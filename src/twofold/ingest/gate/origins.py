@@ -10,8 +10,9 @@ import numpy as np
 from twofold.ingest.indexer import Indexer
 from twofold.ingest.pages import digest_of
 from twofold.ingest.shingles import HashIndex, Shingles, Sketch, are_among
-from twofold.stores.protocol import Records, RestrictedPage, update_record
+from twofold.stores.protocol import Records, update_record
 from twofold.stores.schema import Codec, Field, Schema
+from twofold.stores.values import RestrictedPage
 
 TOMBSTONES = "tombstones"
 # The sketches of stored pages are a cache. It is split over several records, so that one edit rewrites little.

@@ -10,7 +10,7 @@ from twofold.ingest.indexer import Indexer
 from twofold.ingest.shingles import PHRASE_WORDS, Hashes, Mask, Shingles, are_among
 from twofold.records import Page
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import PhraseQuery
+from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import page_analyser
 
 _QUERIES = 12

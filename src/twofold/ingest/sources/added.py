@@ -17,7 +17,7 @@ from twofold.ingest.readers.markdown.added import AddedPage, added_page
 from twofold.ingest.sources.registry import stored_sources
 from twofold.ingest.sync import Sync
 from twofold.records import Page
-from twofold.stores.protocol import StoredPage
+from twofold.stores.values import StoredPage
 from twofold.text.folding import composed, spellings
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from twofold.search.inputs import Search
 from twofold.search.query.parse import Query, Word
 from twofold.search.query.widening import held_forms
-from twofold.stores.protocol import PhraseQuery
+from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import IN_TITLE, backwards
 from twofold.text.folding import fold
 

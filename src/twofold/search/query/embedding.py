@@ -12,7 +12,7 @@ from twofold.errors import EmbedderMismatch
 from twofold.models import Embedder
 from twofold.models.vectors import unit_rows
 from twofold.records import Vector
-from twofold.stores.protocol import Leg
+from twofold.stores.values import Leg
 
 _IDLE_SECONDS = 60
 

@@ -8,7 +8,7 @@ from twofold.search.copies import families, read_copies
 from twofold.search.inputs import Search
 from twofold.search.query import members
 from twofold.search.query.parse import Query
-from twofold.stores.protocol import Found, PhraseQuery
+from twofold.stores.values import Found, PhraseQuery
 from twofold.text.analysis import IN_HEADING, IN_TITLE, spaced
 from twofold.text.literals import Literal, Shape, shape_of
 

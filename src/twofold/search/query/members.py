@@ -3,7 +3,7 @@
 import regex
 
 from twofold.search.inputs import Search
-from twofold.stores.protocol import Found, KeywordQuery, Passage
+from twofold.stores.values import Found, KeywordQuery, Passage
 from twofold.text.analysis import Analyser, form_of
 from twofold.text.literals import Literal, Shape
 from twofold.text.plain import plain

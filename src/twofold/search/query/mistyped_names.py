@@ -4,7 +4,7 @@ from twofold.search.inputs import Search
 from twofold.search.query import members
 from twofold.search.query.parse import Query
 from twofold.search.query.widening import held_forms
-from twofold.stores.protocol import PhraseQuery
+from twofold.stores.values import PhraseQuery
 from twofold.text import tokens
 from twofold.text.literals import Literal, Shape, is_quoting, shape_of
 from twofold.text.spelling import starts_alike

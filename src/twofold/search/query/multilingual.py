@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from twofold.search.inputs import Search
 from twofold.search.query.parse import Query, Word, read_query, scaled_idf
-from twofold.stores.protocol import PhraseQuery
+from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import Analyser, analyser_for, language_mark
 from twofold.text.languages import code_of
 from twofold.text.literals import Shape

@@ -15,7 +15,7 @@ from twofold.search.query import compounds, mistyped_names
 from twofold.search.query.multilingual import in_each_language
 from twofold.search.query.parse import Query, Word, read_query, scaled_idf
 from twofold.search.query.widening import held_forms
-from twofold.stores.protocol import PhraseQuery
+from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import IN_TITLE, analyser_for
 from twofold.text.folding import fold, normalise
 from twofold.text.spelling import allowed_edits, completing, is_plain_slip, may_complete, starts_alike

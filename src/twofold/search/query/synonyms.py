@@ -2,7 +2,8 @@
 
 from twofold.records import Vector
 from twofold.search.query.parse import Query
-from twofold.stores.protocol import IndexReader, KeywordQuery, Leg, PhraseQuery, best_first
+from twofold.stores.protocol import IndexReader
+from twofold.stores.values import KeywordQuery, Leg, PhraseQuery, best_first
 
 
 def retrieve(

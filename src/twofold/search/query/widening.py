@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from twofold.search.inputs import Search
 from twofold.search.query.parse import Query, Word
-from twofold.stores.protocol import PhraseQuery
+from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import title_mark
 from twofold.text.literals import Literal, Shape
 from twofold.text.symbols import symbols

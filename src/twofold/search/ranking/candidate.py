@@ -13,7 +13,7 @@ from twofold.search.query.literals import LiteralMatch
 from twofold.search.query.parse import Query
 from twofold.search.rule_book import StoredRule
 from twofold.search.trace import ChunkRole
-from twofold.stores.protocol import Found, Leg, Passage
+from twofold.stores.values import Found, Leg, Passage
 
 Features = Mapping[str, float]
 NO_FEATURES: Features = MappingProxyType({})

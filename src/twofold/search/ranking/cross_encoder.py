@@ -8,7 +8,7 @@ from twofold.search.inputs import Search
 from twofold.search.query.parse import Query
 from twofold.search.ranking.candidate import Candidate, Ranking, by_score, passages_of
 from twofold.settings import Settings
-from twofold.stores.protocol import Passage
+from twofold.stores.values import Passage
 from twofold.text.plain import plain
 from twofold.text.windows import best_window
 

@@ -10,7 +10,7 @@ from twofold.search.query.literals import containing_any
 from twofold.search.query.parse import Query, Word
 from twofold.search.ranking.candidate import Candidate, Ranking
 from twofold.search.ranking.positions import Positions
-from twofold.stores.protocol import Found, Passage
+from twofold.stores.values import Found, Passage
 from twofold.text.analysis import spaced
 
 # A leg's scores are measured up from the score at this rank, however large the pool is.

@@ -6,7 +6,7 @@ from twofold.records import Kind
 from twofold.search.inputs import Search
 from twofold.search.ranking.candidate import NO_FEATURES, Candidate, Ranking, as_candidates
 from twofold.settings import Settings
-from twofold.stores.protocol import Found
+from twofold.stores.values import Found
 
 _UNSEEN = 0.0, "", 0, None, None, None
 

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from twofold.search.ranking import features
 from twofold.search.ranking.candidate import Candidate, Ranking
 from twofold.search.ranking.features import Shortlist
-from twofold.stores.protocol import Passage
+from twofold.stores.values import Passage
 from twofold.text.analysis import Token, analyser_for
 from twofold.text.languages import LANGUAGE_KEY, code_of
 

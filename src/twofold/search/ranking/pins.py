@@ -7,7 +7,7 @@ from twofold.search.query.literals import COMMON_PAGES, LiteralMatch, dominates
 from twofold.search.query.parse import Query
 from twofold.search.ranking.candidate import Candidate, Ranking
 from twofold.settings import Settings
-from twofold.stores.protocol import Found
+from twofold.stores.values import Found
 from twofold.text.literals import Shape
 
 # A query with at most this many other words is about its literals. The limit is lower for a name such as PayPal.

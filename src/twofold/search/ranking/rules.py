@@ -10,7 +10,8 @@ from twofold.search.copies import read_copies
 from twofold.search.inputs import Search, search_scope
 from twofold.search.ranking.candidate import Candidate, Ranking
 from twofold.search.rule_book import NO_BOOK, StoredRule
-from twofold.stores.protocol import Found, IndexReader
+from twofold.stores.protocol import IndexReader
+from twofold.stores.values import Found
 from twofold.text.versions import version_order
 
 # A demoted page drops behind this many more pages: out of sight, but still found.

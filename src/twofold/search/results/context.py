@@ -8,7 +8,8 @@ from itertools import groupby
 
 from twofold.records import Citation, Context, Hit, Response
 from twofold.search.results.prompt import header, notices, render
-from twofold.stores.protocol import IndexReader, Passage, Span
+from twofold.stores.protocol import IndexReader
+from twofold.stores.values import Passage, Span
 from twofold.text.analysis import page_analyser
 from twofold.text.sections import sections_of
 from twofold.text.struck import safe_cut

@@ -18,7 +18,7 @@ from twofold.search.ranking import linear
 from twofold.search.ranking.candidate import Candidate, Ranking, passages_of
 from twofold.search.request import Request, facet_keys
 from twofold.search.results.snippets import Weights, snippet, snippet_weights
-from twofold.stores.protocol import Passage
+from twofold.stores.values import Passage
 from twofold.text.analysis import Analyser, page_analyser, spaced
 from twofold.text.sections import Section, sections_of
 from twofold.text.windows import terms_of

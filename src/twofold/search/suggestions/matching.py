@@ -7,7 +7,7 @@ from twofold.records import Generation
 from twofold.search.ranking.page_features import is_history
 from twofold.search.suggestions.headings import TITLE, Heading, Span, find, headings_of
 from twofold.search.suggestions.words import Word
-from twofold.stores.protocol import Passage
+from twofold.stores.values import Passage
 from twofold.text.analysis import Analyser, page_analyser
 
 # What counts for an entry, each more than all that follow it.

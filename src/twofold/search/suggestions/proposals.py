@@ -10,7 +10,8 @@ from twofold.search.copies import Copy, copy_of
 from twofold.search.suggestions.words import Word
 from twofold.search.versions import by_preference
 from twofold.settings import Settings
-from twofold.stores.protocol import Found, IndexReader, KeywordQuery, PageHead, Passage
+from twofold.stores.protocol import IndexReader
+from twofold.stores.values import Found, KeywordQuery, PageHead, Passage
 from twofold.text.versions import VERSION_KEY, version_of, without_version
 
 _BOOSTS = {"title": 1.0, "search_terms": 1.0}

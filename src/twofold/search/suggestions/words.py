@@ -5,7 +5,8 @@ from functools import lru_cache
 from itertools import compress
 from typing import NamedTuple
 
-from twofold.stores.protocol import IndexReader, PhraseQuery
+from twofold.stores.protocol import IndexReader
+from twofold.stores.values import PhraseQuery
 from twofold.text import tokens
 from twofold.text.analysis import IN_HEADING, IN_TITLE, Analyser, all_analysers, form_of
 from twofold.text.folding import fold

@@ -11,8 +11,8 @@ from twofold.stores import states
 from twofold.stores.elastic.head import OFFSET_BITS, short_hash
 from twofold.stores.elastic.transport import Json
 from twofold.stores.filters import Axis, facets
-from twofold.stores.protocol import NewChunk, PageHead, PageWrite, Passage, StoredPage
 from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, PAGE, SECTIONS, STORED_PAGE, TERMS, UNEMBEDDED, VECTOR
+from twofold.stores.values import NewChunk, PageHead, PageWrite, Passage, StoredPage
 
 EVERYONE = "everyone"
 HEAD_PARTS = ["key", "page", "shown"]

@@ -11,7 +11,7 @@ from twofold.stores.elastic.queries import PAGES, among
 from twofold.stores.elastic.snapshots import Snapshot
 from twofold.stores.elastic.writing import BatchWriter
 from twofold.stores.errors import StaleGeneration
-from twofold.stores.protocol import StoredPage
+from twofold.stores.values import StoredPage
 
 
 class ElasticWriter(BatchWriter):

@@ -10,8 +10,8 @@ from twofold.stores.elastic.queries import CHUNKS, PAGES, among
 from twofold.stores.elastic.snapshots import Snapshot, blocks
 from twofold.stores.elastic.transport import Json
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import Counts, NewChunk, PageWrite, StoredPage, Unembedded
 from twofold.stores.schema import UNEMBEDDED, VECTOR
+from twofold.stores.values import Counts, NewChunk, PageWrite, StoredPage, Unembedded
 
 
 def stored_pages(snapshot: Snapshot, *filters: Json) -> list[StoredPage]:

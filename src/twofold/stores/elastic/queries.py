@@ -12,7 +12,7 @@ from twofold.stores.elastic.documents import EVERYONE, on_axis
 from twofold.stores.elastic.head import short_hash
 from twofold.stores.elastic.transport import Json
 from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope
-from twofold.stores.protocol import KeywordQuery, PhraseQuery
+from twofold.stores.values import KeywordQuery, PhraseQuery
 from twofold.text.spelling import may_add_digits
 
 PAGES, CHUNKS = {"term": {"kind": "page"}}, {"term": {"kind": "chunk"}}

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,10 @@ from twofold.stores.elastic.queries import CHUNKS, among, chunk_test, containing
 from twofold.stores.elastic.snapshots import Snapshot, Snapshots, blocks
 from twofold.stores.elastic.transport import Json, Late
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, Span, best_first, in_order
+from twofold.stores.one_by_one import read_one_by_one
+from twofold.stores.protocol import Store
+from twofold.stores.questions import Question
+from twofold.stores.values import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, Span, best_first, in_order
 from twofold.text.spelling import commonest_first, completions_in, within_edits
 
 # Page and position break ties. A hit's sort values are all that a `Found` needs, so no document is read.
@@ -33,9 +37,13 @@ _PATTERNS_PER_SEARCH = 50
 class ElasticReader:
     is_remote = True
 
-    def __init__(self, snapshots: Snapshots, generation: Generation, scope: Scope) -> None:
+    def __init__(self, store: Store, snapshots: Snapshots, generation: Generation, scope: Scope) -> None:
+        self._store = store
         self.generation, self.scope = generation, scope
         self._read = partial(snapshots.read, generation)
+
+    def read(self, questions: Sequence[Question[Any]]) -> list[Any]:
+        return read_one_by_one(self._store, self, questions)
 
     def retrieve(
         self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None

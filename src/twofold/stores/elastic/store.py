@@ -17,7 +17,7 @@ from twofold.stores.elastic.snapshots import Snapshots, blocks
 from twofold.stores.elastic.transport import Json
 from twofold.stores.facet_counts import FacetCache, FacetCounts
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import Counts, PageVersion, PageWrite, RestrictedPage, StoredPage, Unembedded
+from twofold.stores.values import Counts, PageVersion, PageWrite, RestrictedPage, StoredPage, Unembedded
 
 _PREFIXES_PER_QUERY = 500
 
@@ -111,7 +111,7 @@ class ElasticStore(ElasticWriter):
         return garbage.check(self._snapshots)
 
     def reader(self, generation: Generation, scope: Scope) -> ElasticReader:
-        return ElasticReader(self._snapshots, generation, scope)
+        return ElasticReader(self, self._snapshots, generation, scope)
 
     def _pages(self, *filters: Json, **body: Any) -> Iterator[Json]:
         return chain.from_iterable(self._snapshots.pages(*filters, **body))

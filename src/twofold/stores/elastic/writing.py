@@ -17,7 +17,7 @@ from twofold.stores.elastic.queries import among
 from twofold.stores.elastic.snapshots import Snapshot, Snapshots, blocks
 from twofold.stores.elastic.transport import Json
 from twofold.stores.errors import StaleGeneration
-from twofold.stores.protocol import PageWrite, StoredPage, as_read
+from twofold.stores.values import PageWrite, StoredPage, as_read
 
 # Given the state before a commit and the new rev of each page, returns the revs that the commit marks as dead.
 Obsolete = Callable[[Snapshot, Mapping[str, int]], list[int]]

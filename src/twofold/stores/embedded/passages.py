@@ -7,8 +7,8 @@ from twofold.stores.embedded.database import Connection, Database, last_write, l
 from twofold.stores.embedded.snapshot.cache import Cache
 from twofold.stores.embedded.visibility import chunk_test, page_test
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import Passage, Span
 from twofold.stores.rows import CHUNK_COLUMNS, passage
+from twofold.stores.values import Passage, Span
 
 # About 8 KB each. Most sites have fewer.
 _REMEMBERED = 2048

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,7 +22,10 @@ from twofold.stores.embedded.snapshot.segment import SCORED
 from twofold.stores.embedded.snapshot.views import View
 from twofold.stores.errors import Overtaken, retry_after_writes
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, Span, best_first, in_order
+from twofold.stores.one_by_one import read_one_by_one
+from twofold.stores.protocol import Store
+from twofold.stores.questions import Question
+from twofold.stores.values import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, Span, best_first, in_order
 from twofold.text.spelling import commonest_first
 
 T = TypeVar("T")
@@ -36,10 +39,14 @@ _TRIES_IF_OVERTAKEN = 5
 class EmbeddedReader:
     is_remote = False
 
-    def __init__(self, keeper: Keeper, passages: Passages, generation: Generation, scope: Scope) -> None:
+    def __init__(self, store: Store, keeper: Keeper, passages: Passages, generation: Generation, scope: Scope) -> None:
+        self._store = store
         self.generation, self.scope, self._passages = generation, scope, passages
         self._keeper, self._database = keeper, keeper.database
         self._seen: tuple[Snapshot | None, list[View]] = None, []
+
+    def read(self, questions: Sequence[Question[Any]]) -> list[Any]:
+        return read_one_by_one(self._store, self, questions)
 
     def retrieve(
         self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None

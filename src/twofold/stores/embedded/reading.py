@@ -5,8 +5,8 @@ import numpy as np
 from twofold.stores.embedded.database import Connection, total
 from twofold.stores.embedded.visibility import page_test
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import Counts, NewChunk
 from twofold.stores.rows import CHUNK_COLUMNS, new_chunk
+from twofold.stores.values import Counts, NewChunk
 
 
 def counts(db: Connection, kb: int, generation: int | None, scope: Scope | None) -> Counts:

@@ -19,17 +19,9 @@ from twofold.stores.embedded.visibility import page_test, prefix_range, state_te
 from twofold.stores.errors import no_kb, retry_after_writes
 from twofold.stores.facet_counts import FacetCounts, commonest
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import (
-    Counts,
-    PageVersion,
-    PageWrite,
-    RestrictedPage,
-    StoredPage,
-    Unembedded,
-    as_read,
-)
 from twofold.stores.rows import is_same_version, stored_page
 from twofold.stores.schema import FORMAT, GENERATION, UNEMBEDDED
+from twofold.stores.values import Counts, PageVersion, PageWrite, RestrictedPage, StoredPage, Unembedded, as_read
 
 T = TypeVar("T")
 _MOST_REMEMBERED = 64
@@ -271,7 +263,7 @@ class EmbeddedStore:
         return repaired
 
     def reader(self, generation: Generation, scope: Scope) -> EmbeddedReader:
-        return EmbeddedReader(*self._indexes.of(generation), generation, scope)
+        return EmbeddedReader(self, *self._indexes.of(generation), generation, scope)
 
     def _remembered(self, question: Hashable, ask: Callable[[Connection], T]) -> T:
         """An answer that is kept until the next commit. Callers must not change it."""

@@ -8,7 +8,7 @@ from twofold.records import AllGroups
 from twofold.stores import states
 from twofold.stores.embedded.database import IN_LIST, listed
 from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope
-from twofold.stores.protocol import PhraseQuery
+from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import spaced
 
 Sql = tuple[str, list[Any]]

@@ -9,8 +9,8 @@ from twofold.stores import states
 from twofold.stores.embedded import changes
 from twofold.stores.embedded.database import IN_LIST, Connection, listed
 from twofold.stores.filters import facets
-from twofold.stores.protocol import NewChunk, PageWrite, StoredPage
 from twofold.stores.schema import CHUNK_CONTEXT, SECTIONS, TERMS
+from twofold.stores.values import NewChunk, PageWrite, StoredPage
 
 
 def put_pages(db: Connection, kb: int, generation: int, writes: Sequence[PageWrite]) -> None:

@@ -6,7 +6,7 @@ from twofold.stores.filters import Scope
 from twofold.stores.postgres.postings import FIELDS
 from twofold.stores.postgres.statements import Binder, Statement, Tables
 from twofold.stores.postgres.visibility import Visible
-from twofold.stores.protocol import KeywordQuery
+from twofold.stores.values import KeywordQuery
 
 _K1, _B = 1.2, 0.75
 # The non-essential lists may add up to this share of the threshold. More would leave too many chunks to probe for.

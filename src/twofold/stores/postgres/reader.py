@@ -2,18 +2,22 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from twofold.records import Generation, Vector
 from twofold.stores.errors import StaleGeneration
 from twofold.stores.filters import Scope
+from twofold.stores.one_by_one import read_one_by_one
 from twofold.stores.postgres import keyword_leg, tallies, vector_leg
 from twofold.stores.postgres.database import Database, MissingTable
 from twofold.stores.postgres.exchange import Answer
 from twofold.stores.postgres.postings import FIELDS, letters
 from twofold.stores.postgres.statements import Binder, Rows, Statement, Tables, key_of
 from twofold.stores.postgres.visibility import Visible, starts_with
-from twofold.stores.protocol import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, Span, best_first, in_order
+from twofold.stores.protocol import Store
+from twofold.stores.questions import Question
 from twofold.stores.rows import CHUNK_COLUMNS, page_head, passage
+from twofold.stores.values import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, Span, best_first, in_order
 from twofold.text.spelling import completing, within_edits
 
 # Listing a narrow scope pays only once this many matches have been looked up.
@@ -54,9 +58,13 @@ class GenerationReads:
 class PostgresReader:
     is_remote = True
 
-    def __init__(self, reads: GenerationReads, generation: Generation, scope: Scope) -> None:
+    def __init__(self, store: Store, reads: GenerationReads, generation: Generation, scope: Scope) -> None:
+        self._store = store
         self.generation, self.scope = generation, scope
         self._tables, self._read, self._legs = reads.tables, reads.read, reads.legs
+
+    def read(self, questions: Sequence[Question[Any]]) -> list[Any]:
+        return read_one_by_one(self._store, self, questions)
 
     def retrieve(
         self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None

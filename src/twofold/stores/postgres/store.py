@@ -18,7 +18,9 @@ from twofold.stores.postgres.database import Database
 from twofold.stores.postgres.reader import GenerationReads, PostgresReader
 from twofold.stores.postgres.statements import Binder, Statement, key_of, run
 from twofold.stores.postgres.visibility import ID_HEAD, page_test, starts_with, state_test
-from twofold.stores.protocol import (
+from twofold.stores.rows import CHUNK_COLUMNS, is_same_version, new_chunk, stored_page
+from twofold.stores.schema import UNEMBEDDED
+from twofold.stores.values import (
     Counts,
     NewChunk,
     PageVersion,
@@ -28,8 +30,6 @@ from twofold.stores.protocol import (
     Unembedded,
     as_read,
 )
-from twofold.stores.rows import CHUNK_COLUMNS, is_same_version, new_chunk, stored_page
-from twofold.stores.schema import UNEMBEDDED
 
 _PAGE = "p.id, {}, d.title, d.url, d.metadata, to_json(p.groups)::text, p.source, p.digest, p.junk, p.withheld"
 _PAGES = f"SELECT {_PAGE.format('d.text')} FROM pages p JOIN page_texts d ON d.page = p.key WHERE"
@@ -190,7 +190,7 @@ class PostgresStore(Catalog):
         return checking.check(self)
 
     def reader(self, generation: Generation, scope: Scope) -> PostgresReader:
-        return PostgresReader(self._reads_of(generation), generation, scope)
+        return PostgresReader(self, self._reads_of(generation), generation, scope)
 
     def _reads_of(self, generation: Generation) -> GenerationReads:
         if generation.id not in (known := self._known):

@@ -7,7 +7,7 @@ from twofold.records import AllGroups
 from twofold.stores import states
 from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope
 from twofold.stores.postgres.statements import Binder, Tables, key_of
-from twofold.stores.protocol import PhraseQuery
+from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import spaced
 
 # A scope of at most this many chunks is cheaper to list than to look for among a leg's candidates.

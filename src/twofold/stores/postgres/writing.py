@@ -13,9 +13,9 @@ from twofold.stores import states
 from twofold.stores.filters import facets
 from twofold.stores.postgres import postings, tallies
 from twofold.stores.postgres.statements import Connection, Tables, cleaned, copy, key_of, run
-from twofold.stores.protocol import NewChunk, PageWrite, StoredPage
 from twofold.stores.rows import TERM_COLUMNS
 from twofold.stores.schema import CHUNK_CONTEXT, SECTIONS, TERMS
+from twofold.stores.values import NewChunk, PageWrite, StoredPage
 
 _VECTOR_TYPES = ("int8", "text", "bytea")
 

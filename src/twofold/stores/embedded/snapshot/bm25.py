@@ -13,7 +13,7 @@ from twofold.stores.embedded.snapshot.parts import Snapshot
 from twofold.stores.embedded.snapshot.postings import K1, MOST_IMPACT, SIZE, Chosen, Postings, damping, saturation
 from twofold.stores.embedded.snapshot.segment import SCORED
 from twofold.stores.embedded.snapshot.views import View
-from twofold.stores.protocol import Found, KeywordQuery, best_first
+from twofold.stores.values import Found, KeywordQuery, best_first
 
 # Scores are sums of whole units, so that equal chunks tie exactly in whatever order their lists are read.
 _UNITS = 2.0**30

@@ -4,7 +4,7 @@ import numpy as np
 
 from twofold.stores.embedded.snapshot.arrays import Array
 from twofold.stores.embedded.snapshot.segment import Segment
-from twofold.stores.protocol import Found, best_first
+from twofold.stores.values import Found, best_first
 
 
 class Leaders:

@@ -17,8 +17,8 @@ from twofold.stores import states
 from twofold.stores.embedded.database import Connection, in_batches
 from twofold.stores.embedded.snapshot.arrays import Array, Arrays, ArrayWriter, Mask, offsets_of, ranges, utf8
 from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope
-from twofold.stores.protocol import PageHead
 from twofold.stores.rows import from_json, page_head
+from twofold.stores.values import PageHead
 
 # UTF-8 has no such separator, so no key or value can spell another's label.
 _FACET, _GROUP, _SEPARATOR = b"f", b"g", b"\xfe"

@@ -12,7 +12,7 @@ from twofold.stores.embedded.snapshot.segment import Segment
 from twofold.stores.embedded.snapshot.views import View
 from twofold.stores.embedded.visibility import phrase_test
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import PhraseQuery
+from twofold.stores.values import PhraseQuery
 
 _FIRST_READ, _MOST_READ = 2, 2048
 

@@ -21,8 +21,8 @@ from twofold.stores.embedded.snapshot.cache import Cache
 from twofold.stores.embedded.snapshot.inverting import Inverter
 from twofold.stores.embedded.snapshot.postings import Postings
 from twofold.stores.filters import Scope
-from twofold.stores.protocol import Found, PageHead
 from twofold.stores.schema import TERMS
+from twofold.stores.values import Found, PageHead
 
 FORMS = "forms"
 SCORED = {name: number for number, name in enumerate(name for name in TERMS.fields if name != FORMS)}

@@ -10,7 +10,7 @@ from twofold.stores.embedded.snapshot.cache import Cache
 from twofold.stores.embedded.snapshot.postings import SIZE, Postings
 from twofold.stores.embedded.snapshot.segment import Segment
 from twofold.stores.embedded.vectors import Allowed
-from twofold.stores.protocol import Found, PhraseQuery
+from twofold.stores.values import Found, PhraseQuery
 from twofold.text.spelling import completing, within_edits
 
 _FIRST_LOOK, _NEXT_LOOK = 256, 16

@@ -1,0 +1,175 @@
+"""The plain values that pass between a store and its callers: what is written, what is asked and what is found."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from twofold.records import LISTED, Chunk, Page, Standing, Vector
+from twofold.text.languages import LANGUAGE_KEY
+from twofold.text.versions import VERSION_KEY
+
+
+@dataclass(frozen=True)
+class StoredPage:
+    """`digest` changes whenever the page does. `Scope` says which states a search can see."""
+
+    page: Page
+    source: str
+    digest: str
+    standing: Standing = LISTED
+
+
+class PageVersion(NamedTuple):
+    source: str
+    digest: str
+
+
+class RestrictedPage(NamedTuple):
+    source: str
+    digest: str
+    groups: list[str]
+
+
+class Unembedded(NamedTuple):
+    """A text to embed. `digest` covers the text and the model, so equal digests have equal vectors."""
+
+    digest: str
+    text: str
+
+
+class ChunkContext(NamedTuple):
+    """A sentence by a language model that says what a chunk is about, and a digest of what it was written from."""
+
+    digest: str
+    text: str
+
+
+class NewChunk(NamedTuple):
+    """A chunk to store. Equal texts have equal fingerprints. Without a `vector`, it is queued for embedding."""
+
+    chunk: Chunk
+    fingerprint: int
+    to_embed: Unembedded
+    context: ChunkContext | None = None
+    vector: Vector | None = None
+
+
+class PageWrite(NamedTuple):
+    stored: StoredPage
+    chunks: Sequence[NewChunk]
+
+
+class Found(NamedTuple):
+    """A visible chunk that a query matched. The store chooses its `key`, and never reuses one."""
+
+    key: int
+    page: str
+    position: int
+    fingerprint: int
+    score: float = 0.0
+
+
+class Passage(NamedTuple):
+    """A chunk, with what a hit shows of its page."""
+
+    page: str
+    position: int
+    title: str
+    url: str
+    metadata: Mapping[str, Any]
+    chunk: Chunk
+
+    def own_metadata(self) -> dict[str, Any]:
+        """A copy that a caller may change. A store may give one passage to many searches."""
+        return {
+            key: deepcopy(value) if isinstance(value, list | dict) else value for key, value in self.metadata.items()
+        }
+
+
+class Span(NamedTuple):
+    """A page's chunks from one position to another, both included."""
+
+    page: str
+    first: int
+    last: int
+
+
+class PageHead(NamedTuple):
+    """What a page's copies are told by. `version` is None if its metadata has none.
+
+    `key` is that of one of its chunks. `revision` changes whenever the page's text does.
+    """
+
+    page: str
+    title: str
+    url: str
+    version: str | None
+    language: str
+    key: int
+    revision: int
+
+    @classmethod
+    def of(cls, page: str, title: str, url: str, metadata: Mapping[str, Any], key: int) -> "PageHead":
+        version = metadata.get(VERSION_KEY)
+        version = str(version) if isinstance(version, str | int | float) else None
+        return cls(page, title, url, version, str(metadata.get(LANGUAGE_KEY, "")), key, key)
+
+
+class PhraseQuery(NamedTuple):
+    """Matches a chunk that has these terms next to each other, in order, in one of the fields."""
+
+    fields: tuple[str, ...]
+    terms: tuple[str, ...]
+
+
+class KeywordQuery(NamedTuple):
+    """BM25 with k1 = 1.2 and b = 0.75, over the weighted terms of every word in every boosted field.
+
+    A chunk must match at least `min_words` words. The chunks whose keys are in `always` are scored and returned even
+    if they rank below the pool.
+    """
+
+    words: Sequence[Mapping[str, float]]
+    boosts: Mapping[str, float]
+    best_field_only: bool = False
+    min_words: int = 1
+    always: Sequence[int] = ()
+
+
+class Leg(NamedTuple):
+    """The answer of the keyword or the vector retriever, best first, or its error: a `TimeoutError` when it was late.
+
+    `lacking` says why the answer is partial, as when a shard is down.
+    """
+
+    found: list[Found] = []  # noqa: RUF012  Nobody changes it.
+    error: Exception | None = None
+    ms: float = 0.0
+    lacking: str = ""
+
+
+@dataclass(frozen=True)
+class Counts:
+    pages: int
+    chunks: int
+    pending: int
+    failed: int
+    error: str
+
+    @property
+    def embeddings(self) -> dict[str, int]:
+        return {"ok": self.chunks - self.pending - self.failed, "pending": self.pending, "failed": self.failed}
+
+
+def best_first(found: Iterable[Found]) -> list[Found]:
+    return sorted(found, key=lambda one: (-one.score, one.page, one.position))
+
+
+def in_order(passages: Iterable[Passage]) -> list[Passage]:
+    return sorted(passages, key=lambda one: (one.page, one.position))
+
+
+def as_read(writes: Sequence[PageWrite], read: Sequence[StoredPage]) -> Sequence[StoredPage]:
+    """The versions that `put_chunks` must still find in the store."""
+    return read or [write.stored for write in writes]
