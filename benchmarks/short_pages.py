@@ -7,6 +7,8 @@ uv run python benchmarks/short_pages.py DATA --chunks 20000 --cache FOLDER    # 
 """
 
 import argparse
+import base64
+import gzip
 import json
 import random
 import re
@@ -14,6 +16,7 @@ import tempfile
 import zlib
 from itertools import count, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,7 +45,7 @@ def free_embedder(texts):
 free_embedder.__module__ = "short_pages"
 
 
-def short_pages(data):
+def short_pages(data, whole_articles=False):
     """An endless series of pages, from articles in a fixed random order. It repeats after about 160,000 pages.
 
     A page's `slice` is one of 100 values, for a 1% filter.
@@ -53,23 +56,41 @@ def short_pages(data):
     for copy in count():
         for article in map(json.loads, lines):
             path = article["_id"].removesuffix(".md")
-            for part, text in enumerate(_PIECE.findall(article["text"])):
+            texts = [article["text"]] if whole_articles else _PIECE.findall(article["text"])
+            for part, text in enumerate(texts):
                 page_id = f"{path}-copy{copy}-part{part}.md"
                 yield twofold.Page(page_id, text, article["title"], metadata={"slice": next(numbers) % 100})
 
 
-def prepared_export(data, chunks, cache):
+def prepared_export(data, chunks, cache, whole_articles=False):
     """The path of an export with about so many embedded chunks. It is made once, since importing is quicker."""
-    export = Path(cache, f"short-pages-{chunks}.jsonl.gz")
+    export = Path(cache, f"{'articles' if whole_articles else 'short-pages'}-{chunks}.jsonl.gz")
     if not export.exists():
         export.parent.mkdir(parents=True, exist_ok=True)
-        pages = short_pages(data)
+        pages, chunks_a_page = short_pages(data, whole_articles), 8 if whole_articles else 1.5
         with tempfile.TemporaryDirectory() as scratch, twofold.open(scratch, embedder=free_embedder) as kb:
             # Some pages make several chunks, so each step adds fewer pages than there are chunks missing.
             while (missing := chunks - kb.counts()["chunks"]) > chunks // 100:
-                kb.add(islice(pages, max(1, missing * 2 // 3)))
+                kb.add(islice(pages, max(1, int(missing / chunks_a_page))))
             kb.export_to(export)
     return export
+
+
+class ExportedChunk(NamedTuple):
+    id: str
+    title: str
+    text: str
+    vector: np.ndarray
+
+
+def exported_chunks(export):
+    """The chunks of an export, for loading the same text and vectors into another engine."""
+    with gzip.open(export, "rt") as lines:
+        for row in map(json.loads, islice(lines, 1, None)):
+            page = row["page"]
+            for position, chunk in enumerate(row["chunks"]):
+                vector = np.frombuffer(base64.b64decode(chunk["vector"]), "<f4")
+                yield ExportedChunk(f"{page['id']}#{position}", page["title"], chunk["chunk"]["text"], vector)
 
 
 def main():
