@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from twofold.analytics.logs import Logs, OpenLog
 from twofold.analytics.stats import check_count, read_clicks, read_stats
+from twofold.caches import clear_shared
 from twofold.errors import ModelError, SearchFailed, StoreError, TwofoldError
 from twofold.ingest.options import Columns, CrawlLimits, SourceOptions, patterns
 from twofold.models.registry import AnyEmbedder, Models, Named, as_embedder, check_device, check_name
@@ -73,6 +74,7 @@ class KnowledgeBase:
         self._stop_embedding()
         self._logs.close()
         self._store.close()
+        clear_shared()
 
     @takes(Request)
     def search(self, request: Request) -> Response:

@@ -7,9 +7,9 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
-from functools import lru_cache
 from typing import Any, Literal, get_args, get_origin
 
+from twofold.caches import MB, cached
 from twofold.errors import InvalidInput
 from twofold.records import Rerank
 
@@ -152,7 +152,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }  # fmt: skip
 
 
-@lru_cache(64)
+@cached(8 * MB)
 def _from_text(stored: str) -> Settings:
     """Every search reads the settings, which seldom change."""
     return Settings().changed(json.loads(stored))

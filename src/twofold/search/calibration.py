@@ -4,8 +4,9 @@ import statistics
 import time
 from collections.abc import Callable, Sequence
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+from twofold.caches import MB, Cache
 from twofold.models import Embedder
 from twofold.models.vectors import unit_rows
 from twofold.records import ALL, Generation, Vector
@@ -19,11 +20,8 @@ CALIBRATION = "calibration"
 _MOST_DRIFT = 0.05
 # Until one is stored, as during a first indexing run, a measurement serves for this many seconds.
 _SECONDS_UNSTORED = 10.0
-# By generation: when each expires, and the baseline.
-_unstored: dict[str, tuple[float, float]] = {}
-_probe_vectors: dict[tuple[str, str, int, str], Vector] = {}
-# The names of generations whose record was written without any.
-_unrecorded_names: dict[str, list[str]] = {}
+# These depend only on the model and the language, so all knowledge bases share them.
+_probe_vectors = Cache[tuple[str, str, int, str], Vector](4 * MB, size=lambda _, vectors: vectors.nbytes)
 
 
 class Calibration(NamedTuple):
@@ -38,9 +36,10 @@ def stored(store: Store, generation: Generation, record: Any) -> Calibration:
     """From what the record `CALIBRATION` holds. It is empty until the generation has vectors."""
     if not record or record["generation"] != generation.id:
         return Calibration()
-    if "names" not in record and generation.id not in _unrecorded_names:
-        _unrecorded_names[generation.id] = _find_names(store, generation)
-    found = record["names"] if "names" in record else _unrecorded_names[generation.id]
+    if "names" in record:
+        found = record["names"]
+    else:  # An older version wrote the record.
+        found = store.cache.get_or_make(("site names", generation.id), lambda: _find_names(store, generation))
     return Calibration(record["baseline"], record["size"], found)
 
 
@@ -48,13 +47,14 @@ def baseline(store: Store, generation: Generation, embedder: Embedder) -> float 
     """It is measured now if none is stored yet, which takes a search for each probe."""
     if (known := stored(store, generation, store.record(CALIBRATION)).baseline) is not None:
         return known
-    expires, recent = _unstored.get(generation.id, (0.0, None))
+    key = ("unstored baseline", generation.id)
+    expires, recent = store.cache.get(key, (0.0, None))
     if time.monotonic() < expires:
-        return recent
+        return cast(float | None, recent)
     if recent is not None:  # Other threads keep it while this one measures.
-        _unstored[generation.id] = time.monotonic() + _SECONDS_UNSTORED, recent
+        store.cache.put(key, (time.monotonic() + _SECONDS_UNSTORED, recent))
     if (measured := _measure(store, generation, embedder)) is not None:
-        _unstored[generation.id] = time.monotonic() + _SECONDS_UNSTORED, measured
+        store.cache.put(key, (time.monotonic() + _SECONDS_UNSTORED, measured))
     return measured
 
 
@@ -92,11 +92,12 @@ def _measure(store: Store, generation: Generation, embedder: Embedder) -> float 
 
 def probe_vectors(embedder: Embedder, language: str) -> Vector:
     """Probes in the pages' own language come closer to them, so they are used where they exist."""
-    key = (embedder.name, embedder.revision, embedder.dimension, language)
-    if key not in _probe_vectors:
+
+    def embed() -> Vector:
         folder = files(__package__) / "probes"
         own = folder / f"{language}.txt"
         questions = (own if own.is_file() else folder / "en.txt").read_text(encoding="utf-8").splitlines()
         vectors = [embedder.embed_query(question) for question in questions]
-        _probe_vectors[key] = unit_rows(vectors, len(questions), embedder.dimension)
-    return _probe_vectors[key]
+        return unit_rows(vectors, len(questions), embedder.dimension)
+
+    return _probe_vectors.get_or_make((embedder.name, embedder.revision, embedder.dimension, language), embed)

@@ -1,16 +1,16 @@
 """Keeps a knowledge base's rules, and finds those that apply to a query.
 
 The record `rules` only names the record that lists them, which never changes. So a search reads a few bytes however
-many rules there are, and a process parses each list once.
+many rules there are, and an open knowledge base parses each list once.
 """
 
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from twofold.records import Action
-from twofold.stores.protocol import Records, update_record
+from twofold.stores.protocol import Metadata, Records, update_record
 from twofold.stores.schema import Codec, Field, Schema
 from twofold.text.analysis import Analyser
 from twofold.text.folding import spellings
@@ -18,7 +18,6 @@ from twofold.text.tokens import whole
 
 LONGEST_QUERY = 1000
 RULES = "rules"
-_BOOKS_CACHED = 64
 
 
 class StoredRule(NamedTuple):
@@ -84,7 +83,6 @@ class RuleBook:
 
 
 NO_BOOK = RuleBook()
-_books: dict[tuple[str | None, Analyser], RuleBook] = {}
 
 
 def query_keys(query: str, analyser: Analyser) -> set[str]:
@@ -96,18 +94,17 @@ def query_keys(query: str, analyser: Analyser) -> set[str]:
     return {f"stems {stems}", whole("-".join(token.text.lower() for token in tokens))}
 
 
-def rule_book(store: Records, name: str | None, analyser: Analyser) -> RuleBook:
+def rule_book(store: Metadata, name: str | None, analyser: Analyser) -> RuleBook:
     """`name` is what the record `RULES` holds."""
     if name is None:
         return NO_BOOK
-    if (book := _books.get((name, analyser))) is None:
+    key = (RULES, analyser.language)
+    cached_name, book = store.cache.get(key, (None, NO_BOOK))
+    if cached_name != name:
         name, rules = _read(store)
         book = RuleBook(rules, analyser)
-        if len(_books) >= _BOOKS_CACHED:
-            _books.clear()
-        if book:
-            _books[name, analyser] = book
-    return book
+        store.cache.put(key, (name, book))
+    return cast(RuleBook, book)
 
 
 def stored_rules(store: Records) -> list[StoredRule]:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from twofold.caches import MB, Cache
 from twofold.stores.filters import Scope, facets
 from twofold.text.folding import composed, storable
 from twofold.text.versions import VERSION_KEY
@@ -15,7 +16,6 @@ FacetCounts = dict[str, dict[str, int]]
 ReadMetadata = Callable[[], Iterable[tuple[Mapping[str, Any], int]]]
 # A key such as a description has a value for every page.
 MOST_VALUES = 100
-_MOST_SCOPES = 32
 
 
 def stored_key(key: str) -> str:
@@ -42,19 +42,20 @@ class FacetCache:
 
     def __init__(self) -> None:
         self._state: object = None
-        self._by_scope: dict[Scope, FacetCounts] = {}
+        self._by_scope = Cache[bytes, FacetCounts](8 * MB)
         self._lock = threading.Lock()
 
     def counts(self, keys: Sequence[str] | None, scope: Scope, state: object, read: ReadMetadata) -> FacetCounts:
         """`state` differs after every write of a page. Callers who arrive during a count wait for its answer."""
         with self._lock:
             if state != self._state:
-                self._state, self._by_scope = state, {}
-            found = self._by_scope.pop(scope) if scope in self._by_scope else _count(read())
-            self._by_scope[scope] = found
-            if len(self._by_scope) > _MOST_SCOPES:
-                del self._by_scope[next(iter(self._by_scope))]
+                self._state = state
+                self._by_scope.cache_clear()
+            found = self._by_scope.get_or_make(scope.digest, lambda: _count(read()))
         return {key: dict(found.get(stored_key(key), {})) for key in (found if keys is None else keys)}
+
+    def clear(self) -> None:
+        self._by_scope.cache_clear()
 
 
 def _count(groups: Iterable[tuple[Mapping[str, Any], int]]) -> FacetCounts:

@@ -5,10 +5,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from functools import lru_cache
+from functools import cached_property
+from hashlib import blake2b
 from operator import ge, gt, le, lt
 from typing import Any, Literal, NamedTuple
 
+from twofold.caches import MB, cached
 from twofold.errors import InvalidInput
 from twofold.records import AllGroups
 from twofold.text.folding import composed, spellings, storable
@@ -82,6 +84,11 @@ class Scope:
     kept_pages: tuple[str, ...] = ()
     min_tokens: int = 0
     excluded_phrases: tuple[tuple[str, ...], ...] = ()
+
+    @cached_property
+    def digest(self) -> bytes:
+        """A key for caches, which then need not keep a filter's long lists of values."""
+        return blake2b(repr(self).encode(), digest_size=16).digest()
 
     @property
     def permitted(self) -> "Scope":
@@ -162,7 +169,7 @@ def _condition(key: str, value: Any, versions: Versions) -> AnyOf | Between | Pa
     return PagePrefix(_texts(key, value["prefix"])) if key == PAGE_KEY else _between(key, value)
 
 
-@lru_cache(2**14)
+@cached(4 * MB)
 def _place(version: str) -> tuple[Any, ...]:
     """Empty for a name. As decimals, 1.10 would be below 1.9. A pre-release stands just below its own release."""
     kind, numbers, suffix = version_order(version)

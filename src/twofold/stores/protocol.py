@@ -6,6 +6,7 @@ Every method is safe to call from any thread, beside any other process. `tests/c
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
+from twofold.caches import Cache
 from twofold.records import Generation, Page, Standing, Vector
 from twofold.stores.facet_counts import FacetCounts
 from twofold.stores.filters import Scope
@@ -100,6 +101,9 @@ class Records(Protocol):
 
 class Metadata(Records, Protocol):
     """The small facts about a knowledge base: its name, its active generation, and records such as its settings."""
+
+    cache: Cache[Any, Any]
+    """Holds what searches derive from the knowledge base, such as its parsed rules, until it is closed."""
 
     @property
     def kb(self) -> str: ...

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import regex
 
-from twofold.memo import Memo
+from twofold.caches import MB, Cache, until_close
 from twofold.records import Generation, Terms
 from twofold.text import tokens
 from twofold.text.folding import fold, normalise
@@ -81,9 +81,10 @@ class Analyser:
         self.language, self.joins_nouns = language, language in JOINING_NOUNS
         self._stem, self._stemming = stemmer(language), threading.Lock()
         self._is_stop_word = stop_word_test(language)
-        self._cached_word = lru_cache(maxsize=2**17)(self._tokens_of_word)
-        self._cached_token = lru_cache(maxsize=2**12)(self._token)
-        self.word_terms = Memo(self._terms_of_word, 2**16).__getitem__
+        self._cached_word = until_close(lru_cache(maxsize=2**17)(self._tokens_of_word))
+        self._cached_token = until_close(lru_cache(maxsize=2**12)(self._token))
+        terms_by_word = Cache(24 * MB, self._terms_of_word, lambda word, terms: 3 * len(word) + 60 * (len(terms) + 2))
+        self.word_terms = until_close(terms_by_word).__getitem__
 
     def tokens(self, text: str) -> list[Token]:
         return [

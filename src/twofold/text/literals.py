@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from enum import Enum
+from functools import cache
 from typing import NamedTuple
 
 import regex
 
-from twofold.memo import Memo
 from twofold.text import tokens
 from twofold.text.analysis import Analyser, form_of
 from twofold.text.folding import normalise
@@ -94,12 +94,12 @@ def _quantities(query: str, analyser: Analyser) -> set[str]:
 def _identifiers(query: str, analyser: Analyser) -> Iterator[Literal]:
     shouting = query.isupper() and " " in query.strip()
     quantities = _quantities(query, analyser)
-    is_path = Memo[str, bool](lambda text: f"/{text}" in query, len(query))
+    is_path = cache(lambda text: f"/{text}" in query)
     for token in analyser.tokens(query):
         text = token.text.removesuffix("'s")
         if not token.forms or (shouting and text.isalpha()):
             continue
-        shape = Shape.SYMBOL if "/" in text and is_path[text] else shape_of(text)
+        shape = Shape.SYMBOL if "/" in text and is_path(text) else shape_of(text)
         if shape:
             shape = Shape.INCIDENTAL if text in quantities else shape
             yield Literal(text, shape, (form_of(text),))

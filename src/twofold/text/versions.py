@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import zip_longest
 from pathlib import PurePosixPath
 
+from twofold.caches import MB, cached, until_close
 from twofold.records import Page
 
 VERSION_KEY = "version"
@@ -42,7 +43,7 @@ def version_of(page: Page) -> str:
     return "next" if folder["unreleased"] else folder[folder.lastgroup or 0].lower()
 
 
-@lru_cache(2**8)
+@cached(MB)
 def version_order(version: str) -> tuple[int, tuple[float, ...], tuple[str | int, ...]]:
     """A sort key, newest last: no version, names such as `next`, pre-releases, releases, `latest`, `stable`."""
     version = version.strip().lower()
@@ -98,6 +99,7 @@ def bare_versions(paths: Collection[str]) -> dict[str, str]:
     return {path: name for path, name in folders.items() if _BARE.fullmatch(name)} if all(is_version) else {}
 
 
+@until_close
 @lru_cache(2**13)
 def _version_folder(path: str) -> re.Match[str] | None:
     folders = _FOLDER.finditer(path)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from twofold.caches import until_close
 from twofold.search.ranking import features
 from twofold.search.ranking.candidate import Candidate, Ranking
 from twofold.search.ranking.features import Shortlist
@@ -147,6 +148,7 @@ def _share(some: Sequence[str], terms: set[str]) -> float:
     return sum(map(terms.__contains__, some)) / len(some) if some else 0.0
 
 
+@until_close
 @lru_cache(maxsize=2**13)
 def _file_name(page: str) -> str:
     """An index page is named by its folder."""
@@ -154,12 +156,14 @@ def _file_name(page: str) -> str:
     return re.sub(r"[-_]", " ", path.rpartition("/")[2])
 
 
+@until_close
 @lru_cache(maxsize=2**13)
 def _folders(page: str) -> str:
     """An id starts with the name of its source."""
     return re.sub(r"[-_]", " ", " ".join(unquote(page.partition("?")[0]).split("/")[1:-1]))
 
 
+@until_close
 @lru_cache(maxsize=2**13)
 def is_history(page: str, title: str) -> bool:
     return bool(_HISTORY.search(f"{page}\n{title}"))
@@ -169,6 +173,7 @@ def _analysed(text: str, language: str) -> _Name:
     return _analysed_start(text[:_LONGEST_NAME], language)
 
 
+@until_close
 @lru_cache(maxsize=2**13)
 def _analysed_start(text: str, language: str) -> _Name:
     analyser = analyser_for(language)

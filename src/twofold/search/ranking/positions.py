@@ -1,12 +1,12 @@
 """Where a query's terms stand in a shortlist's chunks, and how close together. All the chunks are read at once."""
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
 from itertools import accumulate, count, pairwise, repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
+from twofold.caches import MB, cached, size_of
 from twofold.records import Terms
 
 Indices = NDArray[np.intp]
@@ -82,7 +82,7 @@ class Positions:
         return most
 
 
-@lru_cache(2**11)
+@cached(8 * MB, size=lambda arguments, hashes: size_of(*arguments) + hashes.nbytes)
 def _hashed(terms: str) -> NDArray[np.int64]:
     words = terms.split()
     return np.fromiter(map(hash, words), np.int64, len(words))

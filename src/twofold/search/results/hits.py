@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
-from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 from urllib.parse import quote
 
+from twofold.caches import MB, cached, size_of
 from twofold.records import Facets, Hit, Ranked, Response, Terms
 from twofold.search import confidence, facets
 from twofold.search.copies import Copy
@@ -166,7 +166,7 @@ def _best_section(sections: Sequence[Section], weights: Mapping[str, float], ana
     return matches.index(max(matches))
 
 
-@lru_cache(2**12)
+@cached(16 * MB, size=lambda arguments, terms: 2 * size_of(arguments[0].markdown) + size_of(*terms))
 def _section_terms(section: Section, analyser: Analyser) -> tuple[str, str]:
     """Those of its text, and of its heading path. A set would take ten times the memory."""
     headings, body, _ = section.shown()

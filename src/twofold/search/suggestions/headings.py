@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import regex
 
+from twofold.caches import MB, cached
 from twofold.records import Chunk
 from twofold.search.suggestions.words import Word
 from twofold.text.analysis import Analyser
@@ -48,7 +48,7 @@ def headings_of(chunk: Chunk) -> Iterator[Heading]:
         yield from _opened(opening[0] if opening else "", start.section, start.anchor)
 
 
-@lru_cache(2**13)
+@cached(8 * MB)
 def _opened(opening: str, section: str, anchor: str) -> list[Heading]:
     """`opening` is the lines of headings that a section's text starts with."""
     lines, path = [line for line in opening.split("\n") if line.strip()], section.split(SEPARATOR)
@@ -74,7 +74,7 @@ def find(word: Word, heading: str, analyser: Analyser) -> tuple[int, int, bool] 
     return None
 
 
-@lru_cache(2**14)
+@cached(16 * MB, size=lambda arguments, _: 1000 + 40 * len(arguments[0]))
 def _folded(heading: str, analyser: Analyser) -> _Folded:
     starts, stems = [], dict[str, Span]()
     for run in _RUN.finditer(heading):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice, zip_longest
 
+from twofold.caches import until_close
 from twofold.records import Page
 from twofold.search.copies import Copy, copy_of
 from twofold.search.suggestions.words import Word
@@ -54,6 +55,7 @@ def _of_newest_folders(found: list[Found], is_cut: bool) -> list[Found]:
     return [one for one in found if one.page in newest and one.score != cut]
 
 
+@until_close
 @lru_cache(2**14)
 def _by_id(page: str) -> Copy:
     return Copy(page, "", "", version_of(Page(page, "")), "", without_version(page))
@@ -75,6 +77,7 @@ def _newest(pages: Iterable[Copy]) -> set[str]:
     return {_preferred(frozenset(family)) if len(family) > 1 else family[0].page for family in families.values()}
 
 
+@until_close
 @lru_cache(2**12)
 def _preferred(family: frozenset[Copy]) -> str:
     return by_preference(list(family))[0].page

@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import compress
 from typing import NamedTuple
 
+from twofold.caches import until_close
 from twofold.stores.protocol import IndexReader
 from twofold.stores.values import PhraseQuery
 from twofold.text import tokens
@@ -115,6 +116,7 @@ def _terms(reader: IndexReader, forms: Iterable[str]) -> dict[str, float]:
     return {term: 1.0 for form in forms for one in analysers for term in _stems(form, one)}
 
 
+@until_close
 @lru_cache(2**14)
 def _stems(form: str, analyser: Analyser) -> tuple[str, ...]:
     return analyser.phrase(form)

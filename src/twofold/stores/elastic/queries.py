@@ -4,9 +4,9 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
 from os.path import commonprefix
 
+from twofold.caches import MB, cached
 from twofold.records import AllGroups
 from twofold.stores.elastic.documents import EVERYONE, on_axis
 from twofold.stores.elastic.head import short_hash
@@ -89,7 +89,7 @@ def hidden_by_state(scope: Scope) -> Json:
     return all_of(is_hidden, but=[is_kept]) if scope.kept_pages else is_hidden
 
 
-@lru_cache(16)  # A search asks several times.
+@cached(8 * MB)  # A search asks several times.
 def chunk_test(scope: Scope) -> Json:
     long_enough = [{"range": {"tokens": {"gte": scope.min_tokens}}}] if scope.min_tokens else []
     excluded = [containing(PhraseQuery(("text",), terms)) for terms in scope.excluded_phrases]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+from twofold.caches import new_store_cache
 from twofold.records import Generation, Page, Standing
 from twofold.stores.elastic import garbage, listing, queries
 from twofold.stores.elastic.address import parse_address
@@ -32,6 +33,7 @@ class ElasticStore(ElasticWriter):
             cluster.transport.close()
             raise
         self._read, self._facets = self._snapshots.read, FacetCache()
+        self.cache = new_store_cache()
 
     def __repr__(self) -> str:
         return f"<ElasticStore {self.kb!r} in {self._cluster.address}>"
@@ -40,6 +42,8 @@ class ElasticStore(ElasticWriter):
         return self._catalog.kbs()
 
     def close(self) -> None:
+        self.cache.cache_clear()
+        self._facets.clear()
         if self._has_written:
             self._collect_garbage(at_once=True)
         self._has_written = False

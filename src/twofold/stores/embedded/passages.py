@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 
+from twofold.caches import MB, Cache, size_of
 from twofold.stores.embedded.changes import ChangeLog
 from twofold.stores.embedded.database import Connection, Database, last_write, listed
-from twofold.stores.embedded.snapshot.cache import Cache
 from twofold.stores.embedded.visibility import chunk_test, page_test
 from twofold.stores.filters import Scope
 from twofold.stores.rows import CHUNK_COLUMNS, passage
 from twofold.stores.values import Passage, Span
 
-# About 8 KB each. Most sites have fewer.
-_REMEMBERED = 2048
+_CACHE_BYTES = 16 * MB
 _BY_KEY = "json_each(?) j CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page"
 _IN_SPANS = """SELECT c.key FROM json_each(?2) j CROSS JOIN pages p CROSS JOIN chunks c
                ON p.kb = (SELECT kb FROM generations WHERE key = ?1) AND p.id = json_extract(j.value, '$[0]')
@@ -19,6 +18,12 @@ _IN_SPANS = """SELECT c.key FROM json_each(?2) j CROSS JOIN pages p CROSS JOIN c
                AND c.position BETWEEN json_extract(j.value, '$[1]') AND json_extract(j.value, '$[2]')"""
 _COLUMNS = f"c.key, p.id, c.position, d.title, d.url, d.metadata, {CHUNK_COLUMNS}"
 _TEXTS = "CROSS JOIN page_texts d ON d.page = p.key CROSS JOIN chunk_texts x ON x.chunk = c.key"
+
+
+def _size(_: int, passage: Passage) -> int:
+    """The chunk's sections take about as much as its text, and its other objects about a kilobyte."""
+    size = 1000 + size_of(passage.title, passage.url, passage.chunk.text, passage.chunk.text, *passage.chunk.terms)
+    return size + size_of(passage.metadata) if passage.metadata else size
 
 
 class Passages:
@@ -47,15 +52,15 @@ class Passages:
         test, values = chunk_test(self._generation, scope)
         write, (seen, recent) = last_write(db), self._recent
         if seen != write:
-            _, recent = self._recent = write, Cache(_REMEMBERED)
-        found, known = {}, recent.known(keys)
+            _, recent = self._recent = write, Cache(_CACHE_BYTES, size=_size)
+        found, known = {}, recent.get_many(keys)
         if known:
             query = f"SELECT c.key FROM {_BY_KEY} WHERE {test}"
             found = {key: known[key] for (key,) in db.execute(query, [listed(known), *values]).fetchall()}
         if unread := [key for key in keys if key not in known]:
             query = f"SELECT {_COLUMNS} FROM {_BY_KEY} {_TEXTS} WHERE {test}"
             read = {key: passage(*row) for key, *row in db.execute(query, [listed(unread), *values]).fetchall()}
-            recent.put(read)
+            recent.put_many(read)
             found |= read
         if not found:
             ChangeLog(self._generation).span(db)  # Raises if the generation is gone, which would look like no hits.

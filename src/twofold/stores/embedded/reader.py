@@ -106,11 +106,11 @@ class EmbeddedReader:
             return firsts if len(firsts) < 2 else best_first(firsts)[:1]
         found = []
         for view in views:
-            if (rows := view.matches.peek((phrase, pages))) is None:
+            if (rows := view.matches.get((phrase, pages))) is None:
                 rows, gone = _first_matches(view, phrase, pages, self._database)
                 deleted += gone
                 if not gone:
-                    view.matches.put({(phrase, pages): rows})
+                    view.matches.put((phrase, pages), rows)
             if len(rows):
                 found.append(view.segment.found(rows))
         if len(found) < 2:

@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
+from twofold.caches import MB, Cache, new_store_cache
 from twofold.errors import NotFound, StoreError
 from twofold.records import Generation, Page, Standing, Vector
 from twofold.stores import states
@@ -24,7 +25,6 @@ from twofold.stores.schema import FORMAT, GENERATION, UNEMBEDDED
 from twofold.stores.values import Counts, PageVersion, PageWrite, RestrictedPage, StoredPage, Unembedded, as_read
 
 T = TypeVar("T")
-_MOST_REMEMBERED = 64
 _PAGES = """SELECT p.id, d.text, d.title, d.url, d.metadata, p.groups, p.source, p.digest, p.junk, p.withheld
             FROM pages p JOIN page_texts d ON d.page = p.key WHERE p.kb = ?"""
 _UNCHUNKED = "NOT EXISTS (SELECT 1 FROM chunked WHERE page = p.key AND generation = ?)"
@@ -35,7 +35,8 @@ class EmbeddedStore:
         self.kb = kb
         self._database = Database(folder, create_store)
         self._indexes = Indexes(self._database)
-        self._answers: tuple[object, dict[Hashable, Any]] = None, {}
+        self.cache = new_store_cache()
+        self._answers: tuple[object, Cache[Hashable, Any]] = None, Cache(0)
         with self._database.read() as db:
             exists = db.execute("SELECT 1 FROM kbs WHERE name = ?", [kb]).fetchall()
         if create_kb and not exists:
@@ -60,6 +61,8 @@ class EmbeddedStore:
         self._indexes.remove_dead()
 
     def close(self) -> None:
+        self.cache.cache_clear()
+        self._answers = None, Cache(0)
         self._indexes.close()
         self._database.close()
 
@@ -203,7 +206,7 @@ class EmbeddedStore:
         def read(db: Connection) -> Counts:
             return reading.counts(db, self._key(db), key_of(db, generation) if generation else None, scope)
 
-        return self._remembered(("counts", generation, scope), read)
+        return self._remembered(("counts", generation, scope and scope.digest), read)
 
     def facet_counts(self, keys: Sequence[str] | None, scope: Scope) -> FacetCounts:
         def attempt() -> facets.Counts:
@@ -268,12 +271,15 @@ class EmbeddedStore:
     def _remembered(self, question: Hashable, ask: Callable[[Connection], T]) -> T:
         """An answer that is kept until the next commit. Callers must not change it."""
         write, (seen, answers) = self._database.last_write(), self._answers
-        if seen != write or len(answers) > _MOST_REMEMBERED:
-            _, answers = self._answers = write, {}
-        if question not in answers:
+        if seen != write:
+            answers = Cache(4 * MB)
+            self._answers = write, answers
+
+        def read() -> T:
             with self._database.read() as db:
-                answers[question] = ask(db)
-        return answers[question]  # type: ignore[no-any-return]
+                return ask(db)
+
+        return cast(T, answers.get_or_make(question, read))
 
     def _note_write(self, generation: Generation, chunks: int) -> None:
         """After a commit, which a failure here must not make look lost. Nobody searches a generation being built."""

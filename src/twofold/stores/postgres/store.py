@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from twofold.caches import new_store_cache
 from twofold.records import Generation, Page, Standing, Vector
 from twofold.stores import states
 from twofold.stores.facet_counts import FacetCache, FacetCounts
@@ -41,6 +42,7 @@ class PostgresStore(Catalog):
     def __init__(self, location: str, kb: str, create_store: bool, create_kb: bool) -> None:
         self.database = Database(read_address(location), create_store)
         self._known, self._facets = Live(), FacetCache()
+        self.cache = new_store_cache()
         try:
             super().__init__(self.database, kb, create_kb)
         except BaseException:
@@ -48,6 +50,8 @@ class PostgresStore(Catalog):
             raise
 
     def close(self) -> None:
+        self.cache.cache_clear()
+        self._facets.clear()
         self.database.close()
 
     def unchunked(self, generation: Generation, limit: int, after: str = "") -> list[StoredPage]:

@@ -1,8 +1,8 @@
 """A scope as SQL. Both legs, and every read of a hit, pass through this one test."""
 
 import sys
-from functools import lru_cache
 
+from twofold.caches import MB, cached
 from twofold.records import AllGroups
 from twofold.stores import states
 from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope
@@ -126,11 +126,11 @@ def _condition_tests(bind: Binder, kb: str, condition: Condition) -> tuple[str, 
 
 
 # Every statement of a search binds the same lists, so their literals are kept.
-@lru_cache(64)
+@cached(8 * MB)
 def _keys(names: tuple[str, ...], texts: tuple[str, ...]) -> str:
     return "{" + ",".join(key_of(*names, text).hex for text in texts) + "}"
 
 
-@lru_cache(64)
+@cached(8 * MB)
 def _texts(texts: tuple[str, ...]) -> str:
     return "{" + ",".join('"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"' for text in texts) + "}"

@@ -4,23 +4,21 @@ Any change to a chunk, to its vector or to who may see its page kills its row, a
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from twofold.caches import MB, Cache
 from twofold.stores.embedded.snapshot.arrays import Array, Mask
-from twofold.stores.embedded.snapshot.cache import Cache
 from twofold.stores.embedded.snapshot.inverting import MOST_ROWS
 from twofold.stores.embedded.snapshot.postings import SIZE
-from twofold.stores.embedded.snapshot.segment import SCOPES_REMEMBERED, Segment
-from twofold.stores.embedded.snapshot.views import View
-from twofold.stores.filters import Scope
+from twofold.stores.embedded.snapshot.segment import SCOPES_CACHED, Segment
+from twofold.stores.embedded.snapshot.views import VIEW_CACHE_BYTES, View
 
 NO_ROWS = np.empty(0, np.uint32)
 # A segment is merged with all the later ones unless it is this many times their size, so a million chunks have four
 # segments at most. It is merged too if it is tiny, or if this share of it is dead.
 _RATIO, _TINY, _MOST_DEAD = 8, 128, 0.25
-_TERMS_REMEMBERED = 20_000
 # Builds a segment of the chunks with these keys. It is also given the largest segment that it replaces.
 Build = Callable[[Array, Segment | None], Segment]
 
@@ -30,8 +28,10 @@ class Part:
 
     def __init__(self, segment: Segment, dead: Array = NO_ROWS) -> None:
         self.segment, self.dead, self.size = segment, dead, segment.size - len(dead)
-        self.views: Cache[Scope, View] = Cache(SCOPES_REMEMBERED)
-        self._dead_holders: Cache[str, Array] = Cache(_TERMS_REMEMBERED)
+        # By the digest of their scope. A view has a cache, and a few masks and lists of rows.
+        view_size = VIEW_CACHE_BYTES + 4 * segment.size
+        self.views = Cache[bytes, View](SCOPES_CACHED * view_size, size=lambda *_: view_size)
+        self._dead_holders = Cache[str, Array](4 * MB)
 
     @cached_property
     def is_dead(self) -> Mask:
@@ -54,7 +54,9 @@ class Part:
         """How many live rows have each term in each scored field, given the terms' lists."""
         if not len(self.dead) or not terms:
             return lists[:, :, SIZE]
-        return lists[:, :, SIZE] - [self._dead_holders.get(term, self._count_dead) for term in terms]
+        return lists[:, :, SIZE] - [
+            self._dead_holders.get_or_make(term, partial(self._count_dead, term)) for term in terms
+        ]
 
     def _count_dead(self, term: str) -> Array:
         scored = self.segment.scored

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from twofold.caches import MB, Cache
 from twofold.stores.embedded.snapshot.arrays import Array, Arrays, Mask, locate, ranges, utf8
-from twofold.stores.embedded.snapshot.cache import Cache
 from twofold.stores.embedded.snapshot.pairs import Pairs
 
 K1, B = 1.2, 0.75
@@ -30,7 +30,6 @@ _SHORT = 200
 _SEARCH_COST = 16
 _FIRST_LOOK = 1024
 _SCRATCH_A_ROW, _MOST_SCRATCH = 8, 30 << 20
-_TERMS_REMEMBERED = 20_000
 _NONE = np.empty(0, np.uint8)
 _ODDS = np.append(np.arange(MOST_IMPACT) / np.arange(MOST_IMPACT, 0, -1), 0)
 
@@ -69,16 +68,16 @@ class Postings:
         # more time on page faults for its arrays than on its postings.
         np.empty(min(_SCRATCH_A_ROW * self.size, _MOST_SCRATCH), np.uint8)
         self.arrays, self._rows, self._bytes = arrays, arrays.whole(np.uint32), arrays.whole(np.uint8)
-        self._numbers: Cache[str, int] = Cache(_TERMS_REMEMBERED)
+        find = self.terms.find
+        self._numbers = Cache[str, int](4 * MB, lambda term: find(utf8(term)))
         self._pairs = Pairs(arrays, name)
 
     def lists(self, terms: Sequence[str]) -> Array:
-        number, find = self._numbers.get, self._find
-        return self.table.take(np.array([number(term, find) for term in terms], np.intp), axis=0).astype(np.int64)
+        return self.table.take(np.array([self._numbers[term] for term in terms], np.intp), axis=0).astype(np.int64)
 
     def first_row(self, term: str, field: int, mask: Mask | None) -> int:
         """The first row of a list that the mask has, or else the number of rows."""
-        if (number := self._numbers.get(term, self._find)) < 0:
+        if (number := self._numbers[term]) < 0:
             return self.size
         size, first, impacts = self.table[number, field].tolist()
         if first != DENSE and size and mask is None:
@@ -94,9 +93,6 @@ class Postings:
                 return start + at if first == DENSE else int(self._rows.item(first + start + at))
             start, end = end, 16 * end
         return self.size
-
-    def _find(self, term: str) -> int:
-        return self.terms.find(utf8(term))
 
     def rows(self, one: Array, start: int = 0, end: int | None = None) -> Array:
         """Those of one list that lie from `start` to before `end`, in order."""
@@ -118,7 +114,7 @@ class Postings:
         """Of rows that have all these terms, those that have them in a row, and a few more."""
         if len(terms) < 2 or not len(rows):
             return rows
-        return self._pairs.narrowed(rows, [self._numbers.get(term, self._find) for term in terms])
+        return self._pairs.narrowed(rows, [self._numbers[term] for term in terms])
 
     def count(self, lists: Array, rows: Array, mask: Mask) -> Array:
         """How many of some rows each list has. They are given both in order and as a mask."""

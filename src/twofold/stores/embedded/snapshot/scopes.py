@@ -18,7 +18,7 @@ _FIRST_READ, _MOST_READ = 2, 2048
 
 
 def views_of(snapshot: Snapshot, scope: Scope, database: Database) -> list[View]:
-    return [part.views.get(scope, partial(_view, database, part)) for part in snapshot.parts]
+    return [part.views.get_or_make(scope.digest, partial(_view, database, part, scope)) for part in snapshot.parts]
 
 
 def containing(view: View, phrase: PhraseQuery, database: Database) -> Iterator[tuple[Array, Array]]:
@@ -41,7 +41,7 @@ def containing(view: View, phrase: PhraseQuery, database: Database) -> Iterator[
 
 
 def _view(database: Database, part: Part, scope: Scope) -> View:
-    mask = part.segment.masks.get(scope, partial(_mask, database, part.segment))
+    mask = part.segment.masks.get_or_make(scope.digest, partial(_mask, database, part.segment, scope))
     if len(part.dead):
         mask = ~part.is_dead if mask is None else mask & ~part.is_dead
     return View(part.segment, mask)

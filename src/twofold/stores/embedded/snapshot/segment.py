@@ -11,22 +11,20 @@ from typing import IO
 
 import numpy as np
 
-from twofold.memo import Memo
+from twofold.caches import MB, Cache
 from twofold.records import Vector
 from twofold.stores.embedded import vectors
 from twofold.stores.embedded.database import Connection, in_batches
 from twofold.stores.embedded.snapshot import pages, spelling
 from twofold.stores.embedded.snapshot.arrays import Array, Arrays, ArrayWriter, Mask, locate, offsets_of
-from twofold.stores.embedded.snapshot.cache import Cache
 from twofold.stores.embedded.snapshot.inverting import Inverter
 from twofold.stores.embedded.snapshot.postings import Postings
-from twofold.stores.filters import Scope
 from twofold.stores.schema import TERMS
 from twofold.stores.values import Found, PageHead
 
 FORMS = "forms"
 SCORED = {name: number for number, name in enumerate(name for name in TERMS.fields if name != FORMS)}
-SCOPES_REMEMBERED, _PAGES_REMEMBERED = 32, 2**13
+SCOPES_CACHED = 32
 _CHUNKS = """SELECT c.key, c.page, c.position, c.fingerprint, c.tokens, c.key IN (SELECT chunk FROM vectors)
              FROM json_each(?) j CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page"""
 # A chunk that has lost its text or vector still gets its row. `check` names its page.
@@ -49,9 +47,9 @@ class Segment:
         self.size = len(self.keys)
         # Neither refers to the segment, as a cycle would keep a deleted file mapped.
         ids, columns = self.pages.ids, (self.pages, self.first_rows, self.keys, self._fingerprints)
-        self._ids = Memo[int, str](lambda page: ids[page].decode(), _PAGES_REMEMBERED)
-        self._heads = Memo[int, PageHead](partial(_head, *columns), _PAGES_REMEMBERED)
-        self.masks: Cache[Scope, Mask | None] = Cache(SCOPES_REMEMBERED)
+        self._ids = Cache[int, str](4 * MB, lambda page: ids[page].decode())
+        self._heads = Cache[int, PageHead](8 * MB, partial(_head, *columns))
+        self.masks = Cache[bytes, Mask | None](MB + SCOPES_CACHED * self.size)  # By the digest of their scope.
 
     def field(self, name: str) -> tuple[Postings, int]:
         return (self.forms, 0) if name == FORMS else (self.scored, SCORED[name])

@@ -5,8 +5,8 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from twofold.caches import MB, Cache
 from twofold.stores.embedded.snapshot.arrays import Array, Mask, ranges, utf8
-from twofold.stores.embedded.snapshot.cache import Cache
 from twofold.stores.embedded.snapshot.postings import SIZE, Postings
 from twofold.stores.embedded.snapshot.segment import Segment
 from twofold.stores.embedded.vectors import Allowed
@@ -14,7 +14,7 @@ from twofold.stores.values import Found, PhraseQuery
 from twofold.text.spelling import completing, within_edits
 
 _FIRST_LOOK, _NEXT_LOOK = 256, 16
-_STARTS_REMEMBERED, _TERMS_REMEMBERED, _PHRASES_REMEMBERED = 64, 2000, 1000
+VIEW_CACHE_BYTES = 3 * MB
 
 
 class View:
@@ -23,10 +23,10 @@ class View:
     def __init__(self, segment: Segment, mask: Mask | None) -> None:
         self.segment, self.mask = segment, mask
         self.size = segment.size if mask is None else int(np.count_nonzero(mask))
-        self._completions: Cache[str, dict[str, int]] = Cache(_STARTS_REMEMBERED)
-        self._firsts: Cache[PhraseQuery, Found | None] = Cache(_TERMS_REMEMBERED)
+        self._completions = Cache[str, dict[str, int]](VIEW_CACHE_BYTES // 3)
+        self._firsts = Cache[PhraseQuery, Found | None](VIEW_CACHE_BYTES // 3)
         # The first rows with a phrase, for so many pages. The same few names recur in most questions.
-        self.matches: Cache[tuple[PhraseQuery, int], Array] = Cache(_PHRASES_REMEMBERED)
+        self.matches = Cache[tuple[PhraseQuery, int], Array](VIEW_CACHE_BYTES // 3)
 
     @cached_property
     def allowed(self) -> Allowed:
@@ -60,7 +60,7 @@ class View:
 
     def first_with(self, term: PhraseQuery) -> Found | None:
         """The first chunk with a phrase of one term, which a search asks of each of its words."""
-        return self._firsts.get(term, self._find_first)
+        return self._firsts.get_or_make(term, lambda: self._find_first(term))
 
     def _find_first(self, term: PhraseQuery) -> Found | None:
         fields, size = map(self.segment.field, term.fields), self.segment.size
@@ -80,7 +80,7 @@ class View:
         return self._counts({form: forms[form] for form in within_edits(word, list(forms), edits)})
 
     def completions(self, start: str) -> dict[str, int]:
-        return self._completions.get(start, self._complete)
+        return self._completions.get_or_make(start, lambda: self._complete(start))
 
     def _complete(self, start: str) -> dict[str, int]:
         terms = self.segment.forms.terms
