@@ -1,7 +1,7 @@
 import pytest
 
 from twofold.text.analysis import analyser_for, form_of
-from twofold.text.languages import detect
+from twofold.text.detection import detect
 from twofold.text.literals import Shape, find_literals
 from twofold.text.spelling import allowed_edits
 from twofold.text.windows import best_window
@@ -82,6 +82,16 @@ def test_a_code_name_is_found_by_its_parts():
 def test_unspaced_text_matches_by_bigrams():
     assert terms("发票") <= terms("如何下载发票？")
     assert terms("パスワード") <= terms("パスワードを変更する")
+
+
+@pytest.mark.parametrize(
+    "entry", ["da:og", "de:und", "es:también", "fi:että", "fr:même", "hu:és", "it:perché", "nl:het", "no:ikke",
+              "pt:não", "ru:что", "sv:och"]
+)  # fmt: skip
+def test_each_list_of_stop_words_is_found(entry):
+    language, word = entry.split(":")
+    assert analyser_for(language).is_stop_word(word)
+    assert not analyser_for("pl").is_stop_word(word)
 
 
 def test_a_language_has_its_own_stemmer_and_stop_words():

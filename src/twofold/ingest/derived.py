@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from twofold.records import Page
-from twofold.text.languages import LANGUAGE_KEY, code_of, detect
+from twofold.text.detection import detect, is_english_prose
+from twofold.text.languages import LANGUAGE_KEY, code_of
 from twofold.text.plain import plain
 from twofold.text.versions import VERSION_KEY, version_of
 
-_SAMPLE = 1000
-_LANGUAGE_KEYS = (LANGUAGE_KEY, "lang", "locale")
+_SAMPLE_LENGTH = 1000
+_DECLARING_KEYS = ("lang", "locale")
+# As the value of `lang`, these may mean ActionScript, C#, Emacs Lisp, OCaml, Perl or PowerShell.
+_PROGRAMMING_LANGUAGES = frozenset({"as", "cs", "el", "ml", "pl", "ps"})
 
 
 def with_derived(page: Page, fallback: str, earlier_fallback: str = "") -> Page:
@@ -26,7 +29,7 @@ def with_derived(page: Page, fallback: str, earlier_fallback: str = "") -> Page:
 
 def first_languages(pages: Sequence[Page]) -> Counter[str]:
     """How many pages are in each language. Those too short to tell count as what all are when read together."""
-    together = detect("\n".join(map(_prose, pages)))
+    together = detect("\n".join(map(opening_text, pages)))
     languages = (code_of(with_derived(page, together).metadata[LANGUAGE_KEY]) or together for page in pages)
     return Counter(languages)
 
@@ -42,18 +45,24 @@ def language_in_path(page: Page) -> str:
     return ""
 
 
+def declared_language(page: Page) -> str:
+    """What `lang` or `locale` in its metadata says."""
+    values = (value for key, value in page.metadata.items() if key.lower() in _DECLARING_KEYS)
+    return next(filter(None, map(code_of, values)), "")
+
+
+def opening_text(page: Page) -> str:
+    """The title and the start of the text, without blocks of code. The language is detected from this."""
+    return f"{page.title}\n{plain(page.text[: 4 * _SAMPLE_LENGTH], keep_code=False)[:_SAMPLE_LENGTH]}"
+
+
 def _language(page: Page, fallback: str) -> str:
-    """Themes declare English unless they are told otherwise, so the text may refute that."""
-    declared = _declared(page)
-    return (
-        declared if declared not in ("", "en") else detect(_prose(page), declared or fallback, language_in_path(page))
-    )
-
-
-def _declared(page: Page) -> str:
-    named = (value for key, value in page.metadata.items() if key.lower() in _LANGUAGE_KEYS and key != LANGUAGE_KEY)
-    return next(filter(None, map(code_of, named)), "")
-
-
-def _prose(page: Page) -> str:
-    return f"{page.title} {plain(page.text[: 4 * _SAMPLE], keep_code=False)[:_SAMPLE]}"
+    declared = declared_language(page)
+    text = opening_text(page)
+    if declared in _PROGRAMMING_LANGUAGES:
+        return detect(text, fallback, hint=declared)
+    if declared in ("", "en"):
+        # Themes declare English unless they are told otherwise, so the path and the text may refute that.
+        return detect(text, declared or fallback, hint=language_in_path(page))
+    # The author tells related languages apart better than the detector does, so only English overrules them.
+    return "en" if is_english_prose(text) else declared

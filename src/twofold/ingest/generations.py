@@ -9,7 +9,7 @@ from twofold.errors import ModelError
 from twofold.ingest.chunking import chunker, context
 from twofold.ingest.chunking.preparer import Preparer
 from twofold.ingest.embedding import embed_waiting
-from twofold.ingest.old_formats import current_standing
+from twofold.ingest.old_formats import current_standing, without_detected_language
 from twofold.models import Embedder
 from twofold.records import Generation, IndexReport, Progress
 from twofold.settings import Settings
@@ -66,7 +66,7 @@ def rebuild(
     while (active := store.generation()) == current:
         done, total = 0, store.counts(None).pages
         for pages in _unchunked(store, generation):
-            writes = preparer.prepare(pages)
+            writes = preparer.prepare([without_detected_language(stored, current) for stored in pages])
             if any(map(preparer.lacks_context, writes)) and not any(new.context for w in writes for new in w.chunks):
                 raise ModelError(
                     f"{generation.writer} gave no context, so nothing changed. Check it, and run this again."

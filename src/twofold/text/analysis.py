@@ -12,7 +12,7 @@ from twofold.caches import MB, Cache, until_close
 from twofold.records import Generation, Terms
 from twofold.text import tokens
 from twofold.text.folding import fold, normalise
-from twofold.text.languages import JOINING_NOUNS, LANGUAGE_KEY, code_of, stemmer, stop_word_test
+from twofold.text.languages import JOINING_NOUNS, LANGUAGE_KEY, code_of, stemmer, stop_words
 from twofold.text.respelling import ascii_digits, kanji_pairs, respelt, respelt_japanese
 from twofold.text.symbols import symbols
 
@@ -80,7 +80,7 @@ class Analyser:
     def __init__(self, language: str) -> None:
         self.language, self.joins_nouns = language, language in JOINING_NOUNS
         self._stem, self._stemming = stemmer(language), threading.Lock()
-        self._is_stop_word = stop_word_test(language)
+        self._stop_words = stop_words(language)
         self._cached_word = until_close(lru_cache(maxsize=2**17)(self._tokens_of_word))
         self._cached_token = until_close(lru_cache(maxsize=2**12)(self._token))
         terms_by_word = Cache(24 * MB, self._terms_of_word, lambda word, terms: 3 * len(word) + 60 * (len(terms) + 2))
@@ -98,7 +98,7 @@ class Analyser:
 
     def is_stop_word(self, word: str) -> bool:
         # Capitals mark an abbreviation: IT, US, CAN.
-        return self._is_stop_word(word.lower()) and not (len(word) > 1 and word.isupper())
+        return word.lower() in self._stop_words and not (len(word) > 1 and word.isupper())
 
     def phrase(self, text: str) -> tuple[str, ...]:
         return tuple(piece for token in self.tokens(text) for piece in token.pieces)

@@ -23,7 +23,8 @@ def locale_of(values: Mapping[str, Any]) -> str:
 def with_language(metadata: dict[str, Any], otherwise: str) -> dict[str, Any]:
     """`de-AT` gives `de`, as on a web page. The locale stays too, so that a filter can tell regions apart."""
     locale = locale_of(metadata) or otherwise
-    if not _CODE.fullmatch(locale):
+    # A column `lang` may name a programming language, so it is checked against the text when the row is indexed.
+    if not _CODE.fullmatch(locale) or (code_of(locale) and metadata.get("lang") == locale):
         return metadata
     language = code_of(locale) or locale
     regional = {"locale": locale} if language != locale and not locale_of(metadata) else {}
