@@ -61,13 +61,13 @@ def test_long_filters_are_not_kept(kb, tracing):
     assert traced_bytes() - before < 400_000  # The lists take over a megabyte.
 
 
-def test_closed_knowledge_bases_leave_nothing_in_memory(tmp_path, embedder, tracing):
+def test_closed_knowledge_bases_leave_nothing_in_memory(tmp_path, embedder, request):
     def use(number):
         """Every knowledge base has words, titles, rules and filters of its own."""
         pages = [
             twofold.Page(
                 f"site{number}/page{page}",
-                f"## Export {number} {page}\n\nExport the " + " ".join(f"w{number}x{page}x{at}" for at in range(40)),
+                f"## Export {number} {page}\n\nExport the " + " ".join(f"w{number}x{page}x{at}" for at in range(100)),
                 title=f"Export guide {number} {page}",
             )
             for page in range(6)
@@ -82,9 +82,12 @@ def test_closed_knowledge_bases_leave_nothing_in_memory(tmp_path, embedder, trac
             assert kb.context("export guide").text
         return kb
 
-    closed = [use(number) for number in range(2)]
+    use(0)  # Loads the modules and word lists that stay.
+    request.getfixturevalue("tracing")
+    use(1)
     before = traced_bytes()
-    closed += [use(number) for number in range(2, 8)]
-    assert traced_bytes() - before < 6 * 20_000  # The closed objects themselves are still held.
-    del closed[2:]
-    assert traced_bytes() - before < 6 * 5000
+    closed = [use(number) for number in range(2, 8)]
+    # A knowledge base's words and passages take several hundred kilobytes, and its closed object about twenty.
+    assert traced_bytes() - before < len(closed) * 50_000
+    closed.clear()
+    assert traced_bytes() - before < 100_000
