@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, cast
 
 from twofold.records import Action
+from twofold.stores.errors import Conflict, retry_after_writes
 from twofold.stores.protocol import Metadata, Records, update_record
 from twofold.stores.schema import Codec, Field, Schema
 from twofold.text.analysis import Analyser
@@ -113,7 +114,8 @@ def stored_rules(store: Records) -> list[StoredRule]:
 
 def change_rules(store: Records, change: Callable[[list[StoredRule]], list[StoredRule]]) -> bool:
     """Whether anything changed. `change` runs again if another writer got in between."""
-    while True:
+
+    def attempt() -> bool:
         old_name, old = _read(store)
         if (new := change(old)) == old:
             return False
@@ -123,12 +125,19 @@ def change_rules(store: Records, change: Callable[[list[StoredRule]], list[Store
         is_current = store.swap_record(RULES, old_name, name)
         if unused := old_name if is_current else name:
             update_record(store, unused, lambda _: None)
-        if is_current:
-            return True
+        if not is_current:
+            raise Conflict
+        return True
+
+    return retry_after_writes(attempt)
 
 
 def _read(store: Records) -> tuple[str | None, list[StoredRule]]:
-    name, listed = store.record(RULES), None
-    while name and (listed := store.record(name)) is None and (newer := store.record(RULES)) != name:
-        name = newer  # A writer replaced the list between the two reads.
-    return name, [_RULE.from_json(one) for one in listed or ()]
+    def attempt() -> tuple[str | None, list[StoredRule]]:
+        name = store.record(RULES)
+        listed = store.record(name) if name else []
+        if listed is None and store.record(RULES) != name:  # A writer replaced the list between the two reads.
+            raise Conflict
+        return name, [_RULE.from_json(rule) for rule in listed or ()]
+
+    return retry_after_writes(attempt)

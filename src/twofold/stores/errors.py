@@ -1,5 +1,6 @@
 """The errors that all stores share, and the one loop that tries again after a write got in the way."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
@@ -29,18 +30,43 @@ class Overtaken(Exception):
         self.answer, self.tries = answer, tries
 
 
+class Conflict(Exception):
+    """Another writer changed what an attempt had read, so the attempt has no answer.
+
+    After `tries` attempts in all, the caller gets a `StoreError` with this message. A compare-and-swap needs no limit,
+    because each conflict means that another writer has succeeded.
+    """
+
+    def __init__(self, message: str = "", tries: float = math.inf) -> None:
+        super().__init__(message)
+        self.tries = tries
+
+
 def retry_after_writes(attempt: Callable[[], T], rebuilds: int = 3) -> T:
-    """Call `attempt` until no write disturbs it. A busy writer cannot starve it: the last `Overtaken` answer stands."""
-    stale = overtaken = 0
+    """Call `attempt` until no concurrent write disturbs it. What it raises says how it was disturbed.
+
+    | Raised | When the attempts run out |
+    |---|---|
+    | `StaleGeneration` | It is raised, after `rebuilds` attempts. With 1, it is left to an outer loop. |
+    | `Overtaken` | Its incomplete answer is returned, so a busy writer cannot starve a search. |
+    | `Conflict` | A `StoreError` is raised. |
+    """
+    stale = overtaken = conflicts = 0
     while True:
         try:
             return attempt()
         except StaleGeneration:
-            if (stale := stale + 1) >= rebuilds:
+            stale += 1
+            if stale >= rebuilds:
                 raise
         except Overtaken as signal:
-            if (overtaken := overtaken + 1) >= signal.tries:
+            overtaken += 1
+            if overtaken >= signal.tries:
                 return cast(T, signal.answer)
+        except Conflict as conflict:
+            conflicts += 1
+            if conflicts >= conflict.tries:
+                raise StoreError(str(conflict)) from None
 
 
 def no_store(address: object) -> NotFound:

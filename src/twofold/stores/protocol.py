@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from twofold.caches import Cache
 from twofold.records import Generation, Page, Standing, Vector
+from twofold.stores.errors import Conflict, retry_after_writes
 from twofold.stores.facet_counts import FacetCounts
 from twofold.stores.filters import Scope
 from twofold.stores.questions import Question
@@ -219,8 +220,12 @@ class Store(Metadata, PageReader, IndexWriter, Protocol):
 
 def update_record(store: Records, name: str, change: Callable[[Any], Any]) -> Any:
     """Change a record without losing another writer's change."""
-    while True:
+
+    def attempt() -> Any:
         current = store.record(name)
         changed = change(current)
-        if changed == current or store.swap_record(name, current, changed):
-            return changed
+        if changed != current and not store.swap_record(name, current, changed):
+            raise Conflict
+        return changed
+
+    return retry_after_writes(attempt, rebuilds=1)

@@ -23,6 +23,7 @@ from twofold.stores.embedded.snapshot import segment
 from twofold.stores.embedded.snapshot.arrays import Array
 from twofold.stores.embedded.snapshot.files import Damaged, Files
 from twofold.stores.embedded.snapshot.parts import Build, Snapshot, first_to_merge
+from twofold.stores.errors import Conflict, retry_after_writes
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -156,7 +157,8 @@ class Keeper:
 
     def _with_tail(self, longest: int | None) -> Snapshot | None:
         """The newest snapshot and the changes since, unless there is none or they are too many."""
-        while True:
+
+        def attempt() -> Snapshot | None:
             manifest = self._files.manifest()
             snapshot = self._current[1] if manifest == self._manifest else self._opened(manifest)
             with self.database.read() as db:
@@ -166,8 +168,11 @@ class Keeper:
                     following = self._followed(db, snapshot, changed, partial(self._in_memory, db), len(snapshot.tail))
                     self._manifest = manifest if following else None
                     return following
-            if self._files.manifest() == manifest:  # Otherwise a writer has just saved another, and cut the log.
-                return None
+            if self._files.manifest() != manifest:  # A writer has just saved another snapshot, and cut the log.
+                raise Conflict
+            return None
+
+        return retry_after_writes(attempt, rebuilds=1)
 
     def _opened(self, manifest: str) -> Snapshot:
         known = self._current[1].parts
