@@ -72,7 +72,9 @@ def stored_vectors(store):
 def open_chunks(writes):
     """The id, page and chunk of all that a search without groups may find."""
     shown = (write for write in writes if write.stored.standing == LISTED and not write.stored.page.groups)
-    return [(f"{stored.page.id}#{at}", stored.page, new) for stored, chunks in shown for at, new in enumerate(chunks)]
+    return [
+        (f"{stored.page.id}#{at}", stored.page, new) for stored, chunks, _ in shown for at, new in enumerate(chunks)
+    ]
 
 
 def real_vectors(data, sources, sample):

@@ -23,7 +23,7 @@ def peer_of(kb, folder):
     rows = [
         {"page": stored.page.id, "text": f"{stored.page.title}\n{new.chunk.text}", "vector": new.vector}
         for writes in batches(kb._store)
-        for stored, chunks in writes
+        for stored, chunks, _ in writes
         for new in chunks
         if stored.standing.state == "listed"
     ]

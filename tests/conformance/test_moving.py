@@ -60,7 +60,7 @@ def test_every_state_is_exported_and_a_derived_record_is_not(kb, target, tmp_pat
     generation = source.generation()
     writes = source.dump(generation, "", 10)
     source.put_pages(
-        generation, [PageWrite(replace(stored, standing=standings[stored.page.id]), new) for stored, new in writes]
+        generation, [PageWrite(replace(stored, standing=standings[stored.page.id]), new) for stored, new, _ in writes]
     )
     for name in ("derived:cache", "notes"):
         source.swap_record(name, None, [1])

@@ -68,7 +68,7 @@ def test_a_word_that_only_hidden_pages_hold_is_a_word_that_no_page_holds(store_l
         if hide == "unpublishing":
             generation, draft = store.generation(), Standing(PageState.UNPUBLISHED, "it is a draft")
             writes = [write for write in store.dump(generation, "", 100) if "marmot" in write.stored.page.text]
-            store.put_pages(generation, [PageWrite(replace(stored, standing=draft), new) for stored, new in writes])
+            store.put_pages(generation, [PageWrite(replace(stored, standing=draft), new) for stored, new, _ in writes])
         for query in QUERIES[:2] if groups == "staff" else QUERIES:
             before, asked = told(kb, swapped(query), groups, wanted), told(kb, query, groups, wanted)
             # A cluster may merge segments between two searches, which moves every score.

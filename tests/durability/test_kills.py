@@ -130,7 +130,7 @@ def test_a_kill_at_any_step_of_a_merge_loses_nothing_and_leaves_nothing(folder, 
     child = Child(children.merge_until_killed, folder, step)
     assert child.messages() == [] and child.process.exitcode == -signal.SIGKILL
     pages, _ = contents_of_a_copy(folder)
-    assert [stored.page.text for stored, _ in pages.values()] == [
+    assert [stored.page.text for stored, _, _ in pages.values()] == [
         text_of(number, "new" if number < 30 else "old") for number in range(PAGES)
     ]
     with open_kb(folder) as kb:

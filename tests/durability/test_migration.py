@@ -51,7 +51,7 @@ def restore(engine, number):
 
 
 def states_of(location):
-    return {stored.page.id: stored.standing.state for stored, _ in dump(location) if stored.standing != LISTED}
+    return {stored.page.id: stored.standing.state for stored, _, _ in dump(location) if stored.standing != LISTED}
 
 
 def expected_states(number):
@@ -84,9 +84,9 @@ def test_the_first_write_migrates_one_kb_whole(kind, number, tmp_path, monkeypat
         after = dump(location)
         assert states_of(location) == expected_states(number)
     assert answered == [], "neither the site nor the writer of chunk contexts is asked"
-    waited = [new.to_embed.text for _, chunks in before for new in chunks if new.vector is None]
+    waited = [new.to_embed.text for _, chunks, _ in before for new in chunks if new.vector is None]
     assert {text for text in model.embedded if "\n" in text} == set(waited)
-    for (old, old_chunks), (new, chunks) in zip(before, after, strict=True):
+    for (old, old_chunks, _), (new, chunks, _) in zip(before, after, strict=True):
         assert new.page == replace(old.page, metadata=old.page.metadata | {"language": "en"})
         assert (new.source, new.digest, new.standing.reason) == (old.source, old.digest, old.standing.reason)
         assert [(one.chunk.text, one.context) for one in chunks] == [(c.chunk.text, c.context) for c in old_chunks]
@@ -173,7 +173,7 @@ def test_a_migration_that_is_killed_at_each_step_answers_and_resumes(kind, numbe
         with opened(location) as kb:
             kb.add([])
             assert kb.check() == []
-        return [(stored, [(new.chunk, new.vector.tobytes()) for new in chunks]) for stored, chunks in dump(location)]
+        return [(stored, [(new.chunk, new.vector.tobytes()) for new in chunks]) for stored, chunks, _ in dump(location)]
 
     with engine_of(kind, tmp_path / "clean") as clean, engine_of(kind, tmp_path / "killed") as killed:
         location = restore(killed, number)

@@ -33,7 +33,7 @@ def test_writers_readers_and_a_rebuild_at_once_see_no_error_and_no_half_written_
     kept = [*range(3), *(100 * seed + turn for seed in (1, 2, 3) for turn in range(0, 10, 2))]
     pages, vectors = contents(folder)
     assert sorted(pages) == [page_of(number).id for number in kept]
-    assert len(vectors) == sum(len(chunks) for _, chunks in pages.values())
+    assert len(vectors) == sum(len(chunks) for _, chunks, _ in pages.values())
 
 
 @needs_posix

@@ -19,7 +19,7 @@ from twofold.ingest.old_formats import current_standing
 from twofold.records import Generation, Progress
 from twofold.stores import states
 from twofold.stores.protocol import Store, update_record
-from twofold.stores.schema import FORMAT, GENERATION, NEW_CHUNK, STANDING, STORED_PAGE
+from twofold.stores.schema import FORMAT, GENERATION, LINEAGE, NEW_CHUNK, STANDING, STORED_PAGE
 from twofold.stores.values import PageWrite
 
 _PAGES_A_BATCH = 200
@@ -99,12 +99,16 @@ def _lines(path: Path) -> Iterator[str]:
 
 
 def _to_json(write: PageWrite) -> dict[str, Any]:
-    return STORED_PAGE.to_json(write.stored) | {"chunks": [NEW_CHUNK.to_json(new) for new in write.chunks]}
+    line = STORED_PAGE.to_json(write.stored) | {"chunks": [NEW_CHUNK.to_json(new) for new in write.chunks]}
+    if write.lineage.family:
+        line["lineage"] = LINEAGE.to_json(write.lineage)
+    return line
 
 
 def _from_json(line: dict[str, Any], generation: Generation) -> PageWrite:
     chunks = [NEW_CHUNK.from_json(new) for new in line.pop("chunks")]
+    lineage = LINEAGE.from_json(line.pop("lineage", {}))
     if "standing" not in line:  # Formats 1 and 2 have the two fields that the stores keep.
         standing = states.from_fields(line.pop("junk"), line.pop("withheld"))
         line["standing"] = STANDING.to_json(current_standing(standing, generation))
-    return PageWrite(STORED_PAGE.from_json(line), chunks)
+    return PageWrite(STORED_PAGE.from_json(line), chunks, lineage)

@@ -65,7 +65,7 @@ class DryRun(Indexer):
         self._verdicts |= {page: Verdict(page, "hidden", reason) for page in ids}
 
     def _write(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
-        for stored, chunks in writes:
+        for stored, chunks, _ in writes:
             page, known = stored.page, self._digests.get(stored.page.id)
             self._pages[page.id] = stored
             verdict = "added" if known is None else "unchanged" if known == stored.digest else "updated"

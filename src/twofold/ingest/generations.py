@@ -28,7 +28,7 @@ def is_outdated(generation: Generation | None) -> bool:
 
 def note_languages(store: Store, generation: Generation, writes: Sequence[PageWrite]) -> None:
     """Before the pages are written, so that no search misses their language."""
-    tags = {tag for stored, _ in writes if code_of(tag := stored.page.metadata.get(LANGUAGE_KEY, ""))}
+    tags = {tag for stored, *_ in writes if code_of(tag := stored.page.metadata.get(LANGUAGE_KEY, ""))}
     if new := tags - {generation.language, *generation.other_languages}:
         store.add_languages(generation, sorted(new))
 
@@ -105,7 +105,7 @@ def _rebuilt(stored: StoredPage, prepared: PageWrite, current: Generation | None
     """A rebuild gives a page new chunks and derived metadata, and translates the state of an older format."""
     page = replace(stored.page, metadata=prepared.stored.page.metadata)
     standing = current_standing(stored.standing, current) if current else stored.standing
-    return PageWrite(replace(stored, page=page, standing=standing), prepared.chunks)
+    return prepared._replace(stored=replace(stored, page=page, standing=standing))
 
 
 def _lacks_vectors(new: Counts, old: Counts) -> bool:

@@ -66,7 +66,7 @@ class Indexer:
             characters += sum(len(stored.page.text) for stored in batch)
             if characters >= _CHARACTERS_BEFORE_WORKERS and (generation := self._generation_for_workers()):
                 for writes in prepare_in_workers(generation, batches):
-                    yield from self._put([stored for stored, _ in writes], (generation, writes))
+                    yield from self._put([write.stored for write in writes], (generation, writes))
 
     def warn(self, subject: str, warning: str) -> None:
         """`subject` is the id of a page, a file or a source."""

@@ -21,8 +21,6 @@ from twofold.text.detection import likeliest_language
 from twofold.text.languages import LANGUAGE_KEY
 from twofold.text.versions import VERSION_KEY
 
-# The chunker's version tells which format a generation's pages were written in.
-_FIRST_CHUNKER_OF_FORMAT_3 = 3
 _CHUNKER_OF_FORMAT_2 = 2
 _EXCLUDED_BY_GENERATOR = "the site's generator does not publish it"
 # A reason such as "it says _build.render: Never" quotes the page's field as its author typed it.
@@ -33,8 +31,7 @@ _NEVER_PUBLISHED = {("status", "draft"), ("buildrender", "never"), ("buildrender
 
 def current_standing(standing: Standing, written_in: Generation) -> Standing:
     """Formats 1 and 2 stored a page that its site never publishes like an unlisted one. Only the reason differed."""
-    is_old = written_in.chunker < _FIRST_CHUNKER_OF_FORMAT_3
-    if is_old and standing.state is PageState.UNLISTED and _means_unpublished(standing.reason):
+    if written_in.has_old_format and standing.state is PageState.UNLISTED and _means_unpublished(standing.reason):
         return Standing(PageState.UNPUBLISHED, standing.reason)
     return standing
 

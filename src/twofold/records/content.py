@@ -103,6 +103,11 @@ class Generation:
     writer: str = ""
     other_languages: Sequence[str] = field(default=(), compare=False)
 
+    @property
+    def has_old_format(self) -> bool:
+        """Whether it was written in format 1 or 2, which the chunker's version tells. It then has no families."""
+        return self.chunker < 3
+
     def with_languages(self, tags: Iterable[str]) -> "Generation":
         return replace(self, other_languages=tuple(sorted({*self.other_languages, *tags})))
 

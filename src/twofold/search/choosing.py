@@ -38,7 +38,7 @@ class Chooser:
         self.add(ranking.bm25_found + ranking.knn_found)
 
     def add(self, chunks: Iterable[Found]) -> None:
-        for key, page, _, fingerprint, _ in chunks:
+        for key, page, _, fingerprint, *_ in chunks:
             self._chunks[page][fingerprint] = key
 
     def choose(self, families: Sequence[Family]) -> list[tuple[Copy, Family]]:

@@ -10,7 +10,17 @@ from twofold.search.request import Groups, Request, SuggestRequest
 from twofold.search.rule_book import NO_BOOK, RuleBook
 from twofold.search.trace import Trace
 from twofold.settings import Settings
-from twofold.stores.filters import PAGE_KEY, AnyOf, Condition, Filter, Not, Scope, group_names, parse_filter
+from twofold.stores.filters import (
+    PAGE_KEY,
+    AnyOf,
+    Condition,
+    Filter,
+    Not,
+    Scope,
+    group_names,
+    parse_filter,
+    with_versions_listed,
+)
 from twofold.stores.protocol import IndexReader, Store
 from twofold.text.analysis import Analyser, all_analysers
 from twofold.text.folding import spellings
@@ -66,7 +76,15 @@ def page_scope(
 def conditions_of(store: Store, wanted: Filter | None) -> tuple[Condition, ...]:
     if wanted is None:
         return ()
-    return parse_filter(wanted, cache(lambda: store.facet_counts([VERSION_KEY], _EVERY_PAGE)[VERSION_KEY]))
+
+    @cache
+    def old_versions() -> list[str] | None:
+        generation = store.generation()
+        if generation is None or not generation.has_old_format:
+            return None
+        return list(store.facet_counts([VERSION_KEY], _EVERY_PAGE)[VERSION_KEY])
+
+    return tuple(with_versions_listed(condition, old_versions) for condition in parse_filter(wanted))
 
 
 def visible_groups(groups: Groups) -> tuple[str, ...] | AllGroups:

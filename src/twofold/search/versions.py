@@ -211,5 +211,5 @@ def _of_winners(leg: Leg | None, late: Leg | None, winners: Mapping[str, str]) -
     best = {winners[one.page]: one.score for one in reversed(leg.found) if one.page in winners}
     chunks = leg.found if late is leg else best_first({one.key: one for one in late.found + leg.found}.values())
     kept = (one for one in chunks if winners.get(one.page, one.page) == one.page)
-    raised = (Found(*one[:-1], best.pop(one.page)) if one.page in best else one for one in kept)
+    raised = (one._replace(score=best.pop(one.page)) if one.page in best else one for one in kept)
     return leg._replace(found=best_first(raised))

@@ -7,25 +7,23 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import cached_property
 from hashlib import blake2b
-from operator import ge, gt, le, lt
 from typing import Any, Literal, NamedTuple
 
-from twofold.caches import MB, cached
 from twofold.errors import InvalidInput
 from twofold.records import AllGroups
 from twofold.text.folding import composed, spellings, storable
-from twofold.text.versions import VERSION_KEY, is_numbered, version_order
+from twofold.text.versions import VERSION_KEY, is_numbered, sortable
 
 Axis = Literal["number", "date"]
 Filter = Mapping[str, Any] | Sequence[Mapping[str, Any] | None]
-Versions = Callable[[], Iterable[str]]
 PAGE_KEY = "$page"
 _DAY = 86_400
 # Engines refuse a query with about a thousand conditions.
 _MOST_KEYS = 300
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_BOUNDS = {"gt": gt, "gte": ge, "lt": lt, "lte": le}
+_BOUNDS = ("gt", "gte", "lt", "lte")
+_BELOW_ALL_VERSIONS, _ABOVE_ALL_VERSIONS = " ", "~"
 _NOT = "not"
 _LISTS = (list, tuple, set, frozenset)
 
@@ -37,6 +35,11 @@ class Facet(NamedTuple):
     text: str
     axis: Axis | None
     number: float | None
+
+    @property
+    def sortable_version(self) -> str:
+        """What a `VersionRange` compares. It is empty unless this is a numbered value of the key `version`."""
+        return sortable(self.text) if self.key == VERSION_KEY else ""
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,17 @@ class Between:
 
 
 @dataclass(frozen=True)
+class VersionRange:
+    """Holds if a page's `version` has a sortable form from `start` up to, but not including, `stop`."""
+
+    start: str
+    stop: str
+
+    def includes(self, version: str) -> bool:
+        return self.start <= sortable(version) < self.stop
+
+
+@dataclass(frozen=True)
 class PagePrefix:
     prefixes: tuple[str, ...]
 
@@ -64,10 +78,10 @@ class PagePrefix:
 class Not:
     """Holds wherever its condition does not, so also for a page that lacks the key."""
 
-    condition: AnyOf | Between | PagePrefix
+    condition: AnyOf | Between | VersionRange | PagePrefix
 
 
-Condition = AnyOf | Between | PagePrefix | Not
+Condition = AnyOf | Between | VersionRange | PagePrefix | Not
 
 
 @dataclass(frozen=True)
@@ -125,8 +139,8 @@ def group_names(groups: object) -> tuple[str, ...]:
     return tuple(sorted({str(name).strip() for name in names}))
 
 
-def parse_filter(wanted: Filter | None, versions: Versions = tuple) -> tuple[Condition, ...]:
-    """Of a list of filters, all must hold. A range of versions becomes a list of those of the `versions` within it."""
+def parse_filter(wanted: Filter | None) -> tuple[Condition, ...]:
+    """Of a list of filters, all must hold."""
     filters = wanted if isinstance(wanted, list | tuple) else [wanted]
     if not all(isinstance(one, Mapping | None) for one in filters):
         raise InvalidInput('A filter maps keys to values, as in {"team": "billing"}.')
@@ -134,20 +148,33 @@ def parse_filter(wanted: Filter | None, versions: Versions = tuple) -> tuple[Con
     if len(entries) > _MOST_KEYS:
         raise InvalidInput(f"A filter has at most {_MOST_KEYS} keys. One key can take a long list of values.")
     try:
-        return tuple(one for key, value in entries for one in _conditions(composed(str(key)), value, versions))
+        return tuple(one for key, value in entries for one in _conditions(composed(str(key)), value))
     except RecursionError:
         raise InvalidInput("The filter is nested too deeply. A key takes a value, a list or a range.") from None
 
 
-def _conditions(key: str, value: Any, versions: Versions) -> list[Condition]:
+def with_versions_listed(condition: Condition, old_versions: Callable[[], list[str] | None]) -> Condition:
+    """Turn a range of versions into a list, for a generation of format 1 or 2, which stores no sortable versions.
+
+    `old_versions` gives all the versions of such a generation, and None for any other. The list cannot go stale,
+    because a write migrates the generation first.
+    """
+    tested = condition.condition if isinstance(condition, Not) else condition
+    if not isinstance(tested, VersionRange) or (versions := old_versions()) is None:
+        return condition
+    listed = AnyOf(VERSION_KEY, tuple(filter(tested.includes, versions)))
+    return Not(listed) if isinstance(condition, Not) else listed
+
+
+def _conditions(key: str, value: Any) -> list[Condition]:
     if not isinstance(value, Mapping) or _NOT not in value:
-        return [_condition(key, value, versions)]
-    negation = Not(_condition(key, value[_NOT], versions))
+        return [_condition(key, value)]
+    negation = Not(_condition(key, value[_NOT]))
     others = {operator: operand for operator, operand in value.items() if operator != _NOT}
-    return [_condition(key, others, versions), negation] if others else [negation]
+    return [_condition(key, others), negation] if others else [negation]
 
 
-def _condition(key: str, value: Any, versions: Versions) -> AnyOf | Between | PagePrefix:
+def _condition(key: str, value: Any) -> AnyOf | Between | VersionRange | PagePrefix:
     if key != storable(key):
         raise InvalidInput(f"A filter's key must be text, not {key!r}.")
     if key.startswith("$") and key != PAGE_KEY:
@@ -157,23 +184,26 @@ def _condition(key: str, value: Any, versions: Versions) -> AnyOf | Between | Pa
         if key == VERSION_KEY:  # The pages in `v2/` have the version 2.
             texts += tuple(canonical(text[1:]) for text in texts if re.match(r"[vV]\d", text))
         return AnyOf(key, texts)
-    known = ("prefix",) if key == PAGE_KEY else tuple(_BOUNDS)
+    known = ("prefix",) if key == PAGE_KEY else _BOUNDS
     if _NOT in value:
         raise InvalidInput(f"The filter on {key} has a {_NOT} within a {_NOT}. Leave both out.")
     if unknown := [str(operator) for operator in value if operator not in known] or ([] if value else ["{}"]):
         raise InvalidInput(f"Unknown filter operator {unknown[0]} on {key}. Use {', '.join((*known, _NOT))}.")
     if key == VERSION_KEY and all(is_numbered(canonical(bound)) for bound in value.values()):
-        tests = [(_BOUNDS[name], _place(canonical(bound))) for name, bound in value.items()]
-        places = ((one, _place(one)) for one in versions())
-        return AnyOf(key, tuple(one for one, at in places if at and all(holds(at, bound) for holds, bound in tests)))
+        return _version_range(value)
     return PagePrefix(_texts(key, value["prefix"])) if key == PAGE_KEY else _between(key, value)
 
 
-@cached(4 * MB)
-def _place(version: str) -> tuple[Any, ...]:
-    """Empty for a name. As decimals, 1.10 would be below 1.9. A pre-release stands just below its own release."""
-    kind, numbers, suffix = version_order(version)
-    return (numbers, kind, suffix) if is_numbered(version) else ()
+def _version_range(bounds: Mapping[str, Any]) -> VersionRange:
+    """No sortable version contains a space, so appending one gives the least text that follows the bound."""
+    start, stop = _BELOW_ALL_VERSIONS, _ABOVE_ALL_VERSIONS
+    for operator, bound in bounds.items():
+        edge = sortable(canonical(bound)) + (" " if operator in ("gt", "lte") else "")
+        if operator in ("gt", "gte"):
+            start = max(start, edge)
+        else:
+            stop = min(stop, edge)
+    return VersionRange(start, stop)
 
 
 def _texts(key: str, value: Any) -> tuple[str, ...]:

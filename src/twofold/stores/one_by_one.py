@@ -39,6 +39,8 @@ def _answer(store: Store, reader: IndexReader, question: asked.Question[Any]) ->
             return reader.heads(keys, to_show)
         case asked.Neighbours(spans):
             return reader.neighbours(spans)
+        case asked.Members(families):
+            return reader.members(families)
         case asked.FirstChunks(ends):
             return reader.first_chunks(ends)
         case asked.PageFacets(keys, pages):

@@ -11,12 +11,14 @@ from twofold.records import Generation, Page, Standing, Vector
 from twofold.stores.errors import Conflict, retry_after_writes
 from twofold.stores.facet_counts import FacetCounts
 from twofold.stores.filters import Scope
+from twofold.stores.lineage import PageLineage
 from twofold.stores.questions import Question
 from twofold.stores.values import (
     Counts,
     Found,
     KeywordQuery,
     Leg,
+    Member,
     PageHead,
     PageVersion,
     PageWrite,
@@ -68,6 +70,9 @@ class IndexReader(Protocol):
 
     def neighbours(self, spans: Sequence[Span]) -> list[Passage]:
         """The chunks in any of the spans, by page and position."""
+
+    def members(self, families: Sequence[int]) -> list[Member]:
+        """The visible pages of these families, in any order."""
 
     def first_chunks(self, ends: Sequence[tuple[str, str]]) -> list[Found]:
         """The first visible chunk of each page whose id has one of these pairs as its start and its end, by page."""
@@ -138,6 +143,12 @@ class PageReader(Protocol):
     def dump(self, generation: Generation, after: str, limit: int) -> list[PageWrite]:
         """The pages whose ids follow `after`, in order, as `put_pages` would take them back, with their vectors."""
 
+    def lineages(self, generation: Generation, ids: Sequence[str], keys: Sequence[int] | None) -> list[PageLineage]:
+        """The pages with a family, visible or not, that have one of the ids, or one of the keys for path or title.
+
+        With None for `keys`, every page that has a family.
+        """
+
     def chunk_contexts(self, digests: Sequence[str]) -> dict[str, str]:
         """The stored `ChunkContext` texts with these digests, so that none is written twice."""
 
@@ -167,6 +178,9 @@ class IndexWriter(Protocol):
 
     def withhold(self, ids: Sequence[str], reason: str) -> None:
         """Hide pages from every scope, and blank their digests, until they are put again."""
+
+    def put_lineages(self, generation: Generation, changes: Sequence[PageLineage]) -> None:
+        """Replace the lineage of each of these pages, unless its digest has changed or it is not in the generation."""
 
     def unembedded(self, generation: Generation, after: str, limit: int, only_first: bool = False) -> list[Unembedded]:
         """Pending and failed texts, each once, in the order of their digests: all, or those of pages' first chunks."""

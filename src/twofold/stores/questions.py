@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from twofold.records import Generation, Vector
 from twofold.stores.facet_counts import FacetCounts
-from twofold.stores.values import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, Span
+from twofold.stores.values import Found, KeywordQuery, Leg, Member, PageHead, Passage, PhraseQuery, Span
 
 Answer = TypeVar("Answer")
 
@@ -99,14 +99,16 @@ class Completions(Question[list[str] | None]):
 class Retrieved(NamedTuple):
     """The answers of both legs. A leg that was not asked for is an empty `Leg`.
 
-    `passages` (by chunk key) and `metadata` (by page id) are what the store volunteered. They may lack anything, and
-    the search then asks for what it needs in another read. They are checked against the scope as `Passages` are.
+    `passages` (by chunk key), `metadata` (by page id) and `members` (all the visible ones, by family) are what the
+    store volunteered. They may lack any key, and the search then asks for what it needs in another read. They are
+    checked against the scope as `Passages` are.
     """
 
     bm25: Leg
     knn: Leg
     passages: Mapping[int, Passage] = {}
     metadata: Mapping[str, Mapping[str, Any]] = {}
+    members: Mapping[int, list[Member]] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,6 +153,13 @@ class Neighbours(Question[list[Passage]]):
     """The passages in any of the spans, by page and position."""
 
     spans: tuple[Span, ...]
+
+
+@dataclass(frozen=True)
+class Members(Question[list[Member]]):
+    """The visible pages of these families, in any order. They are checked against the scope as `Passages` are."""
+
+    families: tuple[int, ...]
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,12 @@ from typing import Any
 
 from twofold.records import Chunk, Vector
 from twofold.stores import states
-from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, PAGE, TERMS, UNEMBEDDED
+from twofold.stores.lineage import PageLineage
+from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, LINEAGE, PAGE, TERMS, UNEMBEDDED
 from twofold.stores.values import NewChunk, PageHead, Passage, StoredPage
 
 TERM_COLUMNS = ", ".join(TERMS.fields)
+LINEAGE_COLUMNS = ", ".join(LINEAGE.fields)
 # Of `chunks c` and `chunk_texts x`.
 CHUNK_COLUMNS = "x.passage, x.places, c.tokens, " + ", ".join(f"x.{field}" for field in TERMS.fields)
 # Twice as quick as `json.loads` on the short texts of which a search reads a hundred. It gives a value and its end.
@@ -29,6 +31,10 @@ def stored_page(
 ) -> StoredPage:
     page = PAGE.from_row([page_id, text, title, url, json.loads(metadata), json.loads(groups)])
     return StoredPage(page, source, digest, states.from_fields(junk, withheld))
+
+
+def page_lineage(page_id: str, digest: str, *lineage: Any) -> PageLineage:
+    return PageLineage(page_id, digest, LINEAGE.from_row(lineage))
 
 
 def is_same_version(one: StoredPage, other: StoredPage) -> bool:

@@ -12,6 +12,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from twofold.records import Chunk, Generation, Key, Page, PageState, SectionStart, Standing, Terms
+from twofold.stores.lineage import Lineage
 from twofold.stores.values import ChunkContext, NewChunk, StoredPage, Unembedded
 
 T = TypeVar("T")
@@ -92,6 +93,7 @@ STORED_PAGE = Schema(
     "digest",
     Field("standing", "standing", STANDING.as_object),
 )
+LINEAGE = Schema(Lineage, "family", "version", "path_key", "title_key", "sketch")
 # These are also the names of the keyword indexes' fields, which PostgreSQL numbers in this order.
 TERMS = Schema(Terms, "search_terms", "text", "title", "section", "forms")
 # A row of format 1 ends before `shown`.

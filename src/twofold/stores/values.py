@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from twofold.records import LISTED, Chunk, Page, Standing, Vector
+from twofold.stores.lineage import NO_LINEAGE, Lineage
 from twofold.text.languages import LANGUAGE_KEY
 from twofold.text.versions import VERSION_KEY
 
@@ -58,16 +59,31 @@ class NewChunk(NamedTuple):
 class PageWrite(NamedTuple):
     stored: StoredPage
     chunks: Sequence[NewChunk]
+    lineage: Lineage = NO_LINEAGE
 
 
 class Found(NamedTuple):
-    """A visible chunk that a query matched. The store chooses its `key`, and never reuses one."""
+    """A visible chunk that a query matched. The store chooses its `key`, and never reuses one.
+
+    `family` and `version` are those of its page's `Lineage`, and `title_hash` is `lineage.title_hash` of its page's
+    title. A generation of format 1 or 2 may give the defaults for all three.
+    """
 
     key: int
     page: str
     position: int
     fingerprint: int
+    family: int = 0
+    version: str = ""
+    title_hash: int = 0
     score: float = 0.0
+
+
+class Member(NamedTuple):
+    """A visible page of a family, given by its first visible chunk."""
+
+    chunk: Found
+    url: str
 
 
 class Passage(NamedTuple):

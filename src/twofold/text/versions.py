@@ -56,6 +56,21 @@ def version_order(version: str) -> tuple[int, tuple[float, ...], tuple[str | int
     return 1 if re.match(_PRE_RELEASE, numbered[2]) else 2, tuple(numbers), suffix
 
 
+@cached(MB)
+def sortable(version: str) -> str:
+    """ASCII text that sorts as numbered versions do, for range filters. It is empty for a name such as `latest`.
+
+    1.10 follows 1.9, and a pre-release stands just below its own release. Stores keep this text, so it must not change.
+    """
+    if not is_numbered(version):
+        return ""
+    kind, numbers, suffix = version_order(version)
+    # Each number has ten digits after a dot. The end of a list is a "!", which sorts before both dots and digits.
+    release = "".join(".x" if number == math.inf else f".{number:010}" for number in numbers)
+    label = "".join(f"{part:010}" if isinstance(part, int) else f"{part}!" for part in suffix)
+    return f"{release}!{kind}{label}"
+
+
 def is_numbered(version: str) -> bool:
     """Unlike `latest`, a date or a commit's hash."""
     return bool(_NUMBERED_VERSION.fullmatch(version))

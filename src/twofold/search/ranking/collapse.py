@@ -21,7 +21,7 @@ def diversify(search: Search, ranking: Ranking) -> Ranking:
     first_dropped = ranking.pinned if settings.collapse_identical else len(ranked)
     with search.trace.stage("diversity") as stage:
         for rank, candidate in enumerate(ranked):
-            _, page, _, fingerprint, _ = candidate.chunk
+            _, page, _, fingerprint, *_ = candidate.chunk
             if fingerprint in seen and rank >= first_dropped:
                 continue
             seen.add(fingerprint)

@@ -29,7 +29,7 @@ def rrf(bm25: Sequence[Found], knn: Sequence[Found], kind: Kind, settings: Setti
         one.key: (-bm25_weight / at, one.page, one.position, one, one.score, None) for at, one in enumerate(bm25, k + 1)
     }
     for at, one in enumerate(knn, k + 1):
-        key, page, position, _, cosine = one
+        key, page, position, cosine = one.key, one.page, one.position, one.score
         negated, _, _, _, keyword, _ = rows.get(key, _UNSEEN)
         rows[key] = negated - knn_weight / at, page, position, one, keyword, cosine
     return as_candidates(

@@ -11,7 +11,8 @@ from twofold.stores import states
 from twofold.stores.elastic.head import OFFSET_BITS, short_hash
 from twofold.stores.elastic.transport import Json
 from twofold.stores.filters import Axis, facets
-from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, PAGE, SECTIONS, STORED_PAGE, TERMS, UNEMBEDDED, VECTOR
+from twofold.stores.lineage import Lineage, title_hash
+from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, LINEAGE, PAGE, SECTIONS, STORED_PAGE, TERMS, UNEMBEDDED, VECTOR
 from twofold.stores.values import NewChunk, PageHead, PageWrite, Passage, StoredPage
 
 EVERYONE = "everyone"
@@ -38,6 +39,10 @@ def mappings(vector_field: Json) -> Json:
             name: {"type": "keyword", "doc_values": False}
             for name in ("kind", "hidden", "groups", "facets", "axes", "embedding")
         },
+        **{name: {"type": "long"} for name in ("family", "path_key", "title_key")},
+        "title_hash": {"type": "long", "index": False},
+        "version": {"type": "keyword", "index": False},
+        "sortable_versions": {"type": "keyword", "doc_values": False},
         **dict.fromkeys(TERMS.fields, _ANALYSED),
         "rev": {"type": "long"},
         "forms": _ANALYSED | {"norms": False},
@@ -60,6 +65,10 @@ def documents(write: PageWrite, rev: int, known: Mapping[str, Vector]) -> Iterat
         "groups": [short_hash(group) for group in page.groups] or [EVERYONE],
         "facets": [short_hash(one.key, one.text) for one in values],
         "axes": [on_axis(one.key, one.axis, one.number) for one in values if one.axis and one.number is not None],
+        "sortable_versions": [one.sortable_version for one in values if one.sortable_version],
+        "family": write.lineage.family,
+        "version": write.lineage.version,
+        "title_hash": title_hash(page.title),
         # As text, since an engine may reorder keys and round numbers.
         "shown": json.dumps([page.title, page.url, page.metadata]),
     }
@@ -74,6 +83,7 @@ def documents(write: PageWrite, rev: int, known: Mapping[str, Vector]) -> Iterat
         "withheld": withheld,
         "group_names": list(page.groups),
         "markdown": page.text,
+        **LINEAGE.to_json(write.lineage),
     }
     for position, new in enumerate(write.chunks):
         chunk, digest, text = new.chunk, new.to_embed.digest, new.to_embed.text
@@ -119,6 +129,11 @@ def stored_page(source: Json) -> StoredPage:
     title, url, metadata = json.loads(source["shown"])
     page = PAGE.from_row([source["page"], source["markdown"], title, url, metadata, source.get("group_names", [])])
     return StoredPage(page, source["origin"], source["digest"], standing(source))
+
+
+def lineage(source: Json) -> Lineage:
+    """Of a page's document. Those of formats 1 and 2 have none of its fields."""
+    return LINEAGE.from_json({name: source[name] for name in LINEAGE.fields if name in source})
 
 
 def standing(source: Json) -> Standing:

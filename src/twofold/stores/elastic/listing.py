@@ -10,7 +10,8 @@ from twofold.stores.elastic.queries import CHUNKS, PAGES, among
 from twofold.stores.elastic.snapshots import Snapshot, blocks
 from twofold.stores.elastic.transport import Json
 from twofold.stores.filters import Scope
-from twofold.stores.schema import UNEMBEDDED, VECTOR
+from twofold.stores.lineage import PageLineage
+from twofold.stores.schema import LINEAGE, UNEMBEDDED, VECTOR
 from twofold.stores.values import Counts, NewChunk, PageWrite, StoredPage, Unembedded
 
 
@@ -20,11 +21,19 @@ def stored_pages(snapshot: Snapshot, *filters: Json) -> list[StoredPage]:
 
 def whole_pages(snapshot: Snapshot, limit: int, *filters: Json) -> list[PageWrite]:
     hits = snapshot.hits(PAGES, *filters, size=min(limit, MOST_HITS), sort=["page"], _source=True)
-    pages = {hit["_source"]["rev"]: documents.stored_page(hit["_source"]) for hit in hits}
+    pages = {hit["_source"]["rev"]: hit["_source"] for hit in hits}
     chunks: defaultdict[int, list[NewChunk]] = defaultdict(list)
     for hit in snapshot.scan(CHUNKS, among("rev", pages), _source=True):
         chunks[hit["_source"]["rev"]].append(documents.new_chunk(hit["_source"]))
-    return [PageWrite(stored, chunks[rev]) for rev, stored in pages.items()]
+    return [PageWrite(documents.stored_page(page), chunks[rev], documents.lineage(page)) for rev, page in pages.items()]
+
+
+def lineages(snapshot: Snapshot, ids: Sequence[str], keys: Sequence[int] | None) -> list[PageLineage]:
+    tests: list[Json] = [PAGES, {"range": {"family": {"gt": 0}}}]
+    if keys is not None:
+        tests.append(queries.any_of([among("page", ids), among("path_key", keys), among("title_key", keys)]))
+    sources = (hit["_source"] for hit in snapshot.scan(*tests, _source=["page", "digest", *LINEAGE.fields]))
+    return [PageLineage(source["page"], source["digest"], documents.lineage(source)) for source in sources]
 
 
 def versions(snapshot: Snapshot, ids: Sequence[str]) -> dict[str, tuple[int, str]]:

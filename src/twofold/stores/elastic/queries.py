@@ -11,7 +11,7 @@ from twofold.records import AllGroups
 from twofold.stores.elastic.documents import EVERYONE, on_axis
 from twofold.stores.elastic.head import short_hash
 from twofold.stores.elastic.transport import Json
-from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope
+from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope, VersionRange
 from twofold.stores.values import KeywordQuery, PhraseQuery
 from twofold.text.spelling import may_add_digits
 
@@ -165,3 +165,5 @@ def _condition_test(condition: Condition) -> Json:
             return among("facets", (short_hash(key, text) for text in texts))
         case Between(key, axis, low, high):
             return {"range": {"axes": {"gte": on_axis(key, axis, low), "lte": on_axis(key, axis, high)}}}
+        case VersionRange(start, stop):
+            return {"range": {"sortable_versions": {"gte": start, "lt": stop}}}

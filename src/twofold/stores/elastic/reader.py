@@ -1,5 +1,6 @@
 """The `IndexReader` on a cluster. It answers without a shard that is down, and says so in `Leg.lacking`."""
 
+import json
 import math
 import time
 from collections import Counter
@@ -21,11 +22,28 @@ from twofold.stores.filters import Scope
 from twofold.stores.one_by_one import read_one_by_one
 from twofold.stores.protocol import Store
 from twofold.stores.questions import Question
-from twofold.stores.values import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, Span, best_first, in_order
+from twofold.stores.values import (
+    Found,
+    KeywordQuery,
+    Leg,
+    Member,
+    PageHead,
+    Passage,
+    PhraseQuery,
+    Span,
+    best_first,
+    in_order,
+)
 from twofold.text.spelling import commonest_first, completions_in, within_edits
 
 # Page and position break ties. A hit's sort values are all that a `Found` needs, so no document is read.
-_BEST_FIRST = ["_score", "page", "position", "key", "fingerprint"]
+# The last three fields are not mapped in formats 1 and 2.
+_BEST_FIRST = [
+    *("_score", "page", "position", "key", "fingerprint"),
+    {"family": {"unmapped_type": "long", "missing": 0}},
+    {"version": {"unmapped_type": "keyword"}},
+    {"title_hash": {"unmapped_type": "long", "missing": 0}},
+]
 _FEWEST_CANDIDATES, _CANDIDATES_PER_HIT = 500, 8
 # The engine stops a late leg by itself. This is how much longer its answer is waited for.
 _GRACE_SECONDS = 1.0
@@ -107,6 +125,12 @@ class ElasticReader:
         ]
         return in_order(self._passages(queries.any_of(near)).values()) if near else []
 
+    def members(self, families: Sequence[int]) -> list[Member]:
+        body = {"size": MOST_HITS, "sort": _BEST_FIRST, "collapse": {"field": "page"}, "_source": ["shown"]}
+        tests = chunk_test(self.scope), among("family", families)
+        hits = self._read(lambda snapshot: snapshot.hits(*tests, may_lack=True, **body)) if families else []
+        return [Member(_chunk(hit)._replace(score=0.0), json.loads(hit["_source"]["shown"])[1]) for hit in hits]
+
     def first_chunks(self, ends: Sequence[tuple[str, str]]) -> list[Found]:
         body = {"size": MOST_HITS, "sort": _BEST_FIRST, "collapse": {"field": "page"}}
 
@@ -183,7 +207,10 @@ def _leg(answers: Sequence[Answer]) -> Leg:
 
 
 def _found(*answers: Answer) -> list[Found]:
-    rows = (hit["sort"] for answer in reversed(answers) for hit in answer.hits)
-    return best_first(
-        {key: Found(key, page, at, fingerprint, score) for score, page, at, key, fingerprint in rows}.values()
-    )
+    chunks = (_chunk(hit) for answer in reversed(answers) for hit in answer.hits)
+    return best_first({chunk.key: chunk for chunk in chunks}.values())
+
+
+def _chunk(hit: Json) -> Found:
+    score, page, position, key, fingerprint, family, version, title_hash = hit["sort"]
+    return Found(key, page, position, fingerprint, family, version or "", title_hash, score)

@@ -18,6 +18,7 @@ from twofold.stores.elastic.snapshots import Snapshots, blocks
 from twofold.stores.elastic.transport import Json
 from twofold.stores.facet_counts import FacetCache, FacetCounts
 from twofold.stores.filters import Scope
+from twofold.stores.lineage import PageLineage
 from twofold.stores.values import Counts, PageVersion, PageWrite, RestrictedPage, StoredPage, Unembedded
 
 _PREFIXES_PER_QUERY = 500
@@ -89,6 +90,9 @@ class ElasticStore(ElasticWriter):
     def dump(self, generation: Generation, after: str, limit: int) -> list[PageWrite]:
         later = {"range": {"page": {"gt": after}}}
         return self._read(generation, lambda snapshot: listing.whole_pages(snapshot, limit, later))
+
+    def lineages(self, generation: Generation, ids: Sequence[str], keys: Sequence[int] | None) -> list[PageLineage]:
+        return self._read(generation, lambda snapshot: listing.lineages(snapshot, ids, keys))
 
     def chunk_contexts(self, digests: Sequence[str]) -> dict[str, str]:
         return self._read(None, lambda snapshot: listing.one_each(snapshot, "basis", digests, "situation"))

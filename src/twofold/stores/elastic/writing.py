@@ -17,12 +17,13 @@ from twofold.stores.elastic.queries import among
 from twofold.stores.elastic.snapshots import Snapshot, Snapshots, blocks
 from twofold.stores.elastic.transport import Json
 from twofold.stores.errors import StaleGeneration
+from twofold.stores.lineage import PageLineage
 from twofold.stores.values import PageWrite, StoredPage, as_read
 
 # Given the state before a commit and the new rev of each page, returns the revs that the commit marks as dead.
 Obsolete = Callable[[Snapshot, Mapping[str, int]], list[int]]
 _TRIES = 5
-_WITHHELD_PER_BATCH = 200
+_REWRITTEN_PER_BATCH = 200
 log = logging.getLogger(__name__)
 
 
@@ -50,26 +51,51 @@ class BatchWriter:
         self._write(generation, writes, needless)
 
     def withhold(self, ids: Sequence[str], reason: str) -> None:
-        for some in blocks(ids, _WITHHELD_PER_BATCH):
+        for some in blocks(ids, _REWRITTEN_PER_BATCH):
             self._withhold(some, reason or "withheld")
 
     def _withhold(self, ids: Sequence[str], reason: str) -> None:
         generation, writes = self._snapshots.read(
             None, lambda snapshot: (snapshot.generation, listing.whole_pages(snapshot, len(ids), among("page", ids)))
         )
-        hashes = {stored.page.id: documents.version_hash(stored) for stored, _ in writes}
+        hashes = {stored.page.id: documents.version_hash(stored) for stored, *_ in writes}
 
         def replaced(snapshot: Snapshot, revs: Mapping[str, int]) -> list[int]:
             same = _unchanged(snapshot, hashes)  # A page that was put meanwhile is no longer to be withheld.
             return _revs(snapshot, list(same)) + [rev for page, rev in revs.items() if page not in same]
 
         withheld = Standing(PageState.WITHHELD, reason)
-        hidden = [PageWrite(replace(stored, standing=withheld, digest=""), chunks) for stored, chunks in writes]
+        hidden = [write._replace(stored=replace(write.stored, standing=withheld, digest="")) for write in writes]
         if generation and hidden:
             try:
                 self._write(generation, hidden, replaced)
             except StaleGeneration:
                 self._withhold(ids, reason)
+
+    def put_lineages(self, generation: Generation, changes: Sequence[PageLineage]) -> None:
+        for some in blocks(changes, _REWRITTEN_PER_BATCH):
+            self._put_lineages(generation, {change.page: change for change in some})
+
+    def _put_lineages(self, generation: Generation, changes: Mapping[str, PageLineage]) -> None:
+        """Every chunk repeats its page's family, so each page is written again as a new version."""
+        pages = self._snapshots.read(
+            generation, lambda snapshot: listing.whole_pages(snapshot, len(changes), among("page", changes))
+        )
+        writes = [
+            write._replace(lineage=changes[write.stored.page.id].lineage)
+            for write in pages
+            if write.stored.digest == changes[write.stored.page.id].digest
+        ]
+        hashes = {write.stored.page.id: documents.version_hash(write.stored) for write in writes}
+
+        def replaced(snapshot: Snapshot, revs: Mapping[str, int]) -> list[int]:
+            """The old version of each page, or else the new one, if the page was changed or deleted meanwhile."""
+            current = listing.versions(snapshot, list(revs))
+            old_revs = {page: rev for page, (rev, page_hash) in current.items() if page_hash == hashes[page]}
+            return [old_revs.get(page, new_rev) for page, new_rev in revs.items()]
+
+        if writes:
+            self._write(generation, writes, replaced)
 
     def delete_pages(self, ids: Sequence[str]) -> int:
         return sum(map(self._delete_pages, blocks(list(dict.fromkeys(ids)))))

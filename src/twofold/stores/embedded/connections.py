@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakSet, WeakValueDictionary
 
+from twofold.text.versions import sortable
+
 _WRITE_WAIT_SECONDS = 600
 # Each connection has a cache of its own, in KB, so it is small, and few connections are kept.
 _PRAGMAS = ("foreign_keys = ON", "synchronous = FULL", "journal_size_limit = 67108864", "cache_size = -2048")
@@ -20,6 +22,10 @@ class Stamp(NamedTuple):
     size: int
     modified: int
     changed: int  # A rename counts too.
+
+
+def add_functions(db: sqlite3.Connection) -> None:
+    db.create_function("sortable_version", 1, sortable, deterministic=True)
 
 
 def stamp(path: Path) -> Stamp | None:
@@ -88,6 +94,7 @@ class Pool:
         address = f"{self._path.as_uri()}?mode={'rwc' if create else 'rw'}"
         db = sqlite3.connect(address, _WRITE_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
         try:
+            add_functions(db)
             for pragma in _PRAGMAS:
                 db.execute(f"PRAGMA {pragma}")
         except sqlite3.Error:

@@ -214,6 +214,7 @@ class Database:
     def _unlocked(self, before: connections.Stamp | None) -> Iterator[Connection]:
         with closing(sqlite3.connect(f"{self._path.as_uri()}?immutable=1", uri=True, isolation_level=None)) as db:
             try:
+                connections.add_functions(db)
                 yield db
             finally:
                 if connections.stamp(self._path) != before:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from twofold.caches import MB, Cache, size_of
+from twofold.stores.embedded import lineages
 from twofold.stores.embedded.changes import ChangeLog
 from twofold.stores.embedded.database import Connection, Database, last_write, listed
 from twofold.stores.embedded.visibility import chunk_test, page_test
 from twofold.stores.filters import Scope
 from twofold.stores.rows import CHUNK_COLUMNS, passage
-from twofold.stores.values import Passage, Span
+from twofold.stores.values import Member, Passage, Span
 
 _CACHE_BYTES = 16 * MB
 _BY_KEY = "json_each(?) j CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page"
@@ -42,6 +43,10 @@ class Passages:
             return self._read(
                 db, [*{key for (key,) in db.execute(_IN_SPANS, [self._generation, listed(spans)])}], scope
             )
+
+    def members(self, families: Sequence[int], scope: Scope) -> list[Member]:
+        with self._database.read() as db:
+            return lineages.members(db, self._generation, scope, families)
 
     def on_visible_pages(self, keys: Sequence[int], scope: Scope) -> list[int]:
         test, values = page_test(scope)

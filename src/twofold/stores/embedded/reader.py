@@ -25,7 +25,18 @@ from twofold.stores.filters import Scope
 from twofold.stores.one_by_one import read_one_by_one
 from twofold.stores.protocol import Store
 from twofold.stores.questions import Question
-from twofold.stores.values import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, Span, best_first, in_order
+from twofold.stores.values import (
+    Found,
+    KeywordQuery,
+    Leg,
+    Member,
+    PageHead,
+    Passage,
+    PhraseQuery,
+    Span,
+    best_first,
+    in_order,
+)
 from twofold.text.spelling import commonest_first
 
 T = TypeVar("T")
@@ -170,6 +181,9 @@ class EmbeddedReader:
             return {one.page: one for some in found for one in some}
 
         return self._ask(in_each)
+
+    def members(self, families: Sequence[int]) -> list[Member]:
+        return self._passages.members(families, self.scope) if families else []
 
     def neighbours(self, spans: Sequence[Span]) -> list[Passage]:
         return in_order(self._passages.of_spans(spans, self.scope).values())

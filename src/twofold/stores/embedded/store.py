@@ -12,7 +12,7 @@ from twofold.caches import MB, Cache, new_store_cache
 from twofold.errors import NotFound, StoreError
 from twofold.records import Generation, Page, Standing, Vector
 from twofold.stores import states
-from twofold.stores.embedded import checking, facets, reading, writing
+from twofold.stores.embedded import checking, facets, lineages, reading, writing
 from twofold.stores.embedded.database import IN_LIST, Connection, Database, count, listed, total
 from twofold.stores.embedded.indexes import Indexes, key_of
 from twofold.stores.embedded.reader import EmbeddedReader
@@ -20,6 +20,7 @@ from twofold.stores.embedded.visibility import page_test, prefix_range, state_te
 from twofold.stores.errors import no_kb, retry_after_writes
 from twofold.stores.facet_counts import FacetCounts, commonest
 from twofold.stores.filters import Scope
+from twofold.stores.lineage import NO_LINEAGE, PageLineage
 from twofold.stores.rows import is_same_version, stored_page
 from twofold.stores.schema import FORMAT, GENERATION, UNEMBEDDED
 from twofold.stores.values import Counts, PageVersion, PageWrite, RestrictedPage, StoredPage, Unembedded, as_read
@@ -97,6 +98,7 @@ class EmbeddedStore:
     def begin_generation(self, wanted: Generation) -> Generation:
         with self._database.write() as db:
             db.execute(f"PRAGMA user_version = {FORMAT}")
+            lineages.create_table(db)
             begun = self._generation(db, active=False)
             if begun and replace(begun, id=wanted.id) == wanted:
                 return begun
@@ -122,13 +124,13 @@ class EmbeddedStore:
     def put_chunks(self, generation: Generation, writes: Sequence[PageWrite], read: Sequence[StoredPage] = ()) -> None:
         with self._database.write() as db:
             kb, key = self._key(db), key_of(db, generation)
-            for (stored, chunks), old in zip(writes, as_read(writes, read), strict=True):
+            for (stored, chunks, lineage), old in zip(writes, as_read(writes, read), strict=True):
                 row = db.execute(f"{_PAGES} AND p.id = ?", (kb, old.page.id)).fetchone()
                 if row and is_same_version(stored_page(*row), old):
                     [(page,)] = db.execute("SELECT key FROM pages WHERE kb = ? AND id = ?", (kb, old.page.id))
                     if (stored.page.metadata, stored.standing) != (old.page.metadata, old.standing):
                         writing.put_metadata_and_standing(db, page, stored)
-                    writing.put_chunks(db, key, page, chunks)
+                    writing.put_chunks(db, key, page, chunks, lineage)
 
     def activate(self, generation: Generation, replacing: Generation | None) -> bool:
         with self._database.write() as db:
@@ -145,7 +147,7 @@ class EmbeddedStore:
     def put_pages(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
         with self._database.write() as db:
             writing.put_pages(db, self._key(db), key_of(db, generation), writes)
-        self._note_write(generation, sum(len(chunks) for _, chunks in writes))
+        self._note_write(generation, sum(len(write.chunks) for write in writes))
 
     def delete_pages(self, ids: Sequence[str]) -> int:
         with self._database.write() as db:
@@ -187,7 +189,20 @@ class EmbeddedStore:
             kb, key = self._key(db), key_of(db, generation)
             rows = db.execute(f"{_PAGES} AND p.id > ? ORDER BY p.id LIMIT ?", (kb, after, limit))
             pages = [stored_page(*row) for row in rows]
-            return [PageWrite(stored, reading.chunks_of(db, kb, key, stored.page.id)) for stored in pages]
+            ids = [stored.page.id for stored in pages]
+            known = {found.page: found.lineage for found in lineages.find(db, kb, key, ids, ())}
+            return [
+                PageWrite(stored, reading.chunks_of(db, kb, key, page), known.get(page, NO_LINEAGE))
+                for page, stored in zip(ids, pages, strict=True)
+            ]
+
+    def lineages(self, generation: Generation, ids: Sequence[str], keys: Sequence[int] | None) -> list[PageLineage]:
+        with self._database.read() as db:
+            return lineages.find(db, self._key(db), key_of(db, generation), ids, keys)
+
+    def put_lineages(self, generation: Generation, changes: Sequence[PageLineage]) -> None:
+        with self._database.write() as db:
+            lineages.replace(db, self._key(db), key_of(db, generation), changes)
 
     def chunk_contexts(self, digests: Sequence[str]) -> dict[str, str]:
         query = f"""SELECT s.basis, s.text FROM situations s CROSS JOIN chunks c ON c.key = s.chunk

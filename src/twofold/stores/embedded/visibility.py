@@ -7,9 +7,10 @@ from typing import Any
 from twofold.records import AllGroups
 from twofold.stores import states
 from twofold.stores.embedded.database import IN_LIST, listed
-from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope
+from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope, VersionRange
 from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import spaced
+from twofold.text.versions import VERSION_KEY
 
 Sql = tuple[str, list[Any]]
 # The plus keeps SQLite from probing a page's facets once for every value of a filter.
@@ -69,3 +70,6 @@ def _condition_test(condition: Condition) -> Sql:
             return _FACET.format(f"f.text {IN_LIST}"), [key, listed(texts)]
         case Between(key, axis, low, high):
             return _FACET.format("f.axis = ? AND f.place BETWEEN ? AND ?"), [key, axis, low, high]
+        case VersionRange(start, stop):
+            within = "sortable_version(f.text) >= ? AND sortable_version(f.text) < ?"
+            return _FACET.format(within), [VERSION_KEY, start, stop]

@@ -6,9 +6,10 @@ from typing import Any
 
 from twofold.records import Vector
 from twofold.stores import states
-from twofold.stores.embedded import changes
+from twofold.stores.embedded import changes, lineages
 from twofold.stores.embedded.database import IN_LIST, Connection, listed
 from twofold.stores.filters import facets
+from twofold.stores.lineage import Lineage
 from twofold.stores.schema import CHUNK_CONTEXT, SECTIONS, TERMS
 from twofold.stores.values import NewChunk, PageWrite, StoredPage
 
@@ -16,11 +17,11 @@ from twofold.stores.values import NewChunk, PageWrite, StoredPage
 def put_pages(db: Connection, kb: int, generation: int, writes: Sequence[PageWrite]) -> None:
     """Old chunks go last, so that new ones can take over their vectors."""
     replaced: list[int] = []
-    for stored, chunks in writes:
+    for stored, chunks, lineage in writes:
         page = _put_page(db, kb, stored)
         replaced += [key for (key,) in db.execute("SELECT key FROM chunks WHERE page = ?", [page])]
         db.execute("DELETE FROM chunked WHERE page = ?", [page])
-        put_chunks(db, generation, page, chunks)
+        put_chunks(db, generation, page, chunks, lineage)
     db.execute(f"DELETE FROM chunks WHERE key {IN_LIST}", [listed(replaced)])
 
 
@@ -59,9 +60,10 @@ def _put_facets(db: Connection, page: int, metadata: Mapping[str, Any]) -> None:
     db.executemany("INSERT OR IGNORE INTO facets VALUES (?, ?, ?, ?, ?)", rows)
 
 
-def put_chunks(db: Connection, generation: int, page: int, chunks: Sequence[NewChunk]) -> None:
+def put_chunks(db: Connection, generation: int, page: int, chunks: Sequence[NewChunk], lineage: Lineage) -> None:
     if not db.execute("INSERT OR IGNORE INTO chunked VALUES (?, ?)", (page, generation)).rowcount:
         return
+    lineages.insert(db, generation, page, lineage)
     for position, new in enumerate(chunks):
         chunk, digest, vector = new.chunk, new.to_embed.digest, new.vector
         known = _known_vector(db, generation, digest) if vector is None else vector.astype("<f4").tobytes()

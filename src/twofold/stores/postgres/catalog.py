@@ -21,7 +21,9 @@ UNCHUNKED = "NOT EXISTS (SELECT FROM {} WHERE page = p.key)"
 _RECORD = "SELECT value FROM records WHERE key = $1"
 _EXISTS = "SELECT true FROM kbs WHERE name = $1"
 _GENERATION = "SELECT recipe FROM generations WHERE kb = $1 AND active = $2"
-_LIVE = "SELECT id, key, dimension FROM generations WHERE kb = $1 ORDER BY key"
+_LIVE = """SELECT id, key, dimension,
+               EXISTS (SELECT FROM pg_attribute WHERE attrelid = to_regclass('chunks_' || key) AND attname = 'family')
+           FROM generations WHERE kb = $1 ORDER BY key"""
 
 
 class Live(dict[str, Tables]):
@@ -101,7 +103,8 @@ class Catalog:
 
     def begin_generation(self, wanted: Generation) -> Generation:
         with self.write(exclusive=True) as (db, _):
-            run(db, "UPDATE twofold_format SET version = $1 WHERE version < $1", FORMAT)
+            if run(db, "UPDATE twofold_format SET version = $1 WHERE version < $1 RETURNING true", FORMAT):
+                run(db, 'ALTER TABLE facets ADD COLUMN IF NOT EXISTS version text COLLATE "C"')
             begun = _generation(run(db, _GENERATION, self.kb, False))
             if begun and replace(begun, id=wanted.id) == wanted:
                 return begun
@@ -149,7 +152,7 @@ class Catalog:
             run(db, "DELETE FROM tallies WHERE kb = $1 AND generation = $2", self.kb, key)
 
     def _live(self, rows: Rows) -> Live:
-        return Live({name: Tables(self.kb, key, dimension) for name, key, dimension in rows})
+        return Live({name: Tables(self.kb, *layout) for name, *layout in rows})
 
 
 def _generation(rows: Rows) -> Generation | None:

@@ -1,11 +1,25 @@
-CREATE TABLE {chunked} (page uuid PRIMARY KEY);
+-- Each page of the generation, with its lineage. Its chunks repeat the parts that a search needs.
+CREATE TABLE {chunked} (
+    page uuid PRIMARY KEY,
+    family bigint NOT NULL,
+    version text NOT NULL,
+    path_key bigint NOT NULL,
+    title_key bigint NOT NULL,
+    sketch text NOT NULL
+);
+CREATE INDEX ON {chunked} (family) WHERE family != 0;
+CREATE INDEX ON {chunked} (path_key) WHERE family != 0;
+CREATE INDEX ON {chunked} (title_key) WHERE family != 0;
 CREATE TABLE {chunks} (
     key bigint PRIMARY KEY,
     page uuid NOT NULL,
     position integer NOT NULL,
     tokens integer NOT NULL,
     fingerprint bigint NOT NULL,
-    digest text NOT NULL
+    digest text NOT NULL,
+    family bigint NOT NULL,
+    version text NOT NULL,
+    title_hash bigint NOT NULL
 );
 CREATE INDEX ON {chunks} (page, position);
 -- The target keeps rows whole and uncompressed, as every search reads dozens.

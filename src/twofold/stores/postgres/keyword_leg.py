@@ -56,7 +56,8 @@ def bm25(tables: Tables, scope: Scope, query: KeywordQuery, pool: int) -> Statem
             (SELECT score FROM scored ORDER BY score DESC OFFSET {_depth(visible)} * {size} LIMIT 1), 0)),
         leaders AS MATERIALIZED ({_best(visible, "score >= (TABLE cut)", size)}),
         others AS ({_best(visible, f"(SELECT count(*) FROM leaders) < {size} AND score < (TABLE cut)", size)})
-        SELECT key, id, position, fingerprint, score * {bind(most_weight * most_boost / _UNITS, "float8")} FROM (
+        SELECT key, id, position, fingerprint, family, version, title_hash,
+            score * {bind(most_weight * most_boost / _UNITS, "float8")} FROM (
             (SELECT * FROM (TABLE leaders UNION ALL TABLE others) found ORDER BY score DESC, id, position LIMIT {size})
             UNION
             SELECT v.*, s.score FROM scored s, LATERAL {visible.lookup("s.chunk")} v WHERE s.chunk = ANY({always})

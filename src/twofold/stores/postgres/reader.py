@@ -17,7 +17,18 @@ from twofold.stores.postgres.visibility import Visible, starts_with
 from twofold.stores.protocol import Store
 from twofold.stores.questions import Question
 from twofold.stores.rows import CHUNK_COLUMNS, page_head, passage
-from twofold.stores.values import Found, KeywordQuery, Leg, PageHead, Passage, PhraseQuery, Span, best_first, in_order
+from twofold.stores.values import (
+    Found,
+    KeywordQuery,
+    Leg,
+    Member,
+    PageHead,
+    Passage,
+    PhraseQuery,
+    Span,
+    best_first,
+    in_order,
+)
 from twofold.text.spelling import completing, within_edits
 
 # Listing a narrow scope pays only once this many matches have been looked up.
@@ -127,6 +138,17 @@ class PostgresReader:
             )
         return in_order(self._passages(*statements).values())
 
+    def members(self, families: Sequence[int]) -> list[Member]:
+        bind = Binder()
+        visible = Visible(bind, self._tables, self.scope)
+        text = f"""SELECT v.*, d.url FROM {self._tables.chunked} k,
+                       LATERAL (SELECT {self._tables.found_columns} FROM {visible.few_rows}
+                                AND c.page = k.page ORDER BY c.position LIMIT 1) v,
+                       LATERAL (SELECT url FROM page_texts WHERE page = k.page OFFSET 0) d
+                   WHERE k.family != 0 AND k.family = ANY({bind(families, "bigint[]")})"""
+        rows = self._read(Statement(text, bind.values))[0] if families else []
+        return [Member(Found(*chunk), url) for *chunk, url in rows]
+
     def first_chunks(self, ends: Sequence[tuple[str, str]]) -> list[Found]:
         """One pass over the ids with each start, in which an id is looked up once for each length of an end."""
         statements = []
@@ -137,7 +159,7 @@ class PostgresReader:
             text = f"""SELECT v.* FROM (
                            SELECT p.key FROM pages p WHERE p.kb = {bind(self._tables.kb, "text")}
                            AND {starts_with(bind(start, "text"))} AND ({ending} LIMIT 1) OFFSET 0) wanted,
-                       LATERAL (SELECT c.key, p.id, c.position, c.fingerprint FROM {visible.few_rows}
+                       LATERAL (SELECT {self._tables.found_columns} FROM {visible.few_rows}
                                 AND c.page = wanted.key ORDER BY c.position LIMIT 1) v"""
             statements.append(Statement(text, bind.values))
         return best_first({Found(*row) for rows in self._read(*statements) for row in rows})

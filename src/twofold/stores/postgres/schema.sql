@@ -49,6 +49,7 @@ CREATE TABLE facets (
     value uuid NOT NULL,
     scale uuid,
     place double precision,
+    version text COLLATE "C", -- The sortable form of a numbered version.
     PRIMARY KEY (page, value)
 );
 CREATE INDEX ON facets (value);

@@ -35,12 +35,20 @@ class Binder:
 class Tables:
     """Each generation has tables of its own: its vectors get their own graph, and it is dropped at once."""
 
-    def __init__(self, kb: str, key: int, dimension: int) -> None:
+    def __init__(self, kb: str, key: int, dimension: int, has_lineages: bool = True) -> None:
         self.kb, self.key, self.dimension = kb, int(key), int(dimension)
         self.chunks, self.texts, self.chunked, self.postings, self.vectors, self.waiting = (
             f"{kind}_{self.key}" for kind in KINDS
         )
         self.graph = f"{self.vectors}_graph"
+        # The tables of formats 1 and 2 lack the columns for a page's lineage.
+        self.has_lineages = has_lineages
+        # The columns of `chunks c` and `pages p` that make a `Found`, but for its score.
+        self.found_columns = "c.key, p.id, c.position, c.fingerprint, " + (
+            "c.family, c.version, c.title_hash"
+            if has_lineages
+            else "0::bigint AS family, ''::text AS version, 0::bigint AS title_hash"
+        )
 
 
 def key_of(*parts: str) -> uuid.UUID:

@@ -12,6 +12,7 @@ from twofold.records import Generation, Page, Standing, Vector
 from twofold.stores import states
 from twofold.stores.facet_counts import FacetCache, FacetCounts
 from twofold.stores.filters import Scope
+from twofold.stores.lineage import NO_LINEAGE, PageLineage
 from twofold.stores.postgres import checking, maintenance, tallies, writing
 from twofold.stores.postgres.address import read_address
 from twofold.stores.postgres.catalog import UNCHUNKED, Catalog, Live
@@ -19,7 +20,7 @@ from twofold.stores.postgres.database import Database
 from twofold.stores.postgres.reader import GenerationReads, PostgresReader
 from twofold.stores.postgres.statements import Binder, Statement, key_of, run
 from twofold.stores.postgres.visibility import ID_HEAD, page_test, starts_with, state_test
-from twofold.stores.rows import CHUNK_COLUMNS, is_same_version, new_chunk, stored_page
+from twofold.stores.rows import CHUNK_COLUMNS, LINEAGE_COLUMNS, is_same_version, new_chunk, page_lineage, stored_page
 from twofold.stores.schema import UNEMBEDDED
 from twofold.stores.values import (
     Counts,
@@ -31,6 +32,7 @@ from twofold.stores.values import (
     Unembedded,
     as_read,
 )
+from twofold.text.versions import VERSION_KEY
 
 _PAGE = "p.id, {}, d.title, d.url, d.metadata, to_json(p.groups)::text, p.source, p.digest, p.junk, p.withheld"
 _PAGES = f"SELECT {_PAGE.format('d.text')} FROM pages p JOIN page_texts d ON d.page = p.key WHERE"
@@ -70,7 +72,10 @@ class PostgresStore(Catalog):
             found = [stored_page(*row) for row in run(db, query, writing.lock_pages(db, self.kb, list(old)))]
             same = {now.page.id: now for now in found if is_same_version(now, old[now.page.id])}
             kept = [write for write in writes if write.stored.page.id in same]
-            changed = [stored for stored, _ in kept if stored != same[stored.page.id]]
+            # A page with a version is written in any case, as formats 1 and 2 did not store its sortable form.
+            changed = [
+                stored for stored, *_ in kept if stored != same[stored.page.id] or VERSION_KEY in stored.page.metadata
+            ]
             writing.put_metadata_and_standing(db, self.kb, changed)
             writing.put_chunks(db, tables, list(live.values()), kept)
 
@@ -123,10 +128,30 @@ class PostgresStore(Catalog):
             ORDER BY p.id, c.position"""
         [rows] = reads.read(Statement(query, [self.kb, after, limit]))
         pages = [list(own) for _, own in groupby(rows, lambda row: row[0])]
+        known = {found.page: found.lineage for found in self.lineages(generation, [own[0][0] for own in pages], ())}
         return [
-            PageWrite(stored_page(*own[0][:10]), [_new_chunk(*row[10:]) for row in own if row[11] is not None])
+            PageWrite(
+                stored_page(*own[0][:10]),
+                [_new_chunk(*row[10:]) for row in own if row[11] is not None],
+                known.get(own[0][0], NO_LINEAGE),
+            )
             for own in pages
         ]
+
+    def lineages(self, generation: Generation, ids: Sequence[str], keys: Sequence[int] | None) -> list[PageLineage]:
+        reads, bind = self._reads_of(generation), Binder()
+        if not reads.tables.has_lineages:
+            return []
+        query = f"""SELECT p.id, p.digest, {LINEAGE_COLUMNS} FROM {reads.tables.chunked} k,
+                        LATERAL (SELECT id, digest FROM pages WHERE key = k.page OFFSET 0) p WHERE family != 0"""
+        if keys is not None:
+            pages, listed = bind((key_of(self.kb, page) for page in ids), "uuid[]"), bind(keys, "bigint[]")
+            query += f" AND (k.page = ANY({pages}) OR path_key = ANY({listed}) OR title_key = ANY({listed}))"
+        return [page_lineage(*row) for row in reads.read(Statement(query, bind.values))[0]]
+
+    def put_lineages(self, generation: Generation, changes: Sequence[PageLineage]) -> None:
+        with self.write() as (db, live):
+            writing.put_lineages(db, live[generation.id], changes)
 
     def chunk_contexts(self, digests: Sequence[str]) -> dict[str, str]:
         query = "SELECT basis, situation FROM {} WHERE basis = ANY($1::text[])"

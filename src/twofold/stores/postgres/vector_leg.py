@@ -41,7 +41,7 @@ def knn(tables: Tables, scope: Scope, vector: Vector, pool: int) -> Statement:
         SELECT * FROM (
             SELECT v.*, near.score FROM near, LATERAL {visible.lookup("near.chunk")} v WHERE (TABLE way)
             UNION ALL
-            SELECT v.*, {score} FROM (SELECT c.key, p.id, c.position, c.fingerprint FROM {visible.rows}) v
+            SELECT v.*, {score} FROM (SELECT {tables.found_columns} FROM {visible.rows}) v
                 JOIN {tables.vectors} x ON x.chunk = v.key WHERE NOT (TABLE way)
         ) found ORDER BY score DESC, id, position LIMIT {size}"""
     return Statement(text, bind.values)

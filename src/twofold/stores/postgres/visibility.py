@@ -5,7 +5,7 @@ import sys
 from twofold.caches import MB, cached
 from twofold.records import AllGroups
 from twofold.stores import states
-from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope
+from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope, VersionRange
 from twofold.stores.postgres.statements import Binder, Tables, key_of
 from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import spaced
@@ -62,6 +62,7 @@ class Visible:
         for terms in scope.excluded_phrases:
             tests.append(f"NOT {_phrase_test(bind, tables, PhraseQuery(('text',), terms))}")
         self._bind, self._kb, self._groups = bind, tables.kb, scope.groups
+        self._columns = tables.found_columns
         self.is_filtered = bool(scope.conditions)
         # What follows a FROM. It names `chunks c` and `pages p`, and ends in a WHERE. `few_rows` suits given chunks.
         self.rows, self.few_rows = (
@@ -72,8 +73,7 @@ class Visible:
 
     def lookup(self, chunk: str) -> str:
         """The chunk as a `Found` without its score, or no row. OFFSET keeps it a probe, made only when it is needed."""
-        columns = "c.key, p.id, c.position, c.fingerprint"
-        return f"(SELECT {columns} FROM {self.few_rows} AND c.key = {chunk}{self._phrase} OFFSET 0)"
+        return f"(SELECT {self._columns} FROM {self.few_rows} AND c.key = {chunk}{self._phrase} OFFSET 0)"
 
     @property
     def listing(self) -> str:
@@ -122,6 +122,8 @@ def _condition_tests(bind: Binder, kb: str, condition: Condition) -> tuple[str, 
         case Between(key, axis, low, high):
             ends = f"{bind(low, 'float8')} AND {bind(high, 'float8')}"
             test = facet.format(f"f.scale = {bind(key_of(kb, key, axis), 'uuid')} AND f.place BETWEEN {ends}")
+        case VersionRange(start, stop):
+            test = facet.format(f"f.version >= {bind(start, 'text')} AND f.version < {bind(stop, 'text')}")
     return test, test
 
 

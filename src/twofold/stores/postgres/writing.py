@@ -11,10 +11,11 @@ from uuid import UUID
 from twofold.records import Page, Vector
 from twofold.stores import states
 from twofold.stores.filters import facets
+from twofold.stores.lineage import PageLineage, title_hash
 from twofold.stores.postgres import postings, tallies
 from twofold.stores.postgres.statements import Connection, Tables, cleaned, copy, key_of, run
-from twofold.stores.rows import TERM_COLUMNS
-from twofold.stores.schema import CHUNK_CONTEXT, SECTIONS, TERMS
+from twofold.stores.rows import LINEAGE_COLUMNS, TERM_COLUMNS
+from twofold.stores.schema import CHUNK_CONTEXT, LINEAGE, SECTIONS, TERMS
 from twofold.stores.values import NewChunk, PageWrite, StoredPage
 
 _VECTOR_TYPES = ("int8", "text", "bytea")
@@ -30,14 +31,14 @@ def put_pages(db: Connection, tables: Tables, live: Sequence[Tables], writes: Se
     texts = ((key, page.title, page.url, json.dumps(page.metadata), page.text) for key, page in pages.items())
     copy(db, "page_texts", map(cleaned, texts))
     _add_facets(db, tables.kb, pages)
-    _add_chunks(db, tables, {key: write.chunks for key, write in by_key.items()}, known)
+    _add_chunks(db, tables, by_key, known)
     tallies.add(db, tables.kb, tallies.OF_KB, {"pages": len(by_key) - len(replaced)})
 
 
 def put_chunks(db: Connection, tables: Tables, live: Sequence[Tables], writes: Sequence[PageWrite]) -> None:
     """Of pages that are locked, and not in the generation yet."""
     known = _known_vectors(db, tables, live, (new for write in writes for new in write.chunks))
-    _add_chunks(db, tables, {key_of(tables.kb, stored.page.id): chunks for stored, chunks in writes}, known)
+    _add_chunks(db, tables, {key_of(tables.kb, write.stored.page.id): write for write in writes}, known)
 
 
 def put_metadata_and_standing(db: Connection, kb: str, pages: Sequence[StoredPage]) -> None:
@@ -54,9 +55,27 @@ def put_metadata_and_standing(db: Connection, kb: str, pages: Sequence[StoredPag
     _add_facets(db, kb, by_key)
 
 
+def put_lineages(db: Connection, tables: Tables, changes: Sequence[PageLineage]) -> None:
+    lock_pages(db, tables.kb, [change.page for change in changes])
+    rows = [(key_of(tables.kb, page), digest, *LINEAGE.to_row(lineage)) for page, digest, lineage in changes]
+    query = f"""
+        WITH changed AS (
+            UPDATE {tables.chunked} k SET ({LINEAGE_COLUMNS}) = (n.family, n.version, n.path_key, n.title_key, n.sketch)
+            FROM unnest($1::uuid[], $2::text[], $3::bigint[], $4::text[], $5::bigint[], $6::bigint[], $7::text[])
+                n (page, digest, {LINEAGE_COLUMNS})
+            WHERE k.page = n.page AND n.digest = (SELECT digest FROM pages WHERE key = n.page) RETURNING k.*)
+        UPDATE {tables.chunks} c SET family = k.family, version = k.version FROM changed k WHERE c.page = k.page"""
+    if rows:
+        run(db, query, *map(list, zip(*rows, strict=True)))
+
+
 def _add_facets(db: Connection, kb: str, pages: Mapping[UUID, Page]) -> None:
     values = {
-        (key, key_of(kb, one.key, one.text)): (one.axis and key_of(kb, one.key, one.axis), one.number)
+        (key, key_of(kb, one.key, one.text)): (
+            one.axis and key_of(kb, one.key, one.axis),
+            one.number,
+            one.sortable_version or None,
+        )
         for key, page in pages.items()
         for one in facets(page.metadata)
     }
@@ -141,23 +160,25 @@ def _known_vectors(
     return known
 
 
-def _add_chunks(
-    db: Connection, tables: Tables, pages: Mapping[UUID, Sequence[NewChunk]], known: Mapping[str, bytes]
-) -> None:
-    added = [(page, position, new) for page, chunks in pages.items() for position, new in enumerate(chunks)]
+def _add_chunks(db: Connection, tables: Tables, pages: Mapping[UUID, PageWrite], known: Mapping[str, bytes]) -> None:
+    added = [(page, position, new) for page, write in pages.items() for position, new in enumerate(write.chunks)]
+    of_page = {
+        page: cleaned((write.lineage.family, write.lineage.version, title_hash(write.stored.page.title)))
+        for page, write in pages.items()
+    }
     keys = [key for (key,) in run(db, "SELECT nextval('keys') FROM generate_series(1, $1::integer)", len(added))]
     heads, texts, vectors, waiting, terms = [], [], [], [], {}
     for key, (page, position, new) in zip(keys, added, strict=True):
         chunk, digest, vector = new.chunk, new.to_embed.digest, new.vector
         terms[key] = cleaned(TERMS.to_row(chunk.terms))
         context = CHUNK_CONTEXT.to_row(new.context) if new.context else [None, None]
-        heads.append((key, page, position, chunk.tokens, new.fingerprint, digest))
+        heads.append((key, page, position, chunk.tokens, new.fingerprint, digest, *of_page[page]))
         texts.append((key, json.dumps(SECTIONS.encode(chunk.sections)), *terms[key], *cleaned((chunk.text, *context))))
         if packed := (known.get(digest) if vector is None else _packed(vector)):
             vectors.append((key, digest, packed))
         else:
             waiting.append(cleaned((key, digest, new.to_embed.text, None)))
-    copy(db, tables.chunked, ((page,) for page in pages))
+    copy(db, tables.chunked, (cleaned((page, *LINEAGE.to_row(write.lineage))) for page, write in pages.items()))
     for table, rows in ((tables.chunks, heads), (tables.texts, texts), (tables.waiting, waiting)):
         copy(db, table, rows)
     copy(db, tables.vectors, vectors, _VECTOR_TYPES)

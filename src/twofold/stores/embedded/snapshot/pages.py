@@ -14,11 +14,14 @@ import numpy as np
 
 from twofold.records import AllGroups, PageState
 from twofold.stores import states
+from twofold.stores.embedded import lineages
 from twofold.stores.embedded.database import Connection, in_batches
 from twofold.stores.embedded.snapshot.arrays import Array, Arrays, ArrayWriter, Mask, offsets_of, ranges, utf8
-from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope
+from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope, VersionRange
+from twofold.stores.lineage import title_hash
 from twofold.stores.rows import from_json, page_head
 from twofold.stores.values import PageHead
+from twofold.text.versions import VERSION_KEY
 
 # UTF-8 has no such separator, so no key or value can spell another's label.
 _FACET, _GROUP, _SEPARATOR = b"f", b"g", b"\xfe"
@@ -34,6 +37,10 @@ class Pages:
     def __init__(self, arrays: Arrays) -> None:
         self.ids, self._by_end = arrays.strings("pages.ids"), arrays["pages.by_end"]
         self._described = arrays.strings("pages.described")
+        self.families, self.title_hashes = arrays["pages.families"], arrays["pages.title_hashes"]
+        # Each page has the number of its version among the segment's few distinct ones.
+        self.version_of, versions = arrays["pages.version_of"], arrays.strings("versions")
+        self.versions = [versions[number].decode() for number in range(len(versions))]
         self._is_restricted, self._is_junk, self.is_withheld = arrays["pages.flags"]
         self._labels, self._members = arrays.strings("labels"), arrays["labels.members"]
         self._starts, self._axes, self._numbers = (arrays[f"labels.{name}"] for name in ("starts", "axes", "numbers"))
@@ -87,6 +94,11 @@ class Pages:
                 numbers = self._numbers[labels]
                 is_within = (self._axes[labels] == _AXES[axis]) & (numbers >= low) & (numbers <= high)
                 return self._labelled(labels.start + is_within.nonzero()[0])
+            case VersionRange():
+                labels = self._labels.starting(_FACET + utf8(VERSION_KEY) + _SEPARATOR)
+                versions = {label: key_and_value(self._labels[label])[1] for label in range(labels.start, labels.stop)}
+                within = [label for label, version in versions.items() if condition.includes(version)]
+                return self._labelled(np.array(within, np.intp))
 
     def _labels_of(self, key: bytes, texts: Iterable[str]) -> Array:
         return self._labels.numbers(key + _SEPARATOR + utf8(text) for text in texts)
@@ -110,11 +122,11 @@ def key_and_value(label: bytes) -> tuple[str, str]:
     return key.decode(), text.decode()
 
 
-def write(db: Connection, writer: ArrayWriter, keys: Array) -> Array:
+def write(db: Connection, writer: ArrayWriter, generation: int, keys: Array) -> Array:
     """Write the pages that have these keys in SQLite, and return each one's number."""
     ids: list[bytes] = []
     described: list[bytes] = []
-    flags = bytearray()
+    flags, title_hashes = bytearray(), array("q")
     members: defaultdict[bytes, array[int]] = defaultdict(lambda: array("i"))
     places: dict[bytes, tuple[int, float]] = {}
     for _, rows in in_batches(db, _PAGES, keys):
@@ -125,6 +137,7 @@ def write(db: Connection, writer: ArrayWriter, keys: Array) -> Array:
                 members[_UNPUBLISHED].append(len(ids))
             flags.extend((groups != "[]", junk != "", withheld != ""))
             ids.append(page_id)
+            title_hashes.append(title_hash(title or ""))
             # A page that has lost its text still gets its place. `check` names it.
             described.append(json.dumps(page_head("", title or "", url or "", metadata or "{}", 0)[1:-2]).encode())
     for first, rows in in_batches(db, _FACETS, keys):
@@ -138,6 +151,8 @@ def write(db: Connection, writer: ArrayWriter, keys: Array) -> Array:
     writer.add_strings("pages.described", [described[at] for at in order])
     writer.add("pages.by_end", np.array(sorted(range(len(ids)), key=lambda page: ids[page][::-1]), np.int32))
     writer.add("pages.flags", np.frombuffer(flags, bool).reshape(-1, 3)[order].T)
+    writer.add("pages.title_hashes", np.array(title_hashes, np.int64)[order])
+    _write_lineages(db, writer, generation, keys[order].tolist())
     writer.add_strings("labels", labels)
     writer.add("labels.members", numbers[np.frombuffer(b"".join(map(members.__getitem__, labels)), np.intc)])
     writer.add("labels.starts", offsets_of(np.array([len(members[label]) for label in labels], np.int64)))
@@ -145,3 +160,12 @@ def write(db: Connection, writer: ArrayWriter, keys: Array) -> Array:
     writer.add("labels.axes", axes.astype(np.uint8))
     writer.add("labels.numbers", values)
     return numbers
+
+
+def _write_lineages(db: Connection, writer: ArrayWriter, generation: int, keys: list[int]) -> None:
+    known = lineages.of_pages(db, generation, keys)
+    families, versions = zip(*(known.get(key, (0, "")) for key in keys), strict=True)
+    numbers = {version: number for number, version in enumerate(sorted(set(versions)))}
+    writer.add("pages.families", np.array(families, np.int64))
+    writer.add("pages.version_of", np.array([numbers[version] for version in versions], np.int32))
+    writer.add_strings("versions", [utf8(version) for version in numbers])

@@ -63,16 +63,19 @@ class Segment:
         return map(self._heads.__getitem__, self.page_of[rows].tolist())
 
     def chunk(self, row: int) -> Found:
-        page = self._ids[self.page_of.item(row)]
-        return Found(self.keys.item(row), page, self.positions.item(row), self._fingerprints.item(row))
+        return self.found(np.array([row]))[0]
 
     def found(self, rows: Array, scores: Array | None = None) -> list[Found]:
         rows = rows.astype(np.intp, copy=False)
+        page_of = self.page_of[rows]
         columns = (
             self.keys[rows].tolist(),
-            map(self._ids.__getitem__, self.page_of[rows].tolist()),
+            map(self._ids.__getitem__, page_of.tolist()),
             self.positions[rows].tolist(),
             self._fingerprints[rows].tolist(),
+            self.pages.families[page_of].tolist(),
+            map(self.pages.versions.__getitem__, self.pages.version_of[page_of].tolist()),
+            self.pages.title_hashes[page_of].tolist(),
             [0.0] * len(rows) if scores is None else scores.tolist(),
         )
         return list(map(tuple.__new__, repeat(Found), zip(*columns, strict=True)))
@@ -118,7 +121,8 @@ def _write_columns(db: Connection, writer: ArrayWriter, keys: Array) -> Array:
     batches = map(partial(np.array, dtype=np.int64), (rows for _, rows in in_batches(db, _CHUNKS, keys) if rows))
     keys, page_keys, positions, fingerprints, tokens, is_embedded = np.concatenate(list(batches)).T
     page_keys, page_of = np.unique(page_keys, return_inverse=True)
-    page_of = pages.write(db, writer, page_keys)[page_of]
+    [(generation,)] = db.execute("SELECT generation FROM chunks WHERE key = ?", [keys.item(0)]).fetchall()
+    page_of = pages.write(db, writer, generation, page_keys)[page_of]
     order = np.lexsort((positions, page_of))
     keys = keys[order]
     writer.add("keys", keys)
