@@ -13,11 +13,10 @@ from twofold.errors import ModelError, SearchFailed, StoreError, TwofoldError
 from twofold.ingest.options import Columns, CrawlLimits, SourceOptions, patterns
 from twofold.models.registry import AnyEmbedder, Models, Named, as_embedder, check_device, check_name
 from twofold.records import Context, Facets, IndexReport, Page, Progress, Response, Rule, Standing, Stats, Status
-from twofold.search import calibration, facets, pipeline, rules
-from twofold.search.inputs import conditions_of, visible_groups
+from twofold.search import calibration, catalogue, pipeline, rules
 from twofold.search.options import takes
 from twofold.search.request import ContextRequest, FacetsRequest, Groups, Request, SuggestRequest
-from twofold.search.results.context import build_context
+from twofold.search.scope import conditions_of, visible_groups
 from twofold.search.suggestions.suggest import suggest
 from twofold.settings import Settings
 from twofold.stores.filters import Scope, group_names
@@ -91,8 +90,7 @@ class KnowledgeBase:
     def context(self, request: ContextRequest) -> Context:
         """Numbered passages for a prompt, within `max_tokens` as the embedder counts them."""
         outcome = self._search(request.checked().search())
-        count = self._models.token_counter(outcome.reader.generation if outcome.reader else None)
-        return build_context(outcome.response, outcome.reader, count, request.max_tokens)
+        return pipeline.context(outcome, self._models, request.max_tokens)
 
     @takes(SuggestRequest)
     def suggest(self, request: SuggestRequest) -> Response:
@@ -102,7 +100,7 @@ class KnowledgeBase:
     @takes(FacetsRequest)
     def facets(self, request: FacetsRequest) -> Facets:
         """For each metadata key, how many of the pages that a search may find have each value."""
-        return facets.of_pages(self._store, self.settings, request.checked())
+        return catalogue.count_facets(self._store, self.settings, request.checked())
 
     def add_rule(
         self, query: str | None = None, *, pin: str | None = None, hide: str | None = None, demote: str | None = None
@@ -344,10 +342,9 @@ class KnowledgeBase:
         self._store.drop()
         self._logs.drop()
 
-    def _search(self, request: Request) -> pipeline.Outcome:
-        settings = self.settings
-        outcome = pipeline.search(self._store, self._models, settings.with_preset(request.preset), request)
-        self._logs.note(request, outcome.response, settings)
+    def _search(self, request: Request, more_records: tuple[str, ...] = ()) -> pipeline.Outcome:
+        outcome = pipeline.search(self._store, self._models, self._settings.parse, request, more_records=more_records)
+        self._logs.note(request, outcome.response, outcome.settings)
         return outcome
 
     def _readable(self, filter: Mapping[str, Any] | None, groups: Groups, unlisted: bool = True) -> Scope:

@@ -126,6 +126,10 @@ class Settings:
         return self if name is None else Settings(reranker=self.reranker, device=self.device).changed(PRESETS[name])
 
     @property
+    def leg_timeout_seconds(self) -> float | None:
+        return self.leg_timeout_ms / 1000 or None
+
+    @property
     def boosts(self) -> dict[str, float]:
         return {name: getattr(self, f"boost_{name}") for name in ("search_terms", "text", "title", "section")}
 

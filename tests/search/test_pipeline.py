@@ -10,7 +10,7 @@ from fakes import WordReranker
 
 import twofold
 from twofold import InvalidInput, Page, SearchFailed
-from twofold.search import pipeline, retrieval
+from twofold.search import pipeline
 from twofold.search.ranking import fusion, linear
 from twofold.stores.embedded.reader import EmbeddedReader
 from twofold.stores.embedded.snapshot import bm25
@@ -272,16 +272,17 @@ def test_bad_arguments_are_refused(kb, options):
 
 def after_the_keyword_leg(monkeypatch, embedder, action=lambda: None):
     """The query's vector comes only once the keyword leg has answered, and `action` has run."""
-    has_read, may_embed, embed = threading.Event(), threading.Event(), embedder.embed_query
+    has_read, embed, retrieve = threading.Event(), embedder.embed_query, EmbeddedReader.retrieve
 
-    def then_act(ranking):
-        if ranking.bm25_found:
+    def then_act(reader, keyword, *others):
+        legs = retrieve(reader, keyword, *others)
+        if keyword:
+            action()
             has_read.set()
-        action()
-        may_embed.set()
+        return legs
 
-    after_stage(monkeypatch, retrieval.run_keyword_leg_early, then_act)
-    monkeypatch.setattr(embedder, "embed_query", lambda query: may_embed.wait(20) and embed(query))
+    monkeypatch.setattr(EmbeddedReader, "retrieve", then_act)
+    monkeypatch.setattr(embedder, "embed_query", lambda query: has_read.wait(20) and embed(query))
     return has_read
 
 

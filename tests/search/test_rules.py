@@ -152,7 +152,7 @@ def test_writers_lose_no_rule_and_a_search_reads_the_list_once(kb, tmp_path, mon
 
     read, record = [], kb._store.record
     monkeypatch.setattr(kb._store, "record", lambda name: read.append(name) or record(name))
-    assert found(kb, "word 8") == ["plans"] and read == ["settings"]
+    assert found(kb, "word 8") == ["plans"] and not read
 
 
 def test_the_commands(kb, tmp_path):

@@ -93,7 +93,7 @@ def test_it_gets_no_hidden_word_and_no_costly_work_and_writes_nothing(site, monk
         rule_id = base.rules()[0].id
         everything = base.search("zepelin quoka", groups=twofold.ALL, rerank="off")
         assert set(everything.corrections.values()) == {"zeppelin", "quokka"}  # So there is something to give away.
-    monkeypatch.setattr(pipeline, "search", lambda *given: searches.append(given[-1]) or search(*given))
+    monkeypatch.setattr(pipeline, "search", lambda *given, **more: searches.append(given[-1]) or search(*given, **more))
     before, answered = contents(site.store), set()
     for path, operations in document["paths"].items():
         for verb, operation in operations.items():

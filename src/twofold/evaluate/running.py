@@ -77,7 +77,9 @@ def answer_all(
 def outcome_of(store: Store, models: Models, settings: Settings, mode: Mode, question: Question) -> Outcome:
     """With no deadlines, so that a run is repeatable. A failed stage is an error, as the figures would mislead."""
     no_deadlines = replace(settings, leg_timeout_ms=0, rerank_deadline_ms=0)
-    outcome = search(store, models, no_deadlines, Request(question.text, _SIZE, mode=mode, groups=ALL).checked())
+    outcome = search(
+        store, models, lambda _: no_deadlines, Request(question.text, _SIZE, mode=mode, groups=ALL).checked()
+    )
     for stage in outcome.response.stages:
         if stage.name in outcome.response.degraded:
             raise SearchFailed(f"The {stage.name} stage failed: {stage.detail}")

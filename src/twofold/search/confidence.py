@@ -38,7 +38,7 @@ def estimate(search: Search, ranking: Ranking) -> Ranking:
         passages = passages_of(search, top)
         top = [one.with_passage(passages.get(one.chunk.key)) for one in top]
         ranking = ranking.with_leading(top)
-        if reason := _rule_against(search, ranking):
+        if reason := _rule_against(ranking):
             return ranking._replace(evidence=Evidence(reason))
         values = evidence.of_vectors(ranking)
         if ranking.bm25 and not ranking.bm25.error:
@@ -51,15 +51,15 @@ def estimate(search: Search, ranking: Ranking) -> Ranking:
     return ranking
 
 
-def _rule_against(search: Search, ranking: Ranking) -> str:
+def _rule_against(ranking: Ranking) -> str:
     query = ranking.query
     if not ranking.candidates:
         return "Nothing was found."
-    if not query.literals and all(search.analyser.is_stop_word(word.text) for word in query.words):
+    if not query.literals and all(query.analyser.is_stop_word(word.text) for word in query.words):
         return "The query has only stop words."
     if literals.asks_for_unknown(query, ranking.literals):
         return "The query is little more than an identifier that no page holds."
-    if (best := ranking.candidates[0].passage) and (code := evidence.other_code(search, ranking, best)):
+    if (best := ranking.candidates[0].passage) and (code := evidence.other_code(ranking, best)):
         return f"No page holds the query's code, and the best hit is about {code}."
     return ""
 

@@ -53,7 +53,7 @@ def of_keywords(search: Search, ranking: Ranking, best: Sequence[Candidate]) -> 
     unknown = [
         word
         for word in query.words
-        if _is_name(search, word)
+        if _is_name(word, search.request.query, query.analyser.language)
         and all(query.idf[piece] == 1 for piece in word.pieces)
         and not any(features.matched_idf(query._replace(words=[word]), top))
     ]
@@ -69,16 +69,16 @@ def of_keywords(search: Search, ranking: Ranking, best: Sequence[Candidate]) -> 
     }
 
 
-def other_code(search: Search, ranking: Ranking, best: Passage) -> str:
+def other_code(ranking: Ranking, best: Passage) -> str:
     """The code that the best hit is about, if the query asks for another that no page holds."""
     unknown = _unknown_codes(ranking)
     if not unknown or literals.has_known_code(ranking.literals):
         return ""
 
     def codes(text: str) -> list[str]:
-        return [one.text for one in find_literals(text, search.analyser) if one.shape is Shape.CODE]
+        return [one.text for one in find_literals(text, ranking.query.analyser) if one.shape is Shape.CODE]
 
-    said = [token.text for token in search.analyser.tokens(ranking.query.text)]
+    said = [token.text for token in ranking.query.analyser.tokens(ranking.query.text)]
     errors = {word for before, word in pairwise(said) if word in unknown and before.lower() in _ERROR_WORDS}
     headed = codes("\n".join([best.title, *(start.section for start in best.chunk.sections)]))
     if errors and headed:
@@ -122,10 +122,10 @@ def _series(code: str) -> str:
     return "0x" if code.lower().startswith("0x") else regex.sub(r"[\W_]", "", regex.sub(r"\d+", "0", code.lower()))
 
 
-def _is_name(search: Search, word: Word) -> bool:
+def _is_name(word: Word, typed: str, language: str) -> bool:
     """The capital of a sentence's first word, or of a German noun, marks no name."""
-    typed = search.request.query.lstrip()
-    is_expected = typed.startswith(word.text) or typed.istitle() or search.analyser.language == "de"
+    typed = typed.lstrip()
+    is_expected = typed.startswith(word.text) or typed.istitle() or language == "de"
     letters = word.text[1:] if is_expected else word.text
     return letters != letters.lower() and not (typed.isupper() and " " in typed)
 

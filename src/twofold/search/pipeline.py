@@ -1,34 +1,48 @@
-"""A search is a list of stages. Each takes a `Ranking` and returns the next one."""
+"""Runs a search. This is the only part of it that reads the store, which it does twice:
+
+    plan -> read A: the knowledge base's state, and all that the query's words need -> rewrite (pure)
+         -> read B: both legs, with their leaders' text                             -> rank (pure) -> present
+
+The pure steps ask `Answers` for what they need, and the pipeline fetches that in batches. A typo, or a leader whose
+text did not come with the legs, may cost a third read.
+"""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
-from twofold.errors import SearchFailed
+from twofold.errors import EmbedderMismatch, SearchFailed
 from twofold.models.registry import Models
-from twofold.records import Response
-from twofold.search import confidence, retrieval, telemetry, versions
-from twofold.search.calibration import CALIBRATION
-from twofold.search.inputs import Search, search_scope
-from twofold.search.query.multilingual import in_each_language
+from twofold.records import Context, Generation, Response, Vector
+from twofold.search import calibration, confidence, retrieval, state, telemetry, versions
+from twofold.search.answers import Answers
+from twofold.search.inputs import Search
+from twofold.search.query.embedding import QueryEmbedding
+from twofold.search.query.lexicon import Lexicon
 from twofold.search.query.parse import read_query
 from twofold.search.ranking import collapse, cross_encoder, fusion, linear, pins, rules
 from twofold.search.ranking.candidate import Candidate, Ranking
 from twofold.search.request import Request
+from twofold.search.results.context import build_context, spans_to_read
 from twofold.search.results.hits import empty_response, to_response
-from twofold.search.rule_book import RULES, rule_book
+from twofold.search.rule_book import NO_BOOK, rule_book
+from twofold.search.scope import search_scope
 from twofold.search.trace import Trace
 from twofold.settings import Settings
-from twofold.stores.errors import Overtaken, retry_after_writes
+from twofold.stores.errors import Overtaken, StaleGeneration, retry_after_writes
 from twofold.stores.protocol import IndexReader, Store
+from twofold.stores.questions import Neighbours, Question, State, StoredState
+from twofold.stores.values import Leg
 from twofold.text.analysis import analyser_for
 
+T = TypeVar("T")
+# Gives the settings for what the record `SETTINGS` holds.
+SettingsOf = Callable[[Any], Settings]
+
+# What follows the legs. Each stage takes a `Ranking` and returns the next one.
 STAGES: tuple[Callable[[Search, Ranking], Ranking], ...] = (
-    retrieval.start_embedding,
-    # These two run while the query is being embedded.
-    retrieval.prepare_keywords,
-    retrieval.run_keyword_leg_early,
-    retrieval.run_legs,
-    retrieval.read_baseline,
+    pins.choose_tiers,
     fusion.fuse,
     versions.collapse,
     linear.blend,
@@ -44,42 +58,219 @@ _TRIES = {"candidate": 3, "hit": 12}
 
 
 class Outcome(NamedTuple):
-    """`candidates` are the whole ranking, of which the response shows a slice. An empty kb has no `reader`."""
+    """A response, and what it was made from. A knowledge base that has never had a page gives no `reader`."""
 
     response: Response
+    state: StoredState
+    settings: Settings  # The knowledge base's own, without the request's preset.
+    trace: Trace
     reader: IndexReader | None = None
-    candidates: Sequence[Candidate] = ()
+    candidates: Sequence[Candidate] = ()  # The whole ranking, of which the response shows a slice.
 
     @property
     def pages(self) -> list[str]:
-        return list({one.chunk.page: None for one in self.candidates})
+        return list({candidate.chunk.page: None for candidate in self.candidates})
 
 
-def search(store: Store, models: Models, settings: Settings, request: Request) -> Outcome:
-    outcome, trace = retry_after_writes(lambda: _attempt(store, models, settings, request))
+def search(
+    store: Store, models: Models, settings_of: SettingsOf, request: Request, *, more_records: tuple[str, ...] = ()
+) -> Outcome:
+    """`more_records` are read with the state, and follow the search's own records in the outcome's."""
+    question = State(state.SEARCH_RECORDS + more_records)
+    outcome = retry_after_writes(lambda: _from_current_state(store, models, settings_of, request, question))
     if outcome.reader:
-        telemetry.report(store.kb, trace, outcome.response)
+        telemetry.report(store.kb, outcome.trace, outcome.response)
     return outcome
 
 
-def _attempt(store: Store, models: Models, settings: Settings, request: Request) -> tuple[Outcome, Trace]:
-    trace, (generation, (listed_in, calibration)) = Trace(), store.generation_and(RULES, CALIBRATION)
-    analyser = analyser_for(generation.language if generation else "en")
-    if generation is None:
-        return Outcome(empty_response(request, read_query(request.query, analyser, settings))), trace
-    book = rule_book(store, listed_in, analyser)
-    reader = store.reader(generation, search_scope(store, request, settings, generation, book))
-    search = Search(request, settings, models, store, reader, trace, (analyser,), book)
-    ranking = retrieval.calibrated(search, calibration)
-    search, query = in_each_language(search, ranking.query)
-    ranking = ranking._replace(query=query)
-    try:
+def context(outcome: Outcome, models: Models, max_tokens: int) -> Context:
+    """Build a chatbot's context from a search's hits, with one more read for the chunks around them."""
+    generation, spans = outcome.state.generation, spans_to_read(outcome.response)
+    [nearby] = outcome.reader.read([Neighbours(spans)]) if outcome.reader and spans else [[]]
+    return build_context(outcome.response, nearby, generation, models.token_counter(generation), max_tokens)
+
+
+def _from_current_state(
+    store: Store, models: Models, settings_of: SettingsOf, request: Request, question: State
+) -> Outcome:
+    """Plan from the state that was seen last, and learn from read A whether it still holds. If not, plan again."""
+    trace, seen = Trace(), state.last_seen(store, question)
+    current = None
+    if seen and seen.generation:
+        # An outdated state can fail in many ways. An error that has another cause comes again below.
+        with suppress(Exception):
+            attempt = _Attempt(store, models, settings_of, request, seen, seen.generation, trace)
+            current = attempt.read_state(question)
+        if current and state.is_same(current, seen):
+            return attempt.run()
+    current = state.remember(store, question, current) if current else state.read(store, question)
+    if current.generation:
+        return _Attempt(store, models, settings_of, request, current, current.generation, trace).run()
+    settings = settings_of(current.records[0])
+    query = read_query(request.query, analyser_for("en"), settings.with_preset(request.preset))
+    return Outcome(empty_response(request, query), current, settings, trace)
+
+
+class _Attempt:
+    """One run of a search, from one state of the knowledge base."""
+
+    def __init__(
+        self,
+        store: Store,
+        models: Models,
+        settings_of: SettingsOf,
+        request: Request,
+        stored: StoredState,
+        generation: Generation,
+        trace: Trace,
+    ) -> None:
+        settings_record, rules_record, calibration_record, *_ = stored.records
+        self._store, self._state, self._own_settings = store, stored, settings_of(settings_record)
+        settings, analyser = self._own_settings.with_preset(request.preset), analyser_for(generation.language)
+        book = rule_book(store, rules_record, analyser)
+        self._reader = reader = store.reader(generation, search_scope(store, request, settings, generation, book))
+
+        def read_without_rules(questions: Sequence[Question[Any]]) -> list[Any]:
+            return store.reader(generation, search_scope(store, request, settings, generation, NO_BOOK)).read(questions)
+
+        self._answers = answers = Answers(None if reader.is_remote else reader.read)
+        self._search = Search(
+            request,
+            settings,
+            models,
+            store.kb,
+            generation,
+            book,
+            answers,
+            Answers(read_without_rules),
+            trace,
+            store,
+            reader,
+        )
+        self._calibration = known = calibration.stored(store, generation, calibration_record)
+        self._lexicon = Lexicon(answers, settings, generation, known.names, known.stray_languages)
+        self._parsed = read_query(request.query, analyser, settings)
+        self._embedding: QueryEmbedding | None = None
+        self._has_read = False
+
+    def read_state(self, question: State) -> StoredState:
+        """On a server this is read A, which also asks all that the rewrites are likely to need."""
+        if self._answers.is_batching:
+            self._answers.prefetch([question])
+            self._plan_once()
+            self._fetch()
+        return self._answers.get(question, self._state)
+
+    def run(self) -> Outcome:
+        search, trace = self._search, self._search.trace
+        try:
+            ranking = self._with_baseline(self._retrieve())
+        except SearchFailed:
+            telemetry.report(search.kb, trace, None)
+            raise
         for stage in STAGES:
-            ranking = stage(search, ranking)
-    except SearchFailed:
-        telemetry.report(store.kb, trace, None)
-        raise
-    outcome = Outcome(to_response(search, ranking), reader, ranking.candidates)
-    if trace.lost:
-        raise Overtaken((outcome, trace), max(_TRIES[kind] for kind in trace.lost))
-    return outcome, trace
+            ranking = self._settled(stage, search, ranking)
+        response = self._settled(to_response, search, ranking)
+        outcome = Outcome(response, self._state, self._own_settings, trace, self._reader, ranking.candidates)
+        if trace.lost:
+            raise Overtaken(outcome, max(_TRIES[role] for role in trace.lost))
+        return outcome
+
+    def _retrieve(self) -> Ranking:
+        """Rewrite the query and run the legs. If the query's words cannot be looked up, the keyword leg has failed."""
+        try:
+            while True:
+                ranking, guesses_held = self._run_legs(self._plan())
+                if guesses_held:
+                    break
+        except (StaleGeneration, EmbedderMismatch):
+            raise
+        except Exception as error:
+            self._answers.forget_questions()
+            self._embed(self._parsed.text)
+            ranking, _ = self._run_legs(Ranking(self._parsed), keyword_error=error)
+        retrieval.require_a_leg(ranking)
+        return ranking
+
+    def _plan(self) -> Ranking:
+        """Run the rewrites until they have every answer, or lack only some that they could guess."""
+        while True:
+            ranking = self._plan_once()
+            if not self._answers.is_waiting and (self._has_read or not self._answers.is_batching):
+                return ranking
+            self._fetch()
+
+    def _plan_once(self) -> Ranking:
+        ranking = retrieval.plan(self._search, self._parsed, self._lexicon)
+        self._embed(ranking.query.text)
+        return ranking._replace(baseline=self._calibration.baseline, chunks=self._calibration.chunks)
+
+    def _embed(self, text: str) -> None:
+        """Start embedding on another thread, and start again if a rewrite has changed the text."""
+        search = self._search
+        if search.request.mode != "keyword" and not (self._embedding and self._embedding.text == text):
+            load = partial(search.models.embedder_of, search.generation)
+            self._embedding = QueryEmbedding(load, text, search.generation.dimension)
+
+    def _run_legs(self, ranking: Ranking, keyword_error: Exception | None = None) -> tuple[Ranking, bool]:
+        """Read B. It also checks the guesses that the plan rests on, and says whether they held."""
+        search, answers, keywords, pool = self._search, self._answers, ranking.keywords, self._search.pool
+        trace, guesses_held = search.trace, True
+        planned_ms = trace.elapsed_ms
+        if answers.is_batching:
+            vector, embedded = self._wait_for_vector()
+            bm25_ms = knn_ms = trace.elapsed_ms
+            retrieval.run_legs(search, keywords, vector, pool)
+            if answers.is_waiting or answers.has_guesses:
+                guesses_held = self._fetch()
+            if not guesses_held:
+                return ranking, False
+            bm25, knn = retrieval.run_legs(search, keywords, vector, pool)
+            ranking = self._settled(retrieval.weigh_terms, search, ranking)
+        else:  # The keyword leg need not wait for the embedding.
+            bm25, _ = retrieval.run_legs(search, keywords, None, pool)
+            ranking = retrieval.weigh_terms(search, ranking)
+            vector, embedded = self._wait_for_vector()
+            bm25_ms, knn_ms = planned_ms, trace.elapsed_ms
+            _, knn = retrieval.run_legs(search, None, vector, pool)
+
+        ranking = ranking._replace(vector=vector)
+        if search.request.mode != "vector":
+            trace.add_leg("query", Leg(error=keyword_error, ms=planned_ms), 0.0)
+            ranking = ranking._replace(bm25=Leg(error=keyword_error) if keyword_error else bm25)
+        if embedded:
+            ranking = ranking._replace(knn=Leg(error=embedded.error) if embedded.error else knn)
+        trace.add_leg("embed", embedded, trace.ms_at(self._embedding.started) if self._embedding else 0.0)
+        trace.add_leg("bm25", ranking.bm25, bm25_ms)
+        trace.add_leg("knn", ranking.knn, knn_ms)
+        return ranking, True
+
+    def _wait_for_vector(self) -> tuple[Vector | None, Leg | None]:
+        if not self._embedding:
+            return None, None
+        return self._embedding.wait(self._search.settings.leg_timeout_seconds)
+
+    def _with_baseline(self, ranking: Ranking) -> Ranking:
+        """Until a calibration is stored, as during a first indexing run, a search measures the baseline itself."""
+        search = self._search
+        if ranking.knn_found:
+            with search.trace.stage("calibration", may_fail=True):
+                if ranking.baseline is None:
+                    embedder = search.models.embedder_of(search.generation)
+                    return ranking._replace(baseline=calibration.baseline(self._store, search.generation, embedder))
+        return ranking
+
+    def _settled(self, stage: Callable[[Search, Ranking], T], search: Search, ranking: Ranking) -> T:
+        """Run a stage. If it lacked an answer, fetch that and run the stage again."""
+        traced = len(search.trace.stages)
+        result = stage(search, ranking)
+        while self._answers.is_waiting:
+            self._fetch()
+            del search.trace.stages[traced:]
+            result = stage(search, ranking)
+        return result
+
+    def _fetch(self) -> bool:
+        """Make one read. Returns whether it confirmed every guess."""
+        self._has_read = True
+        return self._answers.fetch(self._reader.read)

@@ -111,7 +111,7 @@ def _file_name(page: str) -> str:
 
 def _deepened(search: Search, ranking: Ranking, found: Sequence[Family]) -> Ranking:
     """Three versions leave a third of a leg's pool, so that leg is fetched three times as deep."""
-    pool = retrieval.pool_size(search)
+    pool = search.pool
 
     def crowding(leg: Sequence[Found]) -> float:
         counts = Counter([one.page for one in leg])
@@ -130,7 +130,7 @@ def _deepened(search: Search, ranking: Ranking, found: Sequence[Family]) -> Rank
 
 def _margin(search: Search, ranking: Ranking) -> set[str]:
     """The pages that only the spare end of a deepened leg holds."""
-    pool, legs = retrieval.pool_size(search), (ranking.bm25_found, ranking.knn_found)
+    pool, legs = search.pool, (ranking.bm25_found, ranking.knn_found)
     within = {one.page for leg in legs for one in leg[: max(pool, int(_ENOUGH_LEFT * len(leg)))]}
     return {one.page for one in _chunks(ranking)} - within
 
@@ -140,7 +140,7 @@ def _search_within(search: Search, ranking: Ranking, pages: Sequence[str]) -> Ra
     scope = search.reader.scope
     scope = replace(scope, conditions=(*scope.conditions, AnyOf(PAGE_KEY, tuple(sorted(pages)))))
     reader = search.store.reader(search.reader.generation, scope)
-    ranking = retrieval.again(search, ranking, reader, retrieval.pool_size(search) * min(len(pages), _MOST_LATE_POOLS))
+    ranking = retrieval.again(search, ranking, reader, search.pool * min(len(pages), _MOST_LATE_POOLS))
 
     def best(leg: Leg | None) -> Leg | None:
         taken, found = Counter[str](), []
@@ -194,7 +194,7 @@ def by_preference(family: Family, named: Collection[str] = ()) -> Family:
 def _with_named_versions(search: Search, ranking: Ranking, pages: Sequence[Copy]) -> tuple[Ranking, set[str]]:
     """A version that the question names is no word that a page must hold."""
     versions = {one.version for one in pages} - {""}
-    paths = " ".join({search.store.kb, *((around_version(one.url or one.page) or [""])[0] for one in pages)})
+    paths = " ".join({search.kb, *((around_version(one.url or one.page) or [""])[0] for one in pages)})
     named = named_versions(search, ranking.query, versions, paths) if versions else {}
     query = ranking.query._replace(
         words=[word for word in ranking.query.words if word.text.lower() not in named] or ranking.query.words,

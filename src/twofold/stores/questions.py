@@ -129,6 +129,15 @@ class Legs(Question[Retrieved]):
     with_passages: int = 0
     with_metadata: bool = False
 
+    def __hash__(self) -> int:
+        return hash((self.pool, id(self.vector)))
+
+    def __eq__(self, other: object) -> bool:
+        """Vectors are compared by identity, since arrays have no truth value."""
+        if not isinstance(other, Legs) or self.vector is not other.vector:
+            return False
+        return vars(self) | {"vector": None} == vars(other) | {"vector": None}
+
 
 @dataclass(frozen=True)
 class Passages(Question[dict[int, Passage]]):

@@ -18,7 +18,10 @@ class SettingsRecord:
         self._warned_of: set[str] = set()
 
     def read(self) -> Settings:
-        settings, ignored = Settings.from_stored(self._store.record(SETTINGS) or {})
+        return self.parse(self._store.record(SETTINGS))
+
+    def parse(self, record: Mapping[str, Any] | None) -> Settings:
+        settings, ignored = Settings.from_stored(record or {})
         if names := ignored.keys() - self._warned_of:
             self._warned_of |= names
             log.warning(

@@ -52,6 +52,7 @@ class QueryEmbedding:
     """A vector that is being computed. Loading the model counts against no deadline."""
 
     def __init__(self, load: Callable[[], Embedder], text: str, dimension: int) -> None:
+        self.text = text
         self.future: Future[Vector] = Future()
         self._ms, self.started = 0.0, time.perf_counter()
         try:

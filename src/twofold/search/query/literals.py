@@ -7,10 +7,12 @@ from twofold.records import Terms
 from twofold.search.copies import families, read_copies
 from twofold.search.inputs import Search
 from twofold.search.query import members
+from twofold.search.query.lexicon import Lexicon
 from twofold.search.query.parse import Query
+from twofold.stores.questions import Matches
 from twofold.stores.values import Found, PhraseQuery
 from twofold.text.analysis import IN_HEADING, IN_TITLE, spaced
-from twofold.text.literals import Literal, Shape, shape_of
+from twofold.text.literals import Literal, Shape
 
 # A literal on more pages than this is common vocabulary, like the product's name, even if a title has it.
 COMMON_PAGES = 10
@@ -36,27 +38,46 @@ class LiteralMatch(NamedTuple):
         return len({self.originals.get(found.page, found.page) for found in chunks})
 
 
-def look_up(search: Search, query: Query) -> list[LiteralMatch]:
-    enough_pages = max(search.settings.rare_pages, COMMON_PAGES) + 1
-    matches = _matches(search, query.literals, enough_pages)
+def look_up(search: Search, query: Query, lexicon: Lexicon) -> list[LiteralMatch]:
+    if not query.literals:
+        return []
+    enough_pages = _enough_pages(lexicon)
+    matches = _matches(search, query.literals, enough_pages, lexicon)
     crowded = [
         one.literal for one in matches if one.count_pages(one.anywhere) < enough_pages <= _count_pages(one.anywhere)
     ]
-    deeper = {one.literal: one for one in _matches(search, crowded, enough_pages * _MOST_COPIES)}
-    matches = [_most_specific(search, deeper.get(one.literal, one)) for one in matches]
-    return [_with_members(search, one) for one in matches] if len(matches) <= _MOST_TYPED else matches
+    deeper = {one.literal: one for one in _matches(search, crowded, enough_pages * _MOST_COPIES, lexicon)}
+    matches = [deeper.get(one.literal, one) for one in matches]
+    if len(matches) > _MOST_TYPED:
+        return matches
+    return [_with_members(match, query, lexicon) for match in matches]
 
 
-def _with_members(search: Search, match: LiteralMatch) -> LiteralMatch:
+def prefetch(literal: Literal, lexicon: Lexicon) -> None:
+    """Have the next read look up a literal that a rewrite may add to the query."""
+    phrases = (phrase for place in _phrase_queries(literal) for phrase in place)
+    lexicon.answers.prefetch(Matches(phrase, _enough_pages(lexicon)) for phrase in phrases)
+
+
+def _enough_pages(lexicon: Lexicon) -> int:
+    """With matches from so many pages, a literal is known to be common."""
+    return max(lexicon.settings.rare_pages, COMMON_PAGES) + 1
+
+
+def _with_members(match: LiteralMatch, query: Query, lexicon: Lexicon) -> LiteralMatch:
     """A method under its class counts as a heading with the qualified name."""
-    found = [] if match.in_title or match.in_heading else members.defining(search, match.literal)
+    if match.in_title or match.in_heading:
+        return match
+    found = members.defining(match.literal, query.analyser, lexicon)
     return match._replace(in_heading=found, anywhere=found + match.anywhere) if found else match
 
 
-def _matches(search: Search, literals: Sequence[Literal], pages: int) -> list[LiteralMatch]:
+def _matches(search: Search, literals: Sequence[Literal], pages: int, lexicon: Lexicon) -> list[LiteralMatch]:
     places = [place for literal in literals for place in _phrase_queries(literal)]
-    answers = iter(search.reader.matches([phrase for place in places for phrase in place], pages) if places else ())
-    found = [list({one.key: one for _ in place for one in next(answers)}.values()) for place in places]
+    found = [
+        list({chunk.key: chunk for phrase in place for chunk in lexicon.matches(phrase, pages)}.values())
+        for place in places
+    ]
     # Copies matter only where they could make a rare literal look common.
     many = [chunks for chunks in found if _count_pages(chunks) > search.settings.rare_pages]
     originals = _originals(search, many) if search.settings.collapse_identical else {}
@@ -119,16 +140,3 @@ def _phrase_queries(literal: Literal) -> list[list[PhraseQuery]]:
         places = ("title",), ("search_terms",), ("text", "title")
         return [[PhraseQuery(fields, terms) for terms in (literal.terms, *literal.variants)] for fields in places]
     return [[PhraseQuery(("forms",), (mark + literal.terms[0],))] for mark in (IN_TITLE, IN_HEADING, "")]
-
-
-def _most_specific(search: Search, match: LiteralMatch) -> LiteralMatch:
-    """Of a few titles with the literal, those that name the fewest codes. The others list or compare several."""
-    in_title = match.in_title
-    if not 1 < match.count_pages(in_title) <= COMMON_PAGES:
-        return match
-    codes = {
-        head.page: sum(shape_of(token.text) is Shape.CODE for token in search.analyser.tokens(head.title))
-        for head in search.reader.heads(list({one.page: one.key for one in in_title}.values())).values()
-    }
-    fewest = min(codes.values(), default=0)
-    return match._replace(in_title=[one for one in in_title if codes.get(one.page) == fewest])

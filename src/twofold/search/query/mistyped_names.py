@@ -1,11 +1,12 @@
 """Finds the name that a mistyped or half-typed one stands for, such as `retryPolicy` for `retryPolcy`."""
 
-from twofold.search.inputs import Search
-from twofold.search.query import members
+from twofold.search.query import literals, members
+from twofold.search.query.corrections import replace_words
+from twofold.search.query.lexicon import Lexicon, as_form
 from twofold.search.query.parse import Query
-from twofold.search.query.widening import held_forms
-from twofold.stores.values import PhraseQuery
+from twofold.stores.values import KeywordQuery
 from twofold.text import tokens
+from twofold.text.analysis import Analyser
 from twofold.text.literals import Literal, Shape, is_quoting, shape_of
 from twofold.text.spelling import starts_alike
 
@@ -14,16 +15,28 @@ _SHORTEST = 6
 _MOST_LITERALS, _MOST_WORDS = 3, 20
 # Another letter in a shorter part makes another name: `plan_a` and `plan_b`, `readUid` and `readGid`.
 _SHORTEST_MISTYPED_PART = 4
+# So many chunks are read to see how pages write a name.
+_EXAMPLES = 5
 
 
-def meant(search: Search, query: Query) -> dict[str, str]:
-    """For each name that no visible page holds and that has a clear neighbour, that neighbour as pages write it."""
-    if len(query.literals) > _MOST_LITERALS or len(query.words) > _MOST_WORDS or is_quoting(query.text):
-        return {}
-    names = [one for one in query.literals if _may_change(one) and one.text not in query.has_synonym]
-    held = held_forms(search, [one.terms[0] for one in names])
-    unknown = [one.text for one in names if one.terms[0] not in held and not members.defining(search, one)]
-    return {name: other for name in unknown if (other := _neighbour(search, name, query.text.endswith(name)))}
+def correct_names(query: Query, lexicon: Lexicon) -> Query:
+    """Replace each name that no visible page has, and that has a clear neighbour, by that one as pages write it."""
+    if lexicon.settings.typos == "off" or not 0 < len(query.literals) <= _MOST_LITERALS:
+        return query
+    if len(query.words) > _MOST_WORDS or is_quoting(query.text):
+        return query
+    replacements = {}
+    for name in query.literals:
+        if not _may_change(name) or name.text in query.has_synonym:
+            continue
+        typed, is_last, form = tokens.whole(name.text), query.text.endswith(name.text), as_form(name.terms[0])
+        lexicon.prefetch_similar_forms(typed, 1, unless=form)
+        if is_last:
+            lexicon.prefetch_completions(typed, unless=form)
+        is_known = lexicon.occurs(form, usually=True) or members.defining(name, query.analyser, lexicon)
+        if not is_known and (neighbour := _neighbour(name.text, is_last, query.analyser, lexicon)):
+            replacements[name.text] = neighbour
+    return replace_words(query, replacements, lexicon)
 
 
 def _may_change(literal: Literal) -> bool:
@@ -34,26 +47,35 @@ def _may_change(literal: Literal) -> bool:
     )
 
 
-def _neighbour(search: Search, name: str, is_last: bool) -> str:
+def _neighbour(name: str, is_last: bool, analyser: Analyser, lexicon: Lexicon) -> str:
     typed = tokens.whole(name)
-    near = [form for form in search.reader.similar_forms(typed, 1) if starts_alike(typed, form)]
-    if typed in near:  # Only its dashes differ.
+    similar = [form for form in lexicon.similar_forms(typed, 1) if starts_alike(typed, form)]
+    if typed in similar:  # Only its dashes differ.
         return ""
-    longer = search.reader.completions(typed) if is_last else []
-    form = near[0] if len(near) == 1 and (not longer or near[0] in longer) else longer[0] if longer else ""
-    written = _as_written(search, form) if form else ""
-    changed = _parts(name) - _parts(written)
-    if len(form) == len(typed) and all(len(part) < _SHORTEST_MISTYPED_PART for part in changed):
+    longer = lexicon.completions(typed) if is_last else []
+    if len(similar) == 1 and (not longer or similar[0] in longer):
+        form = similar[0]
+    elif longer:
+        form = longer[0]
+    else:
+        return ""
+    dashes = name.removesuffix(name.lstrip("-"))
+    literals.prefetch(Literal(form, Shape.SYMBOL, (dashes + form,)), lexicon)
+    written = _as_written(form, analyser, lexicon)
+    changed_parts = _parts(name) - _parts(written)
+    if len(form) == len(typed) and all(len(part) < _SHORTEST_MISTYPED_PART for part in changed_parts):
         return ""
     return written
 
 
-def _as_written(search: Search, form: str) -> str:
-    """Empty if the page has it as a plain word."""
-    [found] = search.reader.matches([PhraseQuery(("forms",), (form,))], 1)
-    for passage in search.reader.passages([one.key for one in found[:1]]).values():
-        for token in search.analyser.tokens(f"{passage.chunk.text} {passage.title}"):
-            for name in (*tokens.names(token.text), *tokens.ends(token.text)) if form in token.forms else ():
+def _as_written(form: str, analyser: Analyser, lexicon: Lexicon) -> str:
+    """The form with its capitals and separators. Empty if pages have it only as a plain word."""
+    keyword = KeywordQuery([dict.fromkeys(analyser.phrase(form), 1.0)], {"text": 1.0, "title": 1.0})
+    for _, passage in lexicon.best_passages(keyword, _EXAMPLES):
+        for token in analyser.tokens(f"{passage.chunk.text} {passage.title}"):
+            if form not in token.forms:
+                continue
+            for name in (*tokens.names(token.text), *tokens.ends(token.text)):
                 if tokens.whole(name) == form and shape_of(name):
                     return name
     return ""

@@ -1,74 +1,135 @@
-"""Reads a query in each language that the search may see. A knowledge base in one language skips all of this."""
+"""Parses a query in each language that the search may see. A knowledge base in one language skips all of this.
 
+A language that only a few pages have is a stray. A query is parsed in a stray language only if it shows signs of it,
+so that its cost does not grow with the number of strays.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from functools import lru_cache
 
-from twofold.search.inputs import Search
+from twofold.search.query.lexicon import Lexicon, as_form
 from twofold.search.query.parse import Query, Word, read_query, scaled_idf
-from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import Analyser, analyser_for, language_mark
 from twofold.text.languages import code_of
 from twofold.text.literals import Shape
 
-# A longer text is a paste, and the rest of it is read in one language only.
+# A longer text is a paste, and the rest of it is parsed in one language only.
 _LONGEST = 1000
 # One stop word may be another language's subject, as the French "car" and the German "war" are.
 _LEAST_STOP_WORDS = 2
+# So many of a query's words are tried in the stray languages, and so many of those languages are then parsed.
+_MOST_TRIED_WORDS, _MOST_STRAYS = 8, 2
+_LONGEST_WORD = 40
 
 
-def in_each_language(search: Search, query: Query) -> tuple[Search, Query]:
-    """The query as its likeliest language reads it, with each word's stems in the others as alternatives."""
-    generation = search.reader.generation
-    others = sorted({*map(code_of, generation.other_languages)} - {generation.language})
-    if not others:
-        return search, query
-    # No stage of the trace, which would tell of restricted pages. If the index fails, the keyword leg reports that.
-    with suppress(Exception):
-        marks = search.reader.matches([PhraseQuery(("forms",), (language_mark(one),)) for one in others], 1)
-        if seen := [one for one, chunks in zip(others, marks, strict=True) if chunks]:
-            return _merged(search, query.text, [analyser_for(one) for one in (generation.language, *seen)])
-    return search, query
+def add_languages(query: Query, lexicon: Lexicon) -> Query:
+    """The query as its likeliest language parses it, with each word's stems in the others as alternatives."""
+    generation = lexicon.generation
+    if not generation.other_languages:
+        return query
+    common, strays = _split(generation.language, tuple(generation.other_languages), tuple(lexicon.stray_languages))
+    languages = _visible(common, lexicon)
+    merged = _merged(query, languages, lexicon)
+    if strays and (suggested := _visible(_suggested_strays(merged, strays, lexicon), lexicon)[:_MOST_STRAYS]):
+        return _merged(query, sorted([*languages, *suggested]), lexicon)
+    return merged
 
 
-def _merged(search: Search, text: str, analysers: Sequence[Analyser]) -> tuple[Search, Query]:
-    readings = {analyser: read_query(text[:_LONGEST], analyser, search.settings) for analyser in analysers}
-    stems = list({piece: None for one in readings.values() for word in one.words for piece in word.pieces})
-    chunks, found = search.reader.frequencies(stems)
-    counts = dict(zip(stems, found, strict=True))
+@lru_cache(64)
+def _split(main: str, tags: tuple[str, ...], strays: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The languages other than the main one: the common ones, and the strays."""
+    others = set(map(code_of, tags)) - {main}
+    return tuple(sorted(others.difference(strays))), tuple(sorted(others.intersection(strays)))
+
+
+def _visible(languages: Sequence[str], lexicon: Lexicon) -> list[str]:
+    """A language that only hidden pages have must not change how the query is parsed."""
+    return [language for language in languages if lexicon.occurs(as_form(language_mark(language)), usually=True)]
+
+
+def _suggested_strays(query: Query, strays: tuple[str, ...], lexicon: Lexicon) -> list[str]:
+    """The stray languages whose stop words the query has, or whose stemmer finds a word that is unknown so far."""
+    said = [token.text for token in query.analyser.tokens(query.text[:_LONGEST]) if len(token.text) <= _LONGEST_WORD]
+    content = {word for word in said if not query.analyser.is_stop_word(word)}
+    stop_words = Counter(language for word in content for language in _with_stop_word(word, strays))
+    signs = Counter({language: count for language, count in stop_words.items() if count >= _LEAST_STOP_WORDS})
+
+    plain = [word for word in query.words if word.text in content and word.text.isalpha() and len(word.pieces) == 1]
+    plain = plain[:_MOST_TRIED_WORDS]
+    known = lexicon.known_terms((term for word in plain for term in word.terms), usually=True)
+    for word in plain:
+        if known.isdisjoint(word.terms):
+            stems = _languages_by_stem(word.text, strays)
+            for stem in lexicon.known_terms(stems, usually=False):
+                signs.update(stems[stem])
+    return sorted(signs, key=lambda language: (-signs[language], language))
+
+
+@lru_cache(2**12)
+def _with_stop_word(word: str, languages: tuple[str, ...]) -> list[str]:
+    return [language for language in languages if analyser_for(language).is_stop_word(word)]
+
+
+def _languages_by_stem(word: str, languages: Sequence[str]) -> dict[str, list[str]]:
+    by_stem = defaultdict[str, list[str]](list)
+    for language in languages:
+        for stem in analyser_for(language).phrase(word):
+            by_stem[stem].append(language)
+    return by_stem
+
+
+def _merged(query: Query, languages: Sequence[str], lexicon: Lexicon) -> Query:
+    """`query` is parsed in the knowledge base's main language, and `languages` are the others."""
+    if not languages:
+        return query
+    text, settings = query.text[:_LONGEST], lexicon.settings
+    is_whole = len(query.text) <= _LONGEST
+    parses = {query.analyser: query if is_whole else read_query(text, query.analyser, settings)}
+    parses |= {analyser: read_query(text, analyser, settings) for analyser in map(analyser_for, languages)}
+    stems = list({piece: None for parse in parses.values() for word in parse.words for piece in word.pieces})
+    chunks, frequencies = lexicon.frequencies(stems)
+    counts = dict(zip(stems, frequencies, strict=True))
 
     def fit(analyser: Analyser) -> tuple[int, int]:
-        stop_words = sum(analyser.is_stop_word(token.text) for token in analyser.tokens(text[:_LONGEST]))
-        indexed = sum(all(map(counts.get, word.pieces)) for word in readings[analyser].words)
+        stop_words = sum(analyser.is_stop_word(token.text) for token in analyser.tokens(text))
+        indexed = sum(all(map(counts.get, word.pieces)) for word in parses[analyser].words)
         return stop_words if stop_words >= _LEAST_STOP_WORDS else 0, stop_words + indexed
 
-    lead, *rest = ordered = sorted(analysers, key=fit, reverse=True)
-    query = readings[lead] if len(text) <= _LONGEST else read_query(text, lead, search.settings)
-    by_text = [{word.text: word for word in readings[analyser].words} for analyser in rest]
+    likeliest, *others = analysers = tuple(sorted(parses, key=fit, reverse=True))
+    best = parses[likeliest] if is_whole else read_query(query.text, likeliest, settings)
+    other_words = [{word.text: word for word in parses[analyser].words} for analyser in others]
     words = [
-        _with_stems(word, [some[word.text] for some in by_text if word.text in some], counts, chunks)
-        for word in query.words
+        _with_stems(word, [by_text[word.text] for by_text in other_words if word.text in by_text], counts, chunks)
+        for word in best.words
     ]
     literals = [
-        one._replace(variants=tuple(sorted({analyser.phrase(one.text) for analyser in rest} - {one.terms})))
-        if one.shape is Shape.PHRASE
-        else one
-        for one in query.literals
+        literal._replace(variants=tuple(sorted({other.phrase(literal.text) for other in others} - {literal.terms})))
+        if literal.shape is Shape.PHRASE
+        else literal
+        for literal in best.literals
     ]
-    idf = {term: 1.0 for word in words for term in word.terms}
-    return search._replace(analysers=tuple(ordered)), query._replace(words=words, literals=literals, idf=idf)
-
-
-def _with_stems(word: Word, others: Sequence[Word], counts: Mapping[str, int], chunks: int) -> Word:
-    """A word's stems count as one term, or the stem of a language with few pages would seem rare, and win."""
-    terms = {term: weight for one in (*others, word) for term, weight in one.terms.items()}
-    variants = list({one.pieces: None for one in (word, *others) if len(one.pieces) == len(word.pieces)})
-    for stems in map(set, zip(*variants, strict=True)):
-        together = min(sum(counts.get(stem, 0) for stem in stems), chunks)
-        for stem in stems if len(stems) > 1 else ():
-            terms[stem] *= scaled_idf(together, chunks) / scaled_idf(counts.get(stem, 0), chunks)
-    alternatives = dict.fromkeys([*(phrase for one in (word, *others) for phrase in one.alternatives), *variants[1:]])
-    word = word._replace(
-        synonyms=tuple({phrase: None for one in (word, *others) for phrase in one.synonyms}),
-        phrase_terms=word.phrase_terms.union(*(one.phrase_terms for one in others)),
+    return best._replace(
+        kind=query.kind, words=words, literals=literals, analysers=analysers, is_finished=query.is_finished
     )
-    return word._replace(terms=terms, alternatives=tuple(alternatives), variants=tuple(variants[1:]))
+
+
+def _with_stems(word: Word, in_other_languages: Sequence[Word], counts: Mapping[str, int], chunks: int) -> Word:
+    """A word's stems count as one term, or the stem of a language with few pages would seem rare, and win."""
+    parses = (word, *in_other_languages)
+    terms = {term: weight for parse in (*in_other_languages, word) for term, weight in parse.terms.items()}
+    stemmings = list({parse.pieces: None for parse in parses if len(parse.pieces) == len(word.pieces)})
+    for stems in map(set, zip(*stemmings, strict=True)):
+        if len(stems) > 1:
+            shared_idf = scaled_idf(min(sum(counts.get(stem, 0) for stem in stems), chunks), chunks)
+            for stem in stems:
+                terms[stem] *= shared_idf / scaled_idf(counts.get(stem, 0), chunks)
+    variants = tuple(stemmings[1:])
+    alternatives = dict.fromkeys([*(phrase for parse in parses for phrase in parse.alternatives), *variants])
+    return word._replace(
+        terms=terms,
+        alternatives=tuple(alternatives),
+        variants=variants,
+        synonyms=tuple({phrase: None for parse in parses for phrase in parse.synonyms}),
+        phrase_terms=frozenset().union(*(parse.phrase_terms for parse in parses)),
+    )

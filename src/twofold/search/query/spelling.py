@@ -1,212 +1,222 @@
 """Corrects typos and completes the last word, from the words of visible pages.
 
-Where it is clear what was meant, the query is read again as if that had been typed. Otherwise the guesses are only
+Where it is clear what was meant, the query is parsed again as if that had been typed. Otherwise the guesses are only
 added to the word. By default a word that a page contains is not corrected, so that no correction outranks it.
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import compress
 from typing import NamedTuple
 
-import regex
-
-from twofold.search.inputs import Search
-from twofold.search.query import compounds, mistyped_names
-from twofold.search.query.multilingual import in_each_language
-from twofold.search.query.parse import Query, Word, read_query, scaled_idf
-from twofold.search.query.widening import held_forms
+from twofold.search.query import compounds
+from twofold.search.query.corrections import replace_words, terms_of_forms, with_alternatives, with_corrections
+from twofold.search.query.lexicon import ANYWHERE, Lexicon, anywhere, as_form
+from twofold.search.query.parse import Query, Word, scaled_idf
 from twofold.stores.values import PhraseQuery
-from twofold.text.analysis import IN_TITLE, analyser_for
-from twofold.text.folding import fold, normalise
+from twofold.text.analysis import IN_TITLE
+from twofold.text.folding import fold
 from twofold.text.spelling import allowed_edits, completing, is_plain_slip, may_complete, starts_alike
 
 _MOST_CORRECTED = 6
-_CORRECTION_WEIGHT, _COMPLETION_WEIGHT = 0.5, 0.3
-_NEIGHBOURS, _COMPLETIONS = 3, 4
-# In a longer query, the other words say enough, and a short word that no page holds is more often a real one. Past a
-# few words its correction is only a guess, and past many it gets none.
+_COMPLETION_WEIGHT = 0.3
+_MOST_SIMILAR, _MOST_COMPLETIONS = 3, 4
+# In a longer query the other words say enough, and a short word that no page has is more often a real one. Past a few
+# words its correction is only a guess, and past many it gets none.
 _FEW_WORDS, _MANY_WORDS, _LONG_WORD = 4, 8, 7
 # With fewer letters, the end of a sentence is more likely a whole word.
 _CLEAR_START = 4
-_ANYWHERE = ("text", "title", "section")
+# A query with more words that could be typos is a paste, and their corrections are not asked for in advance.
+_MOST_PREFETCHED = 12
 
 
 class _Guess(NamedTuple):
+    """What a word may stand for."""
+
     forms: list[str]  # Likeliest first.
-    is_clear: bool
-    is_whole: bool = False  # Pages hold the word as it was typed.
-    is_part: bool = False  # The forms are compounds that hold the word.
-    share: float = 1.0  # Of the weight that a correction gets.
+    is_clear: bool = False  # The first form replaces the word.
+    is_known: bool = False  # Pages have the word as it was typed.
+    is_part: bool = False  # The forms are compounds that contain the word.
 
 
-def correct(search: Search, query: Query) -> Query:
-    if search.settings.typos == "off":
+def correct_words(query: Query, lexicon: Lexicon) -> Query:
+    if lexicon.settings.typos == "off" or not (guesses := _guesses(query, lexicon)):
         return query
-    guesses, pairs = _guesses(search, query), compounds.joined(search, query)
-    for (first, second), form in pairs.items():
-        # Elsewhere in a query, the "in" of "log in" may lead the next words.
-        is_last = query.text.rstrip("?!.").endswith(f"{first} {second}")
-        if is_last and compounds.is_titled_as_one(search, (first, second), form):
-            guesses = {typed: one for typed, one in guesses.items() if typed not in (first, second)}
-            halves = [half for half in (first, second) if not search.analyser.is_stop_word(half)]
-            guesses[f"{first} {second}"] = _Guess([form, *halves], True)
-    meant = mistyped_names.meant(search, query)
-    meant |= {typed: one.forms[0] for typed, one in guesses.items() if one.is_clear}
-    if meant:
-        query = _read_again(search, query.text, meant)
-    by_text = {meant.get(typed, typed): one for typed, one in guesses.items()}
-    words = [_with_guess(search, word, by_text[word.text]) if word.text in by_text else word for word in query.words]
-    for pair, form in pairs.items():
-        guess = _Guess([form], False, is_part=True, share=compounds.usage(search, pair, form))
-        words = [_with_guess(search, word, guess) if word.text in pair else word for word in words]
-    named = {typed: one.forms[0] for typed, one in guesses.items() if not one.is_whole and not one.is_part}
-    return query._replace(words=words, corrections=named | meant)
+    replacements = {typed: guess.forms[0] for typed, guess in guesses.items() if guess.is_clear}
+    query = replace_words(query, replacements, lexicon)
+    by_text = {replacements.get(typed, typed): guess for typed, guess in guesses.items()}
+    words = [
+        _with_guess(word, by_text[word.text], query, lexicon) if word.text in by_text else word for word in query.words
+    ]
+    reported = {typed: guess.forms[0] for typed, guess in guesses.items() if not (guess.is_known or guess.is_part)}
+    return query._replace(words=words, corrections={**reported, **query.corrections})
 
 
-def _guesses(search: Search, query: Query) -> dict[str, _Guess]:
-    quoted = {term for literal in query.literals for term in search.analyser.phrase(literal.text)}
+def _guesses(query: Query, lexicon: Lexicon) -> dict[str, _Guess]:
+    """By the text of each word that has one."""
+    quoted = {term for literal in query.literals for term in query.analyser.phrase(literal.text)}
     plain = [word for word in query.words if _is_plain(word) and word.pieces[0] not in quoted]
-    suspects = [word for word in plain if allowed_edits(word.text) or _singular(search, word)]
-    if search.settings.typos == "always":
-        return {word.text: _Guess(near, False) for word in suspects if (near := _nearest(search, word))}
-    last = next((word for word in plain if may_complete(word.text) and _is_last(search, query, word)), None)
-    phrases = [PhraseQuery(_ANYWHERE, (stem,)) for word in (*suspects, *filter(None, [last])) for stem in word.terms]
-    phrases = list(dict.fromkeys(phrases))
-    known = {one.terms[0] for one in _held(search, phrases)}
-    unknown = [word for word in suspects if known.isdisjoint(word.terms)]
-    guesses = {
-        word.text: _Guess(forms, False, is_whole=word not in unknown, is_part=True)
-        for word in (suspects if len(query.words) == 1 else unknown[:_MOST_CORRECTED])
-        if (forms := compounds.containing(search, word))
-    }
-    if (
-        last
-        and last.text not in guesses
-        and (completed := _completed(search, query, last, not known.isdisjoint(last.terms)))
-    ):
-        guesses[last.text] = completed
-    is_short = len(query.words) <= _FEW_WORDS
+    suspects = [word for word in plain if allowed_edits(word.text) or _singular(word, query)]
+    if lexicon.settings.typos == "always":
+        return {word.text: _Guess(forms) for word in suspects if (forms := _nearest(word, query, lexicon))}
+
+    last = _unfinished_word(plain, query)
+    checked = [*suspects, last] if last else suspects
+    if lexicon.answers.is_batching:
+        _prefetch_corrections(suspects, last, query, lexicon)
+    known_terms = lexicon.known_terms({term: None for word in checked for term in word.terms}, usually=True)
+    unknown = [word for word in suspects if known_terms.isdisjoint(word.terms)]
+
+    guesses: dict[str, _Guess] = {}
+    for word in suspects if len(query.words) == 1 else unknown[:_MOST_CORRECTED]:
+        if forms := compounds.containing(word, query, lexicon):
+            guesses[word.text] = _Guess(forms, is_known=word not in unknown, is_part=True)
+    if last and last.text not in guesses:
+        is_known = not known_terms.isdisjoint(last.terms)
+        if guess := _completion(last, is_known, query, lexicon):
+            guesses[last.text] = guess
     for word in unknown[:_MOST_CORRECTED]:
-        if word.text in guesses or (len(query.words) > _MANY_WORDS and len(word.text) < _LONG_WORD):
-            continue
-        if is_short and (halves := compounds.split(search, word)):
-            guesses[word.text] = _Guess(halves, True)
-        elif near := _nearest(search, word):
-            is_slip = (is_short or len(word.text) >= _LONG_WORD) and is_plain_slip(fold(word.text), near[0])
-            guesses[word.text] = _Guess(near, is_slip or len(query.words) == 1)
+        if word.text not in guesses and _may_correct(word, query) and (guess := _correction(word, query, lexicon)):
+            guesses[word.text] = guess
+
     # A word that stays unknown, or a proper name, suggests that the query is about something else.
-    is_foreign = any(word.text not in guesses for word in unknown)
+    is_off_topic = any(word.text not in guesses for word in unknown)
     return {
         typed: guess._replace(is_clear=False)
-        if is_foreign or (typed.istitle() and not query.text.istitle() and not query.text.startswith(typed))
-        else _in_context(search, query, typed, guesses)
+        if is_off_topic or _is_proper_name(typed, query)
+        else _in_context(typed, guesses, query, lexicon)
         for typed, guess in guesses.items()
     }
 
 
 def _is_plain(word: Word) -> bool:
-    return len(word.pieces) == 1 and not word.synonyms
+    """A word of one piece, which has no synonym, and which no earlier rewrite has corrected."""
+    return len(word.pieces) == 1 and not word.synonyms and not word.corrections
 
 
-def _singular(search: Search, word: Word) -> str:
-    """Stemmers leave the s on a short acronym, as in "vms"."""
-    is_acronym = may_complete(word.text) and word.text.endswith("s") and word.pieces[0] == word.text.lower()
-    return word.pieces[0][:-1] if is_acronym and not search.analyser.is_stop_word(word.text[:-1]) else ""
+def _may_correct(word: Word, query: Query) -> bool:
+    return len(query.words) <= _MANY_WORDS or len(word.text) >= _LONG_WORD
 
 
-def _is_last(search: Search, query: Query, word: Word) -> bool:
-    """A word that a space or a question mark follows is finished."""
-    is_open = not search.request.query[-1:].isspace() and not search.analyser.is_stop_word(word.text)
-    return is_open and query.text.rsplit(maxsplit=1)[-1] == word.text
+def _is_proper_name(typed: str, query: Query) -> bool:
+    return typed.istitle() and not query.text.istitle() and not query.text.startswith(typed)
 
 
-def _held(search: Search, phrases: Sequence[PhraseQuery]) -> list[PhraseQuery]:
-    return list(compress(phrases, search.reader.matches(phrases, 1))) if phrases else []
+def _singular(word: Word, query: Query) -> str:
+    """Stemmers leave the s on a short acronym, as in "vms". Empty for any other word."""
+    is_acronym = word.text.endswith("s") and may_complete(word.text) and word.pieces[0] == word.text.lower()
+    return word.pieces[0][:-1] if is_acronym and not query.analyser.is_stop_word(word.text[:-1]) else ""
 
 
-def _nearest(search: Search, word: Word) -> list[str]:
-    typed, singular = fold(word.text), _singular(search, word)
-    if singular and held_forms(search, [singular]):
+def _unfinished_word(words: Sequence[Word], query: Query) -> Word | None:
+    """The last word, if it may be half typed. A word that a space or a question mark follows is finished."""
+    if query.is_finished or not words:
+        return None
+    last = query.text.rsplit(maxsplit=1)[-1]
+    if not may_complete(last) or query.analyser.is_stop_word(last):
+        return None
+    return next((word for word in words if word.text == last), None)
+
+
+def _prefetch_corrections(suspects: Sequence[Word], last: Word | None, query: Query, lexicon: Lexicon) -> None:
+    """Ask what a correction would need along with whether each word is known, which saves a typo a round trip."""
+    correctable = [word for word in suspects if _may_correct(word, query)]
+    if len(correctable) <= _MOST_PREFETCHED:
+        for word in correctable:
+            lexicon.prefetch_similar_forms(fold(word.text), allowed_edits(word.text), anywhere(word.pieces[0]))
+    if last:
+        lexicon.prefetch_completions(fold(last.text), anywhere(last.pieces[0]))
+        if len(query.words) > _FEW_WORDS:  # In a shorter query, titles complete even a known word.
+            lexicon.prefetch_completions(IN_TITLE + fold(last.text), anywhere(last.pieces[0]))
+
+
+def _correction(word: Word, query: Query, lexicon: Lexicon) -> _Guess | None:
+    """For a word that no page has: the word split in two, or the forms that are spelt most like it."""
+    is_short = len(query.words) <= _FEW_WORDS
+    if is_short and (halves := compounds.split(word, query, lexicon)):
+        return _Guess([halves], is_clear=True)
+    if not (forms := _nearest(word, query, lexicon)):
+        return None
+    is_slip = (is_short or len(word.text) >= _LONG_WORD) and is_plain_slip(fold(word.text), forms[0])
+    return _Guess(forms, is_clear=is_slip or len(query.words) == 1)
+
+
+def _nearest(word: Word, query: Query, lexicon: Lexicon) -> list[str]:
+    typed, singular = fold(word.text), _singular(word, query)
+    if singular and lexicon.occurs(as_form(singular), usually=False):
         return [singular]
     for edits in range(1, allowed_edits(word.text) + 1):
-        similar = (form for form in search.reader.similar_forms(typed, edits) if starts_alike(typed, form))
-        if near := [form for form in similar if form != typed and not search.analyser.is_stop_word(form)]:
-            return near[:_NEIGHBOURS]
+        similar = (form for form in lexicon.similar_forms(typed, edits) if starts_alike(typed, form))
+        if nearest := [form for form in similar if form != typed and not query.analyser.is_stop_word(form)]:
+            return nearest[:_MOST_SIMILAR]
     return []
 
 
-def _completed(search: Search, query: Query, word: Word, is_known: bool) -> _Guess | None:
-    """Words of titles come first. They alone complete a word that pages hold, and only in a short query."""
-    typed, analyser = fold(word.text), search.analyser
-    if is_known and len(query.words) > _FEW_WORDS:
+def _completion(word: Word, is_known: bool, query: Query, lexicon: Lexicon) -> _Guess | None:
+    """Words of titles come first. They alone complete a word that pages have, and only in a short query."""
+    typed, analyser = fold(word.text), query.analyser
+    if len(query.words) > _FEW_WORDS and is_known:
         return None
-    forms = completing(typed, (form[1:] for form in search.reader.completions(IN_TITLE + typed)))
-    forms += [] if is_known else search.reader.completions(typed)
+    forms = completing(typed, (form.removeprefix(IN_TITLE) for form in lexicon.completions(IN_TITLE + typed)))
+    if not is_known:
+        forms += lexicon.completions(typed)
     by_stem: dict[tuple[str, ...], str] = {}
     for form in forms:
         if not analyser.is_stop_word(form):
             by_stem.setdefault(analyser.phrase(form), form)
-    is_titled = by_stem.pop(word.pieces, None)
-    if not (forms := list(by_stem.values())[:_COMPLETIONS]):
+    has_inflection = by_stem.pop(word.pieces, None) is not None
+    if not (forms := list(by_stem.values())[:_MOST_COMPLETIONS]):
         return None
     if not is_known:
-        return _Guess(forms, len(typed) >= _CLEAR_START or len(query.words) == 1)
+        return _Guess(forms, is_clear=len(typed) >= _CLEAR_START or len(query.words) == 1)
     # `troubl` is known only as the stem of "trouble". It is half typed if its completion is the commoner word.
-    if not is_titled and not held_forms(search, [typed]):
-        own, completed = search.reader.frequencies([word.pieces[0], analyser.phrase(forms[0])[0]])[1]
+    if not has_inflection and not lexicon.occurs(as_form(typed), usually=True):
+        own, completed = lexicon.frequencies([word.pieces[0], analyser.phrase(forms[0])[0]])[1]
         if completed > own:
-            return _Guess([*forms, typed], True)
-    return _Guess(forms, False, is_whole=True)
+            return _Guess([*forms, typed], is_clear=True)
+    return _Guess(forms, is_known=True)
 
 
-def _in_context(search: Search, query: Query, typed: str, guesses: Mapping[str, _Guess]) -> _Guess:
+def _in_context(typed: str, guesses: Mapping[str, _Guess], query: Query, lexicon: Lexicon) -> _Guess:
     """Prefer the form that pages write beside its neighbour in the query: `boiler mode` may be "boiler models"."""
-    guess, phrase = guesses[typed], search.analyser.phrase
+    guess, analyser = guesses[typed], query.analyser
     if guess.is_part or (guess.is_clear and len(guess.forms) == 1):
         return guess
-    said = [token.text for token in search.analyser.tokens(query.text)]
-    at = said.index(typed)
-    # A stop word stands beside any word, so it may choose among clear guesses, but makes none clear.
-    is_telling = guess.is_clear or guess.is_whole
-    before, after = (
-        tuple(
-            term
-            for one in beside
-            if is_telling or not search.analyser.is_stop_word(one)
-            for term in phrase(guesses[one].forms[0] if one in guesses and guesses[one].is_clear else one)
-        )
-        for beside in (said[:at][-1:], said[at + 1 : at + 2])
-    )
+    said = [token.text for token in analyser.tokens(query.text)]
+    position = said.index(typed)
+
+    def terms_at(index: int) -> tuple[str, ...]:
+        """A stop word stands beside any word, so it may choose among clear guesses, but makes none clear."""
+        if not 0 <= index < len(said):
+            return ()
+        neighbour = said[index]
+        if analyser.is_stop_word(neighbour) and not (guess.is_clear or guess.is_known):
+            return ()
+        is_replaced = neighbour in guesses and guesses[neighbour].is_clear
+        return analyser.phrase(guesses[neighbour].forms[0] if is_replaced else neighbour)
+
+    before, after = terms_at(position - 1)[-1:], terms_at(position + 1)[:1]
     if not before and not after:
         return guess
 
-    def placed(form: str, fields: tuple[str, ...]) -> PhraseQuery:
-        return PhraseQuery(fields, before[-1:] + phrase(form) if before else phrase(form) + after[:1])
+    def beside_neighbour(form: str, fields: tuple[str, ...]) -> PhraseQuery:
+        return PhraseQuery(fields, before + analyser.phrase(form) if before else analyser.phrase(form) + after)
 
-    places = [("title",)] if guess.is_whole else [("title",), ("text",)]
-    asked = {placed(form, fields): form for fields in places for form in guess.forms}
-    held = _held(search, list(asked))
-    if not held or (guess.is_whole and _held(search, [placed(typed, _ANYWHERE)])):
+    # A word that pages have is replaced only for a title's sake, and only if no page has the pair as it was typed.
+    places = [("title",)] if guess.is_known else [("title",), ("text",)]
+    forms = {beside_neighbour(form, fields): form for fields in places for form in guess.forms}
+    if guess.is_known and lexicon.occurs(beside_neighbour(typed, ANYWHERE), usually=False):
         return guess
-    return _Guess(list(dict.fromkeys([asked[held[0]], *guess.forms])), True)
+    if not (found := lexicon.occurring(forms, usually=False)):
+        return guess
+    return _Guess(list(dict.fromkeys([forms[found[0]], *guess.forms])), is_clear=True)
 
 
-def _read_again(search: Search, text: str, meant: Mapping[str, str]) -> Query:
-    typed = regex.compile(r"(?<![\w-])\L<typed>(?![\w-])", typed=list(meant))
-    text = typed.sub(lambda found: meant[found[0]], normalise(text))
-    query = read_query(text, analyser_for(search.reader.generation.language), search.settings)
-    return in_each_language(search, query)[1]
-
-
-def _with_guess(search: Search, word: Word, guess: _Guess) -> Word:
-    terms = list({term: None for form in guess.forms for one in search.analysers for term in one.phrase(form)})
+def _with_guess(word: Word, guess: _Guess, query: Query, lexicon: Lexicon) -> Word:
+    terms = terms_of_forms(guess.forms, query)
     if guess.is_part:
-        word = word._replace(alternatives=(*word.alternatives, *((term,) for term in terms)))
-    if not guess.is_whole:
-        weights = dict.fromkeys(terms, _CORRECTION_WEIGHT * guess.share)
-        return word._replace(terms=weights | word.terms, corrections=tuple(terms))
-    # A rare completion must not outscore the word itself.
-    chunks, counts = search.reader.frequencies([word.pieces[0], *terms])
-    own, *others = (scaled_idf(count, chunks) for count in counts)
-    weights = {term: _COMPLETION_WEIGHT * min(1.0, own / idf) for term, idf in zip(terms, others, strict=True)}
-    return word._replace(terms=weights | word.terms)
+        word = with_alternatives(word, terms)
+    if not guess.is_known:
+        return with_corrections(word, terms)
+    # No scaled IDF is over 1, so with this weight even the rarest completion cannot outscore the word itself.
+    chunks, [frequency] = lexicon.frequencies(word.pieces)
+    weight = _COMPLETION_WEIGHT * scaled_idf(frequency, chunks)
+    return word._replace(terms=dict.fromkeys(terms, weight) | word.terms)

@@ -18,7 +18,7 @@ _PRODUCT_SHARE = 0.2
 
 def named_versions(search: Search, query: Query, versions: Collection[str], paths: str) -> dict[str, set[str]]:
     """For each word of the query that names any of these versions, which. `paths` may hold the product's name."""
-    words = ["", *(token.text.lower() for token in search.analyser.tokens(query.text)), ""]
+    words = ["", *(token.text.lower() for token in query.analyser.tokens(query.text)), ""]
     named: dict[str, set[str]] = {}
     for before, word, after in zip(words, words[1:], words[2:], strict=False):
         is_marked = before in _MARKS
@@ -27,16 +27,16 @@ def named_versions(search: Search, query: Query, versions: Collection[str], path
             meant = {one for one in versions if one.lower() == word} if is_marked or after in _MARKS else set()
         elif (meant := {one for one in versions if is_within(one, word)}) and not (is_marked or number[1]):
             is_count = _UNIT.fullmatch(after) or before in _COUNTED or before in TROUBLE_WORDS
-            if is_count or not (number[2] or named or _introduces_version(search, before, after, paths)):
+            if is_count or not (number[2] or named or _introduces_version(search, query, before, after, paths)):
                 continue
         if meant:
             named[word] = {one for one in meant if version_order(one) == version_order(word) and "." in word} or meant
     return named
 
 
-def _introduces_version(search: Search, before: str, after: str, paths: str) -> bool:
+def _introduces_version(search: Search, query: Query, before: str, after: str, paths: str) -> bool:
     """A bare number is a version after the product's name, or in a closing "in 29"."""
-    if not before.isalpha() or search.analyser.is_stop_word(before):
+    if not before.isalpha() or query.analyser.is_stop_word(before):
         return before in ("in", "on", "for") and not after
-    chunks, counts = search.reader.frequencies(search.analyser.phrase(before))
+    chunks, counts = search.answers.frequencies(query.analyser.phrase(before))
     return before in re.split(r"[\W_]", paths.lower()) or min(counts, default=0) >= _PRODUCT_SHARE * chunks

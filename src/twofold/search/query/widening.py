@@ -1,52 +1,64 @@
-"""Adds to a short query what its words alone would miss, where a visible page holds it."""
+"""Adds to a short query what its words alone would miss, where a visible page has it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping
 
-from twofold.search.inputs import Search
+from twofold.search.query.lexicon import Lexicon
+from twofold.search.query.literals import prefetch
 from twofold.search.query.parse import Query, Word
-from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import title_mark
 from twofold.text.literals import Literal, Shape
 from twofold.text.symbols import symbols
 
-# A longer query is a sentence or a paste, in which these are mostly punctuation and grammar.
+# A longer query is a sentence or a paste, in which symbols and stop words are mostly punctuation and grammar.
 _MOST_WORDS, _MOST_TOKENS = 6, 12
 _LONGEST_TITLE = 3
 
 
-def widen(search: Search, query: Query) -> Query:
-    """Each becomes a word, and a literal that pins a page only if the query is about little else."""
-    if len(query.words) > _MOST_WORDS or len(query.text.split()) > _MOST_TOKENS:
+def add_symbols(query: Query, lexicon: Lexicon) -> Query:
+    """Search for operators such as `?.` and `&&`, which make no tokens."""
+    if not _is_short(query):
         return query
-    wanted = dict([*_symbols(query), *_stop_word_titles(search, query)])
-    held = held_forms(search, list(wanted))
-    added = {form: words for form, words in wanted.items() if form in held}
-    literals = [
-        Literal(" ".join(one.text for one in words), Shape.INCIDENTAL, (form,)) for form, words in added.items()
-    ]
-    telling = [word for word in query.words if not added or not search.analyser.is_stop_word(word.text)]
-    words = [*telling, *(word for some in added.values() for word in some)]
-    words = list({word.text: word for word in words}.values())
-    return query._replace(words=words, literals=[*query.literals, *literals])
-
-
-def held_forms(search: Search, forms: Sequence[str]) -> set[str]:
-    found = search.reader.matches([PhraseQuery(("forms",), (form,)) for form in forms], 1) if forms else []
-    return {form for form, chunks in zip(forms, found, strict=True) if chunks}
-
-
-def _symbols(query: Query) -> Iterator[tuple[str, list[Word]]]:
+    wanted = {}
     for symbol in symbols(query.text)[:_MOST_WORDS]:
-        is_exclaiming = query.other_words and query.text.endswith(symbol) and not symbol.strip("?!.")
-        if not is_exclaiming:
-            yield symbol, [Word(symbol, (symbol,), {symbol: 1.0}, ())]
+        ends_a_sentence = query.other_words and query.text.endswith(symbol) and not symbol.strip("?!.")
+        if not ends_a_sentence:
+            wanted[symbol] = [Word(symbol, (symbol,), {symbol: 1.0}, ())]
+    return _with_known(query, wanted, lexicon)
 
 
-def _stop_word_titles(search: Search, query: Query) -> Iterator[tuple[str, list[Word]]]:
-    """Stop words that may be a page's whole title: those that end the query, or lead its only other word."""
-    tokens = search.analyser.tokens(query.text)
-    telling = [at for at, token in enumerate(tokens) if not search.analyser.is_stop_word(token.text)]
-    end = telling[0] if telling else len(tokens)
-    for start in range(max(end - _LONGEST_TITLE, 0), end) if len(telling) <= 1 else ():
-        run = tokens[start:end]
-        yield title_mark(run), [Word(one.text, one.pieces, dict.fromkeys(one.pieces, 1.0), ()) for one in run]
+def add_stop_word_titles(query: Query, lexicon: Lexicon) -> Query:
+    """Search for stop words that are a page's whole title, if they end the query or lead its only content word."""
+    if not _is_short(query):
+        return query
+    tokens = query.analyser.tokens(query.text)
+    content = [index for index, token in enumerate(tokens) if not query.analyser.is_stop_word(token.text)]
+    if len(content) > 1:
+        return query
+    end = content[0] if content else len(tokens)
+    wanted = {}
+    for start in range(max(end - _LONGEST_TITLE, 0), end):
+        title = tokens[start:end]
+        wanted[title_mark(title)] = [
+            Word(token.text, token.pieces, dict.fromkeys(token.pieces, 1.0), ()) for token in title
+        ]
+    return _with_known(query, wanted, lexicon)
+
+
+def _is_short(query: Query) -> bool:
+    return len(query.words) <= _MOST_WORDS and len(query.text.split()) <= _MOST_TOKENS
+
+
+def _with_known(query: Query, wanted: Mapping[str, list[Word]], lexicon: Lexicon) -> Query:
+    """Each known form adds its words, and a literal that pins a page only if the query is about little else."""
+    literals = {
+        form: Literal(" ".join(word.text for word in words), Shape.INCIDENTAL, (form,))
+        for form, words in wanted.items()
+    }
+    for literal in literals.values():
+        prefetch(literal, lexicon)
+    known = lexicon.known_forms(wanted, usually=False)
+    if not (added := [form for form in wanted if form in known]):
+        return query
+    words = {word.text: word for word in query.words if not query.analyser.is_stop_word(word.text)}
+    words |= {word.text: word for form in added for word in wanted[form]}
+    return query._replace(words=list(words.values()), literals=[*query.literals, *map(literals.__getitem__, added)])

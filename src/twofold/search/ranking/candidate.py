@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 from twofold.records import Evidence, Vector
 from twofold.search.copies import Copy
 from twofold.search.inputs import Search
-from twofold.search.query.embedding import QueryEmbedding
 from twofold.search.query.literals import LiteralMatch
 from twofold.search.query.parse import Query
 from twofold.search.rule_book import StoredRule
 from twofold.search.trace import ChunkRole
-from twofold.stores.values import Found, Leg, Passage
+from twofold.stores.values import Found, KeywordQuery, Leg, Passage
 
 Features = Mapping[str, float]
 NO_FEATURES: Features = MappingProxyType({})
@@ -34,12 +33,23 @@ class Candidate(NamedTuple):
         return Candidate(self.chunk, self.score, self.bm25, self.knn, self.logit, passage, self.features)
 
 
+class Keywords(NamedTuple):
+    """What the keyword leg searches for.
+
+    Stores score single terms, but a synonym of several words counts only where those stand together. So the chunks
+    that have such a phrase are scored apart by `with_phrases`, which has the phrase's terms too.
+    """
+
+    plain: KeywordQuery
+    with_phrases: KeywordQuery | None = None
+
+
 class Ranking(NamedTuple):
     """What the stages have found so far."""
 
     query: Query
-    embedding: QueryEmbedding | None = None
-    vector: Vector | None = None  # The embedding, once it has been waited for.
+    keywords: Keywords | None = None  # None if the keyword leg is not to run.
+    vector: Vector | None = None
     literals: Sequence[LiteralMatch] = ()
     pin_tiers: Sequence[Sequence[Found]] = ()
     bm25: Leg | None = None  # A leg that has not run is None.
@@ -55,10 +65,6 @@ class Ranking(NamedTuple):
     ruled: Mapping[int, StoredRule] = {}  # The rule that moved a chunk, by its key.
     confidence: float = 0.0
     evidence: Evidence = Evidence()
-
-    @property
-    def is_embedding(self) -> bool:
-        return self.embedding is not None and not self.embedding.future.done()
 
     @property
     def pin_keys(self) -> list[int]:
@@ -88,9 +94,12 @@ def by_score(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 
 def passages_of(search: Search, candidates: Sequence[Candidate], role: ChunkRole = "candidate") -> dict[int, Passage]:
-    """By chunk key. Those not read yet come from the store, which leaves out any that a write has since hidden."""
-    keys = [one.chunk.key for one in candidates if one.passage is None]
-    passages = search.reader.passages(keys) if keys else {}
-    if len(passages) < len(keys):
+    return passages_by_key(search, [candidate.chunk.key for candidate in candidates], role)
+
+
+def passages_by_key(search: Search, keys: Sequence[int], role: ChunkRole) -> dict[int, Passage]:
+    """A chunk that a write has since removed or hidden is left out, and the search will then start again."""
+    passages = search.answers.passages(keys)
+    if len(passages) < len(set(keys)) and not search.answers.is_waiting:
         search.trace.lost.add(role)
-    return passages | {one.chunk.key: one.passage for one in candidates if one.passage}
+    return passages

@@ -18,7 +18,7 @@ _USUAL_SWING = 6
 
 
 def rerank(search: Search, ranking: Ranking) -> Ranking:
-    settings, query, language = search.settings, ranking.query, search.reader.generation.language
+    settings, query, language = search.settings, ranking.query, search.generation.language
     with search.trace.stage("rerank", may_fail=True) as stage:
         stage.status = "skipped"
         if search.rerank != "full" or not ranking.candidates:
@@ -30,9 +30,11 @@ def rerank(search: Search, ranking: Ranking) -> Ranking:
         elif not (reranker := search.models.reranker(settings.reranker, language, settings.device)):
             stage.detail = "the default reranker reads only English"
         else:
+            passages = passages_of(search, contenders)
+            if search.answers.is_waiting:  # The stage will run again, and the model is too slow to run twice.
+                return ranking
             reranker.load()
             deadline = time.perf_counter() + settings.rerank_deadline_ms / 1000
-            passages = passages_of(search, contenders)
             texts = [_input_text(search, query, read) for one in contenders if (read := passages.get(one.chunk.key))]
             left = max(deadline - time.perf_counter(), 0)
             logits = reranker.score(query.text, texts, left if settings.rerank_deadline_ms else None)
@@ -59,7 +61,7 @@ def _input_text(search: Search, query: Query, passage: Passage) -> str:
     text = plain(passage.chunk.text)
     if not search.settings.rerank_words:
         return text
-    start, end = best_window(text, query.idf, search.analyser, search.settings.rerank_words)
+    start, end = best_window(text, query.idf, query.analyser, search.settings.rerank_words)
     heading = " > ".join(filter(None, (passage.title, passage.chunk.sections[0].section)))
     return text[start:end] if text.startswith(heading, start) else f"{heading}\n{text[start:end]}"
 

@@ -106,7 +106,7 @@ class _Names:
         self._query, self._terms, self._pieces = shortlist.query, set(shortlist.query.terms), shortlist.pieces
 
     def language_of(self, passage: Passage) -> str:
-        tag, own = passage.metadata.get(LANGUAGE_KEY), self._query.language
+        tag, own = passage.metadata.get(LANGUAGE_KEY), self._query.analyser.language
         return own if tag is None or tag == own else code_of(tag) or own
 
     def asked(self, name: _Name) -> float:

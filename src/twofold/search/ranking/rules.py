@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 
 from twofold.records import Evidence
 from twofold.search.copies import read_copies
-from twofold.search.inputs import Search, search_scope
+from twofold.search.inputs import Search
+from twofold.search.query.parse import Query
 from twofold.search.ranking.candidate import Candidate, Ranking
-from twofold.search.rule_book import NO_BOOK, StoredRule
-from twofold.stores.protocol import IndexReader
-from twofold.stores.values import Found
+from twofold.search.rule_book import StoredRule
+from twofold.stores.questions import FirstChunks, Passages
 from twofold.text.versions import version_order
 
 # A demoted page drops behind this many more pages: out of sight, but still found.
@@ -57,15 +57,13 @@ def demote(search: Search, ranking: Ranking) -> Ranking:
 
 def pin(search: Search, ranking: Ranking) -> Ranking:
     """This follows the estimate of confidence, as a page that is pinned for all queries answers none of them."""
-    if not (book := search.rules):
+    if not search.rules or not (rules := _pin_rules(search, ranking.query)):
         return ranking
-    own = book.for_query(search.request.query, ranking.query.corrections)
-    rules = [*own.pins, *(rule for rule in book.for_all.pins if rule.page not in own.demoted)]
-    if not rules:
-        return ranking
+    own = search.rules.for_query(search.request.query, ranking.query.corrections)
     best = {one.chunk.page: one for one in reversed(ranking.candidates)}
-    unranked = first_chunks(search.reader, [page for rule in rules if rule.page not in best for page in rule.pages])
-    best = {page: Candidate(chunk, 0.0) for page, chunk in unranked.items()} | best
+    if any(rule.page not in best for rule in rules):
+        first_chunks = search.answers.get(first_chunks_of(_pinned_pages(rules)), [])
+        best = {chunk.page: Candidate(chunk, 0.0) for chunk in first_chunks} | best
     score = max((one.score for one in ranking.candidates), default=1.0)
     pins: dict[str, Candidate] = {}
     ruled: dict[int, StoredRule] = {}
@@ -87,11 +85,25 @@ def pin(search: Search, ranking: Ranking) -> Ranking:
     return ranking
 
 
-def first_chunks(reader: IndexReader, pages: Sequence[str]) -> dict[str, Found]:
-    """Of those of the pages that the reader may see."""
-    chunks = reader.first_chunks([(page[: len(page) // 2], page[len(page) // 2 :]) for page in pages]) if pages else []
-    wanted = set(pages)
-    return {one.page: one for one in chunks if one.page in wanted}
+def prefetch_pins(search: Search, query: Query) -> None:
+    """Have the two reads bring each pinned page's first chunk, and then its text, in case the legs miss the page."""
+    if search.rules and search.answers.is_batching and (pages := _pinned_pages(_pin_rules(search, query))):
+        [chunks] = search.answers.guess([first_chunks_of(pages)], [])
+        search.answers.prefetch([Passages(tuple(chunk.key for chunk in chunks if chunk.page in pages))])
+
+
+def first_chunks_of(pages: Iterable[str]) -> FirstChunks:
+    """The answer may also have other pages, whose ids start and end as one of these does."""
+    return FirstChunks(tuple((page[: len(page) // 2], page[len(page) // 2 :]) for page in pages))
+
+
+def _pin_rules(search: Search, query: Query) -> list[StoredRule]:
+    own = search.rules.for_query(search.request.query, query.corrections)
+    return [*own.pins, *(rule for rule in search.rules.for_all.pins if rule.page not in own.demoted)]
+
+
+def _pinned_pages(rules: Iterable[StoredRule]) -> dict[str, None]:
+    return {page: None for rule in rules for page in rule.pages}
 
 
 def _without_other_versions(search: Search, ranking: Ranking, pages: Sequence[str]) -> Ranking:
@@ -110,12 +122,12 @@ def _without_other_versions(search: Search, ranking: Ranking, pages: Sequence[st
 
 def _hiding(search: Search, rules: Sequence[StoredRule]) -> list[StoredRule]:
     """Those of the rules whose pages the search would otherwise see."""
-    generation = search.reader.generation
-    reader = search.store.reader(
-        generation, search_scope(search.store, search.request, search.settings, generation, NO_BOOK)
-    )
-    seen = first_chunks(reader, [page for rule in rules for page in rule.pages])
-    return [rule._replace(page=page) for rule in rules for page in [p for p in rule.pages if p in seen][:1]]
+    if not rules:
+        return []
+    chunks = search.answers_without_rules.get(first_chunks_of(page for rule in rules for page in rule.pages), [])
+    seen = {chunk.page for chunk in chunks}
+    first_seen = ((rule, next((page for page in rule.pages if page in seen), None)) for rule in rules)
+    return [rule._replace(page=page) for rule, page in first_seen if page is not None]
 
 
 def _note(search: Search, rules: Iterable[StoredRule]) -> None:

@@ -6,9 +6,8 @@ from dataclasses import replace
 from functools import cache
 from itertools import groupby
 
-from twofold.records import Citation, Context, Hit, Response
+from twofold.records import Citation, Context, Generation, Hit, Response
 from twofold.search.results.prompt import header, notices, render
-from twofold.stores.protocol import IndexReader
 from twofold.stores.values import Passage, Span
 from twofold.text.analysis import page_analyser
 from twofold.text.sections import sections_of
@@ -21,7 +20,7 @@ _REACH = 6
 _TOKENS_PER_WORD = 3
 # The best hit, and what follows it, are worth having in part.
 _WORTH_CUTTING = 2
-# In tokens. With less left once the hits have had their turn, hardly a chunk would fit, so no more are read.
+# In tokens. With less left once the hits have had their turn, hardly a chunk would fit, so no more are tried.
 _LEAST_ROOM = 100
 _BETWEEN = "\n\n"
 
@@ -30,23 +29,31 @@ Place = tuple[str, int]
 Chosen = tuple[Passage, str]  # A passage, and the text that the context takes from it.
 
 
-def build_context(response: Response, reader: IndexReader | None, count: Count, max_tokens: int) -> Context:
+def spans_to_read(response: Response) -> tuple[Span, ...]:
+    """All the chunks that a context may take."""
+    return tuple(Span(hit.page, hit.position - 1, hit.position + _REACH) for hit in response.results)
+
+
+def build_context(
+    response: Response, nearby: Sequence[Passage], generation: Generation | None, count: Count, max_tokens: int
+) -> Context:
+    """`nearby` are the passages of `spans_to_read`, by page and position."""
     count = cache(count)
     notice, hits = notices(response, count, max_tokens), response.results
 
     def fits(citations: list[Citation]) -> bool:
         return count(render(notice, citations)) <= max_tokens
 
-    chosen = _choose(hits, reader, count, max_tokens - (count(notice + _BETWEEN) if notice else 0)) if reader else []
+    chosen = _choose(hits, nearby, count, max_tokens - (count(notice + _BETWEEN) if notice else 0))
     # The counts of the parts need not add up to that of the whole, which alone decides.
     while (tokens := count(text := render(notice, citations := _citations(chosen, hits)))) > max_tokens:
         if len(chosen) <= _WORTH_CUTTING:
             break
         chosen.pop()
-    if tokens > max_tokens and reader and chosen:
+    if tokens > max_tokens and generation and chosen:
         best = _citations(chosen[:1], hits)
         whole, following = (best, chosen[1:]) if fits(best) else ([], [])
-        trial = _citations([_from_match(chosen[0][0], response, reader, max_tokens), *following], hits)
+        trial = _citations([_from_match(chosen[0][0], response, generation, max_tokens), *following], hits)
         citations = _shortened(trial, fits) or whole
         tokens = count(text := render(notice, citations))
     return Context(
@@ -54,7 +61,7 @@ def build_context(response: Response, reader: IndexReader | None, count: Count, 
     )
 
 
-def _choose(hits: Sequence[Hit], reader: IndexReader, count: Count, room: int) -> list[Chosen]:
+def _choose(hits: Sequence[Hit], nearby: Sequence[Passage], count: Count, room: int) -> list[Chosen]:
     """The passages that fit, most wanted first. The first two are taken even if they do not."""
     chosen: dict[Place, Chosen] = {}
     by_place = {(hit.page, hit.position): hit for hit in hits}
@@ -74,25 +81,21 @@ def _choose(hits: Sequence[Hit], reader: IndexReader, count: Count, room: int) -
                 chosen[place], room = (passage, text), room - size
 
     # Each hit brings the chunk after it, where a problem's fix tends to be. The best hit brings its whole section.
-    for passages in _surroundings(hits, reader, 0, [_REACH, *[1] * len(hits)]):
+    for passages in _surroundings(hits, nearby, 0, [_REACH, *[1] * len(hits)]):
         offer(passages)
     if room >= _LEAST_ROOM or len(chosen) < _WORTH_CUTTING:
         taken = [hit for place, hit in by_place.items() if place in chosen]
-        for passages in _surroundings(taken, reader, 1, [_REACH] * len(taken)):
+        for passages in _surroundings(taken, nearby, 1, [_REACH] * len(taken)):
             offer(passages)
     return list(chosen.values())
 
 
 def _surroundings(
-    hits: Sequence[Hit], reader: IndexReader, back: int, reaches: Sequence[int]
+    hits: Sequence[Hit], nearby: Sequence[Passage], back: int, reaches: Sequence[int]
 ) -> Iterator[list[Passage]]:
     """For each hit: the passages before it, its own, and the rest of its section or else the next one."""
-    spans = [
-        Span(hit.page, hit.position - back, hit.position + reach) for hit, reach in zip(hits, reaches, strict=False)
-    ]
-    read = reader.neighbours(spans) if spans else []
-    for hit, (page, first, last) in zip(hits, spans, strict=True):
-        near = [one for one in read if one.page == page and first <= one.position <= last]
+    for hit, reach in zip(hits, reaches, strict=False):
+        near = [one for one in nearby if one.page == hit.page and -back <= one.position - hit.position <= reach]
         own = [one for one in near if one.position == hit.position and one.chunk.text == hit.text]
         if own:  # Otherwise the page changed after the search.
             after = [one for one in near if one.position > hit.position]
@@ -127,12 +130,12 @@ def _citations(chosen: Sequence[Chosen], hits: Sequence[Hit]) -> list[Citation]:
     ]
 
 
-def _from_match(passage: Passage, response: Response, reader: IndexReader, max_tokens: int) -> Chosen:
+def _from_match(passage: Passage, response: Response, generation: Generation, max_tokens: int) -> Chosen:
     """The passage without what stands before its matching section, or before the matching part of a long one."""
     cited = {(hit.section, hit.anchor) for hit in response.results if hit.id == f"{passage.page}#{passage.position}"}
     sections = enumerate(passage.chunk.sections)
     text = _text(passage, next((at for at, start in sections if (start.section, start.anchor) in cited), 0))
-    analyser = page_analyser(reader.generation, passage.metadata)
+    analyser = page_analyser(generation, passage.metadata)
     weights = dict.fromkeys(analyser.term_set(response.query), 1.0)
     start, _ = best_window(text, weights, analyser, max_tokens // _TOKENS_PER_WORD)
     return passage, text[safe_cut(text, start) :]

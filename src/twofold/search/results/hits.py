@@ -18,6 +18,7 @@ from twofold.search.ranking import linear
 from twofold.search.ranking.candidate import Candidate, Ranking, passages_of
 from twofold.search.request import Request, facet_keys
 from twofold.search.results.snippets import Weights, snippet, snippet_weights
+from twofold.stores.questions import Heads
 from twofold.stores.values import Passage
 from twofold.text.analysis import Analyser, page_analyser, spaced
 from twofold.text.sections import Section, sections_of
@@ -118,12 +119,13 @@ def _hits(search: Search, ranking: Ranking, shown: Sequence[Candidate], snippets
 def _other_versions(search: Search, ranking: Ranking, pages: Iterable[str]) -> dict[str, list[Copy]]:
     """Those that are still visible."""
     others = {page: ranking.other_versions[page] for page in pages if page in ranking.other_versions}
-    visible = search.reader.heads([one.key for some in others.values() for one in some], to_show=True) if others else {}
+    keys = tuple(one.key for some in others.values() for one in some)
+    visible = search.answers.get(Heads(keys, to_show=True), {}) if others else {}
     return {page: [one for one in some if one.page in visible] for page, some in others.items()}
 
 
 def _hit(candidate: Candidate, passage: Passage, others: Iterable[Copy], asked: _Asked, search: Search) -> Hit:
-    chunk, analyser, to_mark = passage.chunk, page_analyser(search.reader.generation, passage.metadata), asked.to_mark
+    chunk, analyser, to_mark = passage.chunk, page_analyser(search.generation, passage.metadata), asked.to_mark
     sections = sections_of(chunk) if to_mark is not None or len(chunk.sections) > 1 else []
     cited = _best_section(sections, asked.idf, analyser) if len(sections) > 1 else 0
     start = chunk.sections[cited]

@@ -4,11 +4,11 @@ import time
 from collections.abc import Sequence
 
 from twofold.records import Hit, Response, Snippet
-from twofold.search.inputs import search_scope
-from twofold.search.ranking.rules import first_chunks
+from twofold.search.ranking.rules import first_chunks_of
 from twofold.search.request import SuggestRequest
 from twofold.search.results.hits import anchored
 from twofold.search.rule_book import RULES, RuleBook, Rules, rule_book
+from twofold.search.scope import search_scope
 from twofold.search.suggestions.headings import SEPARATOR, TITLE, Heading
 from twofold.search.suggestions.matching import GOOD_TITLE, Entry, Matcher
 from twofold.search.suggestions.proposals import propose
@@ -66,7 +66,8 @@ def _entries(
 
 def _pinned(reader: IndexReader, matcher: Matcher, own: Rules) -> list[Entry]:
     """The titles of the pages that are pinned for this query, whether they match it or not."""
-    chunks = first_chunks(reader, [page for rule in own.pins for page in rule.pages if page not in own.hidden])
+    pages = [page for rule in own.pins for page in rule.pages if page not in own.hidden]
+    chunks = {one.page: one for one in reader.read([first_chunks_of(pages)])[0] if one.page in pages} if pages else {}
     keys = [key for rule in own.pins for key in [chunks[page].key for page in rule.pages if page in chunks][:1]]
     if not keys:
         return []
