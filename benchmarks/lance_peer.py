@@ -93,16 +93,22 @@ class Tables:
 
     def _least_efforts(self, index, is_filtered):
         """For each refine factor, the least breadth that reaches the recall, if that is less than the last one's."""
-        found, breadths = [], list(BREADTHS)
+        found, breadths = [], BREADTHS
         for refine in REFINES:
-            least = None
-            while breadths:
-                peer = self._peer(Effort(index, breadths[-1], refine), is_filtered)
-                if self.recall(peer.neighbours, is_filtered) < WANTED_RECALL:
-                    break
-                least = Effort(index, breadths.pop(), refine)
-            found += [least] if least else []
+            efforts = (Effort(index, breadth, refine) for breadth in breadths)
+            if least := next((effort for effort in efforts if self._reaches_recall(effort, is_filtered)), None):
+                found.append(least)
+                breadths = breadths[: breadths.index(least.breadth)]
         return found
+
+    def _reaches_recall(self, effort, is_filtered):
+        """It stops as soon as too many neighbours are missing, so an effort that fails costs only a few queries."""
+        peer, may_miss = self._peer(effort, is_filtered), round((1 - WANTED_RECALL) * DEPTH * len(self.vectors))
+        for text, true in zip(self.vectors, self.truths[is_filtered], strict=True):
+            may_miss -= DEPTH - len(set(peer.neighbours(text)) & set(true))
+            if may_miss < 0:
+                return False
+        return True
 
     def _create(self, store, schema):
         table = self.database.create_table("chunks", _rows(store), schema=schema, mode="overwrite")
@@ -115,13 +121,13 @@ class Tables:
         self.database.open_table(index).create_index("vector", config=INDEXES[index]())
 
     def _nearest(self):
-        """The ids of each query's true neighbours: among all, and in the 1% slice."""
+        """The ids of each query's true neighbours: among all, and in the 1% slice. Ties with the last one count."""
         held = self.database.open_table("chunks").search().select(["id", "slice", "vector"]).limit(None).to_arrow()
         vectors = held["vector"].combine_chunks().flatten().to_numpy().reshape(len(held), -1)
         cosines, ids = np.array(list(self.vectors.values())) @ vectors.T, held["id"].combine_chunks()
         in_slice = held["slice"].to_numpy() == ONE_PERCENT["slice"]
         return [
-            [ids.take(np.argpartition(-row, DEPTH)[:DEPTH]).to_pylist() for row in some]
+            [ids.filter(row >= np.partition(row, -DEPTH)[-DEPTH] - 1e-6).to_pylist() for row in some]
             for some in (cosines, np.where(in_slice, cosines, -1))
         ]
 

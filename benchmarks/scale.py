@@ -15,9 +15,11 @@ uv run python benchmarks/scale.py DATA --chunks 100000 --corpus short-pages --ve
 
 import argparse
 import json
+import re
 import time
 import uuid
 from dataclasses import replace
+from functools import cache
 from itertools import count, islice
 from pathlib import Path
 
@@ -35,6 +37,8 @@ ONE_PERCENT = {"slice": 7}
 GROUPS, RESTRICTED_SLICE = ["staff"], 99
 # Each corpus has at least so many chunks before it repeats.
 MOST_DISTINCT = 100_000
+# A page that starts in the middle of a code block may seem to state its groups, and would be refused.
+_GROUPS_FIELD = re.compile(r"""^\W*groups?["'\s]*[:=]""", re.IGNORECASE | re.MULTILINE)
 
 
 def arguments(description):
@@ -93,12 +97,13 @@ def real_vectors(data, sources, sample):
 
 
 class SampledEmbedder:
-    """The default model's name and tokenizer. Its vectors for passages are picked from a sample, at no cost."""
+    """The default model, at no cost: passages get vectors from a sample, and each query is embedded only once."""
 
     as_stored = None  # The model's own method would hand back the model itself.
 
-    def __init__(self, sample):
+    def __init__(self, sample=None):
         self._model, self._sample, self._random = load_embedder(ENGLISH_EMBEDDER), sample, np.random.default_rng(0)
+        self.embed_query = cache(self._model.embed_query)
 
     def embed(self, passages):
         return self._sample[self._random.integers(len(self._sample), size=len(passages))]
@@ -107,11 +112,20 @@ class SampledEmbedder:
         return getattr(self._model, name)
 
 
+def open_with_free_embedder(folder, name):
+    """A knowledge base that this script built, and the function that gives a query's vector."""
+    if open_store(folder, name, create=False).generation().embedder == ENGLISH_EMBEDDER:
+        embedder = SampledEmbedder()
+        return twofold.open(folder, name, embedder=embedder), embedder.embed_query
+    return twofold.open(folder, name, embedder=free_embedder), lambda text: free_embedder([text])[0]
+
+
 def chunked_text(args, embedder):
     """A knowledge base of about `args.distinct` chunks, which a later run reuses."""
     name, is_whole = f"text-{args.corpus}-{args.vectors}-{args.distinct}", args.corpus == "articles"
     with twofold.open(args.sources, name, embedder=embedder) as kb:
-        pages = islice(short_pages(args.data, whole_articles=is_whole), kb.counts()["pages"], None)
+        accepted = (page for page in short_pages(args.data, is_whole) if not _GROUPS_FIELD.search(page.text))
+        pages = islice(accepted, kb.counts()["pages"], None)
         while (missing := args.distinct - kb.counts()["chunks"]) > args.distinct // 100:
             kb.add(islice(pages, max(1, int(missing / (8 if is_whole else 1.5)))))
     return open_store(args.sources, name, create=False)

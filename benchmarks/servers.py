@@ -8,6 +8,7 @@ TWOFOLD_JAVA_HEAP=4g TWOFOLD_STORE_ENGINES=opensearch scripts/store_servers.sh \
 
 import os
 import time
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -15,7 +16,7 @@ import httpx
 import numpy as np
 import psycopg
 from latency import warm
-from retrieval import DEPTH, Retrieval
+from retrieval import DEPTH, neighbours
 from scale import ONE_PERCENT, arguments, batches, kb_name, open_chunks, questions
 
 import twofold
@@ -60,11 +61,9 @@ def recalls(store, folder, name, texts):
     queries = np.array([load_embedder(ENGLISH_EMBEDDER).embed_query(text) for text in texts])
     cosines = queries @ np.array(vectors).T
     for only, some in ((None, cosines), (ONE_PERCENT, np.where(np.equal(slices, ONE_PERCENT["slice"]), cosines, -1))):
-        own = Retrieval(store, dict(zip(texts, queries, strict=True)), only)
+        own = partial(neighbours, store, dict(zip(texts, queries, strict=True)), only)
         true = ({ids[row] for row in np.argsort(-row)[:DEPTH]} for row in some)
-        shares = (
-            len(wanted.intersection(own.neighbours(text))) / DEPTH for text, wanted in zip(texts, true, strict=True)
-        )
+        shares = (len(wanted.intersection(own(text))) / DEPTH for text, wanted in zip(texts, true, strict=True))
         print(f"recall, {'1% filter' if only else 'no filter'}: {fmean(shares):.3f}", flush=True)
 
 

@@ -15,10 +15,10 @@ from twofold.stores.embedded.passages import Passages
 from twofold.stores.embedded.snapshot import bm25
 from twofold.stores.embedded.snapshot.arrays import Array
 from twofold.stores.embedded.snapshot.keeper import Keeper
-from twofold.stores.embedded.snapshot.leaders import Leaders
 from twofold.stores.embedded.snapshot.parts import NO_ROWS, Snapshot
 from twofold.stores.embedded.snapshot.scopes import containing, views_of
 from twofold.stores.embedded.snapshot.segment import SCORED
+from twofold.stores.embedded.snapshot.top_rows import TopRows
 from twofold.stores.embedded.snapshot.views import View
 from twofold.stores.errors import Overtaken, retry_after_writes
 from twofold.stores.filters import Scope
@@ -92,12 +92,12 @@ class EmbeddedReader:
     ) -> list[Found]:
         if vector.shape != (self.generation.dimension,):
             raise ModelError(f"The query's vector has {len(vector)} dimensions, not {self.generation.dimension}.")
-        leaders = Leaders(pool)
+        best = TopRows(pool)
         for view in views:
             check_time()
             if view.size:
-                leaders.add(view.segment, *view.segment.vectors.search(vector, pool, view.allowed))
-        return leaders.found()
+                best.add(view.segment, *view.segment.vectors.search(vector, pool, view.allowed))
+        return best.found()
 
     def matches(self, phrases: Sequence[PhraseQuery], pages: int) -> list[list[Found]]:
         def attempt(_: Snapshot, views: list[View]) -> list[list[Found]]:
@@ -113,7 +113,8 @@ class EmbeddedReader:
     def _matches(self, views: list[View], phrase: PhraseQuery, pages: int, deleted: list[int]) -> list[Found]:
         """The first by page and position, so that they do not depend on the segments."""
         if pages == 1 and len(phrase.terms) == 1:
-            firsts = [one for view in views if (one := view.first_with(phrase))]
+            first_rows = ((view, view.first_row_with(phrase)) for view in views)
+            firsts = [view.segment.chunk(row) for view, row in first_rows if row is not None]
             return firsts if len(firsts) < 2 else best_first(firsts)[:1]
         found = []
         for view in views:
@@ -135,12 +136,12 @@ class EmbeddedReader:
     def _frequencies(self, terms: Sequence[str], snapshot: Snapshot, _: list[View]) -> tuple[int, list[int]]:
         counts = np.zeros(len(terms), np.int64)
         for part in snapshot.parts:
-            counts += part.holders(terms, part.segment.scored.lists(terms))[:, SCORED["text"]]
+            counts += part.document_frequencies(terms, part.segment.scored.lists(terms))[:, SCORED["text"]]
         views = views_of(snapshot, self.scope.permitted, self._database)
         hidden = snapshot.size - sum(view.size for view in views)
 
         def is_secret(term: str) -> bool:
-            return not any(view.first_with(PhraseQuery(("text",), (term,))) for view in views)
+            return all(view.first_row_with(PhraseQuery(("text",), (term,))) is None for view in views)
 
         return snapshot.size, [
             0 if 0 < count <= hidden and is_secret(term) else count
@@ -177,7 +178,7 @@ class EmbeddedReader:
         def in_each(_: Snapshot, views: list[View]) -> dict[str, PageHead]:
             # A head's own key may be that of a chunk out of scope. Those to show have had their pages checked.
             rows = ((view, view.segment.rows_of(wanted)) for view in views)
-            found = (view.segment.heads(some if to_show else view.among(some)) for view, some in rows)
+            found = (view.segment.heads(some if to_show else view.visible(some)) for view, some in rows)
             return {one.page: one for some in found for one in some}
 
         return self._ask(in_each)

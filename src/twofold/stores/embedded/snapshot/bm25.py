@@ -1,129 +1,177 @@
-"""The keyword leg. Small integers bound every row's score from above, and only the promising rows are scored exactly.
+"""The keyword leg: the exact best chunks by BM25, found without scoring most of the chunks that match.
+
+It works in two passes over each segment.
+
+1. Add up the stored impacts (see `postings.py`) as small integers, term at a time. That gives every row an upper bound
+   of its score.
+2. Score exactly only the rows with the highest upper bounds. The pool's lowest score is then a threshold, and any other
+   row whose upper bound reaches it is scored too.
+
+As in MaxScore (Turtle and Flood, 1995), the lists of very common terms are non-essential when they cannot lift a row
+over the threshold by themselves. They are left out of the first pass, and looked up only for the rows that remain.
 
 An exact score depends on the live chunks alone, and not on how they are spread over segments.
 """
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from twofold.stores.embedded.snapshot.arrays import Array, Mask
-from twofold.stores.embedded.snapshot.leaders import Leaders
 from twofold.stores.embedded.snapshot.parts import Snapshot
-from twofold.stores.embedded.snapshot.postings import K1, MOST_IMPACT, SIZE, Chosen, Postings, damping, saturation
+from twofold.stores.embedded.snapshot.postings import (
+    K1,
+    MAX_IMPACT,
+    SIZE,
+    Postings,
+    QueryLists,
+    length_norm,
+    saturation,
+)
 from twofold.stores.embedded.snapshot.segment import SCORED
+from twofold.stores.embedded.snapshot.top_rows import TopRows
 from twofold.stores.embedded.snapshot.views import View
 from twofold.stores.values import Found, KeywordQuery, best_first
 
 # Scores are sums of whole units, so that equal chunks tie exactly in whatever order their lists are read.
 _UNITS = 2.0**30
-# How many rows are sought at first, in pools, as rounding makes a bound a little higher than its score.
-_FIRST_POOLS = 1.6
-# It is seldom higher by more than this factor.
+# Rounding makes an upper bound a little higher than its score, so the first pass seeks this many times the pool.
+_OVERSAMPLING = 1.6
+# An upper bound is seldom higher than its score by more than this factor.
 _ROUNDING = 1.06
-# Up to this many rows, bounds would cost more than they save.
+# Up to this many visible rows, all are scored exactly, as upper bounds would cost more than they save.
 _FEW_ROWS = 300
-# Up to this many lists, sums of 16 bits leave the weights enough precision.
+# Up to this many lists, 16-bit upper bounds leave the weights enough precision.
 _FEW_LISTS = 80
-_MOST_PROBES = 1 << 20
-# From this many rows, a dense list may be looked up for the promising rows, in place of being added to all.
-_DEFERRED_FROM = 50_000
-# Such lists may together reach this share of the lowest bound sought. More would leave too many rows promising.
-_DEFERRED_SHARE = 0.5
-_COLUMNS_A_ROW = 16
-# A mask that leaves this share of the rows seldom hides many of the best.
+# Exact scoring handles this many pairs of a list and a row at a time, which bounds its memory.
+_MAX_PAIRS = 1 << 20
+# In a smaller segment, it is quicker to treat every list as essential.
+_MAXSCORE_FROM_ROWS = 50_000
+# The non-essential lists may add up to this share of the threshold. More would leave too many rows to look up.
+_NON_ESSENTIAL_SHARE = 0.5
+# `_estimate_threshold` splits the rows into this many groups for each row that it seeks.
+_GROUPS_A_ROW = 16
+# A mask that leaves this share of the rows seldom hides many of the best, so the threshold is first chosen without it.
 _WIDE = 0.9
-# Under this share, bounds are looked up for the visible rows alone.
+# If a mask leaves less than this share, upper bounds are looked up for the visible rows alone.
 _NARROW = 0.03
 
 
 def search(
     snapshot: Snapshot, views: Sequence[View], query: KeywordQuery, pool: int, check_time: Callable[[], None]
 ) -> list[Found]:
+    """The best `pool` chunks, followed by the other matching chunks that the query says to score `always`."""
     weights: dict[str, float] = {}
     for word in query.words:
         for term, weight in word.items():
             weights[term] = weights.get(term, 0) + weight
-    boosts = np.array([query.boosts.get(field, 0) for field in SCORED], float)
-    # With the greatest weight and boost as 1, no setting can overflow or underflow the units.
-    most_weight, most_boost = max(weights.values(), default=0), max(query.boosts.values(), default=0)
-    if not (views and most_weight and most_boost):
+    max_weight = max(weights.values(), default=0)
+    max_boost = max(query.boosts.values(), default=0)
+    if not (views and max_weight and max_boost):
         return []
+
     terms = list(weights)
     tables = [view.segment.scored.lists(terms) for view in views]
-    holders = sum(part.holders(terms, table) for part, table in zip(snapshot.parts, tables, strict=True))
-    idf = np.log1p((snapshot.size - holders + 0.5) / (holders + 0.5))
-    ceilings = (
-        idf * (boosts * ((K1 + 1) * _UNITS / most_boost)) * (np.array([*weights.values()]) / most_weight)[:, None]
+    document_frequencies = sum(
+        part.document_frequencies(terms, table) for part, table in zip(snapshot.parts, tables, strict=True)
     )
-    leaders, always = Leaders(pool, most_weight * most_boost / _UNITS), []
+    idf = np.log1p((snapshot.size - document_frequencies + 0.5) / (document_frequencies + 0.5))
+    # Weights and boosts are scaled to at most 1, so that no setting can overflow or underflow the units.
+    field_factors = np.array([query.boosts.get(field, 0) for field in SCORED], float) * ((K1 + 1) * _UNITS / max_boost)
+    term_factors = np.array(list(weights.values())) / max_weight
+    max_scores = idf * field_factors * term_factors[:, None]
+
+    best = TopRows(pool, scale=max_weight * max_boost / _UNITS)
+    required: list[Found] = []
     for view, table in zip(views, tables, strict=True):
         check_time()
-        scorer = _Scorer(view.segment.scored, table, ceilings, snapshot.average_lengths, query, check_time)
+        scorer = _Scorer(view.segment.scored, table, max_scores, snapshot.average_lengths, query, check_time)
         if not view.size or not len(scorer.lists):
             continue
         if query.min_words > 1:
             view = View(view.segment, scorer.with_enough_words(terms, view.mask))
-        scorer.add_best(view, leaders)
+        scorer.add_best(view, best)
         if query.always:
-            rows, scores = scorer.score(view.among(view.segment.rows_of(np.array([*{*query.always}]))))
-            always += view.segment.found(rows, scores * leaders.scale)
-    found = leaders.found()
-    keys = {one.key for one in found} if always else ()
-    return found + best_first(one for one in always if one.key not in keys)
+            required_rows = view.visible(view.segment.rows_of(np.array(list(set(query.always)))))
+            rows, scores = scorer.score(required_rows)
+            required += view.segment.found(rows, scores * best.scale)
+    found = best.found()
+    if not required:
+        return found
+    keys = {chunk.key for chunk in found}
+    return found + best_first(chunk for chunk in required if chunk.key not in keys)
 
 
 class _Scorer:
-    """A query's lists in one segment. A list's ceiling is the score that endless repeats of its term would add."""
+    """Scores the rows of one segment for one query.
+
+    `table` and `max_scores` are indexed by term and field. A list's max score is what its term would add to a score if
+    it were repeated without end.
+    """
 
     def __init__(
         self,
         postings: Postings,
         table: Array,
-        ceilings: Array,
+        max_scores: Array,
         average_lengths: Array,
         query: KeywordQuery,
         check_time: Callable[[], None],
     ) -> None:
-        self._postings, self._averages, self._query, self._check_time = postings, average_lengths, query, check_time
-        sizes = (table[:, :, SIZE] * (ceilings > 0)).ravel()
-        order = sizes.argsort()[len(sizes) - np.count_nonzero(sizes) :]
+        self._postings = postings
+        self._average_lengths = average_lengths
+        self._query = query
+        self._check_time = check_time
+        # Keep the lists that have rows and a weight, from the shortest to the longest.
+        sizes = (table[:, :, SIZE] * (max_scores > 0)).ravel()
+        empty = len(sizes) - np.count_nonzero(sizes)
+        order = sizes.argsort()[empty:]
         self._terms, self._fields = np.divmod(order, len(SCORED))
-        self.lists, self._ceilings = table.reshape(len(sizes), -1).take(order, 0), ceilings.take(order)
-        self._chosen = Chosen(postings, self.lists, self._fields)
+        self.lists = table.reshape(len(sizes), -1).take(order, axis=0)
+        self._max_scores = max_scores.take(order)
+        self._query_lists = QueryLists(postings, self.lists, self._fields)
 
-    def add_best(self, view: View, leaders: Leaders) -> None:
+    def add_best(self, view: View, best: TopRows) -> None:
+        """Add every visible row that may belong among the best."""
         if view.size <= _FEW_ROWS:
-            rows = np.arange(view.size) if view.mask is None else view.mask.nonzero()[0]
-            leaders.add(view.segment, *self.score(rows))
+            best.add(view.segment, *self.score(view.rows))
             return
         # If the generation's fields are longer on average than the segment's, a term counts up to that much more.
-        drift = np.maximum(self._averages / self._postings.averages, 1)
-        bounds = _Bounds(self._chosen, self._ceilings * drift.take(self._fields), view)
-        lowest = max(int(leaders.floor / bounds.unit), 1)
-        known, rows, reached = bounds.best(int(_FIRST_POOLS * leaders.pool) + 1, lowest)
-        cut = max(known, int(_lowest_of_best(reached, leaders.pool) / _ROUNDING))
-        leaders.add(view.segment, *self.score(rows[reached >= cut]))
-        if (lowest := max(int(leaders.floor / bounds.unit), 1)) < cut:
-            if lowest < known:
-                rows, reached = bounds.reaching(lowest)
-            leaders.add(view.segment, *self.score(rows[(reached >= lowest) & (reached < cut)]))
+        drift = np.maximum(self._average_lengths / self._postings.average_lengths, 1)
+        bounds = _UpperBounds(self._query_lists, self._max_scores * drift.take(self._fields), view)
+
+        # First score the rows that are likely to fill the pool.
+        wanted = int(_OVERSAMPLING * best.pool) + 1
+        candidates = bounds.best(wanted, lowest=bounds.in_units(best.threshold))
+        scored_from = max(candidates.threshold, int(_kth_largest(candidates.bounds, best.pool) / _ROUNDING))
+        best.add(view.segment, *self.score(candidates.rows[candidates.bounds >= scored_from]))
+
+        # Then score those that could still beat the last of the pool.
+        needed = bounds.in_units(best.threshold)
+        if needed < scored_from:
+            if needed < candidates.threshold:
+                candidates = bounds.reaching(needed)
+            is_unscored = (candidates.bounds >= needed) & (candidates.bounds < scored_from)
+            best.add(view.segment, *self.score(candidates.rows[is_unscored]))
 
     def with_enough_words(self, terms: Sequence[str], mask: Mask | None) -> Mask:
-        size, numbers = self._postings.size, {term: number for number, term in enumerate(terms)}
-        words = np.zeros(size, np.min_scalar_type(len(self._query.words)))
+        """Narrow the mask to the rows that have at least `min_words` of the query's words."""
+        term_numbers = {term: number for number, term in enumerate(terms)}
+        word_counts = np.zeros(self._postings.size, np.min_scalar_type(len(self._query.words)))
         for word in self._query.words:
             self._check_time()
-            is_own = np.zeros(len(terms), bool)
-            is_own[[numbers[term] for term in word]] = True
-            words += self._postings.any_of(self.lists[is_own[self._terms]])
-        is_enough = words >= self._query.min_words
-        return is_enough if mask is None else is_enough & mask
+            is_term_of_word = np.zeros(len(terms), bool)
+            is_term_of_word[[term_numbers[term] for term in word]] = True
+            word_counts += self._postings.any_of(self.lists[is_term_of_word[self._terms]])
+        has_enough = word_counts >= self._query.min_words
+        return has_enough if mask is None else has_enough & mask
 
     def score(self, rows: Array) -> tuple[Array, Array]:
-        """Those of the rows, which are in order, that match, and their scores in units."""
-        rows, scores = rows.astype(np.intp, copy=False), np.empty(len(rows))
-        batch = max(_MOST_PROBES // len(self.lists), 1)
+        """Of these sorted rows, return the ones that match, and their exact scores in units."""
+        rows = rows.astype(np.intp, copy=False)
+        scores = np.empty(len(rows))
+        batch = max(_MAX_PAIRS // len(self.lists), 1)
         for start in range(0, len(rows), batch):
             self._check_time()
             scores[start : start + batch] = self._score(rows[start : start + batch])
@@ -132,76 +180,97 @@ class _Scorer:
 
     def _score(self, rows: Array) -> Array:
         lengths = self._postings.lengths[:, rows]
-        dampings = damping(lengths, self._averages[:, None]).take(self._fields, 0)
-        shares = saturation(self._chosen.frequencies(rows, lengths), dampings)
-        shares = np.ceil(self._ceilings[:, None] * shares)
+        norms = length_norm(lengths, self._average_lengths[:, None]).take(self._fields, axis=0)
+        frequencies = self._query_lists.term_frequencies(rows, lengths)
+        by_list: Array = np.ceil(self._max_scores[:, None] * saturation(frequencies, norms))
         if self._query.best_field_only:
-            return np.max([shares[self._fields == field].sum(axis=0) for field in SCORED.values()], axis=0)  # type: ignore[no-any-return]
-        return shares.sum(axis=0)  # type: ignore[no-any-return]
+            by_field = np.array([by_list[self._fields == field].sum(axis=0) for field in SCORED.values()])
+            return np.asarray(by_field.max(axis=0))
+        return np.asarray(by_list.sum(axis=0))
 
 
-class _Bounds:
-    """For each row a number that, times the `unit`, is no less than its score. It is 0 for no match.
+class _Candidates(NamedTuple):
+    """All the visible rows whose upper bounds reach `threshold`, in order, and those bounds."""
 
-    As in MaxScore, the lightest of the dense lists are deferred: they cannot lift a row among the best on their own.
+    threshold: int
+    rows: Array
+    bounds: Array
+
+
+class _UpperBounds:
+    """For each row, an integer that is no less than its score once it is multiplied by `_unit`. No match gives 0.
+
+    `_sums` holds the essential lists' part of each bound. The non-essential lists add at most `_slack` to that.
     """
 
-    def __init__(self, chosen: Chosen, ceilings: Array, view: View) -> None:
-        dtype, most = (np.uint16, 0xFFFF) if len(ceilings) <= _FEW_LISTS else (np.uint32, 0xFFFFFFFF)
-        step = float(ceilings.sum()) / (most // MOST_IMPACT - len(ceilings))
-        weights, self.unit = (ceilings / step + 1).astype(dtype), step / MOST_IMPACT
-        self._sums: Array = np.zeros(view.segment.size, dtype)
+    def __init__(self, lists: QueryLists, max_scores: Array, view: View) -> None:
+        dtype, largest = (np.uint16, 0xFFFF) if len(max_scores) <= _FEW_LISTS else (np.uint32, 0xFFFFFFFF)
+        # The weights are rounded up, and are as fine as they can be without a sum overflowing.
+        step = float(max_scores.sum()) / (largest // MAX_IMPACT - len(max_scores))
+        weights = (max_scores / step + 1).astype(dtype)
+        self._unit = step / MAX_IMPACT
         self._view = view
-        chosen.add_sparse_impacts(self._sums, weights)
-        dense = sorted(range(chosen.first_dense, len(weights)), key=weights.item)
-        self._deferred = [(chosen.dense_impacts(number), weights[number]) for number in dense]
-        # The most that the deferred lists add to a row.
-        self._slack = MOST_IMPACT * sum(map(weights.item, dense))
-        if len(self._sums) < _DEFERRED_FROM:
-            self._defer_less(0)
+        self._sums: Array = np.zeros(view.segment.size, dtype)
+        lists.add_sparse_impacts(self._sums, weights)
+        # Every dense list starts as non-essential. The heaviest comes last.
+        dense = sorted(range(lists.first_dense, len(weights)), key=weights.item)
+        self._non_essential = [(lists.dense_impacts(number), weights[number]) for number in dense]
+        self._slack = MAX_IMPACT * sum(map(weights.item, dense))
+        if len(self._sums) < _MAXSCORE_FROM_ROWS:
+            self._add_essential(threshold=0)
 
-    def best(self, count: int, lowest: int) -> tuple[int, Array, Array]:
-        """A cut, of `lowest` or more, and about so many visible rows or more with their bounds: all that reach it."""
+    def in_units(self, score: float) -> int:
+        """The least upper bound that a matching row with this score can have."""
+        return max(int(score / self._unit), 1)
+
+    def best(self, count: int, lowest: int) -> _Candidates:
+        """Pick a threshold of `lowest` or more that about `count` visible rows reach, and return those rows."""
         mask = self._view.mask
         if mask is not None and self._view.size < _NARROW * len(mask):
-            return lowest, (rows := mask.nonzero()[0]), self._of(rows)
+            return _Candidates(lowest, self._view.rows, self._of(self._view.rows))
         if mask is None or self._view.size > _WIDE * len(mask):
-            rows, bounds = self.reaching(cut := self._cut(count, lowest, None))
-            if mask is None or len(rows) >= _WIDE * count or cut == lowest:
-                return cut, rows, bounds
-        return (cut := self._cut(count, lowest, mask)), *self.reaching(cut)
+            candidates = self.reaching(self._estimate_threshold(count, lowest, None))
+            if mask is None or len(candidates.rows) >= _WIDE * count or candidates.threshold == lowest:
+                return candidates
+        return self.reaching(self._estimate_threshold(count, lowest, mask))
 
-    def reaching(self, cut: int) -> tuple[Array, Array]:
-        """The visible rows whose bounds do, in order, and their bounds."""
-        self._defer_less(cut)
-        bounds = self._of(rows := self._view.among((self._sums >= cut - self._slack).nonzero()[0]))
-        return rows[is_kept := bounds >= cut], bounds[is_kept]
+    def reaching(self, threshold: int) -> _Candidates:
+        self._add_essential(threshold)
+        rows = self._view.visible((self._sums >= threshold - self._slack).nonzero()[0])
+        bounds = self._of(rows)
+        is_kept = bounds >= threshold
+        return _Candidates(threshold, rows[is_kept], bounds[is_kept])
 
     def _of(self, rows: Array) -> Array:
         bounds = self._sums.take(rows)
-        for impacts, weight in self._deferred:
+        for impacts, weight in self._non_essential:
             bounds += impacts.take(rows) * weight
         return bounds
 
-    def _cut(self, count: int, lowest: int, mask: Mask | None) -> int:
-        """A bound that so many columns of a grid reach is reached by at least as many rows, and is quicker to find."""
-        columns = min(_COLUMNS_A_ROW * count, len(self._sums))
-        grid = self._sums[: len(self._sums) // columns * columns].reshape(-1, columns)
+    def _estimate_threshold(self, count: int, lowest: int, mask: Mask | None) -> int:
+        """A threshold that at least `count` rows reach, or else `lowest`.
+
+        It ranks the maxima of groups of rows, which is much quicker than ranking all the rows.
+        """
+        groups = min(_GROUPS_A_ROW * count, len(self._sums))
+        by_group = self._sums[: len(self._sums) // groups * groups].reshape(-1, groups)
         while True:
             if mask is not None:
                 self._sums *= mask
-            if not self._defer_less(cut := max(_lowest_of_best(grid.max(axis=0), count), lowest)):
-                return cut
+            threshold = max(_kth_largest(by_group.max(axis=0), count), lowest)
+            if not self._add_essential(threshold):
+                return threshold
 
-    def _defer_less(self, cut: int) -> bool:
-        """Add the heaviest of the deferred lists, until the rest are light beside the cut. True if it took any."""
-        before = self._slack
-        while self._slack > _DEFERRED_SHARE * cut:
-            impacts, weight = self._deferred.pop()
+    def _add_essential(self, threshold: int) -> bool:
+        """Add the heaviest dense lists to the sums, until the rest are non-essential. Returns whether it added any."""
+        slack_before = self._slack
+        while self._slack > _NON_ESSENTIAL_SHARE * threshold:
+            impacts, weight = self._non_essential.pop()
             self._sums += impacts * weight
-            self._slack -= MOST_IMPACT * int(weight)
-        return self._slack < before
+            self._slack -= MAX_IMPACT * int(weight)
+        return self._slack < slack_before
 
 
-def _lowest_of_best(bounds: Array, count: int) -> int:
-    return int(np.partition(bounds, -count)[-count]) if 0 < count <= len(bounds) else 0
+def _kth_largest(bounds: Array, k: int) -> int:
+    """Returns 0 if there are fewer than `k`."""
+    return int(np.partition(bounds, -k)[-k]) if 0 < k <= len(bounds) else 0

@@ -12,13 +12,13 @@ from twofold.stores.embedded.snapshot.arrays import Array, ArrayWriter
 from twofold.stores.embedded.snapshot.postings import (
     DENSE,
     IMPACTS,
-    MOST_IMPACT,
+    MAX_IMPACT,
     ROW_BITS,
     ROWS,
     SIZE,
     averages_of,
-    damping,
     frequencies_of,
+    length_norm,
     saturation,
 )
 
@@ -76,11 +76,11 @@ class Inverter:
         table = np.zeros((len(terms) + 1, len(self._runs), 3), np.int64)
         totals = self._lengths.sum(axis=1, dtype=np.int64)
         for field, runs in enumerate(self._runs):
-            dampings = damping(self._lengths[field], averages_of(totals, self._size)[field])
+            norms = length_norm(self._lengths[field], averages_of(totals, self._size)[field])
             for bucket in range(len(self._cuts)):
                 postings = np.concatenate([self._read(*run[bucket : bucket + 2]) for run in runs])
                 postings.sort()
-                keys, lists = self._write_lists(writer, postings, dampings)
+                keys, lists = self._write_lists(writer, postings, norms)
                 table[places[keys << _BUCKET_BITS | keys >> 32 - _BUCKET_BITS], field] = lists
         writer.add_strings(f"{name}.terms", terms)
         writer.add(f"{name}.lists", table.astype(np.int32) if table.max() < 1 << 31 else table)
@@ -97,7 +97,7 @@ class Inverter:
         self._spill.seek(start)
         return np.frombuffer(self._spill.read(end - start), np.uint64)
 
-    def _write_lists(self, writer: ArrayWriter, postings: Array, dampings: Array) -> tuple[Array, Array]:
+    def _write_lists(self, writer: ArrayWriter, postings: Array, norms: Array) -> tuple[Array, Array]:
         keys, rows = (postings >> 32).astype(np.uint32), postings.astype(np.uint32) >> 8
         firsts, sizes = _runs_in(keys)
         lists = np.zeros((len(firsts), 3), np.int64)
@@ -105,9 +105,9 @@ class Inverter:
         if not self._is_scored:
             lists[:, ROWS] = writer.append(rows) // 4 + firsts
             return keys[firsts], lists
-        frequencies, dampings = postings.astype(np.uint8), dampings[rows]
-        impacts = np.ceil(MOST_IMPACT * saturation(frequencies, dampings)).astype(np.uint8)
-        impacts[exceptions := (frequencies_of(impacts, dampings) != frequencies).nonzero()[0]] = MOST_IMPACT
+        frequencies, norms = postings.astype(np.uint8), norms[rows]
+        impacts = np.ceil(MAX_IMPACT * saturation(frequencies, norms)).astype(np.uint8)
+        impacts[exceptions := (frequencies_of(impacts, norms) != frequencies).nonzero()[0]] = MAX_IMPACT
         is_dense = (sizes > _DENSE_SHARE * self._size) & (self._size >= _DENSE_FROM)
         for number in is_dense.nonzero()[0]:
             own, dense = slice(firsts[number], firsts[number] + sizes[number]), np.zeros(self._size, np.uint8)

@@ -1,6 +1,7 @@
-"""A snapshot: segments, less the rows that have died since they were written.
+"""A snapshot: immutable segments, without the rows that have been deleted (are dead) since each was written.
 
-Any change to a chunk, to its vector or to who may see its page kills its row, and gives it one in a new segment.
+Any change to a chunk, to its vector or to who may see its page marks its row as dead, and gives the chunk a row in a
+new segment.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,14 +25,14 @@ Build = Callable[[Array, Segment | None], Segment]
 
 
 class Part:
-    """A segment and its dead rows. It outlives every write that kills none of them, and so do its caches."""
+    """A segment and its dead rows. It is kept, with its caches, through every write that deletes none of its rows."""
 
     def __init__(self, segment: Segment, dead: Array = NO_ROWS) -> None:
         self.segment, self.dead, self.size = segment, dead, segment.size - len(dead)
         # By the digest of their scope. A view has a cache, and a few masks and lists of rows.
         view_size = VIEW_CACHE_BYTES + 4 * segment.size
         self.views = Cache[bytes, View](SCOPES_CACHED * view_size, size=lambda *_: view_size)
-        self._dead_holders = Cache[str, Array](4 * MB)
+        self._dead_frequencies = Cache[str, Array](4 * MB)
 
     @cached_property
     def is_dead(self) -> Mask:
@@ -50,12 +51,12 @@ class Part:
         firsts = self.segment.first_rows[:-1]
         return (self.segment.positions[firsts] == 0) & ~self.is_dead[firsts]  # type: ignore[no-any-return]
 
-    def holders(self, terms: Sequence[str], lists: Array) -> Array:
-        """How many live rows have each term in each scored field, given the terms' lists."""
+    def document_frequencies(self, terms: Sequence[str], lists: Array) -> Array:
+        """How many live rows have each term in each scored field, given the terms' descriptors."""
         if not len(self.dead) or not terms:
             return lists[:, :, SIZE]
         return lists[:, :, SIZE] - [
-            self._dead_holders.get_or_make(term, partial(self._count_dead, term)) for term in terms
+            self._dead_frequencies.get_or_make(term, partial(self._count_dead, term)) for term in terms
         ]
 
     def _count_dead(self, term: str) -> Array:
@@ -63,12 +64,13 @@ class Part:
         return scored.count(scored.lists([term])[0], self.dead, self.is_dead)
 
     def states(self) -> Array:
-        """As `ChangeLog.states` gives them."""
+        """The live chunks' keys and states, in the form of `ChangeLog.states`."""
         segment = self.segment
         states = [segment.keys, segment.pages.is_withheld[segment.page_of], segment.is_embedded]
         return np.column_stack(states)[~self.is_dead]
 
     def without(self, keys: Array) -> "Part":
+        """This part with the rows of these chunks marked as dead."""
         rows = self.segment.rows_of(keys)
         rows = rows[~self.is_dead[rows]]
         return Part(self.segment, np.sort(np.concatenate([self.dead, rows]))) if len(rows) else self
@@ -94,21 +96,22 @@ class Snapshot:
         """The next snapshot. The last `mergeable` parts may be merged with the added chunks."""
         parts = [part.without(dead) for part in self.parts]
         fixed = len(parts) - mergeable
-        parts, later = parts[:fixed], [part for part in parts[fixed:] if part.size]
+        later = [part for part in parts[fixed:] if part.size]
         first = first_to_merge(later, len(added))
         merged = later[first:]
         keys = np.sort(np.concatenate([added, *(part.segment.keys[~part.is_dead] for part in merged)]))
         largest = max(merged, key=lambda part: part.size).segment if merged else None
         new = [Part(build(keys[at : at + MOST_ROWS], largest)) for at in range(0, len(keys), MOST_ROWS)]
-        return Snapshot([*parts, *later[:first], *new], applied)
+        return Snapshot([*parts[:fixed], *later[:first], *new], applied)
 
 
 def first_to_merge(parts: Sequence[Part], added: int) -> int:
-    """The parts from this one on are due to be merged."""
-    first, later = len(parts), added
-    for at, part in reversed(list(enumerate(parts))):
-        is_small = later > 0 and part.size <= max(_RATIO * later, _TINY)
-        later += part.size
-        if (is_small or len(part.dead) > _MOST_DEAD * part.segment.size) and later <= MOST_ROWS:
-            first = at
+    """The index of the first part that is due to be merged with all the later ones and with `added` new chunks."""
+    first, later_rows = len(parts), added
+    for index, part in reversed(list(enumerate(parts))):
+        is_small = later_rows > 0 and part.size <= max(_RATIO * later_rows, _TINY)
+        has_many_dead = len(part.dead) > _MOST_DEAD * part.segment.size
+        later_rows += part.size
+        if (is_small or has_many_dead) and later_rows <= MOST_ROWS:
+            first = index
     return first

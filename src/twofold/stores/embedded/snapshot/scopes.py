@@ -1,4 +1,4 @@
-"""Turns a scope into a view of each part of a snapshot. A segment's mask is made once, and outlives every write."""
+"""Turns a scope into a view of each part of a snapshot. The mask of a segment is made once, and kept across writes."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,7 +14,8 @@ from twofold.stores.embedded.visibility import phrase_test
 from twofold.stores.filters import Scope
 from twofold.stores.values import PhraseQuery
 
-_FIRST_READ, _MOST_READ = 2, 2048
+# A phrase is checked in so many rows at first, and then in four times as many at each step, up to the maximum.
+_FIRST_CHECKED, _MAX_CHECKED = 2, 2048
 
 
 def views_of(snapshot: Snapshot, scope: Scope, database: Database) -> list[View]:
@@ -26,18 +27,21 @@ def containing(view: View, phrase: PhraseQuery, database: Database) -> Iterator[
 
     Postings have no positions, so the order of the terms is checked in SQLite.
     """
-    size = _FIRST_READ
-    for rows in view.with_terms(phrase):
+    size = _FIRST_CHECKED
+    for rows in view.phrase_candidates(phrase):
         if len(phrase.terms) == 1:
             yield rows, rows[:0]
             continue
         test, values = phrase_test(phrase)
+        # The verdict is 1 for a match, 0 for none, and -1 for a chunk that is gone.
         query = f"SELECT iif(c.key IS NULL, -1, {test}) FROM json_each(?) j LEFT JOIN chunks c ON c.key = j.value"
         while len(rows):
-            some, rows, size = rows[:size], rows[size:], min(4 * size, _MOST_READ)
+            batch, rows = rows[:size], rows[size:]
+            size = min(4 * size, _MAX_CHECKED)
+            keys = listed(view.segment.keys[batch].tolist())
             with database.read() as db:
-                verdicts = np.ravel(db.execute(query, [*values, listed(view.segment.keys[some].tolist())]).fetchall())
-            yield some[verdicts > 0], some[verdicts < 0]
+                verdicts = np.ravel(db.execute(query, [*values, keys]).fetchall())
+            yield batch[verdicts > 0], batch[verdicts < 0]
 
 
 def _view(database: Database, part: Part, scope: Scope) -> View:
@@ -53,6 +57,6 @@ def _mask(database: Database, segment: Segment, scope: Scope) -> Mask | None:
     if scope.min_tokens:
         mask &= segment.tokens >= scope.min_tokens
     for terms in scope.excluded_phrases:
-        for holders, deleted in containing(View(segment, mask), PhraseQuery(("text",), terms), database):
-            mask[holders] = mask[deleted] = False
+        for matching, deleted in containing(View(segment, mask), PhraseQuery(("text",), terms), database):
+            mask[matching] = mask[deleted] = False
     return None if mask.all() else mask
