@@ -13,7 +13,7 @@ from twofold.errors import ModelError, SearchFailed, StoreError, TwofoldError
 from twofold.ingest.options import Columns, CrawlLimits, SourceOptions, patterns
 from twofold.models.registry import AnyEmbedder, Models, Named, as_embedder, check_device, check_name
 from twofold.records import Context, Facets, IndexReport, Page, Progress, Response, Rule, Standing, Stats, Status
-from twofold.search import calibration, catalogue, pipeline, rules
+from twofold.search import calibration, catalogue, pipeline, rules, state
 from twofold.search.options import takes
 from twofold.search.request import ContextRequest, FacetsRequest, Groups, Request, SuggestRequest
 from twofold.search.scope import conditions_of, visible_groups
@@ -21,6 +21,7 @@ from twofold.search.suggestions.suggest import suggest
 from twofold.settings import Settings
 from twofold.stores.filters import Scope, group_names
 from twofold.stores.protocol import Store
+from twofold.stores.questions import State, StoredState
 from twofold.stores.settings_record import SETTINGS, SettingsRecord
 from twofold.text.folding import spellings, storable
 
@@ -46,6 +47,13 @@ class PublicPolicy(NamedTuple):
 
     settings: Settings
     source_keys: frozenset[str]
+
+
+def _policy_records() -> tuple[str, ...]:
+    """The records that a `PublicPolicy` is made from, apart from the settings."""
+    from twofold.ingest.sources.registry import METADATA_RECORDS
+
+    return tuple(METADATA_RECORDS)
 
 
 class KnowledgeBase:
@@ -282,13 +290,16 @@ class KnowledgeBase:
     def settings(self) -> Settings:
         return self._settings.read()
 
-    def public_policy(self) -> PublicPolicy:
-        """The settings and the sources' metadata keys, in one round trip to the store."""
-        from twofold.ingest.sources.registry import METADATA_RECORDS, given_metadata_keys
+    def public_policy(self, *, recent: bool = False) -> PublicPolicy:
+        """It takes one round trip to the store. With `recent` it may take none, and be what a search saw last."""
+        question = State(state.SEARCH_RECORDS + _policy_records())
+        seen = state.last_seen(self._store, question) if recent else None
+        return self._policy_in(seen or state.read(self._store, question))
 
-        _, (stored_settings, *records) = self._store.generation_and(SETTINGS, *METADATA_RECORDS)
-        settings, _ = Settings.from_stored(stored_settings or {})
-        return PublicPolicy(settings, given_metadata_keys(dict(zip(METADATA_RECORDS, records, strict=True))))
+    def search_with_policy(self, query: str, **options: Any) -> tuple[Response, PublicPolicy]:
+        """`search`, and the policy that held during it, which costs no round trip of its own."""
+        outcome = self._search(Request(query, **options).checked(), _policy_records())
+        return outcome.response, self._policy_in(outcome.state)
 
     def configure(self, **settings: Any) -> Settings:
         """Store settings with the knowledge base. None restores a default."""
@@ -346,6 +357,12 @@ class KnowledgeBase:
         outcome = pipeline.search(self._store, self._models, self._settings.parse, request, more_records=more_records)
         self._logs.note(request, outcome.response, outcome.settings)
         return outcome
+
+    def _policy_in(self, seen: StoredState) -> PublicPolicy:
+        from twofold.ingest.sources.registry import given_metadata_keys
+
+        records = dict(zip(state.SEARCH_RECORDS + _policy_records(), seen.records, strict=True))
+        return PublicPolicy(self._settings.parse(records[SETTINGS]), given_metadata_keys(records))
 
     def _readable(self, filter: Mapping[str, Any] | None, groups: Groups, unlisted: bool = True) -> Scope:
         """The pages that can be read by id: listed and unlisted ones, and the unpublished ones in `keep_pages`."""

@@ -103,7 +103,7 @@ def test_the_keys_given_to_a_folder_or_a_site_are_public(site, tmp_path):
         assert {reply.status_code for reply in probes(visitor, key)} == {200}
 
 
-def test_a_public_search_reads_the_records_once_more_than_a_secret_one(site, monkeypatch):
+def test_a_public_search_reads_the_records_no_more_often_than_a_secret_one(site, monkeypatch):
     visitor, member, reads = site.visitor(), site.client(), []
 
     def counted(method):
@@ -117,4 +117,4 @@ def test_a_public_search_reads_the_records_once_more_than_a_secret_one(site, mon
 
     for name in ("record", "generation_and"):
         monkeypatch.setattr(EmbeddedStore, name, counted(getattr(EmbeddedStore, name)))
-    assert reads_for(visitor) == reads_for(member) + 1
+    assert reads_for(visitor) == reads_for(member)

@@ -151,7 +151,7 @@ class _Attempt:
         self._lexicon = Lexicon(answers, settings, generation, known.names, known.stray_languages)
         self._parsed = read_query(request.query, analyser, settings)
         self._embedding: QueryEmbedding | None = None
-        self._has_read = False
+        self._reads = 0
 
     def read_state(self, question: State) -> StoredState:
         """On a server this is read A, which also asks all that the rewrites are likely to need."""
@@ -196,9 +196,14 @@ class _Attempt:
         """Run the rewrites until they have every answer, or lack only some that they could guess."""
         while True:
             ranking = self._plan_once()
-            if not self._answers.is_waiting and (self._has_read or not self._answers.is_batching):
+            if not self._answers.is_batching or self._may_run_legs(ranking):
                 return ranking
             self._fetch()
+
+    def _may_run_legs(self, ranking: Ranking) -> bool:
+        """Guesses about a correction are often wrong, so they get a quick read of their own, and waste no legs."""
+        is_doubtful = ranking.query.corrections and self._answers.has_guesses
+        return not self._answers.is_waiting and self._reads >= (2 if is_doubtful else 1)
 
     def _plan_once(self) -> Ranking:
         ranking = retrieval.plan(self._search, self._parsed, self._lexicon)
@@ -272,5 +277,5 @@ class _Attempt:
 
     def _fetch(self) -> bool:
         """Make one read. Returns whether it confirmed every guess."""
-        self._has_read = True
+        self._reads += 1
         return self._answers.fetch(self._reader.read)

@@ -22,8 +22,9 @@ from twofold.stores.questions import Legs, Passages
 from twofold.stores.values import KeywordQuery, Leg, PhraseQuery, best_first
 
 log = logging.getLogger(__name__)
-# For each chunk whose text a search reads, a server sends the text of this many from each leg.
-_PASSAGES_PER_LEADER = 2
+# For each chunk whose text a search reads, a server sends the text of this many from each leg. With the default
+# settings that covers all the leaders of 96% of the labelled questions. Twice as many cover 99%.
+_PASSAGES_PER_LEADER = 2.5
 # A paste may have more chunks that could be pinned. Their text is read only if they are.
 _MOST_PREFETCHED_PINS = 40
 
@@ -54,7 +55,7 @@ def run_legs(search: Search, keywords: Keywords | None, vector: Vector | None, p
         return Leg(), Leg()
     request, seconds = search.request, search.settings.leg_timeout_seconds
     leaders = max(search.settings.text_depth, request.page * request.size)
-    with_passages = _PASSAGES_PER_LEADER * leaders if search.answers.is_batching else 0
+    with_passages = min(int(_PASSAGES_PER_LEADER * leaders), pool) if search.answers.is_batching else 0
     with_metadata = bool(request.facets) and search.answers.is_batching
     question = Legs(keywords.plain if keywords else None, vector, pool, seconds, with_passages, with_metadata)
     retrieved = search.answers.get(question, NOTHING_RETRIEVED)

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from twofold import ALL, Context, Forbidden, KnowledgeBase, NotFound, Page, Response
-from twofold.kb import PageEntry
+from twofold.kb import PageEntry, PublicPolicy
 from twofold.records import Facets, Key
 from twofold.search.request import Groups
 from twofold.serve import public
@@ -28,11 +28,27 @@ class Access:
 
     def search(self, kb: str, query: str, groups: Groups = ALL, **options: Any) -> Response:
         with self._kb(kb) as base:
-            visible = self._public_metadata(base)
-            options = self._narrowed(visible, groups, options, query)
-            if visible and not options.get("rerank") and visible.policy.settings.rerank == "full":
-                options["rerank"] = "light"
-            return _shown(base.search(query, **options), visible)
+            if self.key.is_public:
+                return self._public_search(base, query, groups, options)
+            return base.search(query, **self._narrowed(None, groups, options))
+
+    def _public_search(self, base: KnowledgeBase, query: str, groups: Groups, options: Json) -> Response:
+        """Check the request against the policy that was seen last, and again against the one that the search read."""
+
+        def allowed(policy: PublicPolicy) -> Json:
+            narrowed = self._narrowed(PublicMetadata(lambda: policy, self.key.filter), groups, options, query)
+            if not narrowed.get("rerank"):  # A visitor never gets the cross-encoder.
+                narrowed["rerank"] = "off" if policy.settings.rerank == "off" else "light"
+            return narrowed
+
+        try:
+            asked = allowed(base.public_policy(recent=True))
+        except Forbidden:  # The policy may have been widened since.
+            asked = allowed(base.public_policy())
+        response, policy = base.search_with_policy(query, **asked)
+        if (due := allowed(policy)) != asked:
+            response, policy = base.search_with_policy(query, **due | {"log": False})
+        return _shown(response, PublicMetadata(lambda: policy, self.key.filter))
 
     def suggest(self, kb: str, query: str, groups: Groups = ALL, **options: Any) -> Response:
         with self._kb(kb) as base:
@@ -132,7 +148,7 @@ class Access:
 
     def _public_metadata(self, base: KnowledgeBase) -> PublicMetadata | None:
         """None for a secret key, which sees all metadata."""
-        return PublicMetadata(base, self.key.filter) if self.key.is_public else None
+        return PublicMetadata(base.public_policy, self.key.filter) if self.key.is_public else None
 
     def _narrowed(self, visible: PublicMetadata | None, groups: Groups, options: Json, query: str = "") -> Json:
         """The library's arguments. A request can narrow its key's filter, and never widen it."""

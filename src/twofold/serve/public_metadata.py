@@ -3,12 +3,12 @@
 Front matter and exports often hold fields that the site never shows, such as an author's email address.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from twofold import Forbidden, KnowledgeBase, Response
+from twofold import Forbidden, Response
 from twofold.kb import PublicPolicy
 from twofold.records import Facets
 from twofold.search.request import facet_keys
@@ -20,14 +20,14 @@ _ALWAYS_PUBLIC = frozenset({"version", "language", "product", "category", "tags"
 class PublicMetadata:
     """Lasts for one request. A nested key is written `outer.inner`, as in a filter."""
 
-    def __init__(self, base: KnowledgeBase, own_filter: Mapping[str, Any] | None) -> None:
-        self._base = base
+    def __init__(self, read_policy: Callable[[], PublicPolicy], own_filter: Mapping[str, Any] | None) -> None:
+        self._read_policy = read_policy
         self._own_keys = set(_filter_keys(own_filter))
 
     @cached_property
     def policy(self) -> PublicPolicy:
-        """It costs a round trip to the store, so it is read only when needed, and at most once."""
-        return self._base.public_policy()
+        """It may cost a round trip to the store, so it is read only when needed, and at most once."""
+        return self._read_policy()
 
     def check(self, options: Mapping[str, Any]) -> None:
         """Refuse a request that filters or counts by any other key, whether or not a page has that key."""

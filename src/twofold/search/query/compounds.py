@@ -51,16 +51,18 @@ def add_joined_words(query: Query, lexicon: Lexicon) -> Query:
 
 
 def _joinable_pairs(query: Query) -> dict[tuple[str, ...], str]:
-    """Each pair of neighbouring words of a short query that could be one word, with that word."""
+    """Each pair of neighbouring words that were typed in a short query and could be one word, with that word."""
     said = query.text.rstrip("?!.").split()
     if len(said) > _MOST_TOKENS:
         return {}
+    corrected = set(query.corrections.values())
     return {
         (first, second): fold(first + second)
         for first, second in pairwise(said)
         if (first + second).isalpha()
         and min(len(first), len(second)) >= _SHORTEST_HALF
         and not query.analyser.is_stop_word(first)
+        and corrected.isdisjoint((first, second))
     }
 
 

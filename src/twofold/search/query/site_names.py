@@ -51,7 +51,8 @@ def _standing_alone(
     visible = {name for name in set(map(_name, mentions)) if any(lexicon.frequencies(analyser.phrase(name))[1])}
     longer_names = list(map(longer_name, mentions))
     asked = list(dict.fromkeys(filter(None, longer_names)))[:_MOST_LONGER_NAMES]
-    in_titles = lexicon.occurring(asked, usually=False)
+    # The query with the name has more words, so what is asked about it also serves the query without it.
+    in_titles = lexicon.occurring(asked, usually=True)
     return [
         mention
         for mention, longer in zip(mentions, longer_names, strict=True)

@@ -11,6 +11,7 @@ from twofold.search.query import compounds
 from twofold.search.query.corrections import replace_words, terms_of_forms, with_alternatives, with_corrections
 from twofold.search.query.lexicon import ANYWHERE, Lexicon, anywhere, as_form
 from twofold.search.query.parse import Query, Word, scaled_idf
+from twofold.stores.questions import Occurs
 from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import IN_TITLE
 from twofold.text.folding import fold
@@ -25,7 +26,7 @@ _FEW_WORDS, _MANY_WORDS, _LONG_WORD = 4, 8, 7
 # With fewer letters, the end of a sentence is more likely a whole word.
 _CLEAR_START = 4
 # A query with more words that could be typos is a paste, and their corrections are not asked for in advance.
-_MOST_PREFETCHED = 12
+_MOST_PREFETCHED = 20
 
 
 class _Guess(NamedTuple):
@@ -124,8 +125,10 @@ def _prefetch_corrections(suspects: Sequence[Word], last: Word | None, query: Qu
             lexicon.prefetch_similar_forms(fold(word.text), allowed_edits(word.text), anywhere(word.pieces[0]))
     if last:
         lexicon.prefetch_completions(fold(last.text), anywhere(last.pieces[0]))
-        if len(query.words) > _FEW_WORDS:  # In a shorter query, titles complete even a known word.
+        if len(query.words) > _FEW_WORDS:
             lexicon.prefetch_completions(IN_TITLE + fold(last.text), anywhere(last.pieces[0]))
+        else:  # Titles complete even a known word, so `_completion` asks for that itself, and may then ask this.
+            lexicon.answers.prefetch([Occurs(as_form(fold(last.text)))])
 
 
 def _correction(word: Word, query: Query, lexicon: Lexicon) -> _Guess | None:
