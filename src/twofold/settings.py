@@ -82,7 +82,7 @@ class Settings:
     literal_bonus: float = _setting(0.14, "Added to the blend of a chunk that holds a literal of the query.")
     page_cap_short: int = _setting(2, "The most chunks of one page when size is 5 or less. 0: no limit.")
     page_cap_long: int = _setting(3, "The most chunks of one page when size is over 5. 0: no limit.")
-    collapse_identical: bool = _setting(True, "Show identical chunks, and the versions of a page, once.")
+    collapse_identical: bool = _setting(True, "Fold versions and identical chunks, and vary the titles.")
 
     min_cosine: float | None = _setting(None, "A best cosine below this is weak. Unset: calibrated.", -1, 1)
 

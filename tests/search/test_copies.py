@@ -26,8 +26,7 @@ def others(kb, query):
     [
         ["v10/a.md", "v9/a.md"],
         ["d/1.10/a.md", "d/1.9/a.md", "d/v2.0-rc.1/a.md", "d/next/a.md"],
-        ["d/stable/a.md", "d/3.x/a.md", "d/dev/a.md"],
-        ["d/current/a.md", "d/16/a.md", "d/15/a.md", "d/9.6/a.md", "d/8/a.md", "d/devel/a.md"],
+        ["d/en/stable/a.md", "d/en/3.x/a.md", "d/en/dev/a.md"],
         ["d/a.md", "d/v2/a.md", "d/v1/a.md"],
         ["s/versioned_docs/version-4.1/a.md", "s/versioned_docs/version-3.9/a.md", "s/docs/a.md"],
     ],
@@ -38,16 +37,16 @@ def test_the_newest_release_stands_for_its_copies(kb, newest_first):
     assert [hit.page, *(one["page"] for one in hit.other_versions)] == newest_first
 
 
-def test_a_bare_number_is_a_version_only_among_copies(kb):
-    kb.add(Page(f"d/{number}/w.md", WATERING) for number in (11, 12))
-    kb.add([Page("c/1/a.md", "# Exercises\n\nPrune a rose."), Page("c/2/a.md", "# Exercises\n\nSow some beans.")])
+def test_a_bare_number_is_a_version_only_if_the_user_says_so(kb):
+    kb.add(Page(f"d/{number}/w.md", f"{WATERING} It has {number} valves.") for number in (11, 12))
+    assert sorted(pages(kb, "zone schedule")) == ["d/11/w.md", "d/12/w.md"]
+    assert others(kb, "zone schedule") == []
+    kb.add(Page(f"d/{number}/w.md", WATERING, metadata={"version": number}) for number in (11, 12))
     assert others(kb, "zone schedule") == [("11", "d/11/w.md")]
-    assert pages(kb, "zone schedule in version 11")[0] == "d/11/w.md"
-    assert {"c/1/a.md", "c/2/a.md"} <= set(pages(kb, "exercises"))
 
 
 def test_a_version_may_come_from_the_url_or_from_the_user(kb):
-    rewritten = "# Watering\n\nEach zone has a schedule now."
+    rewritten = f"{WATERING} Each zone has a schedule now."
     kb.add([Page("a/w", WATERING, url="https://example.com/en/1.x/w"), Page("b/w", rewritten, metadata={"version": 2})])
     assert pages(kb, "zone schedule") == ["b/w"]
     assert others(kb, "zone schedule") == [("1.x", "a/w")]
@@ -94,10 +93,37 @@ def test_a_filter_takes_a_version_as_its_folder_spells_it(kb):
     assert pages(kb, "zone", filter={"version": "v1"}) == pages(kb, "zone", filter={"version": 1}) == ["d/v1/w.md"]
 
 
-def test_near_identical_pages_are_one_hit_from_the_copy_with_the_query_s_words(kb):
+def test_pages_without_a_version_are_never_folded(kb):
     kb.add(Page(place, f"{WATERING} Written for the {place}.") for place in ("lawn", "orchard", "patio"))
-    assert pages(kb, "orchard schedule") == ["orchard"]
-    assert others(kb, "orchard schedule") == [("", "lawn"), ("", "patio")]
+    assert pages(kb, "orchard schedule") == ["orchard", "lawn", "patio"]
+    assert others(kb, "orchard schedule") == []
+
+
+def test_three_pages_of_one_title_stand_before_other_pages_and_the_rest_backfill(kb):
+    kb.add(Page(f"bed{number}/w.md", f"{WATERING} Valve {number}.") for number in range(6))
+    kb.add(Page("hoses.md", "# Hoses\n\nA long hose reaches every zone of the garden, but it kinks."))
+    found = pages(kb, "zone schedule", size=10)
+    assert (len(found), found.index("hoses.md")) == (7, 3)
+    assert pages(kb, "zone schedule", size=10, page_cap=1) == found
+    kb.configure(collapse_identical=False)
+    assert pages(kb, "zone schedule", size=10)[-1] == "hoses.md"
+
+
+@pytest.mark.parametrize("ending", ["", " Valve {}."])
+def test_a_look_alike_that_the_question_names_is_not_hidden(kb, ending):
+    models = ["alder", "birch", "cedar", "larch", "maple", "rowan"]
+    kb.add(Page(f"{model}/w.md", WATERING + ending.format(number)) for number, model in enumerate(models))
+    kb.add(Page(f"other{number}.md", f"# Bed {number}\n\nBed {number} is a zone of the garden.") for number in range(6))
+    for model in models:
+        assert f"{model}/w.md" in pages(kb, f"schedule a zone on my {model}", size=4)
+
+
+def test_identical_text_shows_again_only_for_a_page_whose_metadata_is_named(kb):
+    kb.add(
+        Page(f"p{number}", WATERING, metadata={"plan": plan}) for number, plan in enumerate(["home", "farm", "park"])
+    )
+    assert pages(kb, "zone schedule") == ["p0"]
+    assert pages(kb, "zone schedule for a park") == ["p0", "p2"]
 
 
 @pytest.mark.parametrize(
@@ -193,8 +219,15 @@ def test_a_version_that_the_snapshot_wrongly_shows_is_not_listed(kb, tmp_path):
 def test_a_code_is_pinned_in_many_near_identical_pages(kb):
     kb.add(Page(f"copy-{n}", f"{WATERING} WTR-7730 means a dry well. Edition {n}.") for n in range(60))
     kb.add(Page("leak", "# Leaking hose\n\nA leaking hose floods the garden path."))
-    first, second = kb.search("leaking hose floods the garden path WTR-7730").results
-    assert (first.exact, len(first.other_versions), second.page) == (True, 59, "leak")
+    hits = kb.search("leaking hose floods the garden path WTR-7730").results
+    assert [hit.exact for hit in hits[:4]] == [True, True, True, False]
+    assert hits[3].page == "leak"
+
+
+def test_the_newest_version_is_shown_when_the_pool_ends_among_ties(kb):
+    kb.configure(min_pool=10, max_pool=10)
+    kb.add(Page(f"d/v{v}/{n}.md", f"# Bed {n}\n\nWater bed {n} at dawn.") for v in (1, 2) for n in range(100, 200))
+    assert [page[:5] for page in pages(kb, "dawn", mode="keyword")] == ["d/v2/"] * 5
 
 
 def test_paging_context_and_explain_agree(kb):

@@ -61,6 +61,9 @@ class DryRun(Indexer):
         self._pages |= dict.fromkeys(ids)
         self.report.removed += len(ids)
 
+    def update_families(self) -> None:
+        pass
+
     def withhold(self, ids: Sequence[str], reason: str) -> None:
         self._verdicts |= {page: Verdict(page, "hidden", reason) for page in ids}
 

@@ -9,6 +9,8 @@ from twofold.errors import ModelError
 from twofold.ingest.chunking import chunker, context
 from twofold.ingest.chunking.preparer import Preparer
 from twofold.ingest.embedding import embed_waiting
+from twofold.ingest.families.description import provisional_lineage
+from twofold.ingest.families.updating import regroup
 from twofold.ingest.old_formats import current_standing, without_detected_language
 from twofold.models import Embedder
 from twofold.records import Generation, IndexReport, Progress
@@ -76,6 +78,7 @@ def rebuild(
             store.put_chunks(generation, rebuilt, pages)
             done += len(pages)
             progress("Chunking", done, max(done, total))
+        regroup(store, generation)
         if embed_all or _lacks_vectors(store.counts(generation), store.counts(current)):
             embed_waiting(store, generation, embedder, report, progress, threading.Event())
         counts = store.counts(generation)
@@ -102,10 +105,10 @@ def _unchunked(store: Store, generation: Generation) -> Iterator[list[StoredPage
 
 
 def _rebuilt(stored: StoredPage, prepared: PageWrite, current: Generation | None) -> PageWrite:
-    """A rebuild gives a page new chunks and derived metadata, and translates the state of an older format."""
+    """A page gets new chunks, derived metadata and a lineage. The state of an older format is translated."""
     page = replace(stored.page, metadata=prepared.stored.page.metadata)
     standing = current_standing(stored.standing, current) if current else stored.standing
-    return prepared._replace(stored=replace(stored, page=page, standing=standing))
+    return PageWrite(replace(stored, page=page, standing=standing), prepared.chunks, provisional_lineage(page))
 
 
 def _lacks_vectors(new: Counts, old: Counts) -> bool:

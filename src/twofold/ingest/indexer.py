@@ -12,6 +12,7 @@ from twofold.errors import InvalidInput
 from twofold.ingest.chunking.preparer import Preparer
 from twofold.ingest.chunking.workers import prepare_in_workers
 from twofold.ingest.derived import first_languages
+from twofold.ingest.families.updating import FamilyUpdate
 from twofold.ingest.findings import SourcePage
 from twofold.ingest.generations import is_outdated, new_generation, note_languages, rebuild
 from twofold.ingest.languages import count_languages, embedder_advice, is_multilingual
@@ -55,6 +56,7 @@ class Indexer:
         self._store, self._models, self._settings = store, models, settings
         self.progress: Progress = progress or (lambda stage, done, total: None)
         self.report = IndexReport()
+        self._families = FamilyUpdate(store)
         self._is_first_run = self._has_written = False
         self.scope = Scope(hide_junk=settings.hide_junk, kept_pages=spellings(*settings.keep_pages))
 
@@ -179,14 +181,23 @@ class Indexer:
         return self._store.swap_record(name, expected, value)
 
     def delete(self, ids: Sequence[str]) -> None:
-        self.report.removed += self._store.delete_pages(ids) if ids else 0
+        def attempt() -> int:
+            if generation := self._store.generation():
+                self._families.before_deleting(generation, ids)
+            return self._store.delete_pages(ids)
+
+        self.report.removed += retry_after_writes(attempt, _TRIES) if ids else 0
+
+    def update_families(self) -> None:
+        """After the last write or deletion."""
+        retry_after_writes(self._families.finish, _TRIES)
 
     def withhold(self, ids: Sequence[str], reason: str) -> None:
         self._store.withhold(ids, reason)
 
     def _write(self, generation: Generation, writes: Sequence[PageWrite]) -> None:
         note_languages(self._store, generation, writes)
-        self._store.put_pages(generation, writes)
+        self._store.put_pages(generation, self._families.before_writing(generation, writes))
         self._has_written = True
 
     def _generation(self) -> Generation | None:

@@ -95,6 +95,7 @@ class Writer:
     def delete(self, ids: list[str]) -> int:
         indexer = self.indexer()
         Intake(indexer, self._hide_rules).delete(ids)
+        indexer.update_families()
         self.maintenance.run(indexer.report.removed)
         return indexer.report.removed
 
@@ -139,8 +140,10 @@ class Writer:
             yield intake
         except SourceError:
             intake.finish()
+            indexer.update_families()
             raise
         intake.finish()
+        indexer.update_families()
 
     def _embedder_of(self, generation: Generation) -> Embedder:
         return on_device(self._models().embedder_of(generation), self._settings().device)

@@ -1,98 +1,114 @@
-"""Picks the copy to show from each family, by what the legs found of its copies."""
+"""Chooses the version of a page to show: the one that the question names, the one with its words, or the newest."""
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from itertools import chain
+from collections.abc import Collection, Mapping, Sequence
 
-from twofold.search.copies import Copy, Family
-from twofold.search.inputs import Search
 from twofold.search.query.literals import containing_any
 from twofold.search.ranking.candidate import Ranking
-from twofold.stores.values import Found, Passage
+from twofold.stores.values import Found, Member, Passage
 
-# An older version wins if it holds this much more of the query's IDF. Less is a chance of wording.
+# An older version wins if it holds this much more of the query's IDF. A smaller difference is a chance of wording.
 _OWN_WORDS = 0.25
-# Comparing words means reading passages. It is done for so many of the best families, and for those in which the
-# keyword leg scores another copy this much higher than the preferred one.
-_LEADING, _HIGHER = 10, 1.05
+# Comparing words means reading passages. It is done for this many of the best families, and for those in which BM25
+# clearly favours an older version.
+_LEADING_FAMILIES = 10
+# A score is clearly higher than another if it is this many times as high.
+_CLEARLY_HIGHER = 1.05
 
 
 class Chooser:
-    """Each family has its preferred copy first. `ranking.candidates` are those from before any pool was deepened.
+    """Takes each family's visible members with the preferred one first: a version that is named, or else the newest.
 
-    `margin` are the pages that only the far end of a deepened leg holds.
+    `depth` is the number of chunks that each leg was asked for.
     """
 
-    def __init__(self, search: Search, ranking: Ranking, named: Collection[str], margin: Collection[str]) -> None:
-        self._reader, self._named, self._margin, query = search.reader, named, margin, ranking.query
-        self._idf = query.idf
-        self._whole_idf = math.fsum(query.idf[piece] for word in query.words for piece in word.pieces)
-        self._terms = [(term, f" {term} ") for term in query.idf]
-        self._literals = [containing_any([literal]) for literal in query.literals]
-        self._ranks: dict[str, float] = {one.chunk.page: at for at, one in reversed([*enumerate(ranking.candidates)])}
-        self._bm25 = {one.page: one.score for one in reversed(ranking.bm25_found)}
-        self._pinned = {one.page for tier in ranking.pin_tiers for one in tier}
-        self._chunks = defaultdict[str, dict[int, int]](dict)  # For each page, a key for each fingerprint.
-        self._held: dict[int, set[str | int]] = {}  # By fingerprint.
-        self.add(ranking.bm25_found + ranking.knn_found)
+    def __init__(
+        self, ranking: Ranking, families: Mapping[int, Sequence[Member]], named: Collection[str], depth: int
+    ) -> None:
+        self._query, self._families, self._named = ranking.query, families, named
+        self._literal_tests = [containing_any([literal]) for literal in ranking.query.literals]
+        self._pinned = {chunk.page for tier in ranking.pin_tiers for chunk in tier}
+        in_order = dict.fromkeys(candidate.chunk.family for candidate in ranking.candidates if candidate.chunk.family)
+        self._leading = set(list(in_order)[:_LEADING_FAMILIES])
+        self._bm25 = _LegScores(ranking.bm25_found, depth)
+        self._knn = _LegScores(ranking.knn_found, depth)
+        # The distinct texts that the legs found on each page, and one chunk that has each text.
+        self._fingerprints: defaultdict[str, set[int]] = defaultdict(set)
+        self._keys: dict[int, int] = {}
+        for candidate in ranking.candidates:
+            if (chunk := candidate.chunk).family:
+                self._fingerprints[chunk.page].add(chunk.fingerprint)
+                self._keys.setdefault(chunk.fingerprint, chunk.key)
+        self._contenders = {family: self._contenders_of(family) for family in families}
 
-    def add(self, chunks: Iterable[Found]) -> None:
-        for key, page, _, fingerprint, *_ in chunks:
-            self._chunks[page][fingerprint] = key
+    def keys_to_read(self) -> list[int]:
+        """The chunks whose passages `choose` needs."""
+        contested = (pages for pages in self._contenders.values() if len(pages) > 1)
+        texts = {fingerprint for pages in contested for page in pages for fingerprint in self._fingerprints[page]}
+        return sorted(self._keys[fingerprint] for fingerprint in texts)
 
-    def choose(self, families: Sequence[Family]) -> list[tuple[Copy, Family]]:
-        """In the margin, the pool's end may part a family. It then gets its preferred copy, even without a chunk."""
-        chosen, in_doubt = [], []
-        for at, family in enumerate(sorted(families, key=lambda family: min(map(self._rank, family)))):
-            copies = [one for one in family if one.page in self._chunks]
-            copies = [one for one in copies if one.version in self._named] or copies
-            is_pinned = any(one.page in self._pinned for one in copies)
-            if not is_pinned and all(one.page in self._margin for one in copies):
-                chosen.append((copies[0] if copies[0].version == family[0].version else family[0], family))
-            elif is_pinned or at < _LEADING or self._is_outscored(family):
-                in_doubt.append((copies, family))
-            else:
-                chosen.append(
-                    (min((one for one in copies if one.version == copies[0].version), key=self._rank), family)
-                )
-        self._read(family for _, family in in_doubt)
-        return chosen + [(self._by_words(copies), family) for copies, family in in_doubt]
+    def choose(self, passages: Mapping[int, Passage]) -> dict[int, str]:
+        """The page to show for each family."""
+        held = {text: self._words_in(passages[key]) for text, key in self._keys.items() if key in passages}
+        return {family: self._by_words(pages, held) for family, pages in self._contenders.items()}
 
-    def _is_outscored(self, family: Family) -> bool:
-        own, *others = (self._bm25.get(one.page, 0.0) for one in family)
-        return max(others) > _HIGHER * own
+    def _contenders_of(self, family: int) -> list[str]:
+        """The pages among which the query's words decide, preferred first. Most families have only one."""
+        members = [member.chunk for member in self._families[family]]
+        allowed = [chunk.page for chunk in members if chunk.version in self._named] or [chunk.page for chunk in members]
+        found = [page for page in allowed if page in self._fingerprints]
+        preferred = allowed[0]
+        if not found:
+            return [preferred]
+        is_favoured = self._bm25.favours(found, preferred) or not self._pinned.isdisjoint(found)
+        if not is_favoured:
+            # The preferred page may have missed a leg only because the end of the pool fell within a run of ties.
+            if self._bm25.may_have_cut(found, preferred) or self._knn.may_have_cut(found, preferred):
+                return [preferred]
+            if family not in self._leading:
+                return found[:1]
+        has_every_text = all(self._fingerprints[page] <= self._fingerprints[found[0]] for page in found)
+        return found[:1] if has_every_text else found
 
-    def _rank(self, copy: Copy) -> float:
-        return self._ranks.get(copy.page, math.inf)
-
-    def _read(self, families: Iterable[Family]) -> None:
-        """Nothing need be read of a family whose preferred copy has every chunk that the others have."""
-        unread: dict[int, int] = {}
-        for family in families:
-            own, *others = (self._chunks.get(copy.page, {}) for copy in family)
-            if len(chunks := dict(chain(own.items(), *(some.items() for some in others)))) > len(own):
-                unread |= {key: fingerprint for fingerprint, key in chunks.items() if fingerprint not in self._held}
-        for key, passage in (self._reader.passages(list(unread)) if unread else {}).items():
-            self._held[unread[key]] = self._held_by(passage)
-
-    def _held_by(self, passage: Passage) -> set[str | int]:
-        """The query's terms that a passage has, and the numbers of its literals."""
+    def _words_in(self, passage: Passage) -> set[str | int]:
+        """The query's terms that a passage has, and the positions in the query of the literals that it has."""
         terms = passage.chunk.terms
-        fields = f"{terms.text}{terms.title}{terms.section}"
-        literals = [at for at, is_in in enumerate(self._literals) if is_in(terms)]
-        return {*literals, *[term for term, spaced in self._terms if spaced in fields]}
+        text = f"{terms.text}{terms.title}{terms.section}"
+        literals = [position for position, is_in in enumerate(self._literal_tests) if is_in(terms)]
+        return {*literals, *(term for term in self._query.idf if f" {term} " in text)}
 
-    def _by_words(self, copies: Family) -> Copy:
-        weights = {one.page: self._weight(one.page) for one in copies}
-        if len({one.version for one in copies}) == 1:
-            return max(copies, key=lambda one: (weights[one.page], -self._rank(one)))
-        literals, idf = max(weights.values())
-        enough = literals, idf - _OWN_WORDS * self._whole_idf
-        return next(one for one in copies if weights[one.page] >= enough)
+    def _by_words(self, pages: Sequence[str], held: Mapping[int, set[str | int]]) -> str:
+        """The first page that has as many of the query's literals as any, and nearly as much of its IDF."""
+        if len(pages) == 1:
+            return pages[0]
+        idf = self._query.idf
+        weights = []
+        for page in pages:
+            words = set[str | int]().union(*(held.get(text, ()) for text in self._fingerprints[page]))
+            literals = sum(isinstance(word, int) for word in words)
+            weights.append((literals, math.fsum(weight for term, weight in idf.items() if term in words)))
+        most_literals, most_idf = max(weights)
+        query_idf = math.fsum(idf.get(piece, 0.0) for word in self._query.words for piece in word.pieces)
+        threshold = most_literals, most_idf - _OWN_WORDS * query_idf
+        return next(page for page, weight in zip(pages, weights, strict=True) if weight >= threshold)
 
-    def _weight(self, page: str) -> tuple[int, float]:
-        """How many of the query's literals the page holds, and the IDF of the terms that it does."""
-        held = set[str | int]().union(*filter(None, map(self._held.get, self._chunks[page])))
-        weights = [weight for term, weight in self._idf.items() if term in held]
-        return len(held) - len(weights), math.fsum(weights)
+
+class _LegScores:
+    """Each page's best score in one leg."""
+
+    def __init__(self, found: Sequence[Found], depth: int) -> None:
+        self._best = {chunk.page: chunk.score for chunk in reversed(found)}
+        self._is_full = len(found) >= depth
+        # No page that the leg lacks can have scored higher.
+        self._floor = found[depth - 1].score if self._is_full else 0.0
+
+    def favours(self, pages: Sequence[str], preferred: str) -> bool:
+        """Whether one of the pages scored clearly higher than the preferred one."""
+        threshold = _CLEARLY_HIGHER * self._best.get(preferred, self._floor)
+        return any(self._best.get(page, 0.0) > threshold for page in pages)
+
+    def may_have_cut(self, pages: Sequence[str], preferred: str) -> bool:
+        """Whether the leg lacks the preferred page, and has some of the others, but only at its very end."""
+        is_cut = self._is_full and preferred not in self._best and any(page in self._best for page in pages)
+        return is_cut and not self.favours(pages, preferred)

@@ -9,9 +9,12 @@ from twofold.search.request import Request
 from twofold.search.rule_book import RuleBook
 from twofold.search.trace import Trace
 from twofold.settings import Settings
-from twofold.stores.protocol import IndexReader, Store
 
 _POOL_PER_HIT = 5
+# With versions, a leg fetches up to this many times its usual pool. It goes deeper, within the limit, if that would
+# leave fewer than `DISTINCT_CHUNKS` once the versions are folded.
+_MOST_POOLS, _DEEPEST_FIRST_POOL = 4, 1000
+DISTINCT_CHUNKS = 40
 
 
 class Search(NamedTuple):
@@ -26,8 +29,7 @@ class Search(NamedTuple):
     answers: Answers
     answers_without_rules: Answers  # These also see the pages that rules hide. Only `explain` asks them.
     trace: Trace
-    store: Store
-    reader: IndexReader
+    largest_family: int  # How many versions the page with the most has. It is 1 in a knowledge base without any.
 
     @property
     def rerank(self) -> Rerank:
@@ -35,5 +37,13 @@ class Search(NamedTuple):
 
     @property
     def pool(self) -> int:
-        """How many chunks each leg fetches."""
+        """How many chunks each leg fetches. Three versions of each page take three times the usual pool."""
+        versions = self.largest_family if self.settings.collapse_identical else 1
+        if versions == 1:
+            return self.usual_pool
+        return max(self.usual_pool * min(versions, _MOST_POOLS), min(DISTINCT_CHUNKS * versions, _DEEPEST_FIRST_POOL))
+
+    @property
+    def usual_pool(self) -> int:
+        """How many chunks of each leg are ranked."""
         return min(self.settings.max_pool, max(self.settings.min_pool, _POOL_PER_HIT * self.request.size))

@@ -31,6 +31,7 @@ from twofold.search.scope import search_scope
 from twofold.search.trace import Trace
 from twofold.settings import Settings
 from twofold.stores.errors import Overtaken, StaleGeneration, retry_after_writes
+from twofold.stores.lineage import size_of_largest_family
 from twofold.stores.protocol import IndexReader, Store
 from twofold.stores.questions import Neighbours, Question, State, StoredState
 from twofold.stores.values import Leg
@@ -124,7 +125,7 @@ class _Attempt:
         generation: Generation,
         trace: Trace,
     ) -> None:
-        settings_record, rules_record, calibration_record, *_ = stored.records
+        settings_record, rules_record, calibration_record, largest_family, *_ = stored.records
         self._store, self._state, self._own_settings = store, stored, settings_of(settings_record)
         settings, analyser = self._own_settings.with_preset(request.preset), analyser_for(generation.language)
         book = rule_book(store, rules_record, analyser)
@@ -144,11 +145,12 @@ class _Attempt:
             answers,
             Answers(read_without_rules),
             trace,
-            store,
-            reader,
+            size_of_largest_family(largest_family),
         )
         self._calibration = known = calibration.stored(store, generation, calibration_record)
-        self._lexicon = Lexicon(answers, settings, generation, known.names, known.stray_languages)
+        self._lexicon = Lexicon(
+            answers, settings, generation, known.names, known.stray_languages, self._search.largest_family
+        )
         self._parsed = read_query(request.query, analyser, settings)
         self._embedding: QueryEmbedding | None = None
         self._reads = 0

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from twofold.errors import SearchFailed
 from twofold.records import Vector
-from twofold.search.answers import Answers
 from twofold.search.inputs import Search
 from twofold.search.query import literals
 from twofold.search.query.lexicon import ANYWHERE, NOTHING_RETRIEVED, Lexicon
@@ -17,7 +16,6 @@ from twofold.search.ranking.candidate import Keywords, Ranking
 from twofold.search.trace import describe
 from twofold.settings import Settings
 from twofold.stores.errors import StaleGeneration
-from twofold.stores.protocol import IndexReader
 from twofold.stores.questions import Legs, Passages
 from twofold.stores.values import KeywordQuery, Leg, PhraseQuery, best_first
 
@@ -36,7 +34,7 @@ def plan(search: Search, parsed: Query, lexicon: Lexicon) -> Ranking:
     if search.request.mode == "vector":
         return Ranking(query)
     lexicon.prefetch_frequencies(query.terms)
-    matches = literals.look_up(search, query, lexicon)
+    matches = literals.look_up(query, lexicon)
     may_pin = pins.plan(search, query, matches) if matches else []
     search.answers.prefetch([Passages(tuple(may_pin[:_MOST_PREFETCHED_PINS]))] if may_pin else [])
     return Ranking(query, _keywords(query, may_pin, search.pool, lexicon), literals=matches)
@@ -88,18 +86,6 @@ def require_a_leg(ranking: Ranking) -> None:
     if len(errors) == len(ran):
         causes = "; ".join(f"{name}: {describe(error)}" for name, error in errors.items())
         raise SearchFailed(f"No leg could answer. {causes}") from next(iter(errors.values()))
-
-
-def again(
-    search: Search, ranking: Ranking, reader: IndexReader, pool: int, by_keyword: bool = True, by_vector: bool = True
-) -> Ranking:
-    """Run the legs that found something once more, with another reader or pool. Raises if one fails."""
-    keywords = ranking.keywords if by_keyword and ranking.bm25_found else None
-    vector = ranking.vector if by_vector and ranking.knn_found else None
-    bm25, knn = run_legs(search._replace(answers=Answers(reader.read)), keywords, vector, pool)
-    if error := bm25.error or knn.error:
-        raise error
-    return ranking._replace(bm25=bm25 if keywords else ranking.bm25, knn=ranking.knn if vector is None else knn)
 
 
 def _keywords(query: Query, always: Sequence[int], pool: int, lexicon: Lexicon) -> Keywords:

@@ -5,12 +5,14 @@ import json
 from collections.abc import Mapping, Sequence
 
 from twofold.errors import InvalidInput
-from twofold.records import ALL, Action, Rule
+from twofold.records import ALL, Action, Generation, Rule
+from twofold.search.families import recency, with_families_from_ids
 from twofold.search.rule_book import LONGEST_QUERY, StoredRule, change_rules, query_keys, stored_rules
-from twofold.search.versions import versions_of
 from twofold.stores.errors import retry_after_writes
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import Records, Store
+from twofold.stores.questions import FirstChunks, Members
+from twofold.stores.values import Found
 from twofold.text.analysis import analyser_for
 from twofold.text.folding import composed, spellings, storable
 
@@ -90,8 +92,25 @@ def _covered(store: Store, action: Action, page: str) -> tuple[str, ...]:
     """An older version must not take a hidden or demoted page's place. Any version can stand in for a pinned one."""
     if (generation := store.generation()) is None:
         return ()
-    newer, older = versions_of(store.reader(generation, Scope(groups=ALL, hide_junk=False)), page)
+    ids = [chunk.page for chunk in sorted(_family_of(store, generation, page), key=recency, reverse=True)]
+    if page not in ids:
+        return ()
+    position = ids.index(page)
+    newer, older = ids[:position], ids[position + 1 :]
     return (*newer, *older) if action == "pin" else tuple(older)
+
+
+def _family_of(store: Store, generation: Generation, page: str) -> list[Found]:
+    """A chunk of each version of the page, whoever may see it."""
+    reader = store.reader(generation, Scope(groups=ALL, hide_junk=False))
+    if generation.has_old_format:
+        last_part = page[page.rfind("/", 0, -1) + 1 :]
+        [namesakes] = reader.read([FirstChunks((("", last_part),))])
+        chunks = with_families_from_ids(namesakes)
+        families = {chunk.family for chunk in chunks if chunk.page == page} - {0}
+        return [chunk for chunk in chunks if chunk.family in families]
+    own = tuple(found.lineage.family for found in store.lineages(generation, [page], ()))
+    return [member.chunk for member in reader.read([Members(own)])[0]] if own else []
 
 
 def _reported(store: Store, rules: Sequence[StoredRule]) -> list[Rule]:

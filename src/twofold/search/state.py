@@ -1,4 +1,4 @@
-"""The small facts that a search is planned from: the active generation, the settings, the rules and the calibration.
+"""The small facts that a search is planned from: the active generation, and a few records such as the settings.
 
 An open knowledge base remembers the state that it saw last, so that a search need not read it before anything else.
 """
@@ -7,12 +7,13 @@ from typing import Any
 
 from twofold.search.calibration import CALIBRATION, without_drift
 from twofold.search.rule_book import RULES
+from twofold.stores.lineage import LARGEST_FAMILY
 from twofold.stores.protocol import Store
 from twofold.stores.questions import State, StoredState
 from twofold.stores.settings_record import SETTINGS
 
 # A state's records start with these, in this order.
-SEARCH_RECORDS = (SETTINGS, RULES, CALIBRATION)
+SEARCH_RECORDS = (SETTINGS, RULES, CALIBRATION, LARGEST_FAMILY)
 
 
 def last_seen(store: Store, question: State) -> StoredState | None:

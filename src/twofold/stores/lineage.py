@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 from twofold.text.folding import composed
 
+# The record that holds the size and the number of the largest family, if there is any family. A search deepens its
+# pools by that size, as the versions of one page could otherwise fill them.
+LARGEST_FAMILY = "largest-family"
+
 
 class Lineage(NamedTuple):
     """A page's place among its versions. It belongs to a generation, and most pages have the empty `NO_LINEAGE`.
@@ -44,3 +48,8 @@ def key_of_text(text: str) -> int:
 def title_hash(title: str) -> int:
     """The value of `Found.title_hash`: equal for titles that differ only by case, and 0 for no title."""
     return key_of_text(composed(title).casefold()) if title else 0
+
+
+def size_of_largest_family(record: list[int] | None) -> int:
+    """From the value of the record `LARGEST_FAMILY`."""
+    return record[0] if record else 1

@@ -2,9 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection
 from functools import lru_cache
-from itertools import zip_longest
 from pathlib import PurePosixPath
 
 from twofold.caches import MB, cached, until_close
@@ -27,7 +25,6 @@ _FOLDER = re.compile(
     )(?=/)""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
-_BARE = re.compile(r"[1-9]\d?|current|devel|dev|main|master", re.ASCII)
 _NUMBERED = re.compile(r"(?<![^/])(?:chapter|section|part|lesson|unit|module|step|exercise)s?/$", re.IGNORECASE)
 _NUMBERS = re.compile(r"\D{0,20}?(\d{1,9}(?:\.(?:\d{1,9}|x)){0,5})(.*)", re.DOTALL)
 _NUMBERED_VERSION = re.compile(rf"v?\d{{1,9}}(?:\.(?:\d{{1,9}}|x)){{0,5}}{_PRE_RELEASE}?", re.IGNORECASE | re.ASCII)
@@ -96,22 +93,6 @@ def without_version(path: str) -> str:
     if not (folder := _version_folder(path)):
         return path
     return path[: folder.start()] + ("docs/" if folder["docusaurus"] else "") + path[folder.end() + 1 :]
-
-
-def bare_versions(paths: Collection[str]) -> dict[str, str]:
-    """The version of each of a page's copies, if their paths differ only by a folder such as `15/` or `current/`.
-
-    One path cannot tell, as such a folder may as well be a chapter.
-    """
-    differing = [names for names in zip_longest(*(path.split("/") for path in paths)) if len(set(names)) > 1]
-    if len(differing) != 1 or None in differing[0]:
-        return {}
-    folders = dict(zip(paths, differing[0], strict=True))
-    is_version = (
-        f"/{name}/" in f"/{path}" and (_BARE.fullmatch(name) or _version_folder(f"{name}/"))
-        for path, name in folders.items()
-    )
-    return {path: name for path, name in folders.items() if _BARE.fullmatch(name)} if all(is_version) else {}
 
 
 @until_close

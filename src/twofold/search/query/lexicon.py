@@ -29,6 +29,7 @@ class Lexicon(NamedTuple):
     generation: Generation
     site_names: Collection[str] = ()
     stray_languages: Collection[str] = ()  # Those that only a few pages are written in.
+    largest_family: int = 1  # As in `Search`.
 
     def occurring(self, phrases: Iterable[PhraseQuery], *, usually: bool) -> list[PhraseQuery]:
         """The phrases that some visible chunk contains. `usually` is whether such a phrase is expected to occur."""

@@ -1,11 +1,10 @@
 """Looks up a query's literals (identifiers and quoted phrases) in the index."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from twofold.records import Terms
-from twofold.search.copies import families, read_copies
-from twofold.search.inputs import Search
+from twofold.search.families import with_families_from_ids
 from twofold.search.query import members
 from twofold.search.query.lexicon import Lexicon
 from twofold.search.query.parse import Query
@@ -16,7 +15,7 @@ from twofold.text.literals import Literal, Shape
 
 # A literal on more pages than this is common vocabulary, like the product's name, even if a title has it.
 COMMON_PAGES = 10
-# A literal that is rare but for its page's copies is looked up in this many copies of each.
+# A literal is looked up in at most this many versions, or pages of one title, for each page that counts.
 _MOST_COPIES = 30
 # A query with more literals is a paste.
 _MOST_TYPED = 3
@@ -25,29 +24,29 @@ _MOST_TYPED = 3
 class LiteralMatch(NamedTuple):
     """The visible chunks that contain a literal: in the title, in a heading, and anywhere.
 
-    `originals` maps each page that is a copy to the one that it is counted as.
+    With `joins_alike`, the versions of a page count as one page, and so do the pages of one title.
     """
 
     literal: Literal
     in_title: list[Found]
     in_heading: list[Found]
     anywhere: list[Found]
-    originals: Mapping[str, str]
+    joins_alike: bool
 
     def count_pages(self, chunks: Sequence[Found]) -> int:
-        return len({self.originals.get(found.page, found.page) for found in chunks})
+        if not self.joins_alike:
+            return _count_pages(chunks)
+        # A family whose title changed counts under one of its titles.
+        titles = {chunk.family: chunk.title_hash or chunk.family for chunk in chunks if chunk.family}
+        return len({titles.get(chunk.family) or chunk.title_hash or chunk.page for chunk in chunks})
 
 
-def look_up(search: Search, query: Query, lexicon: Lexicon) -> list[LiteralMatch]:
+def look_up(query: Query, lexicon: Lexicon) -> list[LiteralMatch]:
     if not query.literals:
         return []
-    enough_pages = _enough_pages(lexicon)
-    matches = _matches(search, query.literals, enough_pages, lexicon)
-    crowded = [
-        one.literal for one in matches if one.count_pages(one.anywhere) < enough_pages <= _count_pages(one.anywhere)
-    ]
-    deeper = {one.literal: one for one in _matches(search, crowded, enough_pages * _MOST_COPIES, lexicon)}
-    matches = [deeper.get(one.literal, one) for one in matches]
+    pages = _pages_to_fetch(lexicon)
+    matches = [_match(literal, pages, lexicon) for literal in query.literals]
+    matches = [_uncrowded(match, pages, lexicon) for match in matches]
     if len(matches) > _MOST_TYPED:
         return matches
     return [_with_members(match, query, lexicon) for match in matches]
@@ -56,12 +55,26 @@ def look_up(search: Search, query: Query, lexicon: Lexicon) -> list[LiteralMatch
 def prefetch(literal: Literal, lexicon: Lexicon) -> None:
     """Have the next read look up a literal that a rewrite may add to the query."""
     phrases = (phrase for place in _phrase_queries(literal) for phrase in place)
-    lexicon.answers.prefetch(Matches(phrase, _enough_pages(lexicon)) for phrase in phrases)
+    lexicon.answers.prefetch(Matches(phrase, _pages_to_fetch(lexicon)) for phrase in phrases)
 
 
 def _enough_pages(lexicon: Lexicon) -> int:
-    """With matches from so many pages, a literal is known to be common."""
+    """With matches from so many different pages, a literal is known to be common."""
     return max(lexicon.settings.rare_pages, COMMON_PAGES) + 1
+
+
+def _pages_to_fetch(lexicon: Lexicon) -> int:
+    """Enough pages even if each comes in every version."""
+    versions = lexicon.largest_family if lexicon.settings.collapse_identical else 1
+    return _enough_pages(lexicon) * min(versions, _MOST_COPIES)
+
+
+def _uncrowded(match: LiteralMatch, fetched: int, lexicon: Lexicon) -> LiteralMatch:
+    """Look further if the pages that were fetched count as few, because many of them have one title."""
+    enough = _enough_pages(lexicon)
+    if match.count_pages(match.anywhere) < enough and _count_pages(match.anywhere) >= fetched:
+        return _match(match.literal, enough * _MOST_COPIES, lexicon)
+    return match
 
 
 def _with_members(match: LiteralMatch, query: Query, lexicon: Lexicon) -> LiteralMatch:
@@ -72,26 +85,13 @@ def _with_members(match: LiteralMatch, query: Query, lexicon: Lexicon) -> Litera
     return match._replace(in_heading=found, anywhere=found + match.anywhere) if found else match
 
 
-def _matches(search: Search, literals: Sequence[Literal], pages: int, lexicon: Lexicon) -> list[LiteralMatch]:
-    places = [place for literal in literals for place in _phrase_queries(literal)]
-    found = [
-        list({chunk.key: chunk for phrase in place for chunk in lexicon.matches(phrase, pages)}.values())
-        for place in places
-    ]
-    # Copies matter only where they could make a rare literal look common.
-    many = [chunks for chunks in found if _count_pages(chunks) > search.settings.rare_pages]
-    originals = _originals(search, many) if search.settings.collapse_identical else {}
-    each = iter(found)
-    return [LiteralMatch(one, next(each), next(each), next(each), originals) for one in literals]
+def _match(literal: Literal, pages: int, lexicon: Lexicon) -> LiteralMatch:
+    def chunks_with(phrases: Sequence[PhraseQuery]) -> list[Found]:
+        chunks = list({chunk.key: chunk for phrase in phrases for chunk in lexicon.matches(phrase, pages)}.values())
+        return with_families_from_ids(chunks) if lexicon.generation.has_old_format else chunks
 
-
-def _originals(search: Search, matches: Sequence[Sequence[Found]]) -> dict[str, str]:
-    """The first pages of each list are read first. If none is a copy, the literal is common whatever the rest are."""
-    sample = [one for chunks in matches for one in list({one.page: one for one in chunks}.values())[: COMMON_PAGES + 1]]
-    if not families(search, (pages := read_copies(search, sample, {})).values()):
-        return {}
-    pages = read_copies(search, (one for chunks in matches for one in chunks), pages)
-    return {copy.page: family[0].page for family in families(search, pages.values()) for copy in family[1:]}
+    in_title, in_heading, anywhere = map(chunks_with, _phrase_queries(literal))
+    return LiteralMatch(literal, in_title, in_heading, anywhere, lexicon.settings.collapse_identical)
 
 
 def containing_any(literals: Sequence[Literal]) -> Callable[[Terms], bool]:

@@ -6,13 +6,12 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from twofold.records import Evidence, Vector
-from twofold.search.copies import Copy
 from twofold.search.inputs import Search
 from twofold.search.query.literals import LiteralMatch
 from twofold.search.query.parse import Query
 from twofold.search.rule_book import StoredRule
 from twofold.search.trace import ChunkRole
-from twofold.stores.values import Found, KeywordQuery, Leg, Passage
+from twofold.stores.values import Found, KeywordQuery, Leg, Member, Passage
 
 Features = Mapping[str, float]
 NO_FEATURES: Features = MappingProxyType({})
@@ -59,8 +58,8 @@ class Ranking(NamedTuple):
     weights: Features = NO_FEATURES  # Of the features that the shortlist was scored by.
     fused: Sequence[Candidate] = ()  # The order before any reranking, for `explain`.
     candidates: Sequence[Candidate] = ()  # Best first.
-    other_versions: Mapping[str, Sequence[Copy]] = {}  # The copies that each page stands for, newest first.
-    is_thinned: bool = False  # Copies were dropped from a keyword leg that had more to give.
+    versions: Mapping[str, Sequence[Member]] = {}  # By page, the visible members of its family, newest first.
+    is_thinned: bool = False  # Versions were dropped from a keyword leg that had more to give.
     pinned: int = 0  # How many of the leading candidates are pins.
     ruled: Mapping[int, StoredRule] = {}  # The rule that moved a chunk, by its key.
     confidence: float = 0.0

@@ -3,16 +3,14 @@
 A rule that moves nothing leaves no trace, which could tell of a page that the caller may not see.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from twofold.records import Evidence
-from twofold.search.copies import read_copies
 from twofold.search.inputs import Search
 from twofold.search.query.parse import Query
 from twofold.search.ranking.candidate import Candidate, Ranking
 from twofold.search.rule_book import StoredRule
 from twofold.stores.questions import FirstChunks, Passages
-from twofold.text.versions import version_order
 
 # A demoted page drops behind this many more pages: out of sight, but still found.
 _PAGES_PASSED = 10
@@ -75,7 +73,7 @@ def pin(search: Search, ranking: Ranking) -> Ranking:
         return ranking
     _note(search, ruled.values())
     exact = {one.chunk.key for one in ranking.candidates[: ranking.pinned]}
-    ranking = _without_other_versions(search, ranking, list(pins))
+    ranking = _without_other_versions(ranking, pins)
     rest = [one for one in ranking.candidates if one.chunk.key not in ruled]
     pinned = len(pins) + sum(one.chunk.key in exact for one in rest)
     ranking = ranking._replace(candidates=[*pins.values(), *rest], pinned=pinned, ruled={**ranking.ruled, **ruled})
@@ -106,18 +104,12 @@ def _pinned_pages(rules: Iterable[StoredRule]) -> dict[str, None]:
     return {page: None for rule in rules for page in rule.pages}
 
 
-def _without_other_versions(search: Search, ranking: Ranking, pages: Sequence[str]) -> Ranking:
-    """Where the search chose another version of a pinned page, the pinned one stands for that one instead."""
-    others, candidates = dict(ranking.other_versions), ranking.candidates
-    for shown, copies in ranking.other_versions.items():
-        page = next((one.page for one in copies if one.page in pages), None)
-        if page is None or shown in pages:
-            continue
-        chunks = [one.chunk for one in candidates if one.chunk.page == shown]
-        candidates = [one for one in candidates if one.chunk.page != shown]
-        listed = [*read_copies(search, chunks, {}).values(), *(one for one in copies if one.page != page)]
-        others[page] = sorted(listed, key=lambda one: version_order(one.version), reverse=True)
-    return ranking._replace(candidates=candidates, other_versions=others)
+def _without_other_versions(ranking: Ranking, pinned: Collection[str]) -> Ranking:
+    """Where the search chose another version of a pinned page, the pinned one takes its place."""
+    others = {member.chunk.page for page in pinned for member in ranking.versions.get(page, ())}.difference(pinned)
+    return ranking._replace(
+        candidates=[candidate for candidate in ranking.candidates if candidate.chunk.page not in others]
+    )
 
 
 def _hiding(search: Search, rules: Sequence[StoredRule]) -> list[StoredRule]:

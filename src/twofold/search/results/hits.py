@@ -10,7 +10,6 @@ from urllib.parse import quote
 from twofold.caches import MB, cached, size_of
 from twofold.records import Facets, Hit, Ranked, Response, Terms
 from twofold.search import confidence, facets
-from twofold.search.copies import Copy
 from twofold.search.inputs import Search
 from twofold.search.query import literals
 from twofold.search.query.parse import Query
@@ -18,8 +17,7 @@ from twofold.search.ranking import linear
 from twofold.search.ranking.candidate import Candidate, Ranking, passages_of
 from twofold.search.request import Request, facet_keys
 from twofold.search.results.snippets import Weights, snippet, snippet_weights
-from twofold.stores.questions import Heads
-from twofold.stores.values import Passage
+from twofold.stores.values import Member, Passage
 from twofold.text.analysis import Analyser, page_analyser, spaced
 from twofold.text.sections import Section, sections_of
 from twofold.text.windows import terms_of
@@ -111,20 +109,11 @@ def _contributions(ranking: Ranking, candidate: Candidate) -> dict[str, float]:
 def _hits(search: Search, ranking: Ranking, shown: Sequence[Candidate], snippets: bool = False) -> list[Hit]:
     passages, query = passages_of(search, shown, "hit"), ranking.query
     asked = _Asked(query.idf, literals.containing_any(query.literals), snippet_weights(query) if snippets else None)
-    others = _other_versions(search, ranking, {one.page for one in passages.values()})
     read = ((one, passages[one.chunk.key]) for one in shown if one.chunk.key in passages)
-    return [_hit(one, passage, others.get(passage.page, ()), asked, search) for one, passage in read]
+    return [_hit(one, passage, ranking.versions.get(passage.page, ()), asked, search) for one, passage in read]
 
 
-def _other_versions(search: Search, ranking: Ranking, pages: Iterable[str]) -> dict[str, list[Copy]]:
-    """Those that are still visible."""
-    others = {page: ranking.other_versions[page] for page in pages if page in ranking.other_versions}
-    keys = tuple(one.key for some in others.values() for one in some)
-    visible = search.answers.get(Heads(keys, to_show=True), {}) if others else {}
-    return {page: [one for one in some if one.page in visible] for page, some in others.items()}
-
-
-def _hit(candidate: Candidate, passage: Passage, others: Iterable[Copy], asked: _Asked, search: Search) -> Hit:
+def _hit(candidate: Candidate, passage: Passage, family: Iterable[Member], asked: _Asked, search: Search) -> Hit:
     chunk, analyser, to_mark = passage.chunk, page_analyser(search.generation, passage.metadata), asked.to_mark
     sections = sections_of(chunk) if to_mark is not None or len(chunk.sections) > 1 else []
     cited = _best_section(sections, asked.idf, analyser) if len(sections) > 1 else 0
@@ -145,7 +134,11 @@ def _hit(candidate: Candidate, passage: Passage, others: Iterable[Copy], asked: 
         knn_score=candidate.knn,
         rerank_score=candidate.logit,
         match_via=[leg for leg, score in (("bm25", candidate.bm25), ("knn", candidate.knn)) if score is not None],
-        other_versions=[{"version": one.version, "page": one.page, "url": one.url} for one in others],
+        other_versions=[
+            {"version": other.version, "page": other.page, "url": url}
+            for other, url in family
+            if other.page != passage.page
+        ],
         snippet=None
         if to_mark is None
         else snippet(sections, cited, f"{passage.title} {start.section}", to_mark, analyser),

@@ -15,6 +15,7 @@ from twofold.search.suggestions.proposals import propose
 from twofold.search.suggestions.words import Word, forgiving, read_words
 from twofold.settings import Settings
 from twofold.stores.errors import retry_after_writes
+from twofold.stores.lineage import LARGEST_FAMILY, size_of_largest_family
 from twofold.stores.protocol import IndexReader, Store
 from twofold.text.analysis import analyser_for
 from twofold.text.folding import storable
@@ -35,26 +36,33 @@ def suggest(store: Store, settings: Settings, request: SuggestRequest) -> Respon
 
 
 def _attempt(store: Store, settings: Settings, request: SuggestRequest) -> tuple[list[Hit], dict[str, str]]:
-    generation, [listed_in] = store.generation_and(RULES)
+    generation, [listed_in, largest_family] = store.generation_and(RULES, LARGEST_FAMILY)
     if generation is None or len(request.query) > _LONGEST_QUERY:
         return [], {}
     analyser = analyser_for(generation.language)
     book = rule_book(store, listed_in, analyser)
     reader = store.reader(generation, search_scope(store, request, settings, generation, book))
     words = read_words(reader, analyser, storable(request.query))
-    entries, corrections = _entries(reader, request, settings, book, words)
+    versions = size_of_largest_family(largest_family)
+    entries, corrections = _entries(reader, request, settings, book, words, versions)
     if words and not entries and (forgiven := forgiving(reader, words, settings.typos != "off")) != words:
-        entries, corrections = _entries(reader, request, settings, book, forgiven)
+        entries, corrections = _entries(reader, request, settings, book, forgiven, versions)
     return [_hit(entry) for entry in _best(entries, request.size)], corrections if entries else {}
 
 
 def _entries(
-    reader: IndexReader, request: SuggestRequest, settings: Settings, book: RuleBook, words: Sequence[Word]
+    reader: IndexReader,
+    request: SuggestRequest,
+    settings: Settings,
+    book: RuleBook,
+    words: Sequence[Word],
+    largest_family: int,
 ) -> tuple[list[Entry], dict[str, str]]:
     """And the corrections that they rest on."""
     corrections = {word.typed: word.correction for word in words if word.correction}
     own, matcher = book.for_query(request.query, corrections), Matcher(request.query, words, reader.generation)
-    passages = [one for one in propose(reader, words, request.size, settings) if one.page not in own.hidden]
+    proposed = propose(reader, words, request.size, settings, largest_family)
+    passages = [passage for passage in proposed if passage.page not in own.hidden]
     entries = _by_rules(matcher.titles(passages), own, book)
     if sum(one.score >= _NOT_DEMOTED + GOOD_TITLE for one in entries) < request.size:  # Or no heading can win.
         entries += _by_rules(matcher.headings(passages), own, book)
