@@ -51,16 +51,17 @@ class FacetCache:
             if state != self._state:
                 self._state = state
                 self._by_scope.cache_clear()
-            found = self._by_scope.get_or_make(scope.digest, lambda: _count(read()))
+            found = self._by_scope.get_or_make(scope.digest, lambda: count_values(None, read()))
         return {key: dict(found.get(stored_key(key), {})) for key in (found if keys is None else keys)}
 
     def clear(self) -> None:
         self._by_scope.cache_clear()
 
 
-def _count(groups: Iterable[tuple[Mapping[str, Any], int]]) -> FacetCounts:
+def count_values(keys: Sequence[str] | None, groups: Iterable[tuple[Mapping[str, Any], int]]) -> FacetCounts:
+    """From pages' metadata, each with the number of pages that it stands for."""
     counts = Counter[tuple[str, str]]()
     for metadata, pages in groups:
         for value in {(one.key, one.text) for one in facets(metadata)}:
             counts[value] += pages
-    return commonest(None, ((stored_key(key), text, pages) for (key, text), pages in counts.items()))
+    return commonest(keys, ((stored_key(key), text, pages) for (key, text), pages in counts.items()))

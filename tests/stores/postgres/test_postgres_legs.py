@@ -7,7 +7,8 @@ from conformance.shelf import OPEN, Shelf, pages_of, query, vector_of, where
 
 from twofold.errors import StoreError
 from twofold.stores.postgres import keyword_leg, maintenance, vector_leg, visibility
-from twofold.stores.postgres.exchange import exchange
+from twofold.stores.postgres.connections import Session
+from twofold.stores.postgres.exchange import Transaction, exchange
 from twofold.stores.postgres.statements import Statement
 
 
@@ -49,8 +50,8 @@ def test_the_vector_leg_answers_after_the_keyword_leg_broke(shelf, admin, table)
     [("SELECT pg_sleep(5)", TimeoutError), ("SELECT pg_terminate_backend(pg_backend_pid())", psycopg.OperationalError)],
 )
 def test_an_answer_survives_the_server_then_falling_silent_or_hanging_up(server, statement, error):
-    with psycopg.connect(server, autocommit=True) as db:
-        first, second = exchange(db, [[Statement("SELECT 1")], [Statement(statement)]], 0.5)
+    with Session.connect(server, autocommit=True) as db:
+        first, second = exchange([db], [Transaction([Statement(text)], 0.5) for text in ("SELECT 1", statement)])
         assert (first.rows, first.error, db.closed) == ([[(1,)]], None, True)
         assert isinstance(second.error, error)
 
@@ -79,18 +80,20 @@ def test_the_graph_alone_finds_the_nearest_with_and_without_a_filter(store, monk
     one_in_100 = where({"n": 7}), everything[everything // 10 % 100 == 7]
     assert recall(OPEN, everything) >= 0.98
     assert recall(*one_in_100) >= 0.98
-    monkeypatch.setattr(vector_leg, "settings", lambda pool: {})
+    monkeypatch.setattr(vector_leg, "search_settings", lambda tables, pool: Statement("SELECT"))
     assert recall(*one_in_100) < 0.5
 
 
 def without_exact_scan(statement):
-    return statement._replace(text=statement.text.replace("NOT (TABLE way)", "false").replace("(TABLE way)", "true"))
+    assert "NOT (TABLE graph_suffices)" in statement.text
+    return statement._replace(text=statement.text.replace("(TABLE graph_suffices)", "true"))
 
 
 def test_the_pool_is_full_when_the_graph_stops_short(shelf, monkeypatch):
     monkeypatch.setattr(maintenance, "GRAPH_FROM", 1)
     monkeypatch.setattr(visibility, "NARROW", 0)
-    monkeypatch.setattr(vector_leg, "settings", lambda pool: {"hnsw.ef_search": "5"})
+    too_narrow = Statement("SELECT set_config('hnsw.ef_search', '5', true)")
+    monkeypatch.setattr(vector_leg, "search_settings", lambda tables, pool: too_narrow)
     shelf.put("crowd", *(f"text {n}" for n in range(1000)), groups=["hr"])
     shelf.put("open", *"abcdefghij")
     shelf.embed()
@@ -109,7 +112,7 @@ def test_long_vectors_and_zero_vectors_get_exact_scores(store, admin, table, mon
 
 
 @pytest.mark.parametrize(("scope", "narrow"), [(OPEN, 0), (where({"n": 1}), 0), (where({"n": 1}), 4000)])
-def test_sparing_long_lists_changes_no_result(shelf, monkeypatch, scope, narrow):
+def test_maxscore_pruning_changes_no_result(shelf, monkeypatch, scope, narrow):
     monkeypatch.setattr(visibility, "NARROW", narrow)
     chance, terms = random.Random(2), [f"w{n}" for n in range(60)]
 
@@ -124,6 +127,6 @@ def test_sparing_long_lists_changes_no_result(shelf, monkeypatch, scope, narrow)
             shelf.store.maintain(shelf.generation)
     always = [one.key for one in shelf.bm25("w0", scope, pool=2)]
     asked = [query(f"{text(4)} {chance.choice(terms)}", {"text": 3, "title": 0.5}, always=always) for _ in range(15)]
-    spared = [shelf.bm25(one, scope, pool=3) for one in asked]
-    monkeypatch.setattr(keyword_leg, "_LONG_POOLS", 1000)
-    assert spared == [shelf.bm25(one, scope, pool=3) for one in asked]
+    pruned = [shelf.bm25(one, scope, pool=3) for one in asked]
+    monkeypatch.setattr(keyword_leg, "_LONG_LIST_POOLS", 1000)
+    assert pruned == [shelf.bm25(one, scope, pool=3) for one in asked]

@@ -14,13 +14,18 @@ from twofold.records import Generation
 from twofold.stores.errors import StaleGeneration, no_kb
 from twofold.stores.postgres import schema
 from twofold.stores.postgres.database import Database
-from twofold.stores.postgres.statements import Connection, Rows, Statement, Tables, key_of, run
+from twofold.stores.postgres.statements import Connection, Lookup, Rows, Statement, Tables, key_of, run
+from twofold.stores.questions import StoredState
 from twofold.stores.schema import FORMAT, GENERATION
 
 UNCHUNKED = "NOT EXISTS (SELECT FROM {} WHERE page = p.key)"
 _RECORD = "SELECT value FROM records WHERE key = $1"
 _EXISTS = "SELECT true FROM kbs WHERE name = $1"
 _GENERATION = "SELECT recipe FROM generations WHERE kb = $1 AND active = $2"
+_STATE = """SELECT (SELECT recipe FROM generations WHERE kb = kbs.name AND active),
+                ARRAY(SELECT (SELECT value FROM records WHERE key = asked.key)
+                      FROM unnest($2::uuid[]) WITH ORDINALITY asked (key, number) ORDER BY number)
+            FROM kbs WHERE name = $1"""
 _LIVE = """SELECT id, key, dimension,
                EXISTS (SELECT FROM pg_attribute WHERE attrelid = to_regclass('chunks_' || key) AND attname = 'family')
            FROM generations WHERE kb = $1 ORDER BY key"""
@@ -50,9 +55,21 @@ class Catalog:
         return json.loads(rows[0][0]) if rows else None
 
     def generation_and(self, *names: str) -> tuple[Generation | None, list[Any]]:
-        records = (Statement(_RECORD, [key_of(self.kb, name)]) for name in names)
-        active, *found = self.read(Statement(_GENERATION, [self.kb, True]), *records)
-        return _generation(active), [json.loads(rows[0][0]) if rows else None for rows in found]
+        lookup = self.state_lookup(names)
+        state: StoredState = lookup.decode(self.database.read(*lookup.statements))[0]
+        return state
+
+    def state_lookup(self, names: Sequence[str]) -> Lookup:
+        """The active generation and these records, as of one moment."""
+
+        def decode(results: Sequence[Rows]) -> list[StoredState]:
+            if not results[0]:
+                raise self.missing()
+            [(recipe, values)] = results[0]
+            generation = GENERATION.from_json(json.loads(recipe)) if recipe else None
+            return [StoredState(generation, [None if value is None else json.loads(value) for value in values])]
+
+        return Lookup([Statement(_STATE, [self.kb, [key_of(self.kb, name) for name in names]])], decode)
 
     def records(self) -> dict[str, Any]:
         [rows] = self.read(Statement("SELECT name, value FROM records WHERE kb = $1", [self.kb]))

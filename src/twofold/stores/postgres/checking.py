@@ -53,7 +53,7 @@ def _postings_agree(db: Connection, tables: Tables) -> bool:
     totals = tallies.read(db, tables.kb, tables.key)
     if [totals.get(name, 0) for name in ("chunks", *TERMS.fields)] != [chunks, *counted]:
         return False
-    held = run(
+    in_blocks = run(
         db,
         f"""SELECT field, count(*), sum(count) FROM (
                 SELECT field, unnest(chunks) AS chunk, unnest(counts) AS count FROM {tables.postings}) e
@@ -61,7 +61,7 @@ def _postings_agree(db: Connection, tables: Tables) -> bool:
     )
     stated = run(db, f"SELECT field, sum(holders) FROM {tables.postings} GROUP BY field HAVING sum(holders) != 0")
     expected = {(field, total, counted[field]) for field, total in stated}
-    return set(held) == expected and len(held) == sum(map(bool, counted))
+    return set(in_blocks) == expected and len(in_blocks) == sum(map(bool, counted))
 
 
 def _rebuild_postings(db: Connection, tables: Tables) -> None:

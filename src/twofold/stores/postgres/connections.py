@@ -7,21 +7,32 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import psycopg
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from twofold.stores.postgres.address import Address
-from twofold.stores.postgres.statements import Connection
+from twofold.stores.postgres.statements import Connection, run
 
-# Nothing is prepared or set for a session, so that a pooler may hand each transaction to another backend.
+
+class Session(Connection):
+    """A connection of the pool. `prepared` has the name of each statement that the server keeps for it, by its text.
+
+    A pooler such as PgBouncer may hand each transaction to another server process, so behind one `prepared` is None.
+    """
+
+    prepared: dict[str, bytes] | None = None
+
+
+# Settings last only for a transaction, and psycopg prepares nothing, so that a pooler may stand in between.
 _OPTIONS: dict[str, Any] = {"autocommit": True, "prepare_threshold": None, "cursor_factory": psycopg.RawCursor}
 _PROBE_AFTER_SECONDS = 1.0
 _BUSY_SECONDS = 600
+_SPARE_SECONDS = 0.001
 
-_pools: dict[tuple[int, Address], ConnectionPool[Connection]] = {}
+_pools: dict[tuple[int, Address], ConnectionPool[Session]] = {}
 _writers: dict[tuple[int, Address], threading.Semaphore] = {}
 _users: Counter[Address] = Counter()
 _lock = threading.Lock()
@@ -45,13 +56,29 @@ def leave(address: Address) -> None:
 
 
 @contextmanager
-def borrow(address: Address, seconds: float | None = None) -> Iterator[Connection]:
+def borrow(address: Address, seconds: float | None = None) -> Iterator[Session]:
     pool = _pool(address)
     db = _take(pool, address, seconds)
     try:
         yield db
     finally:
         pool.putconn(db)
+
+
+@contextmanager
+def borrow_spare(address: Address) -> Iterator[Session | None]:
+    """A second connection, if one is idle now. Waiting for it while holding the first could deadlock."""
+    pool, db = _pool(address), None
+    if pool.get_stats()["pool_available"]:
+        with suppress(PoolTimeout):
+            db = pool.getconn(_SPARE_SECONDS)
+    try:
+        if db and _was_hung_up(db):
+            db.close()
+        yield db if db and not db.closed else None
+    finally:
+        if db:
+            pool.putconn(db)
 
 
 @contextmanager
@@ -67,14 +94,16 @@ def writers_share(address: Address) -> Iterator[None]:
         share.release()
 
 
-def _pool(address: Address) -> ConnectionPool[Connection]:
+def _pool(address: Address) -> ConnectionPool[Session]:
     """A forked process must not speak on its parent's connections."""
     with _lock:
         if (key := (os.getpid(), address)) not in _pools:
             _pools[key] = ConnectionPool(
                 address.conninfo,
+                connection_class=Session,
                 kwargs=_OPTIONS,
-                min_size=1,
+                configure=_detect_pooler,
+                min_size=min(2, address.pool_size),  # One for each leg of a search.
                 max_size=address.pool_size,
                 name="twofold",
                 # The pool's pauses between tries would grow to minutes. The next caller has it try afresh instead.
@@ -84,7 +113,13 @@ def _pool(address: Address) -> ConnectionPool[Connection]:
         return _pools[key]
 
 
-def _take(pool: ConnectionPool[Connection], address: Address, seconds: float | None) -> Connection:
+def _detect_pooler(db: Session) -> None:
+    """The server tells a new client its process id. A pooler has no single one to tell, so it makes one up."""
+    if run(db, "SELECT pg_backend_pid()") == [(db.info.backend_pid,)]:
+        db.prepared = {}
+
+
+def _take(pool: ConnectionPool[Session], address: Address, seconds: float | None) -> Session:
     deadline, has_probed = time.monotonic() + (seconds or _BUSY_SECONDS), False
     while (left := deadline - time.monotonic()) > 0:
         try:

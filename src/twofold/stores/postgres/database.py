@@ -3,7 +3,8 @@
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 import psycopg
 from psycopg import errors
@@ -12,7 +13,7 @@ from twofold.errors import StoreError
 from twofold.stores.errors import CLOSED, RESTORE
 from twofold.stores.postgres import connections, schema
 from twofold.stores.postgres.address import Address
-from twofold.stores.postgres.exchange import Answer, exchange
+from twofold.stores.postgres.exchange import Answer, Transaction, exchange
 from twofold.stores.postgres.statements import Connection, Rows, Statement, run
 
 # Compiling a query, or starting workers for it, takes longer than a search does.
@@ -20,6 +21,19 @@ _SETTINGS = {"jit": "off", "max_parallel_workers_per_gather": "0", "work_mem": "
 _SET = "SELECT set_config(key, value, true) FROM json_each_text($1::json)"
 # How long a read without a deadline waits for the server, and how long the server keeps a silent writer's locks.
 _ANSWER_SECONDS, _SILENT_WRITER_SECONDS = 120.0, 300.0
+_LONGEST_TIMEOUT_MS = 2**31 - 1
+
+
+class Read(NamedTuple):
+    """Statements that run as one transaction, with these settings. The server cancels any that outlasts `seconds`.
+
+    `prepare` is for statements that every search repeats, with other values.
+    """
+
+    statements: Sequence[Statement]
+    settings: Mapping[str, str] = {}
+    seconds: float | None = None
+    prepare: bool = False
 
 
 class Database:
@@ -53,31 +67,43 @@ class Database:
 
     @contextmanager
     def long_transaction(self) -> Iterator[Connection]:
-        """One that may wait long for a lock. However many do, searches still get connections."""
+        """A transaction that may wait long for a lock. These get half of the pool, which leaves some for searches."""
         with self._explained(), connections.writers_share(self.address), self.transaction() as db:
             yield db
 
     def read(self, *statements: Statement) -> list[Rows]:
         """In one round trip."""
-        [answer] = self.read_apart([statements], {}, None)
+        [answer] = self.read_apart([Read(statements)])
         if answer.error:
             raise answer.error
         return answer.rows
 
-    def read_apart(
-        self, transactions: Sequence[Sequence[Statement]], settings: Mapping[str, str], seconds: float | None
-    ) -> list[Answer]:
-        """In one round trip, each with its own deadline and its own error."""
+    def read_apart(self, reads: Sequence[Read]) -> list[Answer]:
+        """In one round trip, each with its own deadline and error. Several run on two connections, if one is spare."""
         self._refuse_if_closed()
-        limit = {} if seconds is None else {"statement_timeout": str(min(max(math.ceil(1000 * seconds), 1), 2**31 - 1))}
-        start = Statement(_SET, [json.dumps({**self._settings, **settings, **limit})])
+        transactions = [self._as_transaction(read) for read in reads]
+        deadlines = [read.seconds for read in reads if read.seconds is not None]
+        wait_for_connection = max(deadlines) if len(deadlines) == len(reads) else None
         try:
-            with connections.borrow(self.address, seconds) as db:
-                wait = _ANSWER_SECONDS if seconds is None else seconds
-                answers = exchange(db, [[start, *statements] for statements in transactions], wait)
+            with ExitStack() as borrowed:
+                sessions = [borrowed.enter_context(connections.borrow(self.address, wait_for_connection))]
+                if len(reads) > 1 and (spare := borrowed.enter_context(connections.borrow_spare(self.address))):
+                    sessions.append(spare)
+                answers = exchange(sessions, transactions)
         except (psycopg.Error, OSError) as error:
-            answers = [Answer(error=error) for _ in transactions]
-        return [Answer(one.rows[1:], one.error and self._explain(one.error, seconds), one.ms) for one in answers]
+            answers = [Answer(error=error) for _ in reads]
+        for read, answer in zip(reads, answers, strict=True):
+            del answer.rows[:1]  # Those of the statement that made the settings.
+            answer.error = answer.error and self._explain(answer.error, read.seconds)
+        return answers
+
+    def _as_transaction(self, read: Read) -> Transaction:
+        settings = {**self._settings, **read.settings}
+        if read.seconds is not None:
+            milliseconds = math.ceil(1000 * read.seconds)
+            settings["statement_timeout"] = str(min(max(milliseconds, 1), _LONGEST_TIMEOUT_MS))
+        statements = [Statement(_SET, [json.dumps(settings)]), *read.statements]
+        return Transaction(statements, _ANSWER_SECONDS if read.seconds is None else read.seconds, read.prepare)
 
     def _refuse_if_closed(self) -> None:
         if self._closed:
@@ -107,4 +133,4 @@ class Database:
 
 
 class MissingTable(StoreError):
-    """Damage, unless the table's generation is gone too."""
+    """A table does not exist. That means damage, unless the table's generation was replaced or dropped."""

@@ -1,4 +1,4 @@
-"""BM25 as one statement over the postings."""
+"""BM25 as one statement over the postings. A posting list is that of one term in one field."""
 
 from collections import Counter
 
@@ -9,150 +9,184 @@ from twofold.stores.postgres.visibility import Visible
 from twofold.stores.values import KeywordQuery
 
 _K1, _B = 1.2, 0.75
-# The non-essential lists may add up to this share of the threshold. More would leave too many chunks to probe for.
-_MOST_SPARED = 0.7
-# In multiples of the pool: the shortest non-essential list, the postings sampled, and the chunks taken from those.
-_LONG_POOLS, _SAMPLED_POOLS, _PROMISING_POOLS = 20, 40, 3
-# How many pools deep to look for visible chunks, before all are sorted.
-_POOLS, _FILTERED_POOLS = 4, 40
-# Sums are of whole numbers, so that equal chunks tie exactly, in whatever order their postings are read.
+# The upper bounds of the non-essential lists may add up to this share of the threshold. With more, too many chunks
+# would remain candidates.
+_NON_ESSENTIAL_SHARE = 0.7
+# These are multiples of the pool's size. A list may be non-essential if it is this long, since a shorter one is quicker
+# to scan than to probe. The threshold comes from a sample of so many postings, of which so many chunks are scored.
+_LONG_LIST_POOLS, _SAMPLE_POOLS, _SEED_POOLS = 10, 20, 2
+# How many pools of the best chunks are searched for visible ones, before all the others are sorted too.
+_DEPTH_POOLS, _FILTERED_DEPTH_POOLS = 4, 40
+# Scores are whole numbers of this many units, so that equal chunks tie exactly in whatever order they are summed.
 _UNITS = 2.0**30
-_SCORE = f"round(ceiling * count / (count + {_K1 * (1 - _B)}::float8 + by_length * length))"
-_UNSPARED = "(SELECT * FROM lists WHERE (term, field) NOT IN (SELECT term, field FROM spared))"
+# What one posting adds to its chunk's score. `upper_bound` is the limit of that as the term frequency grows.
+_POSTING_SCORE = f"""round(upper_bound * term_frequency
+    / (term_frequency + {_K1 * (1 - _B)}::float8 + length_factor * field_length))"""
 
 
 def bm25(tables: Tables, scope: Scope, query: KeywordQuery, pool: int) -> Statement:
     bind = Binder()
-    visible, size, always = Visible(bind, tables, scope), bind(pool, "integer"), bind(query.always, "bigint[]")
+    visible = Visible(bind, tables, scope)
     weights: Counter[str] = Counter()
     for word in query.words:
         weights.update(word)
     boosts = {name: boost for name, boost in query.boosts.items() if boost}
-    # With the greatest weight and boost as 1, no setting can overflow or underflow those whole numbers.
-    most_weight, most_boost = max(weights.values(), default=0) or 1, max(boosts.values(), default=1)
-    terms = f"{bind(weights, 'text[]')}, {bind((one / most_weight for one in weights.values()), 'float8[]')}"
+    # With the greatest weight and boost scaled to 1, no setting can overflow or underflow the whole numbers.
+    max_weight, max_boost = max(weights.values(), default=0) or 1, max(boosts.values(), default=1)
+    terms = f"{bind(weights, 'text[]')}, {bind((weight / max_weight for weight in weights.values()), 'float8[]')}"
     fields = (
         f"{bind(boosts, 'text[]')}, {bind((FIELDS[name] for name in boosts), 'smallint[]')}, "
-        f"{bind((one / most_boost for one in boosts.values()), 'float8[]')}"
+        f"{bind((boost / max_boost for boost in boosts.values()), 'float8[]')}"
     )
-    is_plain = query.min_words <= 1 and not query.best_field_only
-    scored = _pruned(tables, visible, size, always) if is_plain else _by_rules(bind, tables, visible, query)
+    if query.min_words <= 1 and not query.best_field_only:
+        scored = _scored_by_maxscore(tables, visible, pool)
+    else:
+        scored = _scored_by_field(bind, tables, visible, query)
     text = f"""
         WITH {visible.listing},
-        totals AS (
-            SELECT name, sum(amount)::float8 AS amount FROM tallies
-            WHERE kb = {bind(tables.kb, "text")} AND generation = {bind(tables.key, "bigint")} GROUP BY name),
-        lists AS MATERIALIZED (
-            SELECT t.term, f.field, d.holders,
-                   t.weight * f.boost * ln(1 + (n.amount - d.holders + 0.5) / (d.holders + 0.5))
-                       * {(_K1 + 1) * _UNITS} AS ceiling,
-                   {_K1 * _B} * n.amount / nullif(a.amount, 0) AS by_length
-            FROM unnest({terms}) t (term, weight), unnest({fields}) f (name, field, boost), totals n, totals a,
-                LATERAL (SELECT sum(holders)::float8 AS holders FROM {tables.postings}
-                         WHERE term = t.term AND field = f.field) d
-            WHERE n.name = 'chunks' AND a.name = f.name AND d.holders > 0),
+        required AS MATERIALIZED (SELECT unnest({bind(query.always, "bigint[]")}) AS chunk),
+        lists AS MATERIALIZED ({_posting_lists(bind, tables, terms, fields)}),
         {scored},
-        cut AS MATERIALIZED (SELECT coalesce(
-            (SELECT score FROM scored ORDER BY score DESC OFFSET {_depth(visible)} * {size} LIMIT 1), 0)),
-        leaders AS MATERIALIZED ({_best(visible, "score >= (TABLE cut)", size)}),
-        others AS ({_best(visible, f"(SELECT count(*) FROM leaders) < {size} AND score < (TABLE cut)", size)})
+        {_best_visible(visible, pool)}
         SELECT key, id, position, fingerprint, family, version, title_hash,
-            score * {bind(most_weight * most_boost / _UNITS, "float8")} FROM (
-            (SELECT * FROM (TABLE leaders UNION ALL TABLE others) found ORDER BY score DESC, id, position LIMIT {size})
+            score * {bind(max_weight * max_boost / _UNITS, "float8")} AS score
+        FROM (
+            TABLE best
             UNION
-            SELECT v.*, s.score FROM scored s, LATERAL {visible.lookup("s.chunk")} v WHERE s.chunk = ANY({always})
+            SELECT v.*, s.score FROM scored s, LATERAL {visible.lookup("s.chunk")} v
+            WHERE (SELECT count(*) > 0 FROM required) AND {_is_required("s.chunk")}
         ) found"""
     return Statement(text, bind.values)
 
 
-def _best(visible: Visible, test: str, size: str) -> str:
-    """The best visible ones of some scored chunks. They are looked up in order, and only until there are enough."""
+def _posting_lists(bind: Binder, tables: Tables, terms: str, fields: str) -> str:
+    """A row for each list that is not empty, with the parts of BM25 that are the same for all its postings."""
     return f"""
-        SELECT v.*, s.score FROM (SELECT * FROM scored WHERE {test} ORDER BY score DESC OFFSET 0) s,
-            LATERAL {visible.lookup("s.chunk")} v
-        ORDER BY s.score DESC FETCH FIRST ({size}) ROWS WITH TIES"""
+        WITH totals AS (
+            SELECT name, sum(amount)::float8 AS amount FROM tallies
+            WHERE kb = {bind(tables.kb, "text")} AND generation = {bind(tables.key, "bigint")} GROUP BY name)
+        SELECT t.term, f.field, document_frequency,
+            t.weight * f.boost * ln(1 + (all_chunks.amount - document_frequency + 0.5) / (document_frequency + 0.5))
+                * {(_K1 + 1) * _UNITS} AS upper_bound,
+            {_K1 * _B} * all_chunks.amount / nullif(field_terms.amount, 0) AS length_factor
+        FROM unnest({terms}) t (term, weight), unnest({fields}) f (name, field, boost),
+            totals all_chunks, totals field_terms,
+            LATERAL (SELECT sum(holders)::float8 AS document_frequency FROM {tables.postings}
+                     WHERE term = t.term AND field = f.field) counted
+        WHERE all_chunks.name = 'chunks' AND field_terms.name = f.name AND document_frequency > 0"""
 
 
-def _scanned(tables: Tables, visible: Visible, lists: str) -> str:
-    """Each posting of the lists, with what it adds to its chunk's score."""
+def _best_visible(visible: Visible, pool: int) -> str:
+    """Defines `best`, the pool. It nearly always lies above `cutoff`, which spares sorting all the scored chunks."""
+    above = "SELECT * FROM scored WHERE score >= (TABLE cutoff)"
+    below = f"SELECT * FROM scored WHERE (SELECT count(*) FROM above_cutoff) < {pool:d} AND score < (TABLE cutoff)"
     return f"""
-        SELECT term, field, chunk, {_SCORE} AS score FROM (
-            SELECT l.*, unnest(o.chunks) AS chunk, unnest(o.counts) AS count, unnest(o.lengths) AS length
-            FROM {lists} l, LATERAL {_blocks(tables)} o) entries
-        WHERE {visible.may_hold("chunk")}"""
+        cutoff AS MATERIALIZED (SELECT coalesce(
+            (SELECT score FROM scored ORDER BY score DESC OFFSET {_depth(visible) * pool:d} LIMIT 1), 0)),
+        above_cutoff AS MATERIALIZED ({visible.best(above, pool)}),
+        best AS (
+            SELECT * FROM (TABLE above_cutoff UNION ALL ({visible.best(below, pool)})) found
+            ORDER BY score DESC, id, position LIMIT {pool:d})"""
 
 
-def _probed(tables: Tables, lists: str, keys: str) -> str:
-    """What the lists add to the scores of a few chunks, given as a sorted array. `width_bucket` is a binary search."""
-    inside = f"({keys})[width_bucket(chunks[1] - 1, {keys}) + 1 : width_bucket(chunks[holders], {keys})]"
-    return f"""
-        SELECT chunk, {_SCORE} AS score FROM (
-            SELECT ceiling, by_length, chunk,
-                   counts[width_bucket(chunk, chunks)] AS count, lengths[width_bucket(chunk, chunks)] AS length
-            FROM (SELECT l.ceiling, l.by_length, o.*, unnest({inside}) AS chunk
-                  FROM (SELECT term, field, ceiling, by_length FROM {lists} l) l, LATERAL {_blocks(tables)} o) tried
-            WHERE chunks[width_bucket(chunk, chunks)] = chunk OFFSET 0) entries"""
+def _scored_by_maxscore(tables: Tables, visible: Visible, pool: int) -> str:
+    """Defines `scored` with MaxScore pruning (Turtle and Flood, 1995), which changes no result.
 
+    1. `seeds` are visible chunks that score well in a sample of the lists with the highest upper bounds.
+    2. They are scored in full. That gives `threshold`, a score that the last chunk of the pool is sure to reach.
+    3. Long lists whose upper bounds add up to less than that are `non_essential`: no chunk gets in by those alone.
+    4. The other lists are scanned. A chunk is a candidate if the non-essential lists could lift it to the threshold.
+    5. The non-essential lists are probed for the candidates only.
 
-def _blocks(tables: Tables) -> str:
-    return f"""(SELECT holders, chunks, counts, lengths FROM {tables.postings}
-                WHERE term = l.term AND field = l.field AND holders > 0 OFFSET 0)"""
-
-
-def _pruned(tables: Tables, visible: Visible, size: str, always: str) -> str:
-    """MaxScore pruning, which changes no result.
-
-    Some promising visible chunks are scored first, which sets the threshold (`bar`) that the pool's last will reach.
-    Long lists whose upper bounds (`ceiling`) add up to less are non-essential (`spared`): they are not scanned, only
-    probed for chunks that score well in the others. A narrow scope needs no threshold: all its chunks are probed for.
+    A narrow scope needs no threshold: all its long lists are probed, for all its chunks.
     """
-    depth, is_long = _depth(visible), f"holders >= {_LONG_POOLS} * {size}"
+    depth = _depth(visible)
+    by_upper_bound = "(SELECT * FROM lists ORDER BY upper_bound DESC OFFSET 0)"
+    essential = "(SELECT * FROM lists WHERE (term, field) NOT IN (SELECT term, field FROM non_essential))"
     return f"""
-        promising AS MATERIALIZED (SELECT ARRAY(
+        seeds AS MATERIALIZED (SELECT ARRAY(
             SELECT key FROM (
                 SELECT v.key FROM (
                     SELECT chunk FROM (
-                        {_scanned(tables, visible, "(SELECT * FROM lists ORDER BY ceiling DESC OFFSET 0)")}
-                        LIMIT {_SAMPLED_POOLS + depth} * {size}) sample
-                    GROUP BY chunk ORDER BY sum(score) DESC LIMIT {depth} * {size}) s,
-                    LATERAL {visible.lookup("s.chunk")} v
-                LIMIT {_PROMISING_POOLS} * {size}) seen
+                        {_scan(tables, visible, by_upper_bound)} LIMIT {(_SAMPLE_POOLS + depth) * pool:d}) sample
+                    GROUP BY chunk ORDER BY sum(score) DESC LIMIT {depth * pool:d}) best_of_sample,
+                    LATERAL {visible.lookup("best_of_sample.chunk")} v
+                LIMIT {_SEED_POOLS * pool:d}) visible
             WHERE NOT {visible.is_narrow} ORDER BY key)),
-        bar AS MATERIALIZED (
-            SELECT sum(score) FROM ({_probed(tables, "lists", "(TABLE promising)")}) parts
-            GROUP BY chunk ORDER BY 1 DESC OFFSET {size} - 1 LIMIT 1),
-        spared AS MATERIALIZED (
+        threshold AS MATERIALIZED (
+            SELECT sum(score) FROM ({_probe(tables, "lists", "(TABLE seeds)")}) postings
+            GROUP BY chunk ORDER BY 1 DESC OFFSET {pool - 1:d} LIMIT 1),
+        non_essential AS MATERIALIZED (
             SELECT * FROM (
-                SELECT *, sum(ceil(ceiling)) OVER (ORDER BY ceiling / holders, term, field) AS lift
-                FROM lists WHERE {is_long}) long
-            WHERE {visible.is_narrow} OR lift < {_MOST_SPARED} * (TABLE bar)),
-        contenders AS MATERIALIZED (
-            SELECT chunk, sum(score) AS score
-            FROM ({_scanned(tables, visible, _UNSPARED)}) parts GROUP BY chunk
-            HAVING sum(score) >= coalesce((SELECT (TABLE bar) - max(lift) FROM spared HAVING count(*) > 0), 0)
-                OR chunk = ANY({always})),
-        sought AS MATERIALIZED (SELECT ARRAY(
-            SELECT chunk FROM contenders UNION SELECT unnest({always})
+                SELECT *, sum(ceil(upper_bound)) OVER (ORDER BY upper_bound / document_frequency, term, field)
+                    AS summed_upper_bounds
+                FROM lists WHERE document_frequency >= {_LONG_LIST_POOLS * pool:d}) long_lists
+            WHERE {visible.is_narrow} OR summed_upper_bounds < {_NON_ESSENTIAL_SHARE} * (TABLE threshold)),
+        candidate_threshold AS (
+            SELECT (TABLE threshold) - max(summed_upper_bounds) FROM non_essential HAVING count(*) > 0),
+        candidates AS MATERIALIZED (
+            SELECT chunk, sum(score) AS score FROM ({_scan(tables, visible, essential)}) postings GROUP BY chunk
+            HAVING sum(score) >= coalesce((TABLE candidate_threshold), 0) OR {_is_required("chunk")}),
+        keys_to_probe AS MATERIALIZED (SELECT ARRAY(
+            SELECT chunk FROM candidates UNION TABLE required
             UNION SELECT key FROM listed WHERE {visible.is_narrow} ORDER BY 1)),
         scored AS MATERIALIZED (
-            SELECT chunk, sum(score) AS score
-            FROM (TABLE contenders UNION ALL {_probed(tables, "spared", "(TABLE sought)")}) parts GROUP BY chunk)"""
+            SELECT * FROM candidates WHERE NOT EXISTS (TABLE non_essential)
+            UNION ALL
+            SELECT chunk, sum(score)
+            FROM (TABLE candidates UNION ALL {_probe(tables, "non_essential", "(TABLE keys_to_probe)")}) parts
+            WHERE EXISTS (TABLE non_essential) GROUP BY chunk)"""
 
 
-def _depth(visible: Visible) -> int:
-    return _FILTERED_POOLS if visible.is_filtered else _POOLS
-
-
-def _by_rules(bind: Binder, tables: Tables, visible: Visible, query: KeywordQuery) -> str:
-    having = ""
+def _scored_by_field(bind: Binder, tables: Tables, visible: Visible, query: KeywordQuery) -> str:
+    """Defines `scored` for a query that takes only a chunk's best field, or that needs several words to match."""
+    matched_words, having = "NULL", ""
     if query.min_words > 1:
-        terms = list({term: None for word in query.words for term in word})
-        masks = ("".join("01"[term in word] for word in query.words) for term in terms)
-        words = f"bit_or(({bind(masks, 'varbit[]')})[array_position({bind(terms, 'text[]')}, term)])"
-        having = f"HAVING bit_count(bit_or(words)) >= {bind(query.min_words, 'integer')}"
+        # Each term has a mask, with a bit for each word of the query that the term stands for.
+        terms = list(dict.fromkeys(term for word in query.words for term in word))
+        masks = ("".join("1" if term in word else "0" for word in query.words) for term in terms)
+        matched_words = f"bit_or(({bind(masks, 'varbit[]')})[array_position({bind(terms, 'text[]')}, term)])"
+        having = f"HAVING bit_count(bit_or(matched_words)) >= {bind(query.min_words, 'integer')}"
     return f"""
         scored AS MATERIALIZED (
             SELECT chunk, {"max" if query.best_field_only else "sum"}(score) AS score FROM (
-                SELECT chunk, sum(score) AS score, {words if having else "NULL"} AS words
-                FROM ({_scanned(tables, visible, "lists")}) parts GROUP BY chunk, field) by_field
+                SELECT chunk, sum(score) AS score, {matched_words} AS matched_words
+                FROM ({_scan(tables, visible, "lists")}) postings GROUP BY chunk, field) by_field
             GROUP BY chunk {having})"""
+
+
+def _scan(tables: Tables, visible: Visible, lists: str) -> str:
+    """Every posting of the lists, with what it adds to its chunk's score."""
+    return f"""
+        SELECT term, field, chunk, {_POSTING_SCORE} AS score FROM (
+            SELECT list.*, unnest(block.chunks) AS chunk, unnest(block.counts) AS term_frequency,
+                unnest(block.lengths) AS field_length
+            FROM {lists} list, LATERAL {_blocks(tables)} block) postings
+        WHERE {visible.may_see("chunk")}"""
+
+
+def _probe(tables: Tables, lists: str, keys: str) -> str:
+    """The postings of a few chunks, whose keys are a sorted array. `width_bucket` is a binary search in an array."""
+    keys_in_range = f"({keys})[width_bucket(chunks[1] - 1, {keys}) + 1 : width_bucket(chunks[holders], {keys})]"
+    return f"""
+        SELECT chunk, {_POSTING_SCORE} AS score FROM (
+            SELECT upper_bound, length_factor, chunk, counts[width_bucket(chunk, chunks)] AS term_frequency,
+                lengths[width_bucket(chunk, chunks)] AS field_length
+            FROM (SELECT upper_bound, length_factor, block.*, unnest({keys_in_range}) AS chunk
+                  FROM {lists} list, LATERAL {_blocks(tables)} block) probes
+            WHERE chunks[width_bucket(chunk, chunks)] = chunk OFFSET 0) postings"""
+
+
+def _blocks(tables: Tables) -> str:
+    """The blocks of the posting list `list`. `postings.py` describes them."""
+    return f"""(SELECT holders, chunks, counts, lengths FROM {tables.postings}
+                WHERE term = list.term AND field = list.field AND holders > 0 OFFSET 0)"""
+
+
+def _is_required(chunk: str) -> str:
+    """Inside coalesce the test is a look-up in a hash table, which the planner cannot turn into a join."""
+    return f"coalesce({chunk} IN (TABLE required), false)"
+
+
+def _depth(visible: Visible) -> int:
+    return _FILTERED_DEPTH_POOLS if visible.is_filtered else _DEPTH_POOLS

@@ -8,7 +8,7 @@ from psycopg import errors
 from twofold.records import Generation
 from twofold.stores.postgres import graph, postings, tallies
 from twofold.stores.postgres.catalog import Catalog
-from twofold.stores.postgres.reader import GenerationReads
+from twofold.stores.postgres.generation_reads import GenerationReads
 from twofold.stores.postgres.statements import Statement, Tables, run
 
 # Below this many vectors, an exact scan is as quick as the graph.

@@ -1,8 +1,16 @@
 """Keeps the inverted index, to which writers only append.
 
-A row is a block of a posting list: chunks that have a term in a field, in the order of their keys. `holders` counts
-them. Removing chunks appends a row with a negative count, so that column's sum is the term's document frequency, and no
-row is ever updated. The removed keys stay in their blocks, and lead to no chunk, until `merge` rewrites the list.
+A posting list has the chunks that contain one term in one field. Each row of the table is a block of such a list:
+
+    chunks          the chunks' keys, in ascending order
+    counts          the term frequency in each of them
+    lengths         the number of terms that each of them has in this field
+    holders         the number of chunks in the block
+    size, letters   for an unstemmed word, its length and its set of letters, by which similar words are found
+
+Removing chunks appends a row with empty arrays and a negative `holders`. So that column's sum is the term's document
+frequency, and no row is ever updated. The removed keys stay in their blocks, where they lead to no chunk, until `merge`
+rewrites the list.
 """
 
 from collections import Counter, defaultdict
@@ -17,19 +25,19 @@ FIELDS = {name: number for number, name in enumerate(TERMS.fields)}
 # A full block fits in one of PostgreSQL's pages.
 _BLOCK = 600
 _LARGEST_SMALLINT = 32_767
-_SPARE_ROWS = 4
-_MOST_DEAD = 0.2
+# A list is merged once it has 8 times the rows that it needs and 4 more, or a fifth of its chunks were removed.
+_ROWS_PER_BLOCK, _SPARE_ROWS, _MOST_DEAD = 8, 4, 0.2
 
 
 def letters(word: str) -> int:
-    """A bit for each of its letters. One edit sets at most one bit, and clears at most one."""
+    """The set of the word's letters, as bits. One edit sets at most one bit, and clears at most one."""
     return sum({1 << ord(letter) % 31 for letter in word})
 
 
 def change(
     db: Connection, tables: Tables, added: Mapping[int, Sequence[str]], removed: Sequence[Sequence[str]]
 ) -> None:
-    """Each chunk is given as a row of `TERMS`."""
+    """Add and remove chunks. Each is given as a row of `TERMS`, and the added ones by their keys."""
     if not added and not removed:
         return
     amounts = {"chunks": len(added) - len(removed), tallies.CHURN: len(added) + len(removed)}
@@ -47,6 +55,8 @@ def change(
 
 
 def _blocks(field: int, chunks: Mapping[int, list[str]]) -> Iterator[tuple[Any, ...]]:
+    """The table's rows for one field of new chunks, which are given as their terms by their keys."""
+    # A list is flat, with three entries for each posting: the chunk's key, the term frequency and the field's length.
     lists: defaultdict[str, list[str]] = defaultdict(list)
     for key, terms in chunks.items():
         chunk, length = str(key), str(min(len(terms), _LARGEST_SMALLINT))
@@ -56,7 +66,8 @@ def _blocks(field: int, chunks: Mapping[int, list[str]]) -> Iterator[tuple[Any, 
         spelling = (len(term), letters(term)) if field == FIELDS["forms"] and term.isalpha() else (None, None)
         for start in range(0, len(entries), 3 * _BLOCK):
             block = entries[start : start + 3 * _BLOCK]
-            yield field, *spelling, len(block) // 3, term, *(f"{{{','.join(block[at::3])}}}" for at in range(3))
+            arrays = ("{" + ",".join(block[column::3]) + "}" for column in range(3))
+            yield field, *spelling, len(block) // 3, term, *arrays
 
 
 def fragmented(db: Connection, tables: Tables) -> list[tuple[str, int, int]]:
@@ -64,14 +75,17 @@ def fragmented(db: Connection, tables: Tables) -> list[tuple[str, int, int]]:
     return run(
         db,
         f"""SELECT term, field, sum(abs(holders)) FROM {tables.postings} GROUP BY term, field
-            HAVING count(*) > {_SPARE_ROWS} + sum(holders) * 8 / {_BLOCK}
+            HAVING count(*) > {_SPARE_ROWS} + sum(holders) * {_ROWS_PER_BLOCK} / {_BLOCK}
                 OR sum(holders) < {1 - _MOST_DEAD} * sum(greatest(holders, 0))
             ORDER BY term, field""",
     )
 
 
 def merge(db: Connection, tables: Tables, lists: Sequence[tuple[str, int, int]]) -> None:
-    """One statement sees a write's rows and its chunks together or not at all, so this is safe beside writers."""
+    """Rewrite the lists in full blocks, without their removed chunks.
+
+    One statement sees a write's rows and its chunks together or not at all, so this is safe beside writers.
+    """
     run(
         db,
         f"""WITH old AS (

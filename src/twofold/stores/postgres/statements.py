@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import struct
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import psycopg
 
+from twofold.records import Vector
 from twofold.text.folding import storable
 
 Connection = psycopg.Connection[tuple[Any, ...]]
@@ -20,6 +22,13 @@ class Statement(NamedTuple):
     values: Sequence[Any] = ()
 
 
+class Lookup(NamedTuple):
+    """The statements that answer some questions. `decode` turns the rows of each into a list of the answers."""
+
+    statements: Sequence[Statement]
+    decode: Callable[[Sequence[Rows]], Sequence[Any]]
+
+
 class Binder:
     """Gives each value its placeholder, for a statement that is put together from parts."""
 
@@ -27,7 +36,7 @@ class Binder:
         self.values: list[Any] = []
 
     def __call__(self, value: Any, kind: str) -> str:
-        """An array is any iterable, or its literal."""
+        """Bind a value of the SQL type `kind`. An array may be given as any iterable, or as its literal."""
         self.values.append(list(value) if kind.endswith("[]") and not isinstance(value, str) else value)
         return f"${len(self.values)}::{kind}"
 
@@ -58,7 +67,18 @@ def key_of(*parts: str) -> uuid.UUID:
 
 def cleaned(values: Iterable[Any]) -> list[Any]:
     """PostgreSQL's text cannot hold a NUL or half a surrogate pair."""
-    return [storable(one) if isinstance(one, str) else cleaned(one) if isinstance(one, list) else one for one in values]
+    return [_cleaned(value) for value in values]
+
+
+def _cleaned(value: Any) -> Any:
+    if isinstance(value, str):
+        return storable(value)
+    return cleaned(value) if isinstance(value, list) else value
+
+
+def packed(vector: Vector) -> bytes:
+    """pgvector's binary form."""
+    return struct.pack(">HH", len(vector), 0) + vector.astype(">f4").tobytes()
 
 
 def run(db: Connection, text: str, *values: Any) -> Rows:

@@ -17,7 +17,8 @@ from twofold.stores.postgres import checking, maintenance, tallies, writing
 from twofold.stores.postgres.address import read_address
 from twofold.stores.postgres.catalog import UNCHUNKED, Catalog, Live
 from twofold.stores.postgres.database import Database
-from twofold.stores.postgres.reader import GenerationReads, PostgresReader
+from twofold.stores.postgres.generation_reads import GenerationReads
+from twofold.stores.postgres.reader import PostgresReader
 from twofold.stores.postgres.statements import Binder, Statement, key_of, run
 from twofold.stores.postgres.visibility import ID_HEAD, page_test, starts_with, state_test
 from twofold.stores.rows import CHUNK_COLUMNS, LINEAGE_COLUMNS, is_same_version, new_chunk, page_lineage, stored_page

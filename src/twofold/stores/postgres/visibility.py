@@ -12,16 +12,25 @@ from twofold.text.analysis import spaced
 
 # A scope of at most this many chunks is cheaper to list than to look for among a leg's candidates.
 NARROW = 4000
-# As in the index of page ids.
+# The index of page ids holds this many of an id's characters.
 ID_HEAD = 400
 # A longer list of values or prefixes is hashed, as trying each against an index would cost more.
 _SHORT_LIST = 20
-# Further conditions are kept from becoming joins, whose planning takes ever longer.
+# Only this many of a filter's conditions may become joins, because planning time grows steeply with their number.
 _MOST_JOINED = 4
 
 
+def has_one_best_plan(scope: Scope) -> bool:
+    """Whether a statement can be planned without its values.
+
+    The best way to apply a filter depends on how many pages pass it, and only a list that the planner sees is hashed.
+    """
+    groups = () if isinstance(scope.groups, AllGroups) else scope.groups
+    return not scope.conditions and max(len(groups), len(scope.kept_pages)) <= _SHORT_LIST
+
+
 def page_test(bind: Binder, kb: str, scope: Scope) -> str:
-    """A test on `pages p`."""
+    """SQL that tests whether the scope may see the row of `pages p`."""
     return _page_tests(bind, kb, scope)[0]
 
 
@@ -31,7 +40,7 @@ def state_test(bind: Binder, scope: Scope) -> str:
 
 
 def _page_tests(bind: Binder, kb: str, scope: Scope) -> tuple[str, str]:
-    """The same test twice: for finding all such pages, and for checking a few."""
+    """The same test in two forms. The first suits finding all visible pages, and the second checking a few."""
     tests = [state_test(bind, scope)]
     if scope.groups == ():
         tests.append("p.groups = '{}'")
@@ -55,6 +64,8 @@ def starts_with(prefix: str) -> str:
 class Visible:
     """The chunks of one generation that a scope may see, and that contain the phrase if one is given."""
 
+    is_narrow = "(TABLE narrow)"
+
     def __init__(self, bind: Binder, tables: Tables, scope: Scope, phrase: PhraseQuery | None = None) -> None:
         tests = []
         if scope.min_tokens:
@@ -64,7 +75,8 @@ class Visible:
         self._bind, self._kb, self._groups = bind, tables.kb, scope.groups
         self._columns = tables.found_columns
         self.is_filtered = bool(scope.conditions)
-        # What follows a FROM. It names `chunks c` and `pages p`, and ends in a WHERE. `few_rows` suits given chunks.
+        # Both are SQL to follow a FROM. They join `chunks c` to `pages p`, and end in a WHERE that may be extended.
+        # `rows` suits finding all visible chunks, and `few_rows` checking given ones.
         self.rows, self.few_rows = (
             f"{tables.chunks} c JOIN pages p ON p.key = c.page WHERE {' AND '.join([of_page, *tests])}"
             for of_page in _page_tests(bind, tables.kb, scope)
@@ -72,37 +84,55 @@ class Visible:
         self._phrase = f" AND {_phrase_test(bind, tables, phrase)}" if phrase else ""
 
     def lookup(self, chunk: str) -> str:
-        """The chunk as a `Found` without its score, or no row. OFFSET keeps it a probe, made only when it is needed."""
+        """A subquery for the chunk's `Found` without its score, which has no row if the chunk is not visible.
+
+        OFFSET 0 keeps the planner from turning it into a join, so a chunk is looked up only when its row is read.
+        """
         return f"(SELECT {self._columns} FROM {self.few_rows} AND c.key = {chunk}{self._phrase} OFFSET 0)"
+
+    def first_chunk(self, page: str) -> str:
+        """The page's first visible chunk, in the same form, or no row."""
+        return f"(SELECT {self._columns} FROM {self.few_rows} AND c.page = {page} ORDER BY c.position LIMIT 1)"
+
+    def best(self, scored: str, count: int) -> str:
+        """The best visible ones of a query's rows of `chunk` and `score`, and any that tie with the last of them.
+
+        They are looked up in the order of their scores, and only until there are enough.
+        """
+        return f"""
+            SELECT v.*, s.score FROM ({scored} ORDER BY score DESC OFFSET 0) s, LATERAL {self.lookup("s.chunk")} v
+            ORDER BY s.score DESC FETCH FIRST {count:d} ROWS WITH TIES"""
 
     @property
     def listing(self) -> str:
-        """The common table `listed`, which `is_narrow` and `may_hold` need. It is read only if they are reached."""
-        return f"listed AS MATERIALIZED (SELECT c.key FROM {self.rows} LIMIT {NARROW + 1})"
+        """The common tables that `is_narrow` and `may_see` need. The server evaluates them only if they are reached.
 
-    @property
-    def is_narrow(self) -> str:
-        """Only a filter, or groups in a kb that uses them, make it worth finding out."""
-        counted = f"(SELECT count(*) <= {NARROW} FROM listed)"
-        if self.is_filtered:
-            return counted
-        if isinstance(self._groups, AllGroups):
-            return "false"
-        restricted = f"SELECT true FROM pages WHERE kb = {self._bind(self._kb, 'text')} AND groups != '{{}}' LIMIT 1"
-        return f"CASE WHEN ({restricted}) THEN {counted} ELSE false END"
+        `listed` has all the chunks of a narrow scope. Only a filter, or groups in a knowledge base that uses them, make
+        it worth finding out whether the scope is narrow.
+        """
+        is_narrow = f"(SELECT count(*) <= {NARROW} FROM listed)"
+        if not self.is_filtered and isinstance(self._groups, AllGroups):
+            is_narrow = "false"
+        elif not self.is_filtered:
+            kb = self._bind(self._kb, "text")
+            uses_groups = f"(SELECT true FROM pages WHERE kb = {kb} AND groups != '{{}}' LIMIT 1)"
+            is_narrow = f"CASE WHEN {uses_groups} THEN {is_narrow} ELSE false END"
+        return f"""listed AS MATERIALIZED (SELECT c.key FROM {self.rows} LIMIT {NARROW + 1}),
+                   narrow AS MATERIALIZED (SELECT {is_narrow})"""
 
-    def may_hold(self, chunk: str) -> str:
-        """A quick test that spares most lookups in a narrow scope."""
+    def may_see(self, chunk: str) -> str:
+        """A quick test that spares most lookups in a narrow scope, and passes every chunk in any other."""
         return f"(NOT {self.is_narrow} OR {chunk} IN (TABLE listed))"
 
 
 def _phrase_test(bind: Binder, tables: Tables, phrase: PhraseQuery) -> str:
     wanted = bind(spaced(phrase.terms), "text")
-    held = " OR ".join(f"strpos(t.{field}, {wanted}) > 0" for field in phrase.fields)
-    return f"(SELECT {held} FROM {tables.texts} t WHERE t.chunk = c.key)"
+    in_a_field = " OR ".join(f"strpos(t.{field}, {wanted}) > 0" for field in phrase.fields)
+    return f"(SELECT {in_a_field} FROM {tables.texts} t WHERE t.chunk = c.key)"
 
 
 def _condition_tests(bind: Binder, kb: str, condition: Condition) -> tuple[str, str]:
+    """One condition of a filter, in the two forms of `_page_tests`."""
     facet = "EXISTS (SELECT FROM facets f WHERE f.page = p.key AND {})"
     match condition:
         case Not(negated):
@@ -114,7 +144,8 @@ def _condition_tests(bind: Binder, kb: str, condition: Condition) -> tuple[str, 
             sizes, wanted = bind(set(map(len, prefixes)), "integer[]"), bind(_texts(prefixes), "text[]")
             test = f"(SELECT true FROM unnest({sizes}) size WHERE left(p.id, size) = ANY({wanted}) LIMIT 1)"
         case AnyOf(key, texts):
-            around, column, names = ("{}", "p.key", (kb,)) if key == PAGE_KEY else (facet, "f.value", (kb, key))
+            names = (kb,) if key == PAGE_KEY else (kb, key)
+            around, column = ("{}", "p.key") if key == PAGE_KEY else (facet, "f.value")
             among = f"{column} = ANY({bind(_keys(names, texts), 'uuid[]')})"
             # Inside coalesce no index can serve it, so it is hashed.
             for_few = among if len(texts) <= _SHORT_LIST else f"coalesce({among}, false)"

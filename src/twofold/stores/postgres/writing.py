@@ -4,7 +4,6 @@ Writers cannot deadlock, as all lock in one order: pages by key, then each gener
 """
 
 import json
-import struct
 from collections.abc import Iterable, Mapping, Sequence
 from uuid import UUID
 
@@ -13,7 +12,7 @@ from twofold.stores import states
 from twofold.stores.filters import facets
 from twofold.stores.lineage import PageLineage, title_hash
 from twofold.stores.postgres import postings, tallies
-from twofold.stores.postgres.statements import Connection, Tables, cleaned, copy, key_of, run
+from twofold.stores.postgres.statements import Connection, Tables, cleaned, copy, key_of, packed, run
 from twofold.stores.rows import LINEAGE_COLUMNS, TERM_COLUMNS
 from twofold.stores.schema import CHUNK_CONTEXT, LINEAGE, SECTIONS, TERMS
 from twofold.stores.values import NewChunk, PageWrite, StoredPage
@@ -98,7 +97,7 @@ def lock_pages(db: Connection, kb: str, ids: Sequence[str]) -> list[UUID]:
 def put_vectors(db: Connection, tables: Tables, vectors: Mapping[str, Vector]) -> int:
     query = f"DELETE FROM {tables.waiting} WHERE {_locked(tables, 'digest', 'text')} RETURNING chunk, digest"
     served = run(db, query, list(vectors))
-    copy(db, tables.vectors, [(key, digest, _packed(vectors[digest])) for key, digest in served], _VECTOR_TYPES)
+    copy(db, tables.vectors, [(key, digest, packed(vectors[digest])) for key, digest in served], _VECTOR_TYPES)
     return len(served)
 
 
@@ -174,8 +173,8 @@ def _add_chunks(db: Connection, tables: Tables, pages: Mapping[UUID, PageWrite],
         context = CHUNK_CONTEXT.to_row(new.context) if new.context else [None, None]
         heads.append((key, page, position, chunk.tokens, new.fingerprint, digest, *of_page[page]))
         texts.append((key, json.dumps(SECTIONS.encode(chunk.sections)), *terms[key], *cleaned((chunk.text, *context))))
-        if packed := (known.get(digest) if vector is None else _packed(vector)):
-            vectors.append((key, digest, packed))
+        if stored_vector := (known.get(digest) if vector is None else packed(vector)):
+            vectors.append((key, digest, stored_vector))
         else:
             waiting.append(cleaned((key, digest, new.to_embed.text, None)))
     copy(db, tables.chunked, (cleaned((page, *LINEAGE.to_row(write.lineage))) for page, write in pages.items()))
@@ -183,8 +182,3 @@ def _add_chunks(db: Connection, tables: Tables, pages: Mapping[UUID, PageWrite],
         copy(db, table, rows)
     copy(db, tables.vectors, vectors, _VECTOR_TYPES)
     postings.change(db, tables, terms, [])
-
-
-def _packed(vector: Vector) -> bytes:
-    """pgvector's binary form."""
-    return struct.pack(">HH", len(vector), 0) + vector.astype(">f4").tobytes()

@@ -1,0 +1,96 @@
+"""Each leg as a transaction of its own, which also volunteers what a search will want to know about its best chunks."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from twofold.stores.filters import Scope
+from twofold.stores.postgres import keyword_leg, page_lookups, vector_leg
+from twofold.stores.postgres.exchange import Answer
+from twofold.stores.postgres.generation_reads import CheckedRead
+from twofold.stores.postgres.statements import Binder, Rows, Statement, Tables
+from twofold.stores.questions import Legs, Retrieved
+from twofold.stores.rows import from_json
+from twofold.stores.values import Found, Leg, Member, Passage, best_first
+
+# A leg leaves the keys that it found, best first, and their families in settings that last until its transaction ends.
+# So the statements after it can use them in the same round trip, and a failure of those does not lose the leg's answer.
+_NOTE_FOUND = """
+    set_config('twofold.keys', ARRAY(SELECT key FROM answer ORDER BY score DESC, id, position)::text, true),
+    set_config('twofold.families', ARRAY(SELECT DISTINCT family FROM answer WHERE family != 0)::text, true)"""
+_FOUND_KEYS = "(current_setting('twofold.keys')::bigint[])"
+_FOUND_FAMILIES = "(current_setting('twofold.families')::bigint[])"
+
+
+class LegReads:
+    """The transactions that answer one `Legs` question. `reads` has the keyword leg's first, if it was asked for."""
+
+    def __init__(self, tables: Tables, scope: Scope, question: Legs) -> None:
+        self._question = question
+        self._extras = _volunteered_statements(tables, scope, question)
+        self.reads: list[CheckedRead] = []
+        if question.keyword is not None:
+            self._add([], keyword_leg.bm25(tables, scope, question.keyword, question.pool))
+        if question.vector is not None:
+            nearest = vector_leg.knn(tables, scope, question.vector, question.pool)
+            self._add([vector_leg.search_settings(tables, question.pool)], nearest)
+
+    def decode(self, answers: list[Answer]) -> Retrieved:
+        legs: list[Leg] = []
+        volunteered: defaultdict[str, Rows] = defaultdict(list)
+        for read, answer in zip(self.reads, answers, strict=True):
+            if answer.error:
+                legs.append(Leg(error=answer.error, ms=answer.ms))
+                continue
+            found, *extras = answer.rows[len(read.statements) - 1 :]
+            legs.append(Leg(best_first(Found(*row) for row in found), ms=answer.ms))
+            for name, rows in zip(self._extras, extras, strict=False):
+                volunteered[name] += rows
+        bm25 = Leg() if self._question.keyword is None else legs[0]
+        knn = Leg() if self._question.vector is None else legs[-1]
+        return Retrieved(
+            bm25,
+            knn,
+            _passages(volunteered["passages"]),
+            _metadata(volunteered["heads"]),
+            _members_by_family(volunteered["members"]),
+        )
+
+    def _add(self, preparation: list[Statement], leg: Statement) -> None:
+        statements = [*preparation, _noting_found(leg) if self._extras else leg]
+        self.reads.append(CheckedRead(statements, list(self._extras.values()), self._question.seconds))
+
+
+def _noting_found(leg: Statement) -> Statement:
+    text = f"""WITH answer AS MATERIALIZED ({leg.text})
+               SELECT * FROM answer WHERE (SELECT concat({_NOTE_FOUND})) IS NOT NULL"""
+    return Statement(text, leg.values)
+
+
+def _volunteered_statements(tables: Tables, scope: Scope, question: Legs) -> dict[str, Statement]:
+    statements = {}
+    if question.with_passages:
+        bind = Binder()
+        leaders = f"{_FOUND_KEYS}[:{bind(question.with_passages, 'integer')}]"
+        statements["passages"] = page_lookups.passages_sql(bind, tables, scope, leaders)
+    if question.with_passages and tables.has_lineages:
+        statements["members"] = page_lookups.members_sql(Binder(), tables, scope, _FOUND_FAMILIES)
+    if question.with_metadata:
+        statements["heads"] = page_lookups.heads_sql(Binder(), tables, scope, _FOUND_KEYS)
+    return statements
+
+
+def _passages(rows: Rows) -> dict[int, Passage]:
+    """Both legs may have sent a chunk, which is decoded once."""
+    return page_lookups.as_passages(list({row[0]: row for row in rows}.values()))
+
+
+def _metadata(rows: Rows) -> dict[str, Mapping[str, Any]]:
+    return {page: from_json(metadata)[0] for page, _title, _url, metadata, _key in rows}
+
+
+def _members_by_family(rows: Rows) -> dict[int, list[Member]]:
+    by_family = defaultdict(list)
+    for member in {member.chunk.page: member for member in page_lookups.as_members(rows)}.values():
+        by_family[member.chunk.family].append(member)
+    return dict(by_family)
