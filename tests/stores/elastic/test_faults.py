@@ -198,7 +198,7 @@ def test_both_legs_go_in_one_request_and_fail_alone(relay, relayed, fault):
     meddling, bodies = relay.answer, []
     relay.answer = lambda call: bodies.append(call.body) or meddling(call)
     bm25, knn = relayed.store.reader(relayed.generation, OPEN).retrieve(query("apple"), vector_of("apple"), 10, 60)
-    assert len(bodies[0].splitlines()) == 4
+    assert len(bodies[0].splitlines()) == 6  # A header and a body for each leg, and for the head.
     assert (pages_of(bm25.found), bm25.error, knn.found) == (["a"], None, [])
     assert isinstance(knn.error, TimeoutError if "timed_out" in fault else StoreError)
 
@@ -208,7 +208,7 @@ def test_a_shard_that_fails_once_is_asked_again(relay, relayed):
     turns = itertools.count()
     meddle_with_searches(relay, lambda search, response: next(turns) or response["_shards"].update(failed=1))
     bm25, _ = relayed.store.reader(relayed.generation, OPEN).retrieve(query("apple"), None, 10, None)
-    assert (pages_of(bm25.found), bm25.lacking, next(turns)) == (["a"], "", 2)
+    assert (pages_of(bm25.found), bm25.lacking, next(turns)) == (["a"], "", 4)
 
 
 def test_a_lost_shard_degrades_a_search_and_stops_an_export(relay, connect, embedder, monkeypatch, tmp_path):

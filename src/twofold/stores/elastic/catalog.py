@@ -2,15 +2,16 @@
 
 import json
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from twofold.errors import StoreError
 from twofold.records import Generation
-from twofold.stores.elastic.cluster import NO_INDEX, REPLICATION, Cluster, action
+from twofold.stores.elastic.cluster import NO_INDEX, REPLICATION, Answer, Cluster, Search, action
 from twofold.stores.elastic.head import HEAD, Head, short_hash
 from twofold.stores.elastic.transport import READ_PATIENCE, WRITE_PATIENCE, Json, Refused, attempts
 from twofold.stores.errors import check_format, no_kb, no_store
+from twofold.stores.questions import StoredState
 from twofold.stores.schema import FORMAT
 
 _GET_SECONDS = 10.0
@@ -23,7 +24,19 @@ class _Entry(NamedTuple):
     condition: str
 
 
+class CatalogState(NamedTuple):
+    """A knowledge base's head, and some of its records by name."""
+
+    head: Head
+    records: Mapping[str, Any]
+
+    def of(self, names: Iterable[str]) -> StoredState:
+        return StoredState(self.head.active, [self.records[name] for name in names])
+
+
 class Catalog:
+    """Every write refreshes the index, so that the head can be read by a search, in one request with other searches."""
+
     def __init__(self, cluster: Cluster, kb: str, create_store: bool, create_kb: bool) -> None:
         self._cluster, self._send, self.kb = cluster, cluster.transport.send, kb
         self._index, self._head_id = f"{cluster.address.prefix}.catalog", short_hash(kb)
@@ -31,7 +44,7 @@ class Catalog:
         self._format = self._check_format(create_store)
         [entry] = self._get(self._head_id)
         while create_kb and not entry.source:
-            self._put(self._head_id, entry, {"kind": "head", "head": HEAD.to_json(Head())}, is_listed=True)
+            self._put(self._head_id, entry, {"kind": "head", "head": HEAD.to_json(Head())})
             [entry] = self._get(self._head_id)
         self.last_seen = self._head_in(entry)
 
@@ -43,8 +56,37 @@ class Catalog:
         return [name for hit in hits if not (name := hit["sort"][0]).startswith(".")]
 
     def head(self) -> Head:
-        self.last_seen = head = self._head_in(*self._get(self._head_id))
-        return head
+        return self.state(()).head
+
+    def state(self, names: Sequence[str]) -> CatalogState:
+        """The current head and these records, in a round trip of their own."""
+        own, *entries = self._get(self._head_id, *map(self._record_id, names))
+        head = self._head_in(own)
+        if self._format < FORMAT and head.generations != self.last_seen.generations:
+            self._format = self._check_format(create=False)  # Another process may have migrated the store.
+        self.last_seen = head
+        return CatalogState(
+            head, {name: _value(entry.source, head) for name, entry in zip(names, entries, strict=True)}
+        )
+
+    def state_search(self, names: Sequence[str]) -> Search | None:
+        """A search for the head and these records. Older formats have none, because their commits do not refresh."""
+        if self._format < FORMAT:
+            return None
+        ids = [self._head_id, *map(self._record_id, names)]
+        return Search(self._index, {"query": {"ids": {"values": ids}}, "size": len(ids), "_source": True})
+
+    def state_if_unchanged(self, answer: Answer, names: Sequence[str], known: Head) -> CatalogState | None:
+        """From the answer to `state_search`, if it is whole and shows no commit other than those of the known head."""
+        sources = {hit["_source"]["id"]: hit["_source"] for hit in answer.hits}
+        if answer.error or answer.lacking or self._head_id not in sources:
+            return None
+        head = HEAD.from_json(sources[self._head_id]["head"])
+        if (head.epoch, head.commits) != (known.epoch, known.commits):
+            return None
+        if self.last_seen is known:
+            self.last_seen = head
+        return CatalogState(head, {name: _value(sources.get(self._record_id(name), {}), head) for name in names})
 
     def change_head(self, change: Callable[[Head], Head]) -> tuple[Head, Head]:
         """The head before and after. `change` runs again whenever another writer got in between."""
@@ -61,11 +103,6 @@ class Catalog:
     def record(self, name: str) -> Any:
         return self._record(name)[2]
 
-    def generation_and(self, *names: str) -> tuple[Generation | None, list[Any]]:
-        own, *entries = self._get(self._head_id, *(short_hash(self.kb, name) for name in names))
-        self.last_seen = head = self._head_in(own)
-        return head.active, [_value(entry, head) for entry in entries]
-
     def records(self) -> dict[str, Any]:
         epoch = self.head().epoch
         return {one["name"]: json.loads(one["value"]) for one in self._all_records() if one["life"] == epoch}
@@ -75,7 +112,7 @@ class Catalog:
         if current != expected or value is current is None:
             return bool(current == expected)
         source = {"kind": "record", "life": head.epoch, "name": name, "value": json.dumps(value)}
-        return self._put(short_hash(self.kb, name), entry, None if value is None else source, is_listed=True)
+        return self._put(self._record_id(name), entry, None if value is None else source)
 
     def remove(self) -> None:
         """The head goes last, so that an interrupted drop can be run again."""
@@ -112,9 +149,12 @@ class Catalog:
         raise no_kb(self.kb, self._cluster.address, self.kbs())
 
     def _record(self, name: str) -> tuple[Head, _Entry, Any]:
-        own, entry = self._get(self._head_id, short_hash(self.kb, name))
+        own, entry = self._get(self._head_id, self._record_id(name))
         head = self._head_in(own)
-        return head, entry, _value(entry, head)
+        return head, entry, _value(entry.source, head)
+
+    def _record_id(self, name: str) -> str:
+        return short_hash(self.kb, name)
 
     def _all_records(self) -> list[Json]:
         query = {"bool": {"filter": [{"term": {"kind": "record"}}, {"term": {"kb": self.kb}}]}}
@@ -136,9 +176,9 @@ class Catalog:
                 break
         raise Refused(self._cluster.address, 503, errors[0])
 
-    def _put(self, entry_id: str, read: _Entry, source: Json | None, is_listed: bool = False) -> bool:
-        """Write or remove an entry, if it is still as it was read. `is_listed` refreshes, so that searches find it."""
-        path = f"{self._index}/_doc/{entry_id}?{read.condition}&refresh={str(is_listed).lower()}"
+    def _put(self, entry_id: str, read: _Entry, source: Json | None) -> bool:
+        """Write or remove an entry, if it is still as it was read."""
+        path = f"{self._index}/_doc/{entry_id}?{read.condition}&refresh=true"
         stamp = uuid.uuid4().hex
         try:
             if source is None:
@@ -150,9 +190,12 @@ class Catalog:
             if refused.status != 409:
                 raise
             # A write that was sent again, after its answer was lost, conflicts with itself.
-            return self._get(entry_id)[0].source.get("stamp") == stamp
+            if self._get(entry_id)[0].source.get("stamp") != stamp:
+                return False
+            self._send("POST", f"{self._index}/_refresh", patience=WRITE_PATIENCE)
         return True
 
 
-def _value(record: _Entry, head: Head) -> Any:
-    return json.loads(record.source["value"]) if record.source.get("life") == head.epoch else None
+def _value(source: Json, head: Head) -> Any:
+    """A record that was left by a dropped knowledge base of the same name has no value."""
+    return json.loads(source["value"]) if source.get("life") == head.epoch else None

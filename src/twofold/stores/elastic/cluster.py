@@ -23,7 +23,7 @@ _WHOLE_PATIENCE = 15.0
 _SEARCH_SECONDS = 30.0
 # The `filter_path` of each kind of request.
 _BULK_PARTS = "error,items.*.status,items.*.result,items.*.error"
-_HIT_PARTS = [f"hits.hits.{part}" for part in ("sort", "_source", "_seq_no", "_primary_term")]
+_HIT_PARTS = [f"hits.hits.{part}" for part in ("sort", "fields", "_source", "_seq_no", "_primary_term")]
 _ANSWER_PARTS = ["status", "error", "took", "timed_out", "_shards", "aggregations", "hits.total", *_HIT_PARTS]
 _SEARCH_PARTS = ",".join(["error", *(f"responses.{part}" for part in _ANSWER_PARTS)])
 
@@ -48,6 +48,9 @@ class Answer(NamedTuple):
     @property
     def total(self) -> int:
         return int(self.raw["hits"]["total"]["value"])
+
+    def buckets(self, aggregation: str) -> list[Json]:
+        return list(self.raw["aggregations"][aggregation]["buckets"])
 
 
 class Cluster:
@@ -105,19 +108,36 @@ class Cluster:
             for name, about in found.items()
         }
 
-    def try_searches(self, searches: Sequence[Search], patience: float = 0, **how: Any) -> list[Answer]:
-        """One round trip, in which each search fails alone. Those that failed or missed a shard are sent again."""
-        answers: dict[int, Answer] = {}
-        left = list(range(len(searches)))
-        how.setdefault("seconds", _SEARCH_SECONDS)
+    def try_searches(
+        self, searches: Sequence[Search], patience: float = 0, seconds: float | None = None, last: Search | None = None
+    ) -> list[Answer]:
+        """One round trip, in which each search fails alone. Those that failed or missed a shard are sent again.
+
+        `last` starts only after all the others have ended, and its answer follows theirs. With `seconds`, a request
+        that takes longer raises `Late`, and is not sent to another host.
+        """
+        path = f"_msearch?filter_path={_SEARCH_PARTS}"
+        always: list[int] = []
+        if last:
+            # The only order that the engines offer is to run one search at a time.
+            path += "&max_concurrent_searches=1"
+            searches, always = [*searches, last], [len(searches)]
+        if not searches:
+            return []
         # A replica that copies segments lags behind a commit. The engine itself sends a get to the primary.
         routing = {"preference": "_primary_first"} if self.replication == "SEGMENT" else {}
-        for _ in attempts(patience) if searches else ():
-            body = b"".join(_search_lines(searches[at], routing) for at in left)
-            sent = self.transport.send("POST", f"_msearch?filter_path={_SEARCH_PARTS}", body, **how)
-            answers |= {at: self._answer(raw) for at, raw in zip(left, sent["responses"], strict=True)}
-            if not (left := [at for at in left if _is_worth_repeating(answers[at])]):
+        answers: dict[int, Answer] = {}
+        to_send = list(range(len(searches)))
+        for _ in attempts(patience):
+            body = b"".join(_search_lines(searches[place], routing) for place in to_send)
+            sent = self.transport.send(
+                "POST", path, body, seconds=seconds or _SEARCH_SECONDS, may_repeat_if_late=seconds is None
+            )
+            answers |= {place: self._answer(raw) for place, raw in zip(to_send, sent["responses"], strict=True)}
+            failed = [place for place in to_send if place not in always and _is_worth_repeating(answers[place])]
+            if not failed:
                 break
+            to_send = failed + always
         return list(answers.values())
 
     def searches(self, searches: Sequence[Search], may_lack: bool = False) -> list[Answer]:

@@ -1,12 +1,15 @@
 """Pages and chunks as documents. Every chunk repeats the fields that decide its page's visibility."""
 
+import base64
 import json
 import struct
+import zlib
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
-from twofold.records import Chunk, PageState, Standing, Vector
+from twofold.records import Chunk, Page, PageState, Standing, Vector
 from twofold.stores import states
 from twofold.stores.elastic.head import OFFSET_BITS, short_hash
 from twofold.stores.elastic.transport import Json
@@ -18,6 +21,8 @@ from twofold.stores.values import NewChunk, PageHead, PageWrite, Passage, Stored
 EVERYONE = "everyone"
 HEAD_PARTS = ["key", "page", "shown"]
 PASSAGE_PARTS = [*HEAD_PARTS, "position", "passage", "places", "tokens", *TERMS.fields]
+# The part of a search's body that asks for each hit's bundle. See `_bundle`.
+WITH_BUNDLE = {"docvalue_fields": ["bundle"]}
 # The values of the field `hidden`. An unpublished page counts as withheld too, for the reason in `stores/states.py`.
 _HIDDEN_TERMS = {
     PageState.LISTED: None,
@@ -47,9 +52,11 @@ def mappings(vector_field: Json) -> Json:
         "rev": {"type": "long"},
         "forms": _ANALYSED | {"norms": False},
         "vector": vector_field,
+        "bundle": {"type": "binary", "doc_values": True},
     }
     # The source keeps the vector as `packed`, which is exact and half the size.
-    return {"properties": fields, "_source": {"excludes": ["vector"]}}
+    # An update rebuilds a document from its source, so it must supply these two fields again.
+    return {"properties": fields, "_source": {"excludes": ["vector", "bundle"]}}
 
 
 def documents(write: PageWrite, rev: int, known: Mapping[str, Vector]) -> Iterator[Json]:
@@ -101,7 +108,38 @@ def documents(write: PageWrite, rev: int, known: Mapping[str, Vector]) -> Iterat
             "embeds": digest,
             "passage": chunk.text,
             "places": SECTIONS.encode(chunk.sections),
+            "bundle": _bundle(page, chunk),
         }
+
+
+def _bundle(page: Page, chunk: Chunk) -> str:
+    """A copy of all that a passage needs, deflated into one doc value, which is far cheaper to read than the source."""
+    row = [page.title, page.url, page.metadata, CHUNK.to_row(chunk)]
+    return base64.b64encode(zlib.compress(json.dumps(row).encode())).decode()
+
+
+def bundle_of(hit: Json) -> str | None:
+    """The chunks of formats 1 and 2 have none. The engines return base64 without the padding that they require."""
+    if "fields" not in hit:
+        return None
+    bundle: str = hit["fields"]["bundle"][0]
+    return bundle + "=" * (-len(bundle) % 4)
+
+
+def bundled_passage(hit: Json, page: str, position: int) -> Passage:
+    title, url, metadata, chunk = _unbundled(hit)
+    return Passage(page, position, title, url, metadata, CHUNK.from_row(chunk))
+
+
+def bundled_chunk(hit: Json) -> Chunk:
+    *_, chunk = _unbundled(hit)
+    return CHUNK.from_row(chunk)
+
+
+def _unbundled(hit: Json) -> list[Any]:
+    bundle = bundle_of(hit)
+    assert bundle
+    return list(json.loads(zlib.decompress(base64.b64decode(bundle))))
 
 
 def embedded(vector: Vector) -> Json:

@@ -1,4 +1,9 @@
-"""Snapshot isolation, which the engines lack: a read is filtered by one head, and validated afterwards."""
+"""Snapshot isolation, which the engines lack. A read is filtered by one head, and the head is read again after it.
+
+That second reading shows two things. If it has the same commits as the head that was cached, the read missed no write
+that was committed before it began. If its `horizon` has not passed the read's head, garbage collection deleted nothing
+that the read should have seen. The latter is why it must come after the read, and cannot be made beside it.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,12 +11,12 @@ from typing import Any, TypeVar
 
 from twofold.errors import NotFound, StoreError
 from twofold.records import Generation
-from twofold.stores.elastic.catalog import Catalog
-from twofold.stores.elastic.cluster import BLOCK, NO_INDEX, Cluster, Search
+from twofold.stores.elastic.catalog import Catalog, CatalogState
+from twofold.stores.elastic.cluster import BLOCK, NO_INDEX, Answer, Cluster, Search
 from twofold.stores.elastic.head import Head
 from twofold.stores.elastic.queries import all_of
 from twofold.stores.elastic.transport import Json, Refused
-from twofold.stores.errors import StaleGeneration
+from twofold.stores.errors import Conflict, StaleGeneration, retry_after_writes
 
 T = TypeVar("T")
 _TRIES = 20
@@ -52,6 +57,18 @@ class Snapshot:
     def count(self, *filters: Json) -> int:
         return self.cluster.searches([self.counting(*filters)])[0].total if self.generation else 0
 
+    def search_then_read_state(
+        self, searches: Sequence[Search], records: Sequence[str], seconds: float | None
+    ) -> tuple[list[Answer], CatalogState]:
+        """Run the searches, and then read the head and these records. It is one round trip if nothing was committed."""
+        state_search = self.catalog.state_search(records)
+        answers = self.cluster.try_searches(searches, seconds=seconds, last=state_search)
+        state = self.catalog.state_if_unchanged(answers.pop(), records, self.head) if state_search else None
+        for answer in answers:
+            if answer.error and answer.error.kind == NO_INDEX:
+                raise answer.error
+        return answers, state or self.catalog.state(records)
+
 
 class Snapshots:
     def __init__(self, cluster: Cluster, catalog: Catalog) -> None:
@@ -61,28 +78,44 @@ class Snapshots:
         return Snapshot(self.cluster, self.catalog, head, generation)
 
     def read(self, generation: Generation | None, ask: Callable[[Snapshot], T]) -> T:
-        """Run `ask` on a consistent snapshot of a generation, or of the active one.
+        """Run `ask` on a consistent snapshot of a generation, or of the active one. It may make several requests."""
+        answer, _ = self.read_with_state(generation, lambda snapshot: (ask(snapshot), self.catalog.state(())))
+        return answer
 
-        The cached head is tried first and validated afterwards, which costs one small request when nothing changed.
-        After any write the cache is out of date, so this repeats the one request here rather than the whole search.
+    def read_with_state(
+        self, generation: Generation | None, ask: Callable[[Snapshot], tuple[T, CatalogState]]
+    ) -> tuple[T, CatalogState]:
+        """Like `read`, for an `ask` that reads the catalog's state itself, as its last step.
+
+        The cached head is tried first. After a commit that is out of date, and `ask` runs again under the new head.
         """
         head, is_current = self.catalog.last_seen, False
         if generation and not head.holds(generation):
             head, is_current = self._head_containing(generation), True
-        for _ in range(_TRIES):
+
+        def attempt() -> tuple[T, CatalogState]:
+            nonlocal head, is_current
             try:
-                answer = ask(self.under(head, generation or head.active))
+                answer, state = ask(self.under(head, generation or head.active))
             except StoreError as error:
-                # An index that is deleted mid-search fails in several ways.
-                if (after := self._head_containing(generation)).generations == head.generations:
-                    raise self._explained(error) from None
-            else:
+                # An index that is deleted during a search fails in several ways.
                 after = self._head_containing(generation)
+                if after.generations == head.generations:
+                    raise self._explained(error) from None
+            except NotFound:
+                after = self._head_containing(generation)
+            else:
+                after = state.head
+                if generation and not after.holds(generation):
+                    raise StaleGeneration
                 is_intact = after.horizon <= head.commits and after.generations == head.generations
                 if is_intact and (is_current or after.commits == head.commits):
-                    return answer
+                    return answer, state
             head, is_current = after, True
-        raise StoreError(f"The knowledge base {self.catalog.kb!r} changes faster than it can be read. Run this again.")
+            message = f"The knowledge base {self.catalog.kb!r} changes faster than it can be read. Run this again."
+            raise Conflict(message, _TRIES)
+
+        return retry_after_writes(attempt, rebuilds=1)
 
     def pages(self, *filters: Json, after: str = "", **body: Any) -> Iterator[list[Json]]:
         """Blocks of the active generation's hits by page. Each has its own snapshot, so no writer can starve this."""

@@ -12,6 +12,7 @@ from twofold.stores.elastic.catalog import Catalog
 from twofold.stores.elastic.cluster import Cluster
 from twofold.stores.elastic.documents import EVERYONE, metadata_of, standing
 from twofold.stores.elastic.generations import ElasticWriter
+from twofold.stores.elastic.memory import Memory
 from twofold.stores.elastic.queries import PAGES, among
 from twofold.stores.elastic.reader import ElasticReader
 from twofold.stores.elastic.snapshots import Snapshots, blocks
@@ -35,6 +36,7 @@ class ElasticStore(ElasticWriter):
             raise
         self._read, self._facets = self._snapshots.read, FacetCache()
         self.cache = new_store_cache()
+        self._memory = Memory(self.cache)
 
     def __repr__(self) -> str:
         return f"<ElasticStore {self.kb!r} in {self._cluster.address}>"
@@ -45,6 +47,7 @@ class ElasticStore(ElasticWriter):
     def close(self) -> None:
         self.cache.cache_clear()
         self._facets.clear()
+        self._memory.words.clear()
         if self._has_written:
             self._collect_garbage(at_once=True)
         self._has_written = False
@@ -54,7 +57,7 @@ class ElasticStore(ElasticWriter):
         return self._catalog.record(name)
 
     def generation_and(self, *names: str) -> tuple[Generation | None, list[Any]]:
-        return self._catalog.generation_and(*names)
+        return self._catalog.state(names).of(names)
 
     def records(self) -> dict[str, Any]:
         return self._catalog.records()
@@ -119,7 +122,7 @@ class ElasticStore(ElasticWriter):
         return garbage.check(self._snapshots)
 
     def reader(self, generation: Generation, scope: Scope) -> ElasticReader:
-        return ElasticReader(self, self._snapshots, generation, scope)
+        return ElasticReader(self._snapshots, self._memory, generation, scope)
 
     def _pages(self, *filters: Json, **body: Any) -> Iterator[Json]:
         return chain.from_iterable(self._snapshots.pages(*filters, **body))

@@ -117,8 +117,8 @@ class BatchWriter:
 
     def put_vectors(self, generation: Generation, vectors: Mapping[str, Vector]) -> int:
         def update(hit: Json) -> bytes:
-            key, digest = hit["sort"]
-            return action("update", key, {"doc": documents.embedded(vectors[digest])}, retry_on_conflict=3)
+            _, digest = hit["sort"]
+            return _update(hit, documents.embedded(vectors[digest]), retry_on_conflict=3)
 
         return self._update_waiting(generation, list(vectors), update)
 
@@ -126,7 +126,7 @@ class BatchWriter:
         def update(hit: Json) -> bytes:
             # Only if it has not been given a vector since, which an update from its source would lose.
             unchanged = {"if_seq_no": hit["_seq_no"], "if_primary_term": hit["_primary_term"]}
-            return action("update", hit["sort"][0], {"doc": {"embedding": "failed", "error": error}}, **unchanged)
+            return _update(hit, {"embedding": "failed", "error": error}, **unchanged)
 
         self._update_waiting(generation, digests, update)
 
@@ -154,6 +154,7 @@ class BatchWriter:
     def _update_waiting(self, generation: Generation, digests: Sequence[str], update: Callable[[Json], bytes]) -> int:
         def waiting(snapshot: Snapshot) -> list[Json]:
             body: Json = {"sort": ["key", "waits_for"], "seq_no_primary_term": True, "_source": False}
+            body |= documents.WITH_BUNDLE
             return [hit for some in blocks(digests, BLOCK) for hit in snapshot.scan(among("waits_for", some), **body)]
 
         return self._bulk(generation, map(update, self._snapshots.read(generation, waiting)))
@@ -216,6 +217,11 @@ class BatchWriter:
                 if self._catalog.head().holds(generation):
                     raise
             raise StaleGeneration from None
+
+
+def _update(hit: Json, fields: Json, **options: object) -> bytes:
+    """The source lacks the chunk's bundle, so an update that left it out would lose it."""
+    return action("update", hit["sort"][0], {"doc": fields | {"bundle": documents.bundle_of(hit)}}, **options)
 
 
 def _with_new_batch(head: Head) -> Head:
