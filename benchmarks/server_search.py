@@ -84,7 +84,9 @@ def article_query(engine, url, export):
         from article_sql import first_article
 
         return "the first article's SQL", first_article(url, export)
-    return None, None  # The second article's msearch goes here.
+    from article_msearch import second_article
+
+    return "the second article's msearch", second_article(url, export)
 
 
 def report(timers, texts, rounds):
