@@ -7,9 +7,10 @@ answer at hand, and no second piece of code has to predict what it will ask.
 In a folder a question costs no round trip, so it is answered at once, and no stage runs twice.
 """
 
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from twofold.stores.questions import (
     Completions,
@@ -36,6 +37,7 @@ class Answers:
         self._chunks = 1000
         self._counts: dict[str, int] = {}
         self._passages: dict[int, Passage | None] = {}  # None for a chunk that a write has removed or hidden.
+        self._volunteered: ChainMap[int, Passage] = ChainMap()  # Not copied, since a store may decode them lazily.
         self._members: dict[int, list[Member]] = {}
         self.page_metadata: dict[str, Mapping[str, Any]] = {}
         # The next read asks these. The dictionaries with values of None are ordered sets.
@@ -77,6 +79,9 @@ class Answers:
 
     def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
         """The passages of those chunks that are still visible. The stand-in leaves out the ones not read yet."""
+        for key in keys:
+            if key not in self._passages and key in self._volunteered:
+                self._passages[key] = self._volunteered[key]
         if unknown := [key for key in keys if key not in self._passages]:
             self._ask([Passages(tuple(unknown))])
         return {key: passage for key in keys if (passage := self._passages.get(key))}
@@ -95,7 +100,8 @@ class Answers:
             if isinstance(question, Frequencies):
                 self._terms.update((term, None) for term in question.terms if term not in self._counts)
             elif isinstance(question, Passages):
-                self._keys.update((key, None) for key in question.keys if key not in self._passages)
+                unread = (key for key in question.keys if key not in self._passages and key not in self._volunteered)
+                self._keys.update(dict.fromkeys(unread))
             elif question not in self._answers:
                 self._questions[question] = None
 
@@ -137,7 +143,7 @@ class Answers:
                     self._members[member.chunk.family].append(member)
             elif isinstance(answer, Retrieved):
                 self._members.update(answer.members)
-                self._passages.update(answer.passages)
+                self._volunteered.maps.append(cast(dict[int, Passage], answer.passages))
                 self.page_metadata.update(answer.metadata)
             elif isinstance(question, SimilarForms | Completions) and answer is not None:
                 self._answers[replace(question, unless=None)] = answer
