@@ -40,7 +40,7 @@ log = logging.getLogger("twofold.report")
 _PAGES_A_BATCH = 200
 _CHARACTERS_A_BATCH = 1_000_000
 # Starting workers takes about a second, which only a long run earns back.
-_CHARACTERS_BEFORE_WORKERS = 2_000_000
+_CHARACTERS_BEFORE_WORKERS = 1_000_000
 _TRIES = 10
 # The record that tells `upgrade.py` of a migration.
 UPGRADE = "upgrade"

@@ -1,5 +1,6 @@
 """Turns text into terms."""
 
+import re
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
@@ -23,7 +24,7 @@ _LONGEST_TERM = 80
 _LONGEST_NAME = 300
 _SHORTEST_COMPOUND = 7
 _PUNCTUATION = '.,;:!?()[]{}"*|'
-_PLAIN_WORD = regex.compile(r"[A-Za-z][a-z]{0,40}|[0-9]{1,40}")
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{0,40}|[0-9]{1,40}")
 _HAN = regex.compile(r"\p{Han}")
 
 
@@ -41,13 +42,21 @@ class Token(NamedTuple):
     def extras(self) -> tuple[str, ...]:
         """The terms that have no place in the reading order."""
         extras = self.wholes + self.parts
-        return (
-            extras + tuple(one for one in self.respelt if one not in self.pieces + extras) if self.respelt else extras
-        )
+        if not self.respelt:
+            return extras
+        return extras + tuple(term for term in self.respelt if term not in self.pieces + extras)
 
     @property
     def terms(self) -> tuple[str, ...]:
         return self.pieces + self.extras
+
+
+class _Analysed(NamedTuple):
+    """The terms of a word or a text, in the shape in which they are stored. Each term is followed by a space."""
+
+    pieces: str
+    extras: str
+    forms: tuple[str, ...]
 
 
 def title_mark(title: Sequence[Token]) -> str:
@@ -82,8 +91,10 @@ class Analyser:
         self._stem, self._stemming = stemmer(language), threading.Lock()
         self._stop_words = stop_words(language)
         self._cached_word = until_close(lru_cache(maxsize=2**17)(self._tokens_of_word))
-        self._cached_token = until_close(lru_cache(maxsize=2**12)(self._token))
+        self._cached_token = until_close(lru_cache(maxsize=2**14)(self._token))
         terms_by_word = Cache(24 * MB, self._terms_of_word, lambda word, terms: 3 * len(word) + 60 * (len(terms) + 2))
+        self._cached_analysis = until_close(lru_cache(maxsize=2**17)(self._analyse_word))
+        self._cached_term = until_close(lru_cache(maxsize=2**15)(self._stemmed))
         self.word_terms = until_close(terms_by_word).__getitem__
 
     def tokens(self, text: str) -> list[Token]:
@@ -104,28 +115,55 @@ class Analyser:
         return tuple(piece for token in self.tokens(text) for piece in token.pieces)
 
     def terms(self, title: str, section: str, headings: Iterable[str], text: str) -> Terms:
-        of_title, of_section, of_text = map(self._with_symbols, (title, section, text))
-        of_headings = self._with_symbols("\n".join(heading for heading in headings if heading != title))
-        is_marked = of_title and all(self.is_stop_word(token.text) for token in of_title)
-        marks = [title_mark(of_title)] if is_marked else []
-        anywhere = _forms(chain(of_text, of_title, of_section, of_headings))
-        compounds = (one for one in anywhere if len(one) >= _SHORTEST_COMPOUND and one.isalpha())
-        forms = chain(
-            anywhere,
-            marks,
-            map(backwards, compounds) if self.joins_nouns else (),
-            (IN_TITLE + form for form in (*_forms(of_title), *marks)),
-            (IN_HEADING + form for form in _forms(of_headings)),
-        )
+        of_title, of_section, of_text = map(self._analyse, (title, section, text))
+        of_headings = self._analyse("\n".join(heading for heading in headings if heading != title))
+        marks = self._title_marks(title)
+        forms = list(dict.fromkeys(of_text.forms + of_title.forms + of_section.forms + of_headings.forms))
+        compounds = (form for form in forms if len(form) >= _SHORTEST_COMPOUND and form.isalpha())
+        reversed_compounds = list(map(backwards, compounds)) if self.joins_nouns else []
+        in_title = [IN_TITLE + form for form in (*dict.fromkeys(of_title.forms), *marks)]
+        in_headings = [IN_HEADING + form for form in dict.fromkeys(of_headings.forms)]
         return Terms(
-            _field(of_title + of_headings), _field(of_text), _field(of_title), _field(of_section), spaced(forms)
+            _field(of_title, of_headings),
+            _field(of_text),
+            _field(of_title),
+            _field(of_section),
+            spaced(forms + marks + reversed_compounds + in_title + in_headings),
         )
 
-    def _with_symbols(self, text: str) -> list[Token]:
-        """Each symbol counts once, or a page of code would seem much longer than it is."""
-        return self.tokens(text) + [Token(one, (), (one,), (), (one,)) for one in dict.fromkeys(symbols(text))]
+    def _title_marks(self, title: str) -> list[str]:
+        found = self.tokens(title)
+        has_only_stop_words = found and all(self.is_stop_word(token.text) for token in found) and not symbols(title)
+        return [title_mark(found)] if has_only_stop_words else []
+
+    def _analyse(self, text: str) -> _Analysed:
+        """This is indexing's inner loop, so it only joins what is cached for each word."""
+        cached, uncached = self._cached_analysis, self._analyse_word
+        words = [cached(word) if len(word) <= _LONGEST_TERM else uncached(word) for word in text.split()]
+        # Each symbol counts once, or a page of code would seem much longer than it is.
+        words += [_Analysed("", f"{symbol} ", (symbol,)) for symbol in dict.fromkeys(symbols(text))]
+        if not words:
+            return _Analysed("", "", ())
+        pieces, extras, forms = zip(*words, strict=True)
+        return _Analysed("".join(pieces), "".join(extras), tuple(chain.from_iterable(forms)))
+
+    def _analyse_word(self, word: str) -> _Analysed:
+        bare = word.strip(_PUNCTUATION)
+        if bare != word and len(bare) <= _LONGEST_TERM:  # The word is probably cached without its punctuation.
+            return self._cached_analysis(bare)
+        pieces: list[str] = []
+        extras: list[str] = []
+        forms: list[str] = []
+        for token in self._tokens_of_word(bare):
+            pieces += token.pieces
+            extras += token.extras
+            forms += token.forms
+        return _Analysed(" ".join([*pieces, ""]), " ".join([*extras, ""]), tuple(forms))
 
     def _term(self, folded: str) -> str:
+        return self._cached_term(folded) if len(folded) <= _LONGEST_TERM else self._stemmed(folded)
+
+    def _stemmed(self, folded: str) -> str:
         if folded.isalpha() or not folded.isascii():
             with self._stemming:  # The stemmer keeps state between calls.
                 folded = self._stem(folded) or folded
@@ -140,6 +178,8 @@ class Analyser:
             return self._cached_word(bare) if len(bare) <= _LONGEST_TERM else self._tokens_of_word(bare)
         if _PLAIN_WORD.fullmatch(word):
             return (Token(word, (self._term(word.lower()),), (), (), (word.lower(),)),)
+        if word.isascii() and word.isalnum():  # It is one token, which the slow pattern need not look for.
+            return (self._token(word),)
         return tuple(map(self._token_found, tokens.TOKEN.finditer(normalise(word))))
 
     def _token_found(self, found: regex.Match[str]) -> Token:
@@ -163,23 +203,29 @@ class Analyser:
         if self.language == "en":  # Elsewhere an apostrophe joins two words, as in l'erreur.
             name = name.removesuffix("'s").replace("'", "")
         pieces = tokens.pieces(name)
-        folded = [fold(piece) for piece in pieces]
+        folded = list(map(fold, pieces))
+        in_order = tuple(map(self._term, folded))
         if len(name) > _LONGEST_NAME:
-            return Token(text, tuple(map(self._term, folded)), (), (), ())
+            return Token(text, in_order, (), (), ())
         wholes = [whole for whole in map(tokens.whole, tokens.names(name)) if whole not in folded]
         parts = [fold(part) for piece in pieces for part in tokens.parts(piece)]
         # 8.5 is a part of 8.5.5, but another version, so a search for the literal 8.5 must not match.
         named_parts = [part for part in parts if "." not in part or name[0].isalpha()]
         forms = [form_of(text), *folded, *wholes, *named_parts, *map(tokens.whole, tokens.ends(name))]
-        in_order, joined, split = (tuple(map(self._term, kind)) for kind in (folded, dict.fromkeys(wholes), parts))
-        others = [respelt(piece) or piece for piece in pieces]
-        other_terms: tuple[str, ...] = ()
-        if others != pieces or not name.isascii():
-            forms += map(fold, others)
+        respelt_pieces = [respelt(piece) or piece for piece in pieces]
+        respelt_terms: tuple[str, ...] = ()
+        if respelt_pieces != pieces or not name.isascii():
+            forms += map(fold, respelt_pieces)
             # A stemmer knows an ending such as -ções only with its accents.
-            other_terms = tuple(fold(self._term(one.casefold())) or fold(one) for one in others)
-        unique = tuple(dict.fromkeys(form[:_LONGEST_TERM] for form in forms))
-        return Token(text, in_order, joined, split, unique, other_terms if other_terms != in_order else ())
+            respelt_terms = tuple(fold(self._term(piece.casefold())) or fold(piece) for piece in respelt_pieces)
+        return Token(
+            text,
+            in_order,
+            tuple(map(self._term, dict.fromkeys(wholes))),
+            tuple(map(self._term, parts)),
+            tuple({form[:_LONGEST_TERM]: None for form in forms}),
+            respelt_terms if respelt_terms != in_order else (),
+        )
 
 
 @cache
@@ -199,12 +245,7 @@ def page_analyser(generation: Generation, metadata: Mapping[str, Any]) -> Analys
     return analyser_for(code_of(tag) if tag in generation.other_languages else generation.language)
 
 
-def _field(found: list[Token]) -> str:
+def _field(*texts: _Analysed) -> str:
     """Pieces come first and in order, so that phrases can be found in them."""
-    in_order = [piece for token in found for piece in token.pieces]
-    extras = [term for token in found if token.wholes or token.parts or token.respelt for term in token.extras]
-    return spaced(in_order + extras)
-
-
-def _forms(found: Iterable[Token]) -> Iterable[str]:
-    return dict.fromkeys([form for token in found for form in token.forms])
+    terms = "".join([text.pieces for text in texts] + [text.extras for text in texts])
+    return f" {terms or ' '}"

@@ -1,11 +1,12 @@
 """Unicode normalisation, and case and accent folding."""
 
+import re
 import unicodedata
 
 import regex
 from anyascii import anyascii
 
-_UNSTORABLE = regex.compile(r"[\0\p{Cs}]")
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 _INVISIBLE = regex.compile(r"[\p{Cf}\p{Cs}\p{Variation_Selector}]")
 _LOOK_ALIKES = str.maketrans(dict.fromkeys("‐‑‒–−", "-") | dict.fromkeys("‘’ʼ", "'") | dict.fromkeys("™®©", " "))
 # In other scripts a mark makes another letter, so it stays.
@@ -15,6 +16,8 @@ _SPECIAL_LATIN = regex.compile(r"(?V1)[\p{Latin}--\p{ASCII}]")
 
 def storable(text: str) -> str:
     """Replaces lone surrogates and NULs, which stores refuse."""
+    if text.isascii():
+        return text.replace("\0", "\ufffd")
     return _UNSTORABLE.sub("\ufffd", text)
 
 

@@ -13,8 +13,9 @@ _TARGET = r"\((?:[^()\n]|\([^()\n]*+\))*+\)"
 _LABEL = r"(?:\\.|[^\[\]\\]|\[[^\[\]\n]{0,200}+\]){0,500}+"
 # Every repeat is bounded, or ends where its pattern could start again, so that time stays linear.
 # Every branch opens with a literal, which is many times quicker to look for.
+# Some sites escape all punctuation, so one match takes all the escapes up to the next markup or the end of the line.
 _AS_WRITTEN = r"""
-      \\(?P<escaped>[!-/:-@\[-`{-~])
+      \\(?P<escaped>[!-/:-@\[-`{-~](?:[^\\`!\[<&*_\n]*+\\[!-/:-@\[\]-`{-~])*+)
     | `(?<!``)(?P<second>`?+)(?P<code>[^\n]{1,500}?)(?<!`)`(?P=second)(?!`)
 """
 INLINE_MARKUP = rf"""{_AS_WRITTEN}
@@ -39,7 +40,7 @@ _HTML = re.compile(
 _MEANINGFUL_TAGS = frozenset(["table", "tr", "th", "td", "sub", "sup", "del", "s", "strike"])
 _BLANK_LINES = re.compile(r"\n(?:[ \t]*+\n){2,}+")
 _LINE_MARKUP = re.compile(r"\n[ \t]*+(?:\#{1,6}[ \t]|(?:>[ \t]?)+|[-|:= \t]{3,}+$|\[[^\]\n]{1,200}\]:\s\S++$)", re.M)
-_FENCE = re.compile(r"^[ \t>]*+(`{3,}+(?=[^`\n]*$)|~{3,}+).*$", re.M)
+_FENCE = re.compile(r"\n[ \t>]*+(`{3,}+(?=[^`\n]*$)|~{3,}+).*$", re.M)
 _BREAKING_TAG = re.compile(r"</?(?:br|dd|div|dt|h\d|li|p|td|th|tr)\b", re.I)
 TRAILING_ANCHOR = re.compile(r"\{\s?#[^{}]*\}\s*$")
 PAGE_BREAK = re.compile(r"<!-- page (\d+) -->\s*")
@@ -47,8 +48,12 @@ PAGE_BREAK = re.compile(r"<!-- page (\d+) -->\s*")
 
 def plain(markdown: str, keep_code: bool = True) -> str:
     """Code is kept as it stands. Blank lines and runs of spaces are dropped."""
-    pieces = [text * keep_code if is_code else _prose(text) for text, is_code, _ in between_fences(markdown)]
-    lines = (" ".join(line.split()) for line in "\n".join(pieces).split("\n"))
+    if _may_have_fences(markdown):
+        kept = [(text, is_code) for text, is_code, _ in between_fences(markdown) if keep_code or not is_code]
+        shown = "\n".join([text if is_code else _prose(text) for text, is_code in kept])
+    else:
+        shown = _prose(markdown)
+    lines = map(" ".join, map(str.split, shown.split("\n")))
     return "\n".join(filter(None, lines))
 
 
@@ -65,12 +70,18 @@ def without_html(markdown: str) -> str:
 def between_fences(markdown: str) -> Iterator[tuple[str, bool, str]]:
     """Each stretch of text, whether it is code, and the fence that ends it."""
     start, opener = 0, ""
-    for fence in _FENCE.finditer(markdown) if "```" in markdown or "~~~" in markdown else ():
+    # The added line break lets the first line match. It also makes a match's start that of its line in `markdown`.
+    for fence in _FENCE.finditer(f"\n{markdown}") if _may_have_fences(markdown) else ():
         if opener and not fence[1].startswith(opener):
             continue
-        yield markdown[start : fence.start()], bool(opener), fence[0]
-        start, opener = fence.end(), "" if opener else fence[1]
+        yield markdown[start : fence.start()], bool(opener), fence[0][1:]
+        start = fence.end() - 1
+        opener = "" if opener else fence[1]
     yield markdown[start:], bool(opener), ""
+
+
+def _may_have_fences(markdown: str) -> bool:
+    return "```" in markdown or "~~~" in markdown
 
 
 def _as_markdown(markup: re.Match[str]) -> str:
@@ -97,8 +108,10 @@ def _prose(markdown: str) -> str:
 
 def visible(markup: re.Match[str]) -> str:
     """For a pattern that extends `INLINE_MARKUP`. The last group of a branch that it adds is the text to keep."""
-    if kept := markup["escaped"] or markup["code"]:
-        return kept
+    if escaped := markup["escaped"]:
+        return escaped[0] + escaped[1:].replace("\\", "")  # Only the first may be an escaped backslash.
+    if code := markup["code"]:
+        return code
     match markup.lastgroup:
         case "entity":
             return html.unescape(markup[0])

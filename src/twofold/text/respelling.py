@@ -26,7 +26,9 @@ def ascii_digits(text: str) -> str:
 
 def respelt(piece: str) -> str:
     """A hex number without its 0x, `VMs` in the singular, and one spelling for a script's digits and variants."""
-    if found := _HEX.fullmatch(piece) or _ACRONYMS.fullmatch(piece):
+    if piece.startswith("0") and (found := _HEX.fullmatch(piece)):
+        return found[1]
+    if piece.endswith("s") and (found := _ACRONYMS.fullmatch(piece)):
         return found[1]
     return piece if piece.isascii() else ascii_digits(piece).translate(_VARIANTS)
 

@@ -22,7 +22,7 @@ TILDES = rf"""~~(?<!~~~)(?=[^\s~])
     (?:\\.|{_CODE_SPAN}|[^~\n|]|(?<!\s)\||\|(?!\s)|~(?!~)|\n(?![ \t>]*+(?:\n|[-*+\#|][ ]|\d{{1,9}}[.)][ ]))){{1,20000}}+
     (?:(?<=\w)~~|(?<=\S)~~(?![A-Za-z0-9]))(?!~)"""
 _STRUCK_PHRASE = re.compile(TILDES, re.VERBOSE)
-_MAY_BE_STRUCK = re.compile(r"~~|\{--|</(?i:del|s)\s*>|line-through|(?i:strike)")
+_CLOSING_TAG = re.compile(r"</(?i:del|s)\s*>")
 _TOKEN = re.compile(
     rf"""\\. | {_CODE_SPAN} | <(?P<code>pre|code)[\s>](?:(?!</?(?P=code)[\s>])(?s:.))*+</(?P=code)>
     | https?://[^\s<>()~]++(?:~++[\w/][^\s<>()~]*+)*+
@@ -46,7 +46,7 @@ _Span = tuple[int, int, str, str, str]
 
 def with_struck_marked(markdown: str, may_have_indented_code: bool = True) -> str:
     """Writes each struck phrase between `~~`, however it was struck, and drops longer struck passages."""
-    if not _MAY_BE_STRUCK.search(markdown):
+    if not _may_be_struck(markdown):
         return markdown
     pieces, done = [], 0
     spans = _spans(markdown, _TOKEN_OR_INDENTED_CODE if may_have_indented_code else _TOKEN)
@@ -81,6 +81,16 @@ def struck_phrases(markdown: str) -> list[tuple[int, int]]:
 def safe_cut(markdown: str, at: int) -> int:
     """Moves a cut that falls within a struck phrase to its start, so that the phrase keeps both marks."""
     return next((start for start, end in struck_phrases(markdown) if start < at < end), at)
+
+
+def _may_be_struck(markdown: str) -> bool:
+    """All text passes through here, and these separate searches are many times as fast as one pattern."""
+    return (
+        "~~" in markdown
+        or "{--" in markdown
+        or "line-through" in markdown
+        or ("<" in markdown and ("strike" in markdown.lower() or bool(_CLOSING_TAG.search(markdown))))
+    )
 
 
 def _spans(markdown: str, tokens: re.Pattern[str]) -> Iterator[_Span]:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from twofold.ingest.chunking.anchors import Anchors
@@ -15,10 +17,6 @@ from twofold.text.plain import PAGE_BREAK, plain_line
 from twofold.text.rendering import heading_text
 from twofold.text.struck import with_struck_marked
 
-# Only blocks matter here, and inline parsing is most of the parser's time.
-_PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
-# Looking for an underline costs a second pass over each paragraph, and few pages have one.
-_QUICK_PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join", "lheading"])
 _UNDERLINE = re.compile(r"\n[ \t>]*+(?:=++|-++)[ \t]*+$", re.M)
 _TABLE_TAG = re.compile(r"<(/?)table[\s>]", re.I)
 _TABLE_HEAD = re.compile(
@@ -90,7 +88,7 @@ def title_of(sections: list[Section]) -> str:
 
 def _blocks(markdown: str) -> Iterator[tuple[Block, _Heading | None]]:
     """Each top-level block or list item."""
-    tokens = (_PARSER if _UNDERLINE.search(markdown) else _QUICK_PARSER).parse(markdown)
+    tokens = _parser(has_underlines=bool(_UNDERLINE.search(markdown))).parse(markdown)
     lines = markdown.split("\n")
     headings = _take_headings(tokens, lines)
     markdown = "\n".join(lines)
@@ -107,6 +105,29 @@ def _blocks(markdown: str) -> Iterator[tuple[Block, _Heading | None]]:
         kind = tokens[index].type.removesuffix("_open")
         head = markdown[offsets[line] : offsets[line + {"table": 2, "fence": 1}.get(kind, 0)]]
         yield Block(markdown[offsets[line] : offsets[end]], kind, head), headings.get(index)
+
+
+@cache
+def _parser(has_underlines: bool) -> MarkdownIt:
+    """Only blocks matter here, and inline parsing is most of the parser's time."""
+    parser = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
+    parser.block.ruler.before("table", "one_line_paragraph", _one_line_paragraph)
+    # Looking for a heading's underline costs a second pass over each paragraph, and few pages have one.
+    return parser if has_underlines else parser.disable("lheading")
+
+
+def _one_line_paragraph(state: StateBlock, line: int, _end: int, _is_silent: bool) -> bool:
+    """A parser rule for the commonest block, which spares it the trial of every other rule.
+
+    A line that opens with a letter and has a blank line below it can only be a paragraph, unless it is indented code.
+    """
+    first_character = state.src[state.bMarks[line] + state.tShift[line]]
+    is_last_line = line + 1 >= state.lineMax or state.isEmpty(line + 1)
+    if not (is_last_line and first_character.isalpha()) or state.is_code_block(line):
+        return False
+    state.line = line + 1
+    state.push("paragraph", "p", 0).map = [line, line + 1]
+    return True
 
 
 def _take_headings(tokens: list[Token], lines: list[str]) -> dict[int, _Heading]:

@@ -15,6 +15,7 @@ _BOUNDARIES = [
 ]
 _ROW_END = re.compile(r"</tr>\s*+(?!</t(?:able|body|foot)>)", re.I)
 _WORD = re.compile(r"[^\W\d_]{3,}")
+_ASCII_WORD = re.compile(r"[a-z]{3,}")  # It finds the same words in lower-case ASCII text, and sooner.
 # Text is repetitive when a stretch of this many words has so few different ones. Prose has about 70.
 _STRETCH, _FEW_DIFFERENT = 100, 15
 # Its neighbour is set apart from it when that has this many words of its own, and mostly those.
@@ -100,7 +101,7 @@ def even_starts(sizes: Sequence[int], room: int) -> list[int]:
 
 def _repetition_edges(texts: Sequence[str]) -> Iterator[int]:
     """Where ordinary text meets a log or other repetition, which would dominate a vector of the two together."""
-    by_text = [_WORD.findall(text.lower()) for text in texts]
+    by_text = [(_ASCII_WORD if text.isascii() else _WORD).findall(text.lower()) for text in texts]
     words = [word for some in by_text for word in some]
     for index, at in enumerate(accumulate(map(len, by_text[:-1])), 1):
         for start, neighbour in ((at - _STRETCH, by_text[index]), (at, by_text[index - 1])):

@@ -1,25 +1,23 @@
 """Embedders and cross-encoders that run in this process, from a hub name or a folder."""
 
 import os
-import re
 import shlex
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import cache, cached_property
-from itertools import filterfalse, takewhile
-from sys import getsizeof
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 import numpy as np
 from tokenizers import Encoding, Tokenizer, normalizers
 
-from twofold.caches import MB, Cache, until_close
 from twofold.cores import model_threads
 from twofold.errors import ModelError
 from twofold.models.batching import Batcher
 from twofold.models.onnx import samples
+from twofold.models.onnx.counting import TokenCounter
 from twofold.models.onnx.files import ModelFiles, locate
 from twofold.models.onnx.packing import SHORT
 from twofold.models.onnx.recipe import Recipe, implied_recipe, revision_of, stated_recipe
@@ -29,9 +27,6 @@ from twofold.records import Vector
 if TYPE_CHECKING:
     from twofold.models.onnx.runtime import Session
 
-_WORD = re.compile(r" ?\S+|\s+(?!\S)|\s")
-# A blank line straight after a word, where no token can reach across.
-_BLANK_LINE = re.compile(r"\n\n(?<=\S\n\n)")
 _QUERY_TOKENS = 512
 # Beyond this many queries, a larger batch saves nothing more and keeps the first waiting.
 _QUERIES_A_BATCH = 16
@@ -104,8 +99,6 @@ class LocalEmbedder(_LocalModel):
         super().__init__(replace(files, pooling=self.recipe.pooling), False, self.recipe.lower_case)
         self.name += options
         self.revision = revision or revision_of(files, self.name, self.recipe)
-        self._word_tokens = until_close(Cache(32 * MB, self._count_word, size=lambda word, _: getsizeof(word)))
-        self._paragraph_tokens = until_close(Cache[int, int](8 * MB, size=lambda *_: 64))  # By the paragraph's hash.
         self._batcher, self.as_stored = cache(self._new_batcher), cache(self._as_stored)
 
     def _as_stored(self, name: str, revision: str) -> "LocalEmbedder":
@@ -137,30 +130,12 @@ class LocalEmbedder(_LocalModel):
     def dimension(self) -> int:
         return len(self.embed_query(samples.QUERY))
 
+    @cached_property
+    def _token_counter(self) -> TokenCounter:
+        return TokenCounter(self._tokenizer)
+
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        """A context counts its passages, and then all of them together. So each paragraph's count is remembered."""
-        by_paragraph = [_BLANK_LINE.split(text) for text in texts]
-        by_paragraph = [[first, *(f"\n\n{one}" for one in rest)] for first, *rest in by_paragraph]
-        by_hash = {hash(paragraph): paragraph for paragraphs in by_paragraph for paragraph in paragraphs}
-        counts = self._paragraph_tokens.get_many(by_hash)
-        new = [key for key in by_hash if key not in counts]
-        counted = dict(zip(new, self._count_words(by_hash[key] for key in new), strict=True))
-        self._paragraph_tokens.put_many(counted)
-        counts |= counted
-        return [sum(counts[hash(paragraph)] for paragraph in paragraphs) for paragraphs in by_paragraph]
-
-    def _count_words(self, texts: Iterable[str]) -> list[int]:
-        """Tokens never span a space, so each word is counted once and remembered. That is ten times as fast."""
-        by_word = [_WORD.findall(text) for text in texts]
-        known = self._word_tokens
-        if new := list(filterfalse(known.__contains__, set[str]().union(*by_word))):
-            encodings = self._tokenizer.encode_batch_fast(new, add_special_tokens=False)
-            known.put_many(dict(zip(new, map(len, encodings), strict=True)))
-        return [sum(map(known.__getitem__, words)) for words in by_word]
-
-    def _count_word(self, word: str) -> int:
-        """Counts a word that was evicted between its batch's count and its use."""
-        return len(self._tokenizer.encode(word, add_special_tokens=False))
+        return list(map(self._token_counter.count, texts))
 
     def embed(self, passages: Sequence[str]) -> Vector:
         session, prompt = self._loaded(), self.recipe.passage_prompt

@@ -112,7 +112,17 @@ class Generator:
 
     def top_of(self, path: Path) -> Path | None:
         """The folder of pages that holds the path."""
-        return next((one for one in (path, *path.parents) if one in self._content), None)
+        if path in self._content:
+            return path
+        folder = path.parent
+        if folder not in self._top_by_folder:
+            self._top_by_folder[folder] = self.top_of(folder) if folder != path else None
+        return self._top_by_folder[folder]
+
+    @cached_property
+    def _top_by_folder(self) -> dict[Path, Path | None]:
+        """Each file asks for its top several times, and walking up a path is slow."""
+        return {}
 
     def is_template(self, path: Path) -> bool:
         """Unless the config puts pages in that folder."""
