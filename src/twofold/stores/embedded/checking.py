@@ -7,7 +7,7 @@ from twofold.records import Generation
 from twofold.stores.embedded.database import Connection, Database
 from twofold.stores.errors import RESTORE, damaged_pages
 
-_PAGES_WITH_PER_HOLE = """
+_INCOMPLETE_PAGES = """
     SELECT id FROM pages p WHERE kb = :kb AND (
         NOT EXISTS (SELECT 1 FROM page_texts WHERE page = p.key)
         OR NOT EXISTS (SELECT 1 FROM chunked WHERE page = p.key AND generation = :generation)
@@ -30,7 +30,7 @@ def verify_file(database: Database) -> None:
 
 
 def verify_pages(db: Connection, kb: int, key: int, generation: Generation) -> None:
-    broken = {page for (page,) in db.execute(_PAGES_WITH_PER_HOLE, {"kb": kb, "generation": key})}
+    broken = {page for (page,) in db.execute(_INCOMPLETE_PAGES, {"kb": kb, "generation": key})}
     with np.errstate(all="ignore"):
         broken |= {page for page, vector in db.execute(_VECTORS, [key]) if not _is_unit(vector, generation.dimension)}
     if broken:

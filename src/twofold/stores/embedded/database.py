@@ -35,7 +35,7 @@ def listed(values: Iterable[object]) -> str:
 
 
 def in_batches(db: Connection, query: str, keys: NDArray[Any]) -> Iterator[tuple[int, list[Any]]]:
-    """The rows of a query whose parameter is a list, for some keys at a time, each time with the first key's place."""
+    """Run a query whose parameter is a list, on a batch of keys at a time. Yields each batch's offset and rows."""
     for first in range(0, len(keys), _BATCH):
         yield first, db.execute(query, [listed(keys[first : first + _BATCH].tolist())]).fetchall()
 

@@ -1,4 +1,7 @@
-"""Counts pages by the values of their metadata: in the snapshot, but for a few named pages and those without chunks."""
+"""Counts pages by the values of their metadata.
+
+The snapshot does the counting. SQLite does it when a filter names the pages, and for pages that have no chunks.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,11 +19,11 @@ Counts = Counter[tuple[str, str]]
 
 
 def names_pages(scope: Scope) -> bool:
-    return any(isinstance(one, AnyOf) and one.key == PAGE_KEY for one in scope.conditions)
+    return any(isinstance(condition, AnyOf) and condition.key == PAGE_KEY for condition in scope.conditions)
 
 
 def in_snapshot(keys: Sequence[str] | None, scope: Scope, snapshot: Snapshot) -> tuple[Counts, int]:
-    """Also the number of pages that the snapshot has, visible or not."""
+    """Returns the counts, and the number of pages that the snapshot has, visible or not."""
     counts, names = Counts(), None if keys is None else set(map(stored_key, keys))
     for part in snapshot.parts:
         pages = part.segment.pages

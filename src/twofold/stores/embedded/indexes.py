@@ -26,7 +26,7 @@ class Indexes:
 
     def of(self, generation: Generation) -> Index:
         with self._lock:
-            if (epoch := self._database.epoch()) != self._epoch:  # Those in memory are of another store.
+            if (epoch := self._database.epoch()) != self._epoch:  # The store was replaced by another.
                 self._open, self._epoch = {}, epoch
             if generation.id not in self._open:
                 with self._database.read() as db:
@@ -38,7 +38,10 @@ class Indexes:
             return self._open[generation.id]
 
     def remove_dead(self) -> bool:
-        """Listed before the generations are read, so that no new one's folder can be among them."""
+        """Remove the folders of generations that are gone, and say whether any went.
+
+        The folders are listed before the generations are read, so that a new generation's cannot be among them.
+        """
         found = [self._folder] if self._folder.is_file() else list(self._folder.glob("*"))
         with self._lock, self._database.read() as db:
             live = self._forget_dead(db)

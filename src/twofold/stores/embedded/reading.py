@@ -11,8 +11,7 @@ from twofold.stores.values import Counts, NewChunk
 
 def counts(db: Connection, kb: int, generation: int | None, scope: Scope | None) -> Counts:
     test, values = page_test(scope) if scope else ("1", [])
-    seen = f"AND EXISTS (SELECT 1 FROM pages p WHERE p.key = c.page AND {test})" if scope else ""
-    own = [generation, *values]
+    in_scope = f"AND EXISTS (SELECT 1 FROM pages p WHERE p.key = c.page AND {test})" if scope else ""
     if scope:
         [(pages,)] = db.execute(f"SELECT count(*) FROM pages p WHERE kb = ? AND {test}", [kb, *values])
         of_pages = f"pages p CROSS JOIN chunks c ON c.page = p.key AND c.generation = ? WHERE p.kb = ? AND {test}"
@@ -21,8 +20,8 @@ def counts(db: Connection, kb: int, generation: int | None, scope: Scope | None)
         pages, chunks = total(db, "pages", kb), total(db, "chunks", generation)
     waiting = db.execute(
         f"""SELECT count(*) - count(error), count(error), coalesce(max(error), '')
-            FROM waiting w CROSS JOIN chunks c ON c.key = w.chunk WHERE w.generation = ? {seen}""",
-        own,
+            FROM waiting w CROSS JOIN chunks c ON c.key = w.chunk WHERE w.generation = ? {in_scope}""",
+        [generation, *values],
     )
     return Counts(pages, chunks, *waiting.fetchone())
 

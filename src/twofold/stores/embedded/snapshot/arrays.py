@@ -74,7 +74,7 @@ class Arrays:
         return self._wholes[dtype]
 
     def runs(self, dtype: type[np.generic], starts: Iterable[int], sizes: Iterable[int]) -> list[Array]:
-        """Parts of `whole`, one for each size, that are about to be read through."""
+        """Slices of `whole`, one for each size, for a caller that will read each from end to end."""
         whole, runs = self._wholes[dtype], zip(starts, sizes, strict=False)
         if (file := self._descriptor) is None:
             return [whole[start : start + size] for start, size in runs]
@@ -82,7 +82,7 @@ class Arrays:
         return [np.frombuffer(self._read(file, width * size, width * start), dtype) for start, size in runs]
 
     def picked(self, name: str, places: Array) -> Array:
-        """Of a flat array, the values at a few places, which are in order."""
+        """The values of a flat array at a few sorted indexes."""
         values = self[name]
         if (file := self._descriptor) is None or not len(places):
             return values.take(places)
@@ -104,11 +104,11 @@ class Arrays:
 
 
 class Strings:
-    """Sorted UTF-8 strings. A string's number is its place, and its head is its first bytes as an integer."""
+    """Sorted UTF-8 strings. A string's number is its index, and its head is its first 8 bytes as an integer."""
 
     def __init__(self, content: bytes | mmap.mmap, start: int, offsets: Array, heads: Array) -> None:
         self._content, self._start, self._offsets = content, start, offsets
-        self._bounds, self._heads = offsets.data, heads.data  # These give Python's own integers, and sooner.
+        self._bounds, self._heads = offsets.data, heads.data  # A memoryview is quicker to index than an array.
 
     def __len__(self) -> int:
         return len(self._offsets) - 1
@@ -122,12 +122,12 @@ class Strings:
         return [content[start:end].decode() for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
 
     def find(self, string: bytes) -> int:
-        """-1 if it is not among them."""
+        """The string's number, or -1 if it is absent."""
         number = self._first_from(string)
         return number if number < len(self) and self[number] == string else -1
 
     def numbers(self, strings: Iterable[bytes]) -> Array:
-        """Of those that are among them."""
+        """The numbers of those strings that are present."""
         found = np.fromiter(map(self.find, strings), np.intp)
         return found[found >= 0]
 
@@ -135,7 +135,7 @@ class Strings:
         return slice(self._first_from(start), self._first_from(start + b"\xff"))  # UTF-8 has no such byte.
 
     def _first_from(self, string: bytes) -> int:
-        """Heads narrow the search to the few strings that start alike."""
+        """The number of the first string that is not less than this one. Heads narrow the search to a few."""
         head = int.from_bytes(string[:_HEAD].ljust(_HEAD, b"\0"))
         low = bisect_left(self._heads, head)
         return bisect_left(self, string, low, bisect_right(self._heads, head, low))
@@ -157,6 +157,6 @@ def ranges(starts: Array, sizes: Array) -> Array:
 
 
 def locate(ordered: Array, values: Array) -> tuple[Array, Mask]:
-    """For each value, a place in the sorted array, which is not empty, and whether the value is there."""
+    """For each value, an index into the sorted array, which must not be empty, and whether the value is there."""
     places = ordered[:-1].searchsorted(values)
     return places, ordered[places] == values

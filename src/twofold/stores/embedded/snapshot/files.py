@@ -1,7 +1,7 @@
 """A generation's folder: a folder for each segment, and a manifest that makes some of them a snapshot.
 
 Nothing is ever changed or replaced, as Windows allows neither for a file in use. The manifest with the highest number
-counts, and whatever it does not name is removed when it can be.
+is current, and whatever it does not name is removed when it can be.
 """
 
 import base64
@@ -54,12 +54,12 @@ class Files:
         self._condemned: set[str] = set()
 
     def lock(self, wait: bool) -> BaseFileLock:
-        """For those who write. Reading takes none."""
+        """The lock that writers take. Readers take none."""
         self.folder.mkdir(parents=True, exist_ok=True)
         return FileLock(self.folder / _LOCK, blocking=wait)
 
     def manifest(self) -> str:
-        """The name of the one that counts, if there is one."""
+        """The name of the current manifest, or an empty string."""
         return max(self._names(_MANIFEST), default="")
 
     @property
@@ -124,7 +124,7 @@ class Files:
         self.remove_all_but(snapshot, name)
 
     def remove_all_but(self, snapshot: Snapshot, manifest: str) -> None:
-        """Under the lock. That takes what a killed writer left, and the indexes of older releases."""
+        """Call it under the lock. It also removes what a killed writer left, and the indexes of older releases."""
         kept = {_LOCK, manifest, *(part.segment.name for part in snapshot.parts)}
         for path in self.folder.iterdir():
             if path.name not in kept:
@@ -165,7 +165,7 @@ class Files:
 
 
 def remove(path: Path) -> None:
-    """A folder or a file. What cannot be removed stays, such as a file that Windows has mapped."""
+    """Remove a folder or a file. What cannot be removed stays, such as a file that Windows has mapped."""
     shutil.rmtree(path, ignore_errors=True)
     with suppress(OSError):
         path.unlink()
@@ -180,7 +180,7 @@ def _checksums(path: Path, blocks: Collection[int]) -> Iterator[int]:
 
 
 def _synced(path: Path) -> tuple[int, list[int]]:
-    """Its size and checksums, once it would survive a power cut."""
+    """Flush a file to the disk, and return its size and checksums."""
     with path.open("r+b") as file:
         os.fsync(file.fileno())
     size = path.stat().st_size
@@ -188,7 +188,7 @@ def _synced(path: Path) -> tuple[int, list[int]]:
 
 
 def _write_sealed(path: Path, content: dict[str, Any]) -> None:
-    """JSON behind its checksum."""
+    """Write JSON, preceded by its checksum."""
     body = json.dumps({"layout": _LAYOUT, **content}).encode()
     with path.open("wb") as file:
         file.write(b"%08x" % zlib.crc32(body) + body)

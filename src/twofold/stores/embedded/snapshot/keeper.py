@@ -28,9 +28,11 @@ from twofold.stores.errors import Conflict, retry_after_writes
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-# A writer saves the tail when this many chunks have changed, or this share of a small generation.
+# The tail is the part of a snapshot that is only in memory. A writer saves it when this many chunks have changed, or
+# this share of a small generation.
 _TAIL, _TAIL_SHARE = 128, 1 / 8
-# A long run of writes leaves more. A reader then saves it, and leaves merging to a writer that finds many segments.
+# During a long run of writes, a reader saves a tail that has grown to `_LONG_TAIL` chunks. The writer merges the
+# segments that this makes, once there are more than `_MANY_SEGMENTS`.
 _LONG_TAIL, _MANY_SEGMENTS = 2048, 8
 # If nobody searches, the writer saves this many. That bounds what the next search waits for, or takes into memory.
 _MOST_UNSAVED = 50_000
@@ -45,12 +47,12 @@ class Keeper:
         self._dimension, self._files = dimension, Files(folder)
         self._lock = threading.Lock()  # Never held for a merge on disk.
         self._current: tuple[object, Snapshot] = None, _EMPTY  # The store's last write, and the snapshot for it.
-        self._manifest: str | None = None  # The one that the snapshot has followed the log from.
+        self._manifest: str | None = None  # Names the saved snapshot that the current one started from.
         self._next_block_at = time.monotonic() + _SECONDS_BETWEEN_BLOCKS
         self._unsaved = 0  # How many chunks this process has written since it last saved.
 
     def current(self) -> Snapshot:
-        """With every commit so far."""
+        """The snapshot that has every commit so far."""
         write, (seen, snapshot) = self.database.last_write(), self._current
         if (now := time.monotonic()) > self._next_block_at:
             self._next_block_at = now + _SECONDS_BETWEEN_BLOCKS
@@ -64,7 +66,7 @@ class Keeper:
             return self._current[1]
 
     def ask(self, question: Callable[[Snapshot], T], snapshot: Snapshot | None = None) -> T:
-        """Of this snapshot, or the current one. If the question fails because of damage, it is put to a new one."""
+        """Ask this snapshot, or else the current one. If that fails because of damage, a rebuilt one is asked."""
         snapshot = snapshot or self.current()
         try:
             return question(snapshot)
@@ -82,7 +84,7 @@ class Keeper:
                 self.log.forget(db, applied)
 
     def note_write(self, chunks: int) -> None:
-        """After each commit of a run of writes, which ends with `maintain`."""
+        """Called after each commit of a run of writes. The run ends with `maintain`."""
         self._unsaved += chunks
         is_crowded = self._files.count_segments() > _MANY_SEGMENTS
         if is_crowded or self._unsaved > _MOST_UNSAVED:
@@ -124,6 +126,7 @@ class Keeper:
             raise Damaged("it holds other chunks than the store")
 
     def _is_sound(self, snapshot: Snapshot, most_bytes: int | None) -> bool:
+        """Verify checksums, of all blocks or of a sample. A damaged snapshot is forgotten."""
         try:
             with suppress(OSError):
                 self._files.verify(snapshot.parts, most_bytes)
@@ -137,8 +140,9 @@ class Keeper:
             self._current, self._manifest = (None, _EMPTY), None
 
     def _refreshed(self) -> Snapshot:
-        """It waits for a writer only when there is no snapshot to start from."""
-        for wait in (False, True) if self.database.is_writable else ():
+        """Catch up with SQLite. This waits for a writer only when there is no snapshot to start from."""
+        may_wait = (False, True) if self.database.is_writable else ()  # A read-only store saves nothing.
+        for wait in may_wait:
             if snapshot := self._with_tail(None if wait else _LONG_TAIL):
                 return snapshot
             try:
@@ -156,7 +160,7 @@ class Keeper:
         return snapshot
 
     def _with_tail(self, longest: int | None) -> Snapshot | None:
-        """The newest snapshot and the changes since, unless there is none or they are too many."""
+        """The newest snapshot with the changes since. None if there is no snapshot, or over `longest` changes."""
 
         def attempt() -> Snapshot | None:
             manifest = self._files.manifest()
@@ -188,7 +192,8 @@ class Keeper:
         """Bring the snapshot on disk up to date if that is due, and return its last change."""
         # The transaction starts under the lock, so it is never older than the snapshot on disk.
         with self._explained(), self._files.lock(wait):
-            saved, following, self._unsaved = self._saved(is_quiet), None, 0
+            saved, following = self._saved(is_quiet), None
+            self._unsaved = 0
             with self.database.read() as db:
                 changed = self.log.chunks_since(db, saved.applied)
                 is_merge_due = merge and first_to_merge(saved.parts, 0) < len(saved.parts)
@@ -211,6 +216,7 @@ class Keeper:
             return _EMPTY
 
     def _whole(self, db: Connection, build: Build) -> Snapshot:
+        """Build a snapshot from nothing."""
         keys = self.log.existing(db)
         return _EMPTY.changed(self.log.span(db)[1], keys[:0], keys, build, 0)
 
@@ -229,6 +235,7 @@ class Keeper:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        """Turn an error from the snapshot's files into one that says what to do."""
         try:
             yield
         except Timeout:

@@ -15,10 +15,15 @@ class Speller:
         self._letters = arrays["speller.letters"]
 
     def candidates(self, word: str, edits: int) -> Array:
-        """The numbers of all forms within the edits, and of a few more. An edit adds and drops a letter at most."""
+        """The numbers of all forms within so many edits of the word, and of some false positives.
+
+        One edit adds at most one letter to a word's set of letters, and removes at most one.
+        """
         first, last = self._lengths.searchsorted([len(word) - edits, len(word) + edits + 1])
-        own, letters = np.uint32(sum({1 << ord(letter) % 32 for letter in word})), self._letters[first:last]
-        is_near = (np.bitwise_count(letters & ~own) <= edits) & (np.bitwise_count(~letters & own) <= edits)
+        of_word = np.uint32(sum({1 << (ord(letter) % 32) for letter in word}))
+        of_forms = self._letters[first:last]
+        added, removed = np.bitwise_count(of_forms & ~of_word), np.bitwise_count(of_word & ~of_forms)
+        is_near = (added <= edits) & (removed <= edits)
         return self._numbers[first:last][is_near]  # type: ignore[no-any-return]
 
 

@@ -24,15 +24,19 @@ def mapped(path: Path) -> NDArray[Any]:
 
 
 def descriptor(owner: object, path: Path, most_mapped: int) -> int | None:
-    """Scattered reads of a map end with all of it resident, so a file of more bytes is read by system calls."""
+    """Open a file of more than `most_mapped` bytes, for as long as `owner` lives. Returns None for a smaller one.
+
+    Scattered reads of a memory map end with all of it resident, so a large file is read by system calls.
+    """
     if path.stat().st_size <= most_mapped or not hasattr(os, "pread"):
         return None
-    weakref.finalize(owner, os.close, opened := os.open(path, os.O_RDONLY))
+    opened = os.open(path, os.O_RDONLY)
+    weakref.finalize(owner, os.close, opened)
     return opened
 
 
 def write(path: Path, shape: tuple[int, ...], kind: str, batches: Iterable[NDArray[Any]]) -> None:
-    """Not through a map, which answers a full disk with SIGBUS."""
+    """Write an array in batches. A memory map is not used, because it answers a full disk with SIGBUS."""
     with path.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, {"descr": kind, "fortran_order": False, "shape": shape})
         for batch in batches:

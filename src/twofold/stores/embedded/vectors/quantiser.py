@@ -1,4 +1,6 @@
-"""Sorts vectors into clusters, and codes what is left of each, its residual, in 4 bits along each principal axis.
+"""Clusters vectors by k-means, and quantises each one's residual (its difference from its centroid).
+
+A residual's code has 4 bits for each of the principal axes that are kept.
 
 The kernel is NumKong's, over our own arrays. faiss would slow a cold command by its import alone, and bring a second
 BLAS with its own threads.
@@ -20,14 +22,16 @@ Codes = NDArray[np.uint8]
 
 _CLUSTERS_PER_ROOT, _MOST_CLUSTERS = 8, 4096
 _SAMPLE_PER_CLUSTER, _ROUNDS = 24, 3
-# The codes keep the axes that hold this share of the residuals' variance, so many at a time.
+# The codes keep enough axes for this share of the residuals' variance, rounded up to a multiple of `_AXES`.
 _VARIANCE_KEPT, _AXES = 0.8, 64
 # The step between a code's 16 values, in standard deviations.
 _STEP = 0.36
 # A cluster ranks by its centroid's cosine, plus this share of its radius: a wide one has outliers nearer to the query.
 _RADIUS = 0.1
-# The kernel takes as long for one query as for this many, so it is given as many codes in each of its rows.
+# The kernel takes as long for one query as for this many. So each of its rows is that many codes side by side, and its
+# queries are copies of the one query, each padded with zeros so that it meets only one of those codes.
 _ABREAST = 4
+# A quantiser is trained again when the number of vectors or their distortion has changed by this factor.
 _OUTGROWN = 1.25
 # So many vectors or codes are handled at a time, to stay in the CPU's cache.
 _BATCH = 2048
@@ -68,9 +72,10 @@ class Quantiser(NamedTuple):
             np.save(folder / f"{name}.npy", array)
 
     def encode(self, vectors: Vector, clusters: Rows) -> tuple[Codes, Vector]:
-        """The residuals' codes, and what each leaves out along its centroid, as a multiple of that.
+        """The residuals' codes, and a correction for each: its error along its centroid, as a multiple of the centroid.
 
-        A query that comes near a vector points much as its centroid does, so the multiple halves an estimate's error.
+        A query that comes near a vector points much as its centroid does, so the correction halves the error of its
+        estimated cosine.
         """
         centroids = self.centroids[clusters]
         residuals = vectors - centroids
@@ -80,17 +85,17 @@ class Quantiser(NamedTuple):
 
 
 class Estimator:
-    """The centroids and the axes in bytes, as reading them takes longer than multiplying by them."""
+    """The centroids and the axes as 8-bit integers, because reading them takes longer than multiplying by them."""
 
     def __init__(self, quantiser: Quantiser) -> None:
         centroids, axes, _ = quantiser
-        self._bytes, self._steps = _in_steps(np.concatenate([centroids, axes / np.vecdot(axes[0], axes[0])]), 127)
+        self._bytes, self._steps = _quantised(np.concatenate([centroids, axes / np.vecdot(axes[0], axes[0])]), 127)
         radii = np.sqrt(np.maximum(1 - np.vecdot(centroids, centroids), 0))
         self.bonuses: Vector = _RADIUS * (radii - radii.mean())
 
     def products(self, vector: Vector) -> tuple[Vector, Vector]:
-        """With the centroids, and with the axes."""
-        code, step = _in_steps(vector, 127)
+        """The vector's dot products with the centroids, and with the axes."""
+        code, step = _quantised(vector, 127)
         # The kernel's own type, which the stubs leave out, saves a slow conversion of each product.
         found = numkong.cdist(self._bytes, code[None], "dot", out_dtype="int32")  # type: ignore[arg-type]
         products = np.asarray(found, np.float32)[:, 0] * (self._steps * step)
@@ -98,34 +103,36 @@ class Estimator:
 
 
 class CodedQuery:
-    """Estimates a vector's cosine as its centroid's, plus its residual's. No step wakes the threads of BLAS."""
+    """Estimates a vector's cosine as its centroid's plus its residual's. It avoids BLAS, whose threads wake slowly."""
 
     def __init__(self, estimator: Estimator, vector: Vector) -> None:
         self.centroid_cosines, along = estimator.products(vector)
-        self.promises = self.centroid_cosines + estimator.bonuses
-        steps, self._step = _in_steps(along, 7)
+        # Clusters are scanned in the order of these.
+        self.priorities = self.centroid_cosines + estimator.bonuses
+        steps, self._step = _quantised(along, 7)
         code = _nibbles(steps)
         diagonal = np.zeros((_ABREAST * _ABREAST, len(code)), np.uint8)
         diagonal[:: _ABREAST + 1] = code
         self._diagonal = diagonal.reshape(_ABREAST, -1)
 
     def residual_cosines(self, codes: Codes, places: Rows) -> Vector:
-        products = np.empty((-(-len(places) // _ABREAST), _ABREAST), np.int32)
+        products = np.empty((math.ceil(len(places) / _ABREAST), _ABREAST), np.int32)
         batch = np.empty((min(len(products), _BATCH // _ABREAST), _ABREAST * codes.shape[1]), np.uint8)
-        singly = batch.reshape(-1, codes.shape[1])
+        by_code = batch.reshape(-1, codes.shape[1])
         for at in range(0, len(products), len(batch)):
-            some, out = places[_ABREAST * at : _ABREAST * at + _BATCH], products[at : at + len(batch)]
-            codes.take(some, 0, singly[: len(some)], "clip")  # In its default mode, `take` copies twice.
+            wanted = places[_ABREAST * at : _ABREAST * at + _BATCH]
+            out = products[at : at + len(batch)]
+            codes.take(wanted, axis=0, out=by_code[: len(wanted)], mode="clip")  # The default mode copies twice.
             numkong.cdist(batch[: len(out)], self._diagonal, "dot", dtype="int4", out=out)
         cosines: Vector = np.multiply(products.ravel()[: len(places)], self._step, dtype=np.float32)
         return cosines
 
 
 def nearest(vectors: Vector, centroids: Vector) -> Rows:
-    found, halves = np.empty(len(vectors), np.intp), np.vecdot(centroids, centroids) / 2
+    found, half_norms = np.empty(len(vectors), np.intp), np.vecdot(centroids, centroids) / 2
     for start in range(0, len(vectors), _BATCH):
         closeness = vectors[start : start + _BATCH] @ centroids.T
-        closeness -= halves
+        closeness -= half_norms
         found[start : start + _BATCH] = closeness.argmax(axis=1)
     return found
 
@@ -163,13 +170,13 @@ def _principal_axes(residuals: Vector) -> Vector:
     return np.ascontiguousarray(kept, np.float32)
 
 
-def _in_steps(values: Vector, most: int) -> tuple[NDArray[np.int8], Vector]:
-    """Each row as whole numbers up to `most`, and the size of its step."""
-    steps = np.abs(values).max(axis=-1, keepdims=True, initial=1e-20) / most
+def _quantised(values: Vector, largest: int) -> tuple[NDArray[np.int8], Vector]:
+    """Each row as whole numbers up to `largest`, and the size of its step."""
+    steps = np.abs(values).max(axis=-1, keepdims=True, initial=1e-20) / largest
     return np.rint(values / steps).astype(np.int8), steps[..., 0]
 
 
 def _nibbles(steps: NDArray[Any]) -> Codes:
-    """Two to a byte."""
+    """Pack 4-bit integers, two to a byte."""
     unsigned = steps.astype(np.int8, copy=False).view(np.uint8)
     return np.asarray(unsigned[..., ::2] << 4 | unsigned[..., 1::2] & 15, np.uint8)

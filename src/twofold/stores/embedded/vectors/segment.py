@@ -1,8 +1,8 @@
 """Searches a segment: a small one by an exact scan, and a large one as an inverted file (IVF).
 
-There, the codes of the nearest clusters give estimates, and the best estimates are rescored exactly. Neither step has
-a fixed depth. Each goes as far as the errors that it has seen could reach, so the effort follows the data, the query
-and the mask.
+In the inverted file, the quantised codes of the nearest clusters give estimated cosines, and the best estimates are
+rescored with the full vectors. Neither step has a fixed depth. Each measures its own errors, and goes on until an error
+of that size could no longer change the result. So the effort adapts to the data, the query and the mask.
 """
 
 import math
@@ -17,23 +17,29 @@ from twofold.records import Vector
 from twofold.stores.embedded.vectors.files import Rows, VectorFile, mapped
 from twofold.stores.embedded.vectors.quantiser import CodedQuery, Estimator, Quantiser
 
-# A search for fewer is run as one for this many, as fewer are too small a sample to measure errors by.
-_FEWEST = 100
-# How many are read at first, for each one wanted.
+# A search for fewer neighbours is run as one for this many, as a smaller sample would not measure the errors well.
+_MIN_WANTED = 100
+# For each neighbour that is wanted, the first round scans so many codes, and so many vectors are rescored.
 _FIRST_SCANNED, _FIRST_RESCORED = 30, 1.3
-# And at least this many times the root of all that are allowed: a few tight clusters say little about the rest.
+# The first round also scans this many times the square root of the number of allowed vectors, because a few tight
+# clusters say little about the rest.
 _SCANNED_PER_ROOT = 20
 # A cluster is in reach, and is scanned, if a residual of this many standard deviations would lift it among the best.
-# The deviation is that of the residuals scanned last, as it differs between queries and between topics.
+# The deviation is measured on the last `_SAMPLE` residuals, as it differs between queries and between topics.
 _DEVIATIONS, _SAMPLE = 4.25, 3000
-# The best improve as the scan goes on, which puts clusters out of reach. So it grows in rounds, by between these.
-_LEAST_LEAP, _MOST_LEAP = 1.25, 4
-# A vector is rescored if this many times the estimates' error would lift it among the best.
+# The best estimates improve as the scan goes on, which puts clusters out of reach. So the scan runs in rounds, and each
+# round multiplies its depth by a factor between these two.
+_MIN_GROWTH, _MAX_GROWTH = 1.25, 4
+# A vector is rescored if this many times the estimates' typical error would lift it among the best.
 _ERRORS = 1.5
 
 
 class Allowed(NamedTuple):
-    """What a mask leaves: places in the segment's order (None for all), and each cluster's bounds among them."""
+    """The vectors that a mask allows.
+
+    The index lists a segment's vectors cluster by cluster, and a place is a position in that list. `places` are the
+    allowed ones, or None for all. `bounds` says where each cluster starts among them, and where the last one ends.
+    """
 
     places: Rows | None
     bounds: Rows
@@ -48,8 +54,8 @@ class VectorSegment:
             self._rows, self._bounds = mapped(source / "rows.npy"), mapped(source / "bounds.npy")
             if len(self._bounds):
                 self.quantiser = Quantiser.load(source)
-                # A code's lean is what it leaves out along its centroid.
-                self._codes, self._leans = mapped(source / "codes.npy"), mapped(source / "leans.npy")
+                self._codes = mapped(source / "codes.npy")
+                self._corrections = mapped(source / "leans.npy")  # See `Quantiser.encode`.
         else:
             self._rows, self._bounds = np.flatnonzero(source.any(axis=1)), np.empty(0, np.intp)
 
@@ -69,14 +75,14 @@ class VectorSegment:
 
     def search(self, vector: Vector, limit: int, allowed: Allowed) -> tuple[Rows, Vector]:
         """The nearest rows and their exact cosines, best first, and then by row."""
-        vector, wanted = np.asarray(vector, np.float32), max(limit, _FEWEST)
+        vector, wanted = np.asarray(vector, np.float32), max(limit, _MIN_WANTED)
         if self.quantiser is not None and allowed.bounds[-1] > 2 * _FIRST_RESCORED * wanted:
             places, estimates = self._scan(CodedQuery(self._estimator, vector), wanted, allowed)
             rows, cosines = self._rescore(vector, wanted, places, estimates)
         else:
             rows = self._rows if allowed.places is None else self._rows[allowed.places]
             cosines = self._exact(vector, rows)
-        near = np.flatnonzero(cosines >= _lowest_of_best(cosines, limit))
+        near = np.flatnonzero(cosines >= _kth_largest(cosines, limit))
         best = near[np.lexsort((rows[near], -cosines[near]))[:limit]]
         return rows[best].astype(np.intp), cosines[best]
 
@@ -84,46 +90,53 @@ class VectorSegment:
         """Unlike a matrix product, einsum gives equal vectors the same value wherever they lie, and uses one thread."""
         if not len(rows):
             return np.empty(0, np.float32)
-        # Copying rows out costs more than scoring them.
-        is_most = self.quantiser is None and 3 * len(rows) > len(self._file.all)
-        cosines: Vector = np.einsum("ij,j->i", self._file.all if is_most else self._file.read(rows), vector)
-        return cosines[rows] if is_most else cosines
+        # Copying rows out costs more than scoring them, so if a third are wanted, all are scored.
+        scores_all = self.quantiser is None and 3 * len(rows) > len(self._file.all)
+        cosines: Vector = np.einsum("ij,j->i", self._file.all if scores_all else self._file.read(rows), vector)
+        return cosines[rows] if scores_all else cosines
 
     def _scan(self, query: CodedQuery, wanted: int, allowed: Allowed) -> tuple[Rows, Vector]:
-        """The places in the nearest clusters, and their estimated cosines."""
-        order = (-query.promises).argsort()
-        bases, stops = query.centroid_cosines.take(order), allowed.bounds[1:].take(order)
-        ends = (sizes := stops - allowed.bounds.take(order)).cumsum()
-        scanned, estimates, first, total = [], np.empty(0, np.float32), 0, ends.item(-1)
-        depth = max(_FIRST_SCANNED * wanted, _SCANNED_PER_ROOT * math.isqrt(total))
+        """Scan clusters from the nearest on. Returns the allowed places in them, and their estimated cosines."""
+        order = (-query.priorities).argsort()
+        centroid_cosines = query.centroid_cosines.take(order)
+        stops = allowed.bounds[1:].take(order)
+        sizes = stops - allowed.bounds.take(order)
+        depths = sizes.cumsum()  # How many vectors have been scanned by the end of each cluster.
+        total = depths.item(-1)
+        scanned, estimates, first = [], np.empty(0, np.float32), 0
+        target_depth = max(_FIRST_SCANNED * wanted, _SCANNED_PER_ROOT * math.isqrt(total))
         while True:
-            last = int(ends.searchsorted(min(depth, total)))
-            some, first, done = slice(first, last + 1), last + 1, ends.item(last)
-            places = (stops[some] - ends[some]).repeat(sizes[some])
-            places += np.arange(len(estimates), done)
-            scanned.append(places := places if allowed.places is None else allowed.places.take(places).astype(np.intp))
-            own = bases[some].repeat(sizes[some])
-            residuals = query.residual_cosines(self._codes, places) + own * self._leans.take(places)
-            estimates = np.concatenate([estimates, residuals + own])
-            if done == total:
+            last = int(depths.searchsorted(min(target_depth, total)))
+            clusters, depth = slice(first, last + 1), depths.item(last)
+            places = (stops[clusters] - depths[clusters]).repeat(sizes[clusters])
+            places += np.arange(len(estimates), depth)
+            if allowed.places is not None:
+                places = allowed.places.take(places).astype(np.intp)
+            scanned.append(places)
+            of_centroids = centroid_cosines[clusters].repeat(sizes[clusters])
+            of_residuals = query.residual_cosines(self._codes, places) + of_centroids * self._corrections.take(places)
+            estimates = np.concatenate([estimates, of_residuals + of_centroids])
+            if depth == total:
                 break
-            cut = _lowest_of_best(estimates, wanted)
-            near = np.count_nonzero(query.promises > cut - _DEVIATIONS * _deviation(residuals[-_SAMPLE:]))
-            in_reach = ends.item(near - 1) if near else 0
-            if in_reach <= done:
+            reach = _kth_largest(estimates, wanted) - _DEVIATIONS * _root_mean_square(of_residuals[-_SAMPLE:])
+            clusters_in_reach = np.count_nonzero(query.priorities > reach)
+            depth_in_reach = depths.item(clusters_in_reach - 1) if clusters_in_reach else 0
+            if depth_in_reach <= depth:
                 break
-            depth = min(max(in_reach, int(_LEAST_LEAP * done)), _MOST_LEAP * done)
+            first = last + 1
+            target_depth = min(max(depth_in_reach, int(_MIN_GROWTH * depth)), _MAX_GROWTH * depth)
         return np.concatenate(scanned), estimates
 
     def _rescore(self, vector: Vector, wanted: int, places: Rows, estimates: Vector) -> tuple[Rows, Vector]:
-        """The rows of the best estimates, and their cosines."""
-        lowest = _lowest_of_best(estimates, int(_FIRST_RESCORED * wanted))
-        rows = self._rows.take(places.take(best := (estimates >= lowest).nonzero()[0]))
+        """The rows with the best estimates, and their exact cosines. A second round takes any that may be missing."""
+        threshold = _kth_largest(estimates, int(_FIRST_RESCORED * wanted))
+        best = (estimates >= threshold).nonzero()[0]
+        rows = self._rows.take(places.take(best))
         cosines = self._exact(vector, rows)
-        reach = _lowest_of_best(cosines, wanted) - _ERRORS * _deviation(cosines - estimates.take(best))
-        if reach >= lowest:
+        reach = _kth_largest(cosines, wanted) - _ERRORS * _root_mean_square(cosines - estimates.take(best))
+        if reach >= threshold:
             return rows, cosines
-        more = self._rows.take(places[(estimates >= reach) & (estimates < lowest)])
+        more = self._rows.take(places[(estimates >= reach) & (estimates < threshold)])
         return np.concatenate([rows, more]), np.concatenate([cosines, self._exact(vector, more)])
 
 
@@ -131,10 +144,10 @@ def in_memory(vectors: Vector) -> VectorSegment:
     return VectorSegment(np.ascontiguousarray(vectors, np.float32))
 
 
-def _lowest_of_best(scores: Vector, best: int) -> float:
-    return float(np.partition(scores, -best)[-best]) if best < len(scores) else -np.inf
+def _kth_largest(scores: Vector, k: int) -> float:
+    """Returns minus infinity unless there are more than `k`."""
+    return float(np.partition(scores, -k)[-k]) if k < len(scores) else -np.inf
 
 
-def _deviation(errors: Vector) -> float:
-    """From zero."""
-    return math.sqrt(errors.dot(errors) / len(errors))
+def _root_mean_square(values: Vector) -> float:
+    return math.sqrt(values.dot(values) / len(values))
