@@ -10,9 +10,8 @@ from conformance.shelf import OPEN, pages_of, query, recipe, vector_of, where
 from fakes import WordEmbedder
 
 import twofold
-from twofold.stores.embedded import reader
 from twofold.stores.embedded.database import FILE_NAME
-from twofold.stores.embedded.snapshot import bm25, files, keeper, scopes, segment
+from twofold.stores.embedded.snapshot import bm25, files, keeper, phrases, segment
 from twofold.stores.values import PageWrite
 
 
@@ -319,11 +318,11 @@ def test_a_phrase_is_found_behind_thousands_of_chunks_with_its_words_apart(open_
 
 
 def test_a_phrase_of_common_words_is_checked_in_few_of_the_chunks_that_lack_it(open_shelf, monkeypatch):
-    chance, checked, listed = random.Random(0), [], scopes.listed
+    chance, checked, listed = random.Random(0), [], phrases.listed
     texts = [" ".join(f"w{chance.randrange(5000)}" for _ in range(160)) for _ in range(1000)]
     shelf = open_shelf()
     shelf.put_all([shelf.page("crowd", *(f"disk {text} full" for text in texts)), shelf.page("wanted", "a full disk")])
-    monkeypatch.setattr(scopes, "listed", lambda keys: checked.extend(keys) or listed(keys))
+    monkeypatch.setattr(phrases, "listed", lambda keys: checked.extend(keys) or listed(keys))
     assert [pages_of(shelf.matches(phrase)) for phrase in ("full disk", "disk full")] == [["wanted"], []]
     assert 0 < len(checked) < 60
     assert [one.position for one in shelf.matches(f"disk {texts[777]} full")] == [777]
@@ -349,14 +348,14 @@ def test_a_late_leg_stops_at_its_next_step_and_the_other_answers(open_shelf, mon
 def test_a_page_that_is_replaced_while_a_phrase_is_looked_up_is_still_found(open_shelf, monkeypatch):
     searcher, writer = open_shelf(), open_shelf()
     writer.put("a", "red apple old")
-    containing = reader.containing
+    containing = phrases.containing
 
     def overtaken(*arguments):
         monkeypatch.undo()
         writer.put("a", "red apple new")
         return containing(*arguments)
 
-    monkeypatch.setattr(reader, "containing", overtaken)
+    monkeypatch.setattr(phrases, "containing", overtaken)
     assert pages_of(searcher.matches("red apple")) == ["a"]
 
 

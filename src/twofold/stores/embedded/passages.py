@@ -1,8 +1,9 @@
-"""Reads passages from SQLite. Every read passes the scope's test there, so a stale snapshot shows no hidden text."""
+"""Reads passages from SQLite, and tests them against the scope there, so a stale snapshot shows no hidden text."""
 
 from collections.abc import Sequence
+from sys import getsizeof
 
-from twofold.caches import MB, Cache, size_of
+from twofold.caches import MB, Cache
 from twofold.stores.embedded import lineages
 from twofold.stores.embedded.changes import ChangeLog
 from twofold.stores.embedded.database import Connection, Database, last_write, listed
@@ -11,7 +12,7 @@ from twofold.stores.filters import Scope
 from twofold.stores.rows import CHUNK_COLUMNS, passage
 from twofold.stores.values import Member, Passage, Span
 
-_CACHE_BYTES = 16 * MB
+_PASSAGE_BYTES, _VERDICT_BYTES = 16 * MB, 2 * MB
 _BY_KEY = "json_each(?) j CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page"
 _IN_SPANS = """SELECT c.key FROM json_each(?2) j CROSS JOIN pages p CROSS JOIN chunks c
                ON p.kb = (SELECT kb FROM generations WHERE key = ?1) AND p.id = json_extract(j.value, '$[0]')
@@ -23,26 +24,43 @@ _TEXTS = "CROSS JOIN page_texts d ON d.page = p.key CROSS JOIN chunk_texts x ON 
 
 def _size(_: int, passage: Passage) -> int:
     """The chunk's sections take about as much as its text, and its other objects about a kilobyte."""
-    size = 1000 + size_of(passage.title, passage.url, passage.chunk.text, passage.chunk.text, *passage.chunk.terms)
-    return size + size_of(passage.metadata) if passage.metadata else size
+    texts = (passage.title, passage.url, passage.chunk.text, passage.chunk.text, *passage.chunk.terms)
+    size = 1000 + sum(map(getsizeof, texts))
+    return size + len(repr(passage.metadata)) + 100 * len(passage.metadata)
+
+
+class _Recent:
+    """What was read since the commit `write`. The next commit makes all of it out of date."""
+
+    def __init__(self, write: int) -> None:
+        self.write = write
+        self.passages = Cache[int, Passage](_PASSAGE_BYTES, size=_size)
+        # The pairs of a scope's digest and a chunk's key that have passed the scope's test in SQLite.
+        self.visible = Cache[tuple[bytes, int], bool](_VERDICT_BYTES, size=lambda *_: 100)
 
 
 class Passages:
-    """Those of one generation. Decoding one costs several times its test, so recent ones are kept until a write."""
+    """The passages of one generation. Recent ones are cached until the next write to the store."""
 
     def __init__(self, database: Database, generation: int) -> None:
         self._database, self._generation = database, generation
-        self._recent: tuple[int, Cache[int, Passage]] = -1, Cache(0)
+        self._recent = _Recent(write=-1)
 
     def of_chunks(self, keys: Sequence[int], scope: Scope) -> dict[int, Passage]:
+        """The passages of those chunks that are visible as of the latest commit, in the order of `keys`."""
+        recent = self._recent
+        if all((scope.digest, key) in recent.visible for key in keys):
+            known = recent.passages.get_many(keys)
+            _, write = self._database.last_write()
+            if len(known) == len(keys) and write == recent.write:
+                return known
         with self._database.read() as db:
             return self._read(db, keys, scope)
 
     def of_spans(self, spans: Sequence[Span], scope: Scope) -> dict[int, Passage]:
         with self._database.read() as db:
-            return self._read(
-                db, [*{key for (key,) in db.execute(_IN_SPANS, [self._generation, listed(spans)])}], scope
-            )
+            keys = {key for (key,) in db.execute(_IN_SPANS, [self._generation, listed(spans)])}
+            return self._read(db, list(keys), scope)
 
     def members(self, families: Sequence[int], scope: Scope) -> list[Member]:
         with self._database.read() as db:
@@ -55,18 +73,19 @@ class Passages:
 
     def _read(self, db: Connection, keys: Sequence[int], scope: Scope) -> dict[int, Passage]:
         test, values = chunk_test(self._generation, scope)
-        write, (seen, recent) = last_write(db), self._recent
-        if seen != write:
-            _, recent = self._recent = write, Cache(_CACHE_BYTES, size=_size)
-        found, known = {}, recent.get_many(keys)
-        if known:
+        write, recent = last_write(db), self._recent
+        if recent.write != write:
+            recent = self._recent = _Recent(write)
+        found, known = {}, recent.passages.get_many(keys)
+        if known:  # Decoding a passage costs several times as much as testing it.
             query = f"SELECT c.key FROM {_BY_KEY} WHERE {test}"
             found = {key: known[key] for (key,) in db.execute(query, [listed(known), *values]).fetchall()}
         if unread := [key for key in keys if key not in known]:
             query = f"SELECT {_COLUMNS} FROM {_BY_KEY} {_TEXTS} WHERE {test}"
             read = {key: passage(*row) for key, *row in db.execute(query, [listed(unread), *values]).fetchall()}
-            recent.put_many(read)
+            recent.passages.put_many(read)
             found |= read
+        recent.visible.put_many({(scope.digest, key): True for key in found})
         if not found:
             ChangeLog(self._generation).span(db)  # Raises if the generation is gone, which would look like no hits.
-        return {key: found[key] for key in keys if key in found} if known and unread else found
+        return {key: found[key] for key in keys if key in found}

@@ -10,13 +10,12 @@ import numpy as np
 
 from twofold.errors import ModelError
 from twofold.records import Generation, Vector
-from twofold.stores.embedded.database import Database
 from twofold.stores.embedded.passages import Passages
 from twofold.stores.embedded.snapshot import bm25
-from twofold.stores.embedded.snapshot.arrays import Array
 from twofold.stores.embedded.snapshot.keeper import Keeper
-from twofold.stores.embedded.snapshot.parts import NO_ROWS, Snapshot
-from twofold.stores.embedded.snapshot.scopes import containing, views_of
+from twofold.stores.embedded.snapshot.parts import Snapshot
+from twofold.stores.embedded.snapshot.phrases import find_phrase
+from twofold.stores.embedded.snapshot.scopes import views_of
 from twofold.stores.embedded.snapshot.segment import SCORED
 from twofold.stores.embedded.snapshot.top_rows import TopRows
 from twofold.stores.embedded.snapshot.views import View
@@ -24,7 +23,7 @@ from twofold.stores.errors import Overtaken, retry_after_writes
 from twofold.stores.filters import Scope
 from twofold.stores.one_by_one import read_one_by_one
 from twofold.stores.protocol import Store
-from twofold.stores.questions import Question
+from twofold.stores.questions import Occurs, Question
 from twofold.stores.values import (
     Found,
     KeywordQuery,
@@ -42,8 +41,6 @@ from twofold.text.spelling import commonest_first
 T = TypeVar("T")
 # Raises `TimeoutError` once a leg is late. A leg calls it between its steps, none of which waits for anything.
 CheckTime = Callable[[], None]
-# A phrase's matches have at least this many chunks for each page that was asked for, if there are so many.
-_CHUNKS_A_PAGE = 4
 _TRIES_IF_OVERTAKEN = 5
 
 
@@ -57,13 +54,20 @@ class EmbeddedReader:
         self._seen: tuple[Snapshot | None, list[View]] = None, []
 
     def read(self, questions: Sequence[Question[Any]]) -> list[Any]:
-        return read_one_by_one(self._store, self, questions)
+        """A question costs no round trip here, so they are answered one at a time."""
+        return [
+            self.occurs(question.phrase)
+            if isinstance(question, Occurs)
+            else read_one_by_one(self._store, self, [question])[0]
+            for question in questions
+        ]
 
     def retrieve(
         self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
     ) -> tuple[Leg, Leg]:
         by_keyword = Leg() if keyword is None else self._leg(partial(self._by_keyword, keyword, pool), seconds)
-        return by_keyword, Leg() if vector is None else self._leg(partial(self._by_vector, vector, pool), seconds)
+        by_vector = Leg() if vector is None else self._leg(partial(self._by_vector, vector, pool), seconds)
+        return by_keyword, by_vector
 
     def _leg(self, search: Callable[[Snapshot, list[View], CheckTime], list[Found]], seconds: float | None) -> Leg:
         started = time.perf_counter()
@@ -99,36 +103,21 @@ class EmbeddedReader:
                 best.add(view.segment, *view.segment.vectors.search(vector, pool, view.allowed))
         return best.found()
 
+    def occurs(self, phrase: PhraseQuery) -> bool:
+        if len(phrase.terms) == 1:
+            return self._ask(lambda _, views: _has_term(views, phrase))
+        return bool(self.matches([phrase], 1)[0])
+
     def matches(self, phrases: Sequence[PhraseQuery], pages: int) -> list[list[Found]]:
         def attempt(_: Snapshot, views: list[View]) -> list[list[Found]]:
-            deleted: list[int] = []
-            answer = [self._matches(views, phrase, pages, deleted) for phrase in phrases]
-            if deleted:
-                self._seen = None, []
+            by_phrase = [find_phrase(views, phrase, pages, self._database) for phrase in phrases]
+            answer = [matches.found for matches in by_phrase]
+            if not all(matches.is_complete for matches in by_phrase):
+                self._seen = None, []  # The next attempt needs the snapshot that has the new chunks.
                 raise Overtaken(answer, _TRIES_IF_OVERTAKEN)
             return answer
 
         return retry_after_writes(partial(self._ask, attempt), rebuilds=1) if phrases else []
-
-    def _matches(self, views: list[View], phrase: PhraseQuery, pages: int, deleted: list[int]) -> list[Found]:
-        """The first by page and position, so that they do not depend on the segments."""
-        if pages == 1 and len(phrase.terms) == 1:
-            first_rows = ((view, view.first_row_with(phrase)) for view in views)
-            firsts = [view.segment.chunk(row) for view, row in first_rows if row is not None]
-            return firsts if len(firsts) < 2 else best_first(firsts)[:1]
-        found = []
-        for view in views:
-            if (rows := view.matches.get((phrase, pages))) is None:
-                rows, gone = _first_matches(view, phrase, pages, self._database)
-                deleted += gone
-                if not gone:
-                    view.matches.put((phrase, pages), rows)
-            if len(rows):
-                found.append(view.segment.found(rows))
-        if len(found) < 2:
-            return found[0] if found else []
-        merged = best_first(one for some in found for one in some)
-        return merged[: _enough(np.array([one.page for one in merged], object), pages)]
 
     def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
         return self._ask(partial(self._frequencies, terms))
@@ -137,16 +126,15 @@ class EmbeddedReader:
         counts = np.zeros(len(terms), np.int64)
         for part in snapshot.parts:
             counts += part.document_frequencies(terms, part.segment.scored.lists(terms))[:, SCORED["text"]]
-        views = views_of(snapshot, self.scope.permitted, self._database)
-        hidden = snapshot.size - sum(view.size for view in views)
-
-        def is_secret(term: str) -> bool:
-            return all(view.first_row_with(PhraseQuery(("text",), (term,))) is None for view in views)
-
-        return snapshot.size, [
-            0 if 0 < count <= hidden and is_secret(term) else count
-            for term, count in zip(terms, counts.tolist(), strict=True)
-        ]
+        permitted = views_of(snapshot, self.scope.permitted, self._database)
+        forbidden_chunks = snapshot.size - sum(view.size for view in permitted)
+        frequencies: list[int] = counts.tolist()
+        for index, term in enumerate(terms):
+            # A term that is in more chunks than are forbidden must be in a permitted one.
+            may_be_secret = 0 < frequencies[index] <= forbidden_chunks
+            if may_be_secret and not _has_term(permitted, PhraseQuery(("text",), (term,))):
+                frequencies[index] = 0
+        return snapshot.size, frequencies
 
     def similar_forms(self, word: str, edits: int) -> list[str]:
         return self._commonest(lambda view: view.similar_forms(word, edits))
@@ -156,8 +144,8 @@ class EmbeddedReader:
 
     def _commonest(self, count: Callable[[View], dict[str, int]]) -> list[str]:
         counts: Counter[str] = Counter()
-        for some in self._ask(lambda _, views: [count(view) for view in views]):
-            counts.update(some)
+        for of_view in self._ask(lambda _, views: [count(view) for view in views]):
+            counts.update(of_view)
         return commonest_first(counts, counts)
 
     def first_chunks(self, ends: Sequence[tuple[str, str]]) -> list[Found]:
@@ -190,33 +178,17 @@ class EmbeddedReader:
         return in_order(self._passages.of_spans(spans, self.scope).values())
 
     def _ask(self, question: Callable[[Snapshot, list[View]], T]) -> T:
-        """A reader keeps to one snapshot, which spares each call a look at SQLite."""
+        """Call `question` with the snapshot and its views. A reader keeps its first snapshot for all its calls."""
 
         def with_views(snapshot: Snapshot) -> T:
             seen, views = self._seen
             if seen is not snapshot:
-                _, views = self._seen = snapshot, views_of(snapshot, self.scope, self._database)
+                views = views_of(snapshot, self.scope, self._database)
+                self._seen = snapshot, views
             return question(snapshot, views)
 
         return self._keeper.ask(with_views, self._seen[0])
 
 
-def _first_matches(view: View, phrase: PhraseQuery, pages: int, database: Database) -> tuple[Array, list[int]]:
-    """Enough rows with the phrase, and those that may have had it but have been deleted meanwhile."""
-    rows, enough, deleted = NO_ROWS, None, []
-    for holders, gone in containing(view, phrase, database):
-        rows = np.concatenate([rows, holders]) if len(rows) else holders
-        deleted += gone.tolist()
-        if enough := _enough(view.segment.page_of[rows], pages):
-            break
-    return rows[:enough].copy(), deleted
-
-
-def _enough(page_of: Array, pages: int) -> int | None:
-    """How many of the first chunks are needed for so many pages. None if all are too few."""
-    if len(page_of) < (chunks := _CHUNKS_A_PAGE * (pages - 1) + 1):
-        return None
-    if pages <= 1:
-        return 1
-    later_pages = (page_of[1:] != page_of[:-1]).nonzero()[0]
-    return max(int(later_pages[pages - 2]) + 2, chunks) if len(later_pages) >= pages - 1 else None
+def _has_term(views: Sequence[View], term: PhraseQuery) -> bool:
+    return any(view.first_row_with(term) is not None for view in views)

@@ -117,7 +117,8 @@ class Strings:
         return self._content[self._start + self._bounds[number] : self._start + self._bounds[number + 1]]
 
     def texts(self, numbers: Array) -> list[str]:
-        starts, ends = self._offsets[numbers] + self._start, self._offsets[1:][numbers] + self._start
+        starts = self._offsets.take(numbers) + self._start
+        ends = self._offsets.take(numbers + 1) + self._start
         content = self._content
         return [content[start:end].decode() for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
 

@@ -34,7 +34,7 @@ _VECTORS = "SELECT coalesce(v.vector, '') FROM json_each(?) j LEFT JOIN vectors 
 
 
 class Segment:
-    """One in memory has no `name`."""
+    """A segment that is only in memory has no `name`."""
 
     def __init__(self, arrays: Arrays, by_vector: vectors.VectorSegment, name: str = "") -> None:
         self.name, self.vectors = name, by_vector
@@ -45,9 +45,8 @@ class Segment:
         self.positions, self._fingerprints = arrays["positions"], arrays["fingerprints"]
         self._sorted_keys, self._rows_by_key = arrays["sorted_keys"], arrays["rows_by_key"]
         self.size = len(self.keys)
-        # Neither refers to the segment, as a cycle would keep a deleted file mapped.
-        ids, columns = self.pages.ids, (self.pages, self.first_rows, self.keys, self._fingerprints)
-        self._ids = Cache[int, str](4 * MB, lambda page: ids[page].decode())
+        # The cache does not refer to the segment, as a cycle would keep a deleted file mapped.
+        columns = (self.pages, self.first_rows, self.keys, self._fingerprints)
         self._heads = Cache[int, PageHead](8 * MB, partial(_head, *columns))
         self.masks = Cache[bytes, Mask | None](MB + SCOPES_CACHED * self.size)  # By the digest of their scope.
 
@@ -55,9 +54,9 @@ class Segment:
         return (self.forms, 0) if name == FORMS else (self.scored, SCORED[name])
 
     def rows_of(self, keys: Array) -> Array:
-        """Of those chunks that it has, in order."""
-        places, is_held = locate(self._sorted_keys, keys)
-        return np.sort(self._rows_by_key[places[is_held]])
+        """The sorted rows of those of these chunks that the segment has."""
+        places, is_present = locate(self._sorted_keys, keys)
+        return np.sort(self._rows_by_key[places[is_present]])
 
     def heads(self, rows: Array) -> Iterator[PageHead]:
         return map(self._heads.__getitem__, self.page_of[rows].tolist())
@@ -66,18 +65,20 @@ class Segment:
         return self.found(np.array([row]))[0]
 
     def found(self, rows: Array, scores: Array | None = None) -> list[Found]:
+        """Describe these rows as a reader's answers do. Without `scores`, each gets 0."""
         rows = rows.astype(np.intp, copy=False)
-        page_of = self.page_of[rows]
+        page_of = self.page_of.take(rows).astype(np.intp)
         columns = (
-            self.keys[rows].tolist(),
-            map(self._ids.__getitem__, page_of.tolist()),
-            self.positions[rows].tolist(),
-            self._fingerprints[rows].tolist(),
-            self.pages.families[page_of].tolist(),
-            map(self.pages.versions.__getitem__, self.pages.version_of[page_of].tolist()),
-            self.pages.title_hashes[page_of].tolist(),
+            self.keys.take(rows).tolist(),
+            self.pages.ids.texts(page_of),
+            self.positions.take(rows).tolist(),
+            self._fingerprints.take(rows).tolist(),
+            self.pages.families.take(page_of).tolist(),
+            map(self.pages.versions.__getitem__, self.pages.version_of.take(page_of).tolist()),
+            self.pages.title_hashes.take(page_of).tolist(),
             [0.0] * len(rows) if scores is None else scores.tolist(),
         )
+        # This is `Found._make` without a call into Python for each row.
         return list(map(tuple.__new__, repeat(Found), zip(*columns, strict=True)))
 
 

@@ -5,17 +5,22 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from twofold.caches import MB, Cache
+from twofold.caches import MB, Cache, size_of
 from twofold.stores.embedded.snapshot.arrays import Array, Mask, ranges, utf8
 from twofold.stores.embedded.snapshot.postings import SIZE, Postings
 from twofold.stores.embedded.snapshot.segment import Segment
 from twofold.stores.embedded.vectors import Allowed
-from twofold.stores.values import PhraseQuery
+from twofold.stores.values import Found, PhraseQuery
 from twofold.text.spelling import completing, within_edits
 
 # A search for a phrase first looks at about this many visible rows. Each further batch reaches so many times as far.
 _FIRST_BATCH, _BATCH_GROWTH = 256, 16
-VIEW_CACHE_BYTES = 3 * MB
+_COMPLETIONS_BYTES, _FIRST_ROWS_BYTES, _MATCHES_BYTES = MB, MB, 4 * MB
+VIEW_CACHE_BYTES = _COMPLETIONS_BYTES + _FIRST_ROWS_BYTES + _MATCHES_BYTES
+
+
+def _size_of_matches(question: tuple[PhraseQuery, int], found: list[Found]) -> int:
+    return size_of(*question[0].terms) + sum(300 + len(chunk.page) for chunk in found)
 
 
 class View:
@@ -25,10 +30,10 @@ class View:
         self.segment = segment
         self.mask = mask
         self.size = segment.size if mask is None else int(np.count_nonzero(mask))
-        self._completions = Cache[str, dict[str, int]](VIEW_CACHE_BYTES // 3)
-        self._first_rows = Cache[PhraseQuery, int](VIEW_CACHE_BYTES // 3, size=lambda term, _: 250 + len(term.terms[0]))
-        # The first rows that have a phrase, by the phrase and the number of pages wanted. The same names recur often.
-        self.matches = Cache[tuple[PhraseQuery, int], Array](VIEW_CACHE_BYTES // 3)
+        self._completions = Cache[str, dict[str, int]](_COMPLETIONS_BYTES)
+        self._first_rows = Cache[PhraseQuery, int](_FIRST_ROWS_BYTES, size=lambda term, _: 250 + len(term.terms[0]))
+        # The first chunks that have a phrase, by the phrase and the number of pages wanted. The same names recur often.
+        self.matches = Cache[tuple[PhraseQuery, int], list[Found]](_MATCHES_BYTES, size=_size_of_matches)
 
     @cached_property
     def allowed(self) -> Allowed:

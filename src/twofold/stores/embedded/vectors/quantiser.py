@@ -96,9 +96,8 @@ class Estimator:
     def products(self, vector: Vector) -> tuple[Vector, Vector]:
         """The vector's dot products with the centroids, and with the axes."""
         code, step = _quantised(vector, 127)
-        # The kernel's own type, which the stubs leave out, saves a slow conversion of each product.
-        found = numkong.cdist(self._bytes, code[None], "dot", out_dtype="int32")  # type: ignore[arg-type]
-        products = np.asarray(found, np.float32)[:, 0] * (self._steps * step)
+        # For one vector, `dot` is twice as fast as `cdist`, whose kernel is built for several.
+        products = np.asarray(numkong.dot(self._bytes, code[None])).astype(np.float32) * (self._steps * step)
         return products[: len(self.bonuses)], products[len(self.bonuses) :]
 
 
