@@ -8,7 +8,7 @@ from twofold.models.onnx.local import load_embedder
 from twofold.models.registry import ENGLISH_EMBEDDER, MULTILINGUAL_EMBEDDER
 
 WORDS = ["the", "Error:", "x_y.z()", "12345", "don't", "|", "naïve", "密码", "->", "😀", "...", "{", "/", '"a",']
-WORDS += ["[CLS]", "a[SEP].", "`ls`$HOME^2", "https://example.com/" + "getPool-2/" * 12, "x" * 120]
+WORDS += ["[CLS]", "a[SEP].", "'sure're?!'ll", "`ls`$HOME^2", "https://example.com/" + "getPool-2/" * 12, "x" * 120]
 LINES = st.lists(st.lists(st.sampled_from(WORDS), min_size=1).map(" ".join), min_size=1).map("\n".join)
 
 

@@ -4,15 +4,16 @@ import re
 from functools import lru_cache, partial
 
 from tokenizers import Tokenizer
-from tokenizers.normalizers import BertNormalizer
-from tokenizers.pre_tokenizers import BertPreTokenizer
+from tokenizers.normalizers import NFC
+from tokenizers.pre_tokenizers import ByteLevel
 
 from twofold.caches import MB, Cache, until_close
 
 _WORD = re.compile(r" ?\S+|\s+(?!\S)|\s")
 # A blank line straight after a word, where no token can reach across.
 _BLANK_LINE = re.compile(r"\n\n(?<=\S\n\n)")
-_LETTERS_OR_MARK = re.compile(r"[A-Za-z0-9]+|\S")
+# How a byte-level tokeniser splits an ASCII word, before it looks for the tokens of each part.
+_BYTE_LEVEL_PART = re.compile(r"'(?:[stmd]|re|ve|ll)| ?(?:[A-Za-z]+|[0-9]+|[^ A-Za-z0-9]+)")
 # Longer words are not cached, which bounds the cache's size in bytes.
 _LONGEST_CACHED_WORD = 80
 _CACHED_WORDS = 2**17
@@ -25,12 +26,9 @@ class TokenCounter:
         self._tokenizer = tokenizer
         self._cached_word = until_close(lru_cache(_CACHED_WORDS)(self._count_word))
         self._by_paragraph_hash = until_close(Cache[int, int](8 * MB, size=lambda *_: 64))
-        # BERT's tokeniser also splits at every punctuation mark, except within special tokens such as `[CLS]`.
-        self._splits_at_punctuation = (
-            isinstance(tokenizer.normalizer, BertNormalizer)
-            and isinstance(tokenizer.pre_tokenizer, BertPreTokenizer)
-            and all("[" in token.content for token in tokenizer.get_added_tokens_decoder().values())
-        )
+        self._is_byte_level = _is_plain_byte_level(tokenizer)
+        added_tokens = (token.content for token in tokenizer.get_added_tokens_decoder().values())
+        self._added_token_starts = frozenset(token.strip()[:1] for token in added_tokens)
 
     def count(self, text: str) -> int:
         """A context counts its passages, and then all of them together. So each paragraph's count is remembered."""
@@ -53,11 +51,19 @@ class TokenCounter:
         )
 
     def _count_word(self, word: str) -> int:
-        can_be_split = self._splits_at_punctuation and word.isascii() and word.isprintable() and "[" not in word
-        # The parts of a URL or an identifier have usually been counted already.
-        if can_be_split and (parts := _LETTERS_OR_MARK.findall(word)) != [word]:
-            return self._total(parts)
+        # The parts of a URL, or of a word with punctuation, have usually been counted already.
+        if self._is_byte_level and word.isascii() and word.isprintable() and self._added_token_starts.isdisjoint(word):
+            parts = _BYTE_LEVEL_PART.findall(word)
+            if len(parts) > 1:
+                return self._total(parts)
         return len(self._tokenizer.encode_batch_fast([word], add_special_tokens=False)[0])
+
+
+def _is_plain_byte_level(tokenizer: Tokenizer) -> bool:
+    """Whether it leaves ASCII text as it is, and splits it as `_BYTE_LEVEL_PART` does. The English default does."""
+    splitter = tokenizer.pre_tokenizer
+    keeps_ascii = tokenizer.normalizer is None or isinstance(tokenizer.normalizer, NFC)
+    return keeps_ascii and isinstance(splitter, ByteLevel) and splitter.use_regex and not splitter.add_prefix_space
 
 
 def _words(text: str) -> list[str]:
