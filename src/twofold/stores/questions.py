@@ -63,10 +63,15 @@ class Occurs(Question[bool]):
 
 @dataclass(frozen=True)
 class Matches(Question[list[Found]]):
-    """Chunks that contain the phrase: from at least `pages` pages, or else from every page that contains it."""
+    """Chunks that contain the phrase: from at least `pages` pages, or else from every page that contains it.
+
+    `titles` is a hint: if the pages have fewer different titles than this, the search will ask again for more pages.
+    A store may spare it that read by going on until they have so many.
+    """
 
     phrase: PhraseQuery
     pages: int
+    titles: int = 0
 
 
 @dataclass(frozen=True)

@@ -116,6 +116,24 @@ def test_matches_go_on_past_a_page_that_fills_every_limit(shelf):
     assert set(pages_of(found)) == {"long", "short"}
 
 
+def test_matches_go_on_until_the_pages_have_enough_titles(shelf):
+    shelf.put_all([shelf.page(f"p{n:02}", "apple", title=f"part {n // 10}") for n in range(90)])
+    apple = PhraseQuery(("text",), ("apple",))
+    plain, hinted = read(shelf, Matches(apple, 3), Matches(apple, 3, titles=3))
+    assert len(plain) < 10
+    assert len({chunk.title_hash for chunk in hinted}) >= 3 and len(hinted) < 90
+
+
+def test_asking_for_more_pages_reads_again_only_if_there_may_be_more(shelf):
+    shelf.put_all([shelf.page(f"p{n:02}", "apple pear" if n < 5 else "apple") for n in range(30)])
+    apple, pear = (PhraseQuery(("text",), (term,)) for term in ("apple", "pear"))
+    reader = shelf.store.reader(shelf.generation, OPEN)
+    reader.read([Matches(apple, 3), Matches(pear, 3)])
+    assert len(reader.read([Matches(apple, 100)])[0]) == 30
+    shelf.store.close()
+    assert len(reader.read([Matches(pear, 100)])[0]) == 5
+
+
 def test_questions_that_share_a_statement_keep_their_own_answers(shelf):
     shelf.put("a", "apple pear grapefruit", title="plum")
     apple, plum = PhraseQuery(("text",), ("apple",)), PhraseQuery(("text",), ("plum",))

@@ -50,8 +50,8 @@ class Lexicon(NamedTuple):
         """The number of chunks, and each term's document frequency."""
         return self.answers.frequencies(terms)
 
-    def matches(self, phrase: PhraseQuery, pages: int) -> list[Found]:
-        return self.answers.get(Matches(phrase, pages), [])
+    def matches(self, phrase: PhraseQuery, pages: int, titles: int = 0) -> list[Found]:
+        return self.answers.get(Matches(phrase, pages, titles), [])
 
     def similar_forms(self, word: str, edits: int) -> list[str]:
         return self.answers.get(SimilarForms(word, edits), []) or []

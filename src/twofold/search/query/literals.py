@@ -55,7 +55,7 @@ def look_up(query: Query, lexicon: Lexicon) -> list[LiteralMatch]:
 def prefetch(literal: Literal, lexicon: Lexicon) -> None:
     """Have the next read look up a literal that a rewrite may add to the query."""
     phrases = (phrase for place in _phrase_queries(literal) for phrase in place)
-    lexicon.answers.prefetch(Matches(phrase, _pages_to_fetch(lexicon)) for phrase in phrases)
+    lexicon.answers.prefetch(Matches(phrase, _pages_to_fetch(lexicon), _enough_pages(lexicon)) for phrase in phrases)
 
 
 def _enough_pages(lexicon: Lexicon) -> int:
@@ -87,7 +87,8 @@ def _with_members(match: LiteralMatch, query: Query, lexicon: Lexicon) -> Litera
 
 def _match(literal: Literal, pages: int, lexicon: Lexicon) -> LiteralMatch:
     def chunks_with(phrases: Sequence[PhraseQuery]) -> list[Found]:
-        chunks = list({chunk.key: chunk for phrase in phrases for chunk in lexicon.matches(phrase, pages)}.values())
+        found = (chunk for phrase in phrases for chunk in lexicon.matches(phrase, pages, _enough_pages(lexicon)))
+        chunks = list({chunk.key: chunk for chunk in found}.values())
         return with_families_from_ids(chunks) if lexicon.generation.has_old_format else chunks
 
     in_title, in_heading, anywhere = map(chunks_with, _phrase_queries(literal))

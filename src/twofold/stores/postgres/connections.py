@@ -31,6 +31,8 @@ _OPTIONS: dict[str, Any] = {"autocommit": True, "prepare_threshold": None, "curs
 _PROBE_AFTER_SECONDS = 1.0
 _BUSY_SECONDS = 600
 _SPARE_SECONDS = 0.001
+# For a socket or two, poll takes one system call where the default, epoll, takes four. Windows has only select.
+Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 _pools: dict[tuple[int, Address], ConnectionPool[Session]] = {}
 _writers: dict[tuple[int, Address], threading.Semaphore] = {}
@@ -140,7 +142,7 @@ def _take(pool: ConnectionPool[Session], address: Address, seconds: float | None
 
 def _was_hung_up(db: Connection) -> bool:
     """A server writes to an idle connection only to close it, so this check needs no round trip."""
-    with selectors.DefaultSelector() as selector:
+    with Selector() as selector:
         selector.register(db.pgconn.socket, selectors.EVENT_READ)
         return bool(selector.select(0))
 

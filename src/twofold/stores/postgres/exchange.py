@@ -17,7 +17,7 @@ from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import ExecStatus, Format
 from psycopg.pq.abc import PGresult
 
-from twofold.stores.postgres.connections import Session
+from twofold.stores.postgres.connections import Selector, Session
 from twofold.stores.postgres.statements import Rows, Statement, cleaned
 
 # The server ends a late statement itself. This much later, it is taken to be out of reach.
@@ -64,7 +64,7 @@ def exchange(sessions: Sequence[Session], transactions: Sequence[Transaction]) -
 
 
 def _wait_for_any(pipelines: Sequence["_Pipeline"]) -> None:
-    with selectors.DefaultSelector() as selector:
+    with Selector() as selector:
         for pipeline in pipelines:
             writable = selectors.EVENT_WRITE if pipeline.has_unsent_data else 0
             selector.register(pipeline.db.pgconn.socket, selectors.EVENT_READ | writable)
@@ -84,6 +84,7 @@ class _Pipeline:
 
     def __init__(self, db: Session) -> None:
         self.db, self.has_unsent_data = db, False
+        self._adapter = Transformer(db)
         self._pending: deque[_Pending] = deque()
         self._started = time.perf_counter()  # Of the transaction that is running.
 
@@ -151,7 +152,7 @@ class _Pipeline:
         are_binary = [isinstance(value, bytes) for value in values]
         dumped_as = [PyFormat.BINARY if is_binary else PyFormat.TEXT for is_binary in are_binary]
         formats = [Format.BINARY if is_binary else Format.TEXT for is_binary in are_binary]
-        return Transformer(self.db).dump_sequence(cleaned(values), dumped_as), formats
+        return self._adapter.dump_sequence(cleaned(values), dumped_as), formats
 
     def _take(self, result: PGresult) -> None:
         answer, _, commands = self._pending[0]
@@ -162,9 +163,8 @@ class _Pipeline:
         if result.status == ExecStatus.FATAL_ERROR:
             answer.error = answer.error or errors.error_from_result(result)
         elif result.status == ExecStatus.TUPLES_OK:
-            loader = Transformer(self.db)
-            loader.set_pgresult(result)
-            answer.rows.append(loader.load_rows(0, result.ntuples, tuple))
+            self._adapter.set_pgresult(result)
+            answer.rows.append(self._adapter.load_rows(0, result.ntuples, tuple))
         elif result.status == ExecStatus.COMMAND_OK and preparation and self.db.prepared is not None:
             text, name = preparation
             self.db.prepared[text] = name

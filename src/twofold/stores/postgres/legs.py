@@ -1,7 +1,7 @@
 """Each leg as a transaction of its own, which also volunteers what a search will want to know about its best chunks."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from twofold.stores.filters import Scope
@@ -10,7 +10,7 @@ from twofold.stores.postgres.exchange import Answer
 from twofold.stores.postgres.generation_reads import CheckedRead
 from twofold.stores.postgres.statements import Binder, Rows, Statement, Tables
 from twofold.stores.questions import Legs, Retrieved
-from twofold.stores.rows import from_json
+from twofold.stores.rows import from_json, passage
 from twofold.stores.values import Found, Leg, Member, Passage, best_first
 
 # A leg leaves the keys that it found, best first, and their families in settings that last until its transaction ends.
@@ -51,7 +51,7 @@ class LegReads:
         return Retrieved(
             bm25,
             knn,
-            _passages(volunteered["passages"]),
+            _LazyPassages(volunteered["passages"]),
             _metadata(volunteered["heads"]),
             _members_by_family(volunteered["members"]),
         )
@@ -80,9 +80,23 @@ def _volunteered_statements(tables: Tables, scope: Scope, question: Legs) -> dic
     return statements
 
 
-def _passages(rows: Rows) -> dict[int, Passage]:
-    """Both legs may have sent a chunk, which is decoded once."""
-    return page_lookups.as_passages(list({row[0]: row for row in rows}.values()))
+class _LazyPassages(Mapping[int, Passage]):
+    """Decodes a row only when it is read. A search reads about a quarter of those that the legs send."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows = {row[0]: row for row in rows}
+
+    def __getitem__(self, key: int) -> Passage:
+        return passage(*self._rows[key][1:])
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._rows
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
 
 
 def _metadata(rows: Rows) -> dict[str, Mapping[str, Any]]:

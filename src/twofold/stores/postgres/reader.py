@@ -21,7 +21,6 @@ T = TypeVar("T")
 # Each of these answers all of a read's questions of its type.
 _SHARED_LOOKUPS: dict[type, Callable[[Tables, Scope, Any], Lookup]] = {
     asked.Occurs: term_lookups.occurs,
-    asked.Matches: term_lookups.matches,
     asked.Frequencies: term_lookups.frequencies,
     asked.SimilarForms: term_lookups.similar_forms,
     asked.Completions: term_lookups.completions,
@@ -47,6 +46,7 @@ class PostgresReader:
     def __init__(self, catalog: Catalog, reads: GenerationReads, generation: Generation, scope: Scope) -> None:
         self.generation, self.scope = generation, scope
         self._catalog, self._reads, self._tables = catalog, reads, reads.tables
+        self._complete_matches: dict[PhraseQuery, list[Found]] = {}
 
     def read(self, questions: Sequence[Question[Any]]) -> list[Any]:
         """Each leg is a transaction of its own, and all the other questions share one."""
@@ -84,13 +84,16 @@ class PostgresReader:
     ) -> Iterator[tuple[list[int], Lookup]]:
         """Each lookup, with the positions in `questions` of those that it answers."""
         for kind, numbers in numbers_by_type.items():
+            alike = [questions[number] for number in numbers]
             if kind in _SHARED_LOOKUPS:
-                yield numbers, _SHARED_LOOKUPS[kind](self._tables, self.scope, [questions[n] for n in numbers])
-                continue
-            for number in numbers:
-                if kind is asked.State:
+                yield numbers, _SHARED_LOOKUPS[kind](self._tables, self.scope, alike)
+            elif kind is asked.Matches:
+                yield numbers, term_lookups.matches(self._tables, self.scope, alike, self._complete_matches)
+            elif kind is asked.State:
+                for number in numbers:
                     yield [number], self._catalog.state_lookup(questions[number].records)
-                else:
+            else:
+                for number in numbers:
                     yield [number], _SINGLE_LOOKUPS[kind](self._tables, self.scope, questions[number])
 
     def _ask(self, question: Question[T]) -> T:

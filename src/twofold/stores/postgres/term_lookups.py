@@ -20,8 +20,10 @@ from twofold.text.spelling import completing, may_add_digits, within_edits
 _LOOKUPS_BEFORE_LISTING = 150
 # The chunks that may contain a phrase are those that have this many of its rarest terms.
 _TERMS_INTERSECTED = 3
-# How many chunks to fetch for each page that is wanted. The next limit is tried if a few long pages fill one.
-_CHUNKS_PER_PAGE = (4, 32, 256)
+# How many chunks to fetch for each page that is wanted. The next limit is tried if a few long pages fill one, or if the
+# pages have too few titles. Past the last limit, every match is fetched.
+_CHUNKS_PER_PAGE = (2, 4, 8, 16, 32, 256)
+_MOST_CHUNKS_PER_PAGE_FOR_TITLES = 32
 # A form's visible chunks are counted up to this number.
 _SPELLING_SAMPLE = 100
 _FORMS = f"ARRAY[{FIELDS['forms']}]"
@@ -42,10 +44,22 @@ def occurs(tables: Tables, scope: Scope, questions: Sequence[Occurs]) -> Lookup:
     return Lookup(statements, decode)
 
 
-def matches(tables: Tables, scope: Scope, questions: Sequence[Matches]) -> Lookup:
-    statements = [_matches_sql(tables, scope, question.phrase, question.pages) for question in questions]
-    # A chunk comes once for each of the fields that contain a single term.
-    return Lookup(statements, lambda results: [best_first({Found(*row) for row in rows}) for rows in results])
+def matches(
+    tables: Tables, scope: Scope, questions: Sequence[Matches], complete: dict[PhraseQuery, list[Found]]
+) -> Lookup:
+    """`complete` keeps the answers that hold every match, so that asking again for more pages costs no read."""
+    to_read = [question for question in questions if question.phrase not in complete]
+
+    def decode(results: Sequence[Rows]) -> list[list[Found]]:
+        answers = {}
+        for question, rows in zip(to_read, results, strict=True):
+            # A chunk comes once for each of the fields that contain a single term.
+            answers[question] = best_first({Found(*row) for row in rows})
+            if all(len(rows) != per_page * question.pages for per_page in _CHUNKS_PER_PAGE):
+                complete[question.phrase] = answers[question]
+        return [answers[question] if question in answers else complete[question.phrase] for question in questions]
+
+    return Lookup([_matches_sql(tables, scope, question) for question in to_read], decode)
 
 
 def frequencies(tables: Tables, scope: Scope, questions: Sequence[Frequencies]) -> Lookup:
@@ -192,20 +206,24 @@ def _phrase_occurs_sql(tables: Tables, scope: Scope, phrase: PhraseQuery) -> Sta
     return Statement(text, bind.values)
 
 
-def _matches_sql(tables: Tables, scope: Scope, phrase: PhraseQuery, pages: int) -> Statement:
+def _matches_sql(tables: Tables, scope: Scope, question: Matches) -> Statement:
     """PostgreSQL evaluates a common table only as far as it is read, so matches beyond the limit cost nothing."""
-    bind = Binder()
+    bind, phrase = Binder(), question.phrase
     visible = Visible(bind, tables, scope, phrase if len(phrase.terms) != 1 else None)
-    wanted = bind(pages, "bigint")
-    limits = " ".join(
-        f"""WHEN (SELECT count(DISTINCT id) >= {wanted} FROM (TABLE matched LIMIT {chunks} * {wanted}) first)
-            THEN {chunks} * {wanted}"""
-        for chunks in _CHUNKS_PER_PAGE
-    )
+    pages, titles = bind(question.pages, "bigint"), bind(question.titles, "bigint")
+    # A page without a title counts as a title of its own.
+    count_titles = "count(DISTINCT nullif(title_hash, 0)) + count(DISTINCT id) FILTER (WHERE title_hash = 0)"
+    limit = f"""
+        SELECT per_page * {pages} FROM unnest(ARRAY{list(_CHUNKS_PER_PAGE)}) per_page
+        WHERE (SELECT count(DISTINCT id) >= {pages}
+                      AND ({count_titles} >= {titles} OR per_page >= {_MOST_CHUNKS_PER_PAGE_FOR_TITLES})
+                      OR count(*) < per_page * {pages}
+               FROM (TABLE matched LIMIT per_page * {pages}) first)
+        LIMIT 1"""
     text = f"""
         WITH {visible.listing},
         matched AS MATERIALIZED ({_visible_among(visible, _may_contain(bind, tables, phrase))})
-        TABLE matched LIMIT CASE {limits} END"""
+        TABLE matched LIMIT ({limit})"""
     return Statement(text, bind.values)
 
 
