@@ -68,13 +68,24 @@ def test_any_limit_is_met(large, limit):
     assert recall(segment, vectors, queries[:2], None, limit) >= 0.99
 
 
-def test_the_effort_follows_the_data(large, tmp_path, monkeypatch):
+def test_the_effort_follows_the_data(large, monkeypatch):
+    monkeypatch.delattr(CodedQuery, "all_residual_cosines")  # Clustered vectors never need a pass over all.
     scanned, score = [], CodedQuery.residual_cosines
     monkeypatch.setattr(CodedQuery, "residual_cosines", lambda *given: scanned.append(len(given[2])) or score(*given))
     assert recall(*large, None) >= 0.99
     assert sum(scanned) / 20 < 8000
+
+
+@pytest.mark.parametrize("most_packed", [0, 1 << 30])
+def test_vectors_without_clusters_are_found_with_and_without_a_pass_over_all(tmp_path, monkeypatch, most_packed):
+    monkeypatch.setattr("twofold.stores.embedded.vectors.segment._MAX_PACKED_BYTES", most_packed)
+    passes, score = [], CodedQuery.all_residual_cosines
+    monkeypatch.setattr(CodedQuery, "all_residual_cosines", lambda *given: passes.append(1) or score(*given))
     shapeless = unit(np.random.default_rng(0).normal(size=(12_010, 128)))
-    assert recall(built(tmp_path, shapeless[10:]), shapeless[10:], shapeless[:10], None) >= 0.99
+    segment, vectors, queries = built(tmp_path, shapeless[10:]), shapeless[10:], shapeless[:10]
+    for mask in (None, np.arange(len(vectors)) % 5 > 0):
+        assert recall(segment, vectors, queries, mask) >= 0.99
+    assert len(passes) == (20 if most_packed else 0)
 
 
 def test_estimates_are_close_enough_to_rescore_few(large, monkeypatch):

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from twofold.caches import until_close
 from twofold.search.query.lexicon import Lexicon, as_form
 from twofold.search.query.parse import Query, Word, read_query, scaled_idf
 from twofold.text.analysis import Analyser, analyser_for, language_mark
@@ -66,6 +67,7 @@ def _suggested_strays(query: Query, strays: tuple[str, ...], lexicon: Lexicon) -
     return sorted(signs, key=lambda language: (-signs[language], language))
 
 
+@until_close
 @lru_cache(2**12)
 def _with_stop_word(word: str, languages: tuple[str, ...]) -> list[str]:
     return [language for language in languages if analyser_for(language).is_stop_word(word)]

@@ -109,7 +109,7 @@ class CodedQuery:
         # Clusters are scanned in the order of these.
         self.priorities = self.centroid_cosines + estimator.bonuses
         steps, self._step = _quantised(along, 7)
-        code = _nibbles(steps)
+        self._code = code = _nibbles(steps)
         diagonal = np.zeros((_ABREAST * _ABREAST, len(code)), np.uint8)
         diagonal[:: _ABREAST + 1] = code
         self._diagonal = diagonal.reshape(_ABREAST, -1)
@@ -125,6 +125,17 @@ class CodedQuery:
             numkong.cdist(batch[: len(out)], self._diagonal, "dot", dtype="int4", out=out)
         cosines: Vector = np.multiply(products.ravel()[: len(places)], self._step, dtype=np.float32)
         return cosines
+
+    def all_residual_cosines(self, codes: numkong.PackedMatrix) -> Vector:
+        """For all the codes that `packed` was given. It takes a third of the time per code of `residual_cosines`."""
+        products = np.asarray(numkong.dots_packed(self._code[None], codes))[0]
+        cosines: Vector = np.multiply(products, self._step, dtype=np.float32)
+        return cosines
+
+
+def packed(codes: Codes) -> numkong.PackedMatrix:
+    """A copy of the codes in the kernel's own layout, which can only be scanned whole."""
+    return numkong.dots_pack(codes, dtype="int4")
 
 
 def nearest(vectors: Vector, centroids: Vector) -> Rows:

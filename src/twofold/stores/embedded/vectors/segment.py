@@ -8,14 +8,14 @@ of that size could no longer change the result. So the effort adapts to the data
 import math
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twofold.records import Vector
 from twofold.stores.embedded.vectors.files import Rows, VectorFile, mapped
-from twofold.stores.embedded.vectors.quantiser import CodedQuery, Estimator, Quantiser
+from twofold.stores.embedded.vectors.quantiser import CodedQuery, Estimator, Quantiser, packed
 
 # A search for fewer neighbours is run as one for this many, as a smaller sample would not measure the errors well.
 _MIN_WANTED = 100
@@ -30,6 +30,11 @@ _DEVIATIONS, _SAMPLE = 4.25, 3000
 # The best estimates improve as the scan goes on, which puts clusters out of reach. So the scan runs in rounds, and each
 # round multiplies its depth by a factor between these two.
 _MIN_GROWTH, _MAX_GROWTH = 1.25, 4
+# Vectors that cluster badly leave most of a segment in reach, and one pass over all the codes is then quicker. It is
+# taken if the next round would scan the first of these shares of the segment, and the second share is in reach.
+_WHOLE_FROM_DEPTH, _WHOLE_FROM_REACH = 0.2, 0.5
+# That pass needs a copy of the codes in each process, so a segment with more bytes of them goes without it.
+_MAX_PACKED_BYTES = 32 << 20
 # A vector is rescored if this many times the estimates' typical error would lift it among the best.
 _ERRORS = 1.5
 
@@ -63,6 +68,10 @@ class VectorSegment:
     def _estimator(self) -> Estimator:
         assert self.quantiser is not None
         return Estimator(self.quantiser)
+
+    @cached_property
+    def _packed_codes(self) -> Any:
+        return packed(self._codes)
 
     def prepare(self, mask: NDArray[np.bool_] | None) -> Allowed:
         if mask is None:
@@ -125,7 +134,21 @@ class VectorSegment:
                 break
             first = last + 1
             target_depth = min(max(depth_in_reach, int(_MIN_GROWTH * depth)), _MAX_GROWTH * depth)
+            size = len(self._codes)
+            is_most = target_depth > _WHOLE_FROM_DEPTH * size and depth_in_reach > _WHOLE_FROM_REACH * size
+            if is_most and self._codes.nbytes <= _MAX_PACKED_BYTES:
+                return self._scan_whole(query, allowed)
         return np.concatenate(scanned), estimates
+
+    def _scan_whole(self, query: CodedQuery, allowed: Allowed) -> tuple[Rows, Vector]:
+        """All the allowed places, and their estimated cosines."""
+        of_centroids = query.centroid_cosines.repeat(np.diff(self._bounds))
+        estimates = query.all_residual_cosines(self._packed_codes)
+        estimates += of_centroids * self._corrections
+        estimates += of_centroids
+        if allowed.places is None:
+            return np.arange(len(estimates), dtype=np.int32), estimates
+        return allowed.places, estimates.take(allowed.places)
 
     def _rescore(self, vector: Vector, wanted: int, places: Rows, estimates: Vector) -> tuple[Rows, Vector]:
         """The rows with the best estimates, and their exact cosines. A second round takes any that may be missing."""
