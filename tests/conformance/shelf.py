@@ -4,6 +4,7 @@ import uuid
 import zlib
 
 import numpy as np
+from conformance.asking import Asking
 
 from twofold.records import LISTED, Chunk, Generation, Page, PageState, SectionStart, Standing, Terms
 from twofold.stores.filters import Scope, parse_filter
@@ -81,27 +82,30 @@ class Shelf:
         return self._leg(1, scope, None, vector, pool)
 
     def matches(self, phrase, scope=OPEN, pages=100, fields=("text",)):
-        return self.store.reader(self.generation, scope).matches([PhraseQuery(fields, tuple(phrase.split()))], pages)[0]
+        return Asking(self.store.reader(self.generation, scope)).matches(
+            [PhraseQuery(fields, tuple(phrase.split()))], pages
+        )[0]
 
     def frequencies(self, terms, scope=OPEN):
-        return self.store.reader(self.generation, scope).frequencies(terms)
+        return Asking(self.store.reader(self.generation, scope)).frequencies(terms)
 
     def similar(self, word, scope=OPEN, edits=1):
-        return self.store.reader(self.generation, scope).similar_forms(word, edits)
+        return Asking(self.store.reader(self.generation, scope)).similar_forms(word, edits)
 
     def completions(self, start, scope=OPEN):
-        return self.store.reader(self.generation, scope).completions(start)
+        return Asking(self.store.reader(self.generation, scope)).completions(start)
 
     def texts(self, page_id, scope=OPEN):
         return [
-            passage.chunk.text for passage in self.store.reader(self.generation, scope).neighbours([(page_id, 0, 1000)])
+            passage.chunk.text
+            for passage in Asking(self.store.reader(self.generation, scope)).neighbours([(page_id, 0, 1000)])
         ]
 
     def counts(self):
         return self.store.counts(self.generation)
 
     def _leg(self, which, scope, keyword, vector, pool):
-        leg = self.store.reader(self.generation, scope).retrieve(keyword, vector, pool, None)[which]
+        leg = Asking(self.store.reader(self.generation, scope)).retrieve(keyword, vector, pool, None)[which]
         if leg.error:
             raise leg.error
         return leg.found

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from conformance.asking import Asking
 from conformance.shelf import OPEN, Shelf, pages_of, recipe, vector_of
 
 from twofold.records import PageState, Standing
@@ -121,7 +122,7 @@ def test_a_replaced_generation_is_stale_and_never_looks_empty(shelf, connect):
         lambda: shelf.matches("apple"),
         lambda: shelf.similar("apply"),
         lambda: shelf.texts("a"),
-        lambda: shelf.store.reader(shelf.generation, OPEN).passages([found.key]),
+        lambda: Asking(shelf.store.reader(shelf.generation, OPEN)).passages([found.key]),
         lambda: shelf.store.put_vectors(shelf.generation, {shelf.digest("apple"): vector_of("apple")}),
     ):
         with pytest.raises(StaleGeneration):

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from conformance.asking import Asking
 from conformance.shelf import OPEN, Shelf, pages_of
 
 import twofold
@@ -54,7 +55,7 @@ def test_knowledge_bases_in_one_store_share_no_pages_or_records(shelf, connect):
     shelf.store.swap_record("mine", None, 1)
     assert other.store.record("mine") is None
     assert pages_of(shelf.bm25("apple")) == pages_of(shelf.knn("apple")) == ["a"]
-    assert shelf.store.reader(shelf.generation, OPEN).passages([one.key for one in other.bm25("apple")]) == {}
+    assert Asking(shelf.store.reader(shelf.generation, OPEN)).passages([one.key for one in other.bm25("apple")]) == {}
     assert other.store.delete_pages(["a"]) == 1
     assert shelf.texts("a") == ["apple pie"]
 

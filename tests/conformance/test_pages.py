@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 from unittest.mock import Mock
 
+from conformance.asking import Asking
 from conformance.shelf import OPEN, Shelf, pages_of, vector_of
 
 from twofold.ingest import embedding
@@ -17,7 +18,7 @@ def test_a_page_and_its_passages_come_back_as_they_were_put(shelf):
     [found] = shelf.bm25("two")
     assert shelf.store.page(page.id, OPEN) == page
     assert (found.page, found.position, found.fingerprint) == (page.id, 1, write.chunks[1].fingerprint)
-    assert shelf.store.reader(shelf.generation, OPEN).passages([found.key]) == {
+    assert Asking(shelf.store.reader(shelf.generation, OPEN)).passages([found.key]) == {
         found.key: Passage(page.id, 1, "Title", page.url, metadata, write.chunks[1].chunk)
     }
 
@@ -25,10 +26,10 @@ def test_a_page_and_its_passages_come_back_as_they_were_put(shelf):
 def test_neighbours_come_in_order_with_both_ends_included(shelf):
     shelf.put("a", *"vwxyz")
     shelf.put("b", *"vwxyz")
-    near = shelf.store.reader(shelf.generation, OPEN).neighbours([("a", 1, 3)])
+    near = Asking(shelf.store.reader(shelf.generation, OPEN)).neighbours([("a", 1, 3)])
     assert [(one.page, one.chunk.text) for one in near] == [("a", "w"), ("a", "x"), ("a", "y")]
-    assert len(shelf.store.reader(shelf.generation, OPEN).neighbours([("a", -2, 99)])) == 5
-    several = shelf.store.reader(shelf.generation, OPEN).neighbours(
+    assert len(Asking(shelf.store.reader(shelf.generation, OPEN)).neighbours([("a", -2, 99)])) == 5
+    several = Asking(shelf.store.reader(shelf.generation, OPEN)).neighbours(
         [("b", 4, 9), ("a", 1, 2), ("a", 0, 1), ("c", 0, 9)]
     )
     assert [(one.page, one.position) for one in several] == [("a", 0), ("a", 1), ("a", 2), ("b", 4)]
@@ -40,7 +41,7 @@ def test_replacing_a_page_leaves_nothing_of_the_old_one(shelf):
     old_keys = [one.key for one in shelf.bm25("old")]
     shelf.put("a", "new")
     assert shelf.bm25("old") == shelf.knn("old one") == shelf.matches("old") == []
-    assert shelf.store.reader(shelf.generation, OPEN).passages(old_keys) == {}
+    assert Asking(shelf.store.reader(shelf.generation, OPEN)).passages(old_keys) == {}
     assert shelf.counts() == Counts(1, 1, 1, 0, "")
 
 

@@ -2,6 +2,7 @@ import math
 import random
 
 import pytest
+from conformance.asking import Asking
 from conformance.shelf import OPEN, pages_of, query, vector_of
 
 from twofold.stores.values import KeywordQuery
@@ -95,7 +96,9 @@ def test_ties_break_by_page_then_position_even_at_the_cut(shelf):
 def test_a_leg_fails_alone(shelf):
     shelf.put("a", "apple")
     shelf.embed()
-    bm25, knn = shelf.store.reader(shelf.generation, OPEN).retrieve(query("apple"), vector_of("apple", 5), 10, None)
+    bm25, knn = Asking(shelf.store.reader(shelf.generation, OPEN)).retrieve(
+        query("apple"), vector_of("apple", 5), 10, None
+    )
     assert (pages_of(bm25.found), bm25.error, knn.found) == (["a"], None, [])
     assert knn.error is not None
 

@@ -1,4 +1,5 @@
 import pytest
+from conformance.asking import Asking
 from conformance.shelf import pages_of, where
 from fakes import WordEmbedder
 
@@ -13,7 +14,7 @@ def test_pages_are_found_by_both_ends_of_their_ids(shelf):
     shelf.put("d/v3/a.md", "first", groups=["staff"])
 
     def found(*ends, scope=Scope()):  # noqa: B008
-        chunks = shelf.store.reader(shelf.generation, scope).first_chunks(ends)
+        chunks = Asking(shelf.store.reader(shelf.generation, scope)).first_chunks(ends)
         assert not any(one.position for one in chunks)
         return pages_of(chunks)
 
@@ -36,7 +37,7 @@ def kb(store, store_location):
 
 def test_a_head_describes_its_page_and_gets_a_new_revision_with_it(shelf):
     def heads():
-        return shelf.store.reader(shelf.generation, Scope()).heads([one.key for one in shelf.bm25("apple")])
+        return Asking(shelf.store.reader(shelf.generation, Scope())).heads([one.key for one in shelf.bm25("apple")])
 
     shelf.put("a", "apple", "apple pie", title='Äpfel, "rot"', url="/a", metadata={"version": 2, "language": "de"})
     shelf.put("b", "apple", metadata={"version": ["1", "2"]})

@@ -2,6 +2,7 @@ from collections import Counter
 from datetime import date
 
 import pytest
+from conformance.asking import Asking
 from conformance.shelf import OPEN, pages_of, vector_of, where
 
 from twofold import ALL
@@ -81,9 +82,9 @@ def test_every_way_of_reading_sees_the_same_pages(shelf, name):
         "phrase": pages_of(shelf.matches("red apple", scope)),
         "similar_forms": [forms[form] for form in shelf.similar("wordz", scope)],
         "completions": [forms[form] for form in shelf.completions("wor", scope)],
-        "passages": pages_of(shelf.store.reader(shelf.generation, scope).passages(keys).values()),
-        "heads": shelf.store.reader(shelf.generation, scope).heads(keys),
-        "heads to show": shelf.store.reader(shelf.generation, scope).heads(keys, to_show=True),
+        "passages": pages_of(Asking(shelf.store.reader(shelf.generation, scope)).passages(keys).values()),
+        "heads": Asking(shelf.store.reader(shelf.generation, scope)).heads(keys),
+        "heads to show": Asking(shelf.store.reader(shelf.generation, scope)).heads(keys, to_show=True),
         "neighbours": [page for page in PAGES if shelf.texts(page, scope)],
         "page": [page for page in PAGES if shelf.store.page(page, scope)],
     }

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from functools import wraps
 from itertools import count
 
+from conformance.asking import Asking
 from durability.corpus import EVERYTHING, SECTIONS, answers, open_kb, page_of
 from durability.processes import embedder_named, run_command
 
@@ -169,7 +170,9 @@ def read(send, folder, stop):
                 seen |= versions
                 assert kb.page(page_of(number).id)
             with suppress(StaleGeneration):
-                whole = kb._store.reader(kb._store.generation(), EVERYTHING).neighbours([(page_of(0).id, 0, 100)])
+                whole = Asking(kb._store.reader(kb._store.generation(), EVERYTHING)).neighbours(
+                    [(page_of(0).id, 0, 100)]
+                )
                 versions = re.findall(r"Every (\w+)", " ".join(passage.chunk.text for passage in whole))
                 assert versions == versions[:1] * SECTIONS and versions
     send(seen)

@@ -3,6 +3,7 @@
 import random
 from contextlib import closing
 
+from conformance.asking import Asking
 from durability.processes import embedder_named
 
 import twofold
@@ -58,7 +59,7 @@ def contents(folder):
         assert (counts.pages, counts.chunks, counts.embeddings["ok"]) == (len(writes), len(chunks), len(vectors))
         for word in ("old", "new"):
             asked = KeywordQuery([{word: 1.0}], {"text": 1.0}), embedder_named("words").embed_query(word)
-            bm25, knn = store.reader(generation, EVERYTHING).retrieve(*asked, len(chunks) + 1, None)
+            bm25, knn = Asking(store.reader(generation, EVERYTHING)).retrieve(*asked, len(chunks) + 1, None)
             assert (bm25.error, knn.error) == (None, None)
             assert {one[1:3] for one in bm25.found} == {at for at, new in chunks.items() if word in new.chunk.text}
             assert {one[1:3] for one in knn.found} == set(vectors)

@@ -110,14 +110,6 @@ def test_a_synonym_of_several_words_matches_as_a_phrase(kb, find):
     assert set(find("wfh")) == {"itself", "together"}
 
 
-def test_a_rare_identifier_does_not_outscore_the_words_that_it_joins(kb):
-    texts = ["The log lists its files."] * 40 + ["It starts at noon."] * 160
-    others = [Page(f"p{n}", f"# Job {n}\n\n{text}") for n, text in enumerate(texts)]
-    right = Page("right", "# Storage\n\nLog files stay in the bucket. Old log files expire.")
-    kb.add([*others, right, Page("api", "# Fields\n\nThe field logFiles stays empty in the bucket.")])
-    assert kb.search("log files bucket", mode="keyword", rerank="off").results[0].page == "right"
-
-
 def test_a_short_word_of_a_long_question_is_not_corrected(kb):
     kb.add(Page("orders", "# Orders\n\nThe banner stays on the checkout page until customers accept cookies."))
     question = "The banner says something odd on the checkout page whenever customers accept cookies during payment"

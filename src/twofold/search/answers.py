@@ -65,7 +65,7 @@ class Answers:
         """For questions that nearly always have one answer. The search may go ahead before the guess is checked."""
         if unknown := [question for question in questions if question not in self._answers]:
             if self._read_at_once:
-                self._ask(unknown)
+                self._answers.update(zip(unknown, self._read_at_once(unknown), strict=True))
             else:
                 self._questions |= dict.fromkeys(unknown)
                 self._guesses |= dict.fromkeys(unknown, likely)
@@ -79,10 +79,11 @@ class Answers:
 
     def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
         """The passages of those chunks that are still visible. The stand-in leaves out the ones not read yet."""
-        for key in keys:
-            if key not in self._passages and key in self._volunteered:
-                self._passages[key] = self._volunteered[key]
-        if unknown := [key for key in keys if key not in self._passages]:
+        unknown = [key for key in keys if key not in self._passages]
+        if unknown and self.is_batching:
+            self._passages.update((key, self._volunteered[key]) for key in unknown if key in self._volunteered)
+            unknown = [key for key in unknown if key not in self._passages]
+        if unknown:
             self._ask([Passages(tuple(unknown))])
         return {key: passage for key in keys if (passage := self._passages.get(key))}
 

@@ -3,7 +3,7 @@
 from twofold.records import Facets
 from twofold.search import facets
 from twofold.search.request import FacetsRequest, facet_keys
-from twofold.search.rule_book import RULES, rule_book
+from twofold.search.rule_records import RULES, rule_book
 from twofold.search.scope import page_scope
 from twofold.settings import Settings
 from twofold.stores.protocol import Store

@@ -26,13 +26,14 @@ from twofold.search.ranking.candidate import Candidate, Ranking
 from twofold.search.request import Request
 from twofold.search.results.context import build_context, spans_to_read
 from twofold.search.results.hits import empty_response, to_response
-from twofold.search.rule_book import NO_BOOK, rule_book
+from twofold.search.rule_book import NO_BOOK
+from twofold.search.rule_records import rule_book
 from twofold.search.scope import search_scope
 from twofold.search.trace import Trace
 from twofold.settings import Settings
 from twofold.stores.errors import Overtaken, StaleGeneration, retry_after_writes
 from twofold.stores.lineage import size_of_largest_family
-from twofold.stores.protocol import IndexReader, Store
+from twofold.stores.protocol import IndexReader, Store, ask
 from twofold.stores.questions import Neighbours, Question, State, StoredState
 from twofold.stores.values import Leg
 from twofold.text.analysis import analyser_for
@@ -87,7 +88,7 @@ def search(
 def context(outcome: Outcome, models: Models, max_tokens: int) -> Context:
     """Build a chatbot's context from a search's hits, with one more read for the chunks around them."""
     generation, spans = outcome.state.generation, spans_to_read(outcome.response)
-    [nearby] = outcome.reader.read([Neighbours(spans)]) if outcome.reader and spans else [[]]
+    nearby = ask(outcome.reader, Neighbours(spans)) if outcome.reader and spans else []
     return build_context(outcome.response, nearby, generation, models.token_counter(generation), max_tokens)
 
 

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from twofold.errors import InvalidInput
 from twofold.records import ALL, Action, Generation, Rule
 from twofold.search.families import recency, with_families_from_ids
-from twofold.search.rule_book import LONGEST_QUERY, StoredRule, change_rules, query_keys, stored_rules
+from twofold.search.rule_book import LONGEST_QUERY, StoredRule, query_keys
+from twofold.search.rule_records import change_rules, stored_rules
 from twofold.stores.errors import retry_after_writes
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import Records, Store

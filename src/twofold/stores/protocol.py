@@ -12,20 +12,12 @@ from twofold.stores.errors import Conflict, retry_after_writes
 from twofold.stores.facet_counts import FacetCounts
 from twofold.stores.filters import Scope
 from twofold.stores.lineage import PageLineage
-from twofold.stores.questions import Question
+from twofold.stores.questions import Answer, Question
 from twofold.stores.values import (
     Counts,
-    Found,
-    KeywordQuery,
-    Leg,
-    Member,
-    PageHead,
     PageVersion,
     PageWrite,
-    Passage,
-    PhraseQuery,
     RestrictedPage,
-    Span,
     StoredPage,
     Unembedded,
 )
@@ -54,47 +46,11 @@ class IndexReader(Protocol):
         A leg's error is part of its answer. Any other failure is raised, and fails the whole read.
         """
 
-    def retrieve(
-        self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
-    ) -> tuple[Leg, Leg]:
-        """The best `pool` chunks by BM25 and by cosine. Each leg fails alone. Ties break by page, then position."""
 
-    def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
-        """Those of the chunks that are still visible."""
-
-    def heads(self, keys: Sequence[int], to_show: bool = False) -> dict[str, PageHead]:
-        """The pages of those of the chunks that are still visible, by id.
-
-        A store may answer from a derived index, unless they are `to_show`: then it checks them as it does passages.
-        """
-
-    def neighbours(self, spans: Sequence[Span]) -> list[Passage]:
-        """The chunks in any of the spans, by page and position."""
-
-    def members(self, families: Sequence[int]) -> list[Member]:
-        """The visible pages of these families, in any order."""
-
-    def first_chunks(self, ends: Sequence[tuple[str, str]]) -> list[Found]:
-        """The first visible chunk of each page whose id has one of these pairs as its start and its end, by page."""
-
-    def matches(self, phrases: Sequence[PhraseQuery], pages: int) -> list[list[Found]]:
-        """For each phrase, chunks that contain it: from at least `pages` pages, or else from every page that does."""
-
-    def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
-        """For IDF: the number of chunks in the generation, and how many of them have each term in their text.
-
-        A term counts 0 unless a chunk in `Scope.permitted` has it, so that no other page gives a word away. An unlisted
-        page is no secret, so its terms count.
-        """
-
-    def similar_forms(self, word: str, edits: int) -> list[str]:
-        """Unstemmed words within `edits` edits of the word, commonest first. A store may count a sample of chunks."""
-
-    def completions(self, start: str) -> list[str]:
-        """The forms that complete `start`, commonest first. A store may count a sample of chunks.
-
-        They add letters, and also digits if `start` has the mark of a title or a heading.
-        """
+def ask(reader: IndexReader, question: Question[Answer]) -> Answer:
+    """A read of one question."""
+    answer: Answer = reader.read([question])[0]
+    return answer
 
 
 class Records(Protocol):

@@ -5,6 +5,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from conformance.asking import Asking
 from conformance.shelf import OPEN, Shelf, pages_of, query, recipe, vector_of
 
 import twofold
@@ -197,7 +198,9 @@ def test_both_legs_go_in_one_request_and_fail_alone(relay, relayed, fault):
     meddle_with_searches(relay, lambda search, response: response.update(fault if "knn" in search["query"] else {}))
     meddling, bodies = relay.answer, []
     relay.answer = lambda call: bodies.append(call.body) or meddling(call)
-    bm25, knn = relayed.store.reader(relayed.generation, OPEN).retrieve(query("apple"), vector_of("apple"), 10, 60)
+    bm25, knn = Asking(relayed.store.reader(relayed.generation, OPEN)).retrieve(
+        query("apple"), vector_of("apple"), 10, 60
+    )
     assert len(bodies[0].splitlines()) == 6  # A header and a body for each leg, and for the head.
     assert (pages_of(bm25.found), bm25.error, knn.found) == (["a"], None, [])
     assert isinstance(knn.error, TimeoutError if "timed_out" in fault else StoreError)
@@ -207,7 +210,7 @@ def test_a_shard_that_fails_once_is_asked_again(relay, relayed):
     relayed.put("a", "apple")
     turns = itertools.count()
     meddle_with_searches(relay, lambda search, response: next(turns) or response["_shards"].update(failed=1))
-    bm25, _ = relayed.store.reader(relayed.generation, OPEN).retrieve(query("apple"), None, 10, None)
+    bm25, _ = Asking(relayed.store.reader(relayed.generation, OPEN)).retrieve(query("apple"), None, 10, None)
     assert (pages_of(bm25.found), bm25.lacking, next(turns)) == (["a"], "", 4)
 
 

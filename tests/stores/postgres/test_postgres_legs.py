@@ -3,6 +3,7 @@ import random
 import numpy as np
 import psycopg
 import pytest
+from conformance.asking import Asking
 from conformance.shelf import OPEN, Shelf, pages_of, query, vector_of, where
 
 from twofold.errors import StoreError
@@ -21,7 +22,7 @@ def with_vectors(write, vectors):
 
 
 def both(shelf, seconds=None):
-    return shelf.store.reader(shelf.generation, OPEN).retrieve(query("apple"), vector_of("apple"), 10, seconds)
+    return Asking(shelf.store.reader(shelf.generation, OPEN)).retrieve(query("apple"), vector_of("apple"), 10, seconds)
 
 
 @pytest.mark.parametrize(("kind", "late"), [("postings", 0), ("vectors", 1)])

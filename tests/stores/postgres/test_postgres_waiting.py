@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from conformance.asking import Asking
 from conformance.shelf import OPEN, Shelf, pages_of, query
 
 from twofold.errors import StoreError
@@ -24,7 +25,7 @@ def test_writers_that_wait_leave_connections_for_searches(shelf, url, admin, sch
             while not admin.execute(_WAITING, [schema]).fetchone()[0] and not writes[0].done():
                 time.sleep(0.01)
             time.sleep(0.3)  # For the other writers to take whatever they can.
-            bm25, _ = store.reader(own.generation, OPEN).retrieve(query("apple"), None, 10, 5)
+            bm25, _ = Asking(store.reader(own.generation, OPEN)).retrieve(query("apple"), None, 10, 5)
         assert (bm25.error, pages_of(bm25.found)) == (None, ["a"])
         assert [write.result() for write in writes] == [None] * 3
     assert pages_of(shelf.bm25("apple")) == list("abcd")

@@ -10,6 +10,7 @@ from twofold.ingest.indexer import Indexer
 from twofold.ingest.shingles import PHRASE_WORDS, Hashes, Mask, Shingles, are_among
 from twofold.records import Page
 from twofold.stores.filters import Scope
+from twofold.stores.questions import Matches
 from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import page_analyser
 
@@ -56,7 +57,7 @@ class SeenText:
         spread = np.unique(starts[np.linspace(0, len(starts) - 1, _QUERIES, dtype=int)])
         phrases = (analyser.phrase(text.words(start, query_length)) for start in spread)
         queries = [PhraseQuery(("text",), phrase) for phrase in phrases if phrase]
-        matches = reader.matches(queries, _PAGES_A_QUERY) if queries else []
+        matches = reader.read([Matches(query, _PAGES_A_QUERY) for query in queries]) if queries else []
         found = {other for chunks in matches for other in list(dict.fromkeys(c.page for c in chunks))[:_PAGES_A_QUERY]}
         for stored in self._indexer.store.stored_pages(sorted(found)):
             if can_all_see(page.groups, stored.page.groups):

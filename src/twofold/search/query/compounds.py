@@ -1,9 +1,6 @@
 """Words that one writer joins and another keeps apart: "log in" and "login", "Frist" and "Lieferfrist"."""
 
-import math
-from itertools import pairwise
-
-from twofold.search.query.corrections import replace_words, terms_of_forms, with_alternatives, with_corrections
+from twofold.search.query.corrections import replace_words, terms_of_forms, with_corrections
 from twofold.search.query.lexicon import Lexicon, as_form
 from twofold.search.query.parse import Query, Word
 from twofold.stores.values import PhraseQuery
@@ -17,61 +14,22 @@ _MOST_COMPOUNDS = 6
 
 def join_last_words(query: Query, lexicon: Lexicon) -> Query:
     """Replace the last two words by one, if titles write them only so. Elsewhere the "in" of "log in" may lead on."""
-    if lexicon.settings.typos == "off" or not (pairs := _joinable_pairs(query)):
+    said, analyser = query.text.rstrip("?!.").split(), query.analyser
+    if lexicon.settings.typos == "off" or not 2 <= len(said) <= _MOST_TOKENS:
         return query
-    last_pair = tuple(query.text.rstrip("?!.").split()[-2:])
-    if not (joined := pairs.get(last_pair)):
+    first, second = said[-2:]
+    if not (first + second).isalpha() or min(len(first), len(second)) < _SHORTEST_HALF or analyser.is_stop_word(first):
         return query
-    apart = " ".join(last_pair)
-    as_one, as_two = as_form(IN_TITLE + joined), PhraseQuery(("title",), query.analyser.phrase(apart))
-    if lexicon.occurring([as_one, as_two], usually=False) != [as_one]:
+    apart, joined = f"{first} {second}", fold(first + second)
+    as_one, as_two = as_form(IN_TITLE + joined), PhraseQuery(("title",), analyser.phrase(apart))
+    # The phrase is the dearer question, and seldom needed.
+    if not lexicon.occurs(as_one, usually=False) or lexicon.occurs(as_two, usually=False):
         return query
-    halves = [half for half in last_pair if not query.analyser.is_stop_word(half)]
     query = replace_words(query, {apart: joined}, lexicon)
+    halves = [half for half in (first, second) if not analyser.is_stop_word(half)]
     terms = terms_of_forms([joined, *halves], query)
-    return query._replace(
-        words=[with_corrections(word, terms) if word.text == joined else word for word in query.words]
-    )
-
-
-def add_joined_words(query: Query, lexicon: Lexicon) -> Query:
-    """Where a page writes two neighbouring words as one, search for that too."""
-    if lexicon.settings.typos == "off" or not (pairs := _joinable_pairs(query)):
-        return query
-    lexicon.prefetch_frequencies(term for joined in pairs.values() for term in query.analyser.phrase(joined))
-    known, words = lexicon.known_forms(pairs.values(), usually=False), query.words
-    for pair, joined in pairs.items():
-        if joined in known:
-            terms, share = terms_of_forms([joined], query), _usage(pair, joined, query, lexicon)
-            words = [
-                with_corrections(with_alternatives(word, terms), terms, share) if word.text in pair else word
-                for word in words
-            ]
-    return query._replace(words=words) if known else query
-
-
-def _joinable_pairs(query: Query) -> dict[tuple[str, ...], str]:
-    """Each pair of neighbouring words that were typed in a short query and could be one word, with that word."""
-    said = query.text.rstrip("?!.").split()
-    if len(said) > _MOST_TOKENS:
-        return {}
-    corrected = set(query.corrections.values())
-    return {
-        (first, second): fold(first + second)
-        for first, second in pairwise(said)
-        if (first + second).isalpha()
-        and min(len(first), len(second)) >= _SHORTEST_HALF
-        and not query.analyser.is_stop_word(first)
-        and corrected.isdisjoint((first, second))
-    }
-
-
-def _usage(pair: tuple[str, ...], joined: str, query: Query, lexicon: Lexicon) -> float:
-    """From 0 to 1, how usual the joined form is beside its halves. A rare `logFiles` must not outscore "log files"."""
-    analyser = query.analyser
-    halves = " ".join(half for half in pair if not analyser.is_stop_word(half))
-    as_one, *apart = lexicon.frequencies([*analyser.phrase(joined)[:1], *analyser.phrase(halves)])[1]
-    return math.sqrt(min((as_one + 1) / (min(apart, default=0) + 1), 1.0))
+    words = [with_corrections(word, terms) if word.text == joined else word for word in query.words]
+    return query._replace(words=words)
 
 
 def split(word: Word, query: Query, lexicon: Lexicon) -> str:

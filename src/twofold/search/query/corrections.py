@@ -35,12 +35,7 @@ def terms_of_forms(forms: Sequence[str], query: Query) -> list[str]:
     return list({term: None for form in forms for analyser in query.analysers for term in analyser.phrase(form)})
 
 
-def with_corrections(word: Word, terms: Sequence[str], share: float = 1.0) -> Word:
-    """The word with these terms too, at a share of a correction's weight."""
-    weights = dict.fromkeys(terms, _CORRECTION_WEIGHT * share)
+def with_corrections(word: Word, terms: Sequence[str]) -> Word:
+    """The word with these terms too, at a correction's lower weight."""
+    weights = dict.fromkeys(terms, _CORRECTION_WEIGHT)
     return word._replace(terms=weights | word.terms, corrections=tuple(terms))
-
-
-def with_alternatives(word: Word, terms: Sequence[str]) -> Word:
-    """A chunk that has one of these terms then counts as having the word."""
-    return word._replace(alternatives=(*word.alternatives, *((term,) for term in terms)))

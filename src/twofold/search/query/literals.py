@@ -1,7 +1,9 @@
 """Looks up a query's literals (identifiers and quoted phrases) in the index."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 
 from twofold.records import Terms
 from twofold.search.families import with_families_from_ids
@@ -21,7 +23,8 @@ _MOST_COPIES = 30
 _MOST_TYPED = 3
 
 
-class LiteralMatch(NamedTuple):
+@dataclass(frozen=True)
+class LiteralMatch:
     """The visible chunks that contain a literal: in the title, in a heading, and anywhere.
 
     With `joins_alike`, the versions of a page count as one page, and so do the pages of one title.
@@ -33,7 +36,19 @@ class LiteralMatch(NamedTuple):
     anywhere: list[Found]
     joins_alike: bool
 
-    def count_pages(self, chunks: Sequence[Found]) -> int:
+    @cached_property
+    def title_pages(self) -> int:
+        return self._count(self.in_title)
+
+    @cached_property
+    def heading_pages(self) -> int:
+        return self._count(self.in_heading)
+
+    @cached_property
+    def pages(self) -> int:
+        return self._count(self.anywhere)
+
+    def _count(self, chunks: Sequence[Found]) -> int:
         if not self.joins_alike:
             return _count_pages(chunks)
         # A family whose title changed counts under one of its titles.
@@ -72,7 +87,7 @@ def _pages_to_fetch(lexicon: Lexicon) -> int:
 def _uncrowded(match: LiteralMatch, fetched: int, lexicon: Lexicon) -> LiteralMatch:
     """Look further if the pages that were fetched count as few, because many of them have one title."""
     enough = _enough_pages(lexicon)
-    if match.count_pages(match.anywhere) < enough and _count_pages(match.anywhere) >= fetched:
+    if match.pages < enough and _count_pages(match.anywhere) >= fetched:
         return _match(match.literal, enough * _MOST_COPIES, lexicon)
     return match
 
@@ -82,13 +97,14 @@ def _with_members(match: LiteralMatch, query: Query, lexicon: Lexicon) -> Litera
     if match.in_title or match.in_heading:
         return match
     found = members.defining(match.literal, query.analyser, lexicon)
-    return match._replace(in_heading=found, anywhere=found + match.anywhere) if found else match
+    return replace(match, in_heading=found, anywhere=found + match.anywhere) if found else match
 
 
 def _match(literal: Literal, pages: int, lexicon: Lexicon) -> LiteralMatch:
     def chunks_with(phrases: Sequence[PhraseQuery]) -> list[Found]:
-        found = (chunk for phrase in phrases for chunk in lexicon.matches(phrase, pages, _enough_pages(lexicon)))
-        chunks = list({chunk.key: chunk for chunk in found}.values())
+        chunks, *in_other_languages = (lexicon.matches(phrase, pages, _enough_pages(lexicon)) for phrase in phrases)
+        if in_other_languages:
+            chunks = list({chunk.key: chunk for chunk in chain(chunks, *in_other_languages)}.values())
         return with_families_from_ids(chunks) if lexicon.generation.has_old_format else chunks
 
     in_title, in_heading, anywhere = map(chunks_with, _phrase_queries(literal))

@@ -16,7 +16,6 @@ REWRITES: tuple[Rewrite, ...] = (
     mistyped_names.correct_names,
     compounds.join_last_words,
     spelling.correct_words,
-    compounds.add_joined_words,
     widening.add_symbols,
     widening.add_stop_word_titles,
 )

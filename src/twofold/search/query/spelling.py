@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from twofold.search.query import compounds
-from twofold.search.query.corrections import replace_words, terms_of_forms, with_alternatives, with_corrections
+from twofold.search.query.corrections import replace_words, terms_of_forms, with_corrections
 from twofold.search.query.lexicon import ANYWHERE, Lexicon, anywhere, as_form
 from twofold.search.query.parse import Query, Word, scaled_idf
 from twofold.stores.questions import Occurs
@@ -215,8 +215,8 @@ def _in_context(typed: str, guesses: Mapping[str, _Guess], query: Query, lexicon
 
 def _with_guess(word: Word, guess: _Guess, query: Query, lexicon: Lexicon) -> Word:
     terms = terms_of_forms(guess.forms, query)
-    if guess.is_part:
-        word = with_alternatives(word, terms)
+    if guess.is_part:  # A chunk with one of the compounds then counts as having the word.
+        word = word._replace(alternatives=(*word.alternatives, *((term,) for term in terms)))
     if not guess.is_known:
         return with_corrections(word, terms)
     # No scaled IDF is over 1, so with this weight even the rarest completion cannot outscore the word itself.

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cached_property
 
 from twofold.search.inputs import Search
 from twofold.search.query.parse import Query
@@ -79,21 +80,33 @@ class _Names:
 
     def __init__(self, query: Query) -> None:
         self._query = query
-        self._asked: set[str] | None = None
-        self._by_chunk: dict[int, set[str]] = {}
+        # By the key of a group's first chunk: how many of the group were looked at, and the words that name none.
+        self._unclaimed: dict[int, tuple[int, set[str]]] = {}
+
+    @cached_property
+    def _asked(self) -> set[str]:
+        words = _WORD.findall(self._query.text.casefold())
+        return {word for word in words if not self._query.analyser.is_stop_word(word)}
 
     def single_out(self, candidate: Candidate, others: list[Candidate]) -> bool:
-        """Whether the candidate's page is named by a word of the question that names none of the others' pages."""
-        own = self._names_of(candidate)
-        return bool(own and own.difference(*map(self._names_of, others)))
+        """Whether the candidate's page is named by a word of the question that names none of the others' pages.
+
+        `others` is a group that only grows at its end.
+        """
+        seen, words = self._unclaimed.get(others[0].chunk.key, (0, self._asked))
+        if seen < len(others):
+            words = words.difference(*map(self._names_of, others[seen:]))
+            self._unclaimed[others[0].chunk.key] = len(others), words
+        # Most pages fail the substring test, which is much quicker than splitting their names into words.
+        text = _name_text(candidate)
+        return any(map(text.__contains__, words)) and not words.isdisjoint(_WORD.findall(text))
 
     def _names_of(self, candidate: Candidate) -> set[str]:
-        """Metadata is known only for the leaders, whose passages have been read."""
-        if self._asked is None:
-            words = _WORD.findall(self._query.text.casefold())
-            self._asked = {word for word in words if not self._query.analyser.is_stop_word(word)}
-        if candidate.chunk.key not in self._by_chunk:
-            values = [facet.text for facet in facets(candidate.passage.metadata)] if candidate.passage else []
-            text = " ".join([candidate.chunk.page, *values]).casefold()
-            self._by_chunk[candidate.chunk.key] = self._asked.intersection(_WORD.findall(text))
-        return self._by_chunk[candidate.chunk.key]
+        return self._asked.intersection(_WORD.findall(_name_text(candidate)))
+
+
+def _name_text(candidate: Candidate) -> str:
+    """The page's id and its metadata's values. Metadata is known only for the leaders, whose passages were read."""
+    if candidate.passage is None:
+        return candidate.chunk.page.casefold()
+    return " ".join([candidate.chunk.page, *(facet.text for facet in facets(candidate.passage.metadata))]).casefold()

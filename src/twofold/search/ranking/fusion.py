@@ -24,15 +24,16 @@ def rrf(bm25: Sequence[Found], knn: Sequence[Found], kind: Kind, settings: Setti
     else:
         bm25_weight, knn_weight = settings.descriptive_bm25_weight, settings.descriptive_knn_weight
     k = settings.rrf_k
-    # Plain tuples, and no key function: a search has hundreds of these, and either would double the time.
+    # A row is the negated score, the page and the position, by which it sorts, and then the chunk and its two scores.
+    # A search has hundreds of rows, and named tuples or a key function would double the time.
     rows: dict[int, tuple[float, str, int, Found, float | None, float | None]] = {
-        one.key: (-bm25_weight / at, one.page, one.position, one, one.score, None) for at, one in enumerate(bm25, k + 1)
+        chunk.key: (-bm25_weight / k_plus_rank, chunk.page, chunk.position, chunk, chunk.score, None)
+        for k_plus_rank, chunk in enumerate(bm25, k + 1)
     }
-    for at, one in enumerate(knn, k + 1):
-        key, page, position, cosine = one.key, one.page, one.position, one.score
-        negated, _, _, _, keyword, _ = rows.get(key, _UNSEEN)
-        rows[key] = negated - knn_weight / at, page, position, one, keyword, cosine
+    for k_plus_rank, chunk in enumerate(knn, k + 1):
+        negated, _, _, _, bm25_score, _ = rows.get(chunk.key, _UNSEEN)
+        rows[chunk.key] = negated - knn_weight / k_plus_rank, chunk.page, chunk.position, chunk, bm25_score, chunk.score
     return as_candidates(
-        (one, -negated, keyword, cosine, None, None, NO_FEATURES)
-        for negated, _, _, one, keyword, cosine in sorted(rows.values())
+        (chunk, -negated, bm25_score, cosine, None, None, NO_FEATURES)
+        for negated, _, _, chunk, bm25_score, cosine in sorted(rows.values())
     )

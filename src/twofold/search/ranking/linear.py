@@ -33,26 +33,32 @@ def blend(search: Search, ranking: Ranking) -> Ranking:
         ranking = ranking._replace(weights=_weights(settings, ranking))
         shortlist, weights = ranking.candidates[: settings.shortlist], ranking.weights
         stage.hits = len(shortlist)
-        ranked = by_score(_scored(shortlist, {one.__name__: one(ranking, shortlist) for one in _OF_THE_LEGS}, weights))
+        columns = {feature.__name__: feature(ranking, shortlist) for feature in _OF_THE_LEGS}
+        ranked = by_score(_scored(shortlist, columns, weights))
         # Text is slow to read, so only the leaders' is. No feature is negative, so they stay ahead of the rest.
         leaders = ranked[: settings.text_depth] if ranking.bm25_found else []
-        if passages := passages_of(search, leaders):
-            read = {one.chunk.key: one.with_passage(p) for one in leaders if (p := passages.get(one.chunk.key))}
-            texts = features.Shortlist(ranking.query, [passages[key] for key in read])
-            columns = {one.__name__: one(texts) for one in WEIGHTS if one not in _OF_THE_LEGS}
-            gone = (one for one in leaders if one.chunk.key not in read)
-            ranked[: len(leaders)] = by_score([*_scored(read.values(), columns, weights), *gone])
+        passages = passages_of(search, leaders)
+        if passages and not search.answers.is_waiting:
+            read = [
+                leader.with_passage(passages[leader.chunk.key]) for leader in leaders if leader.chunk.key in passages
+            ]
+            gone = [leader for leader in leaders if leader.chunk.key not in passages]
+            texts = features.Shortlist(ranking.query, [passages[leader.chunk.key] for leader in read])
+            columns = {feature.__name__: feature(texts) for feature in WEIGHTS if feature not in _OF_THE_LEGS}
+            ranked[: len(leaders)] = by_score([*_scored(read, columns, weights), *gone])
         return ranking.with_leading(ranked)
 
 
 def _scored(candidates: Iterable[Candidate], columns: Mapping[str, list[float]], weights: Features) -> list[Candidate]:
-    """With these features after any that they were scored by before."""
+    """Add these features to the candidates. The first features replace the fused score, and later ones add to it."""
     rows, factors = [], [weights[name] for name in columns]
-    for one, values in zip(candidates, zip(*columns.values(), strict=True), strict=True):
-        chunk, score, bm25, knn, logit, passage, known = one
-        new = dict(zip(columns, values))  # noqa: B905  The check would double its time.
-        score, new = (score, {**known, **new}) if known else (0.0, new)
-        rows.append((chunk, sum(map(mul, factors, values), score), bm25, knn, logit, passage, new))
+    for candidate, values in zip(candidates, zip(*columns.values(), strict=True), strict=True):
+        chunk, score, bm25, knn, logit, passage, earlier = candidate
+        named = dict(zip(columns, values))  # noqa: B905  The check would double its time.
+        if earlier:
+            named = {**earlier, **named}
+        score = sum(map(mul, factors, values), score if earlier else 0.0)
+        rows.append((chunk, score, bm25, knn, logit, passage, named))
     return as_candidates(rows)
 
 

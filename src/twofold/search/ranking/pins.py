@@ -1,6 +1,7 @@
 """The exact rule: a page that is about one of the query's literals, or is one of few that contain it, goes first."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from twofold.search.inputs import Search
 from twofold.search.query.literals import COMMON_PAGES, LiteralMatch, dominates
@@ -9,7 +10,7 @@ from twofold.search.ranking.candidate import Candidate, Ranking, passages_by_key
 from twofold.settings import Settings
 from twofold.stores.questions import Heads
 from twofold.stores.values import Found
-from twofold.text.literals import Shape, shape_of
+from twofold.text.literals import Literal, Shape, shape_of
 
 # A query with at most this many other words is about its literals. The limit is lower for a name such as PayPal.
 _OTHER_WORDS, _OTHER_WORDS_BESIDE_A_NAME = 5, 3
@@ -45,7 +46,7 @@ def choose_tiers(search: Search, ranking: Ranking) -> Ranking:
 
 
 def _titles_to_compare(match: LiteralMatch) -> Heads | None:
-    if not 1 < match.count_pages(match.in_title) <= COMMON_PAGES:
+    if not 1 < match.title_pages <= COMMON_PAGES:
         return None
     return Heads(tuple({chunk.page: chunk.key for chunk in match.in_title}.values()))
 
@@ -54,12 +55,14 @@ def _most_specific(match: LiteralMatch, query: Query, search: Search) -> Literal
     """Of a few titles with the literal, keep those that name the fewest codes. The others list or compare several."""
     if not (question := _titles_to_compare(match)):
         return match
+    titles = {page: head.title for page, head in search.answers.get(question, {}).items()}
     codes = {
-        head.page: sum(shape_of(token.text) is Shape.CODE for token in query.analyser.tokens(head.title))
-        for head in search.answers.get(question, {}).values()
+        title: sum(shape_of(token.text) is Shape.CODE for token in query.analyser.tokens(title))
+        for title in set(titles.values())
     }
     fewest = min(codes.values(), default=0)
-    return match._replace(in_title=[chunk for chunk in match.in_title if codes.get(chunk.page) == fewest])
+    kept = {page for page, title in titles.items() if codes[title] == fewest}
+    return replace(match, in_title=[chunk for chunk in match.in_title if chunk.page in kept])
 
 
 def _tiers(query: Query, matches: Sequence[LiteralMatch], settings: Settings, most_titles: int) -> list[list[Found]]:
@@ -69,22 +72,26 @@ def _tiers(query: Query, matches: Sequence[LiteralMatch], settings: Settings, mo
     is_log = len(shapes) > (_MOST_CODES if set(shapes) == {Shape.CODE} else 1)
     about: list[list[Found]] = []
     containing: list[list[Found]] = []
-    for match in sorted(matched, key=lambda match: match.count_pages(match.anywhere)):
-        shape, pages = match.literal.shape, match.count_pages(match.anywhere)
-        if shape is Shape.INCIDENTAL:
-            is_subject = dominates(match.literal, query)
-        elif shape is Shape.NAME:
-            is_subject = query.other_words <= _OTHER_WORDS_BESIDE_A_NAME
-        else:
-            is_subject = query.other_words <= _OTHER_WORDS or not is_log
-        if shape is Shape.CODE or not query.other_words or (is_subject and pages <= COMMON_PAGES):
-            for tier, most_pages in ((match.in_title, most_titles), (match.in_heading, settings.rare_pages)):
-                if match.count_pages(tier) > most_pages:
-                    break
-                about.append(tier)
-        if is_subject and pages <= settings.rare_pages:
+    for match in sorted(matched, key=lambda match: match.pages):
+        is_subject = _is_subject(match.literal, query, is_log)
+        is_code = match.literal.shape is Shape.CODE
+        may_name_a_page = is_code or not query.other_words or (is_subject and match.pages <= COMMON_PAGES)
+        if may_name_a_page and match.title_pages <= most_titles:
+            about.append(match.in_title)
+            if match.heading_pages <= settings.rare_pages:
+                about.append(match.in_heading)
+        if is_subject and match.pages <= settings.rare_pages:
             containing.append(match.anywhere)
     return [tier for tier in about + containing if tier]
+
+
+def _is_subject(literal: Literal, query: Query, is_log: bool) -> bool:
+    """Whether the query is about the literal, and does not only mention it."""
+    if literal.shape is Shape.INCIDENTAL:
+        return dominates(literal, query)
+    if literal.shape is Shape.NAME:
+        return query.other_words <= _OTHER_WORDS_BESIDE_A_NAME
+    return query.other_words <= _OTHER_WORDS or not is_log
 
 
 def pin(search: Search, ranking: Ranking) -> Ranking:
@@ -95,10 +102,12 @@ def pin(search: Search, ranking: Ranking) -> Ranking:
         for tier in ranking.pin_tiers:
             keys = {found.key for found in tier}
             # Identical chunks on several pages share one pin.
-            copies = {one.chunk.fingerprint for one in pinned.values() if one.chunk.key in keys}
-            for one in ranked:
-                if one.chunk.key in keys and one.chunk.fingerprint not in copies and len(pinned) < most:
-                    copies.add(pinned.setdefault(one.chunk.page, one).chunk.fingerprint)
+            pinned_texts = {pin.chunk.fingerprint for pin in pinned.values() if pin.chunk.key in keys}
+            for candidate in ranked:
+                chunk = candidate.chunk
+                if chunk.key in keys and chunk.fingerprint not in pinned_texts and len(pinned) < most:
+                    pin_of_page = pinned.setdefault(chunk.page, candidate)
+                    pinned_texts.add(pin_of_page.chunk.fingerprint)
         if not pinned:
             return ranking
         best = max((one.score for one in ranked), default=0.0)

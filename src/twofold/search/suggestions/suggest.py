@@ -7,7 +7,8 @@ from twofold.records import Hit, Response, Snippet
 from twofold.search.ranking.rules import first_chunks_of
 from twofold.search.request import SuggestRequest
 from twofold.search.results.hits import anchored
-from twofold.search.rule_book import RULES, RuleBook, Rules, rule_book
+from twofold.search.rule_book import RuleBook, Rules
+from twofold.search.rule_records import RULES, rule_book
 from twofold.search.scope import search_scope
 from twofold.search.suggestions.headings import SEPARATOR, TITLE, Heading
 from twofold.search.suggestions.matching import GOOD_TITLE, Entry, Matcher
@@ -16,7 +17,8 @@ from twofold.search.suggestions.words import Word, forgiving, read_words
 from twofold.settings import Settings
 from twofold.stores.errors import retry_after_writes
 from twofold.stores.lineage import LARGEST_FAMILY, size_of_largest_family
-from twofold.stores.protocol import IndexReader, Store
+from twofold.stores.protocol import IndexReader, Store, ask
+from twofold.stores.questions import Passages
 from twofold.text.analysis import analyser_for
 from twofold.text.folding import storable
 
@@ -79,7 +81,7 @@ def _pinned(reader: IndexReader, matcher: Matcher, own: Rules) -> list[Entry]:
     keys = [key for rule in own.pins for key in [chunks[page].key for page in rule.pages if page in chunks][:1]]
     if not keys:
         return []
-    read = reader.passages(keys)
+    read = ask(reader, Passages(tuple(keys)))
     passages = [read[key] for key in keys if key in read]
     spans = {one.passage.page: one.spans for one in matcher.titles(passages)}
     return [Entry(_PINNED_FOR_QUERY, one, TITLE, one.title or one.page, spans.get(one.page, [])) for one in passages]

@@ -6,7 +6,8 @@ from itertools import compress
 from typing import NamedTuple
 
 from twofold.caches import until_close
-from twofold.stores.protocol import IndexReader
+from twofold.stores.protocol import IndexReader, ask
+from twofold.stores.questions import Completions, Occurs, SimilarForms
 from twofold.stores.values import PhraseQuery
 from twofold.text import tokens
 from twofold.text.analysis import IN_HEADING, IN_TITLE, Analyser, all_analysers, form_of
@@ -63,7 +64,7 @@ def forgiving(reader: IndexReader, words: Sequence[Word], typos: bool) -> list[W
     words = [word for word in words if not word.is_stop_word]
     # A word's own term comes first, and then its commonest completion.
     terms = [term for word in words for term in list(word.terms)[:2]]
-    known = set(compress(terms, reader.matches([PhraseQuery(("search_terms",), (term,)) for term in terms], 1)))
+    known = set(compress(terms, reader.read([Occurs(PhraseQuery(("search_terms",), (term,))) for term in terms])))
     return [_forgiven(reader, word, typos) if known.isdisjoint(word.terms) else word for word in words]
 
 
@@ -77,7 +78,8 @@ def _forgiven(reader: IndexReader, word: Word, typos: bool) -> Word:
         if near := _starting_nearly(typed, _completions(reader, start), edits):
             break
     else:  # A store that reads completions from a sample of its chunks may lack a rare word.
-        near = _starting_nearly(typed, [f for f in reader.similar_forms(typed, edits) if starts_alike(typed, f)], edits)
+        similar = ask(reader, SimilarForms(typed, edits)) or []
+        near = _starting_nearly(typed, [form for form in similar if starts_alike(typed, form)], edits)
     if not near:
         return word
     starts = tuple(dict.fromkeys(near.values()))
@@ -106,8 +108,9 @@ def _starting_nearly(typed: str, forms: Sequence[str], edits: int) -> dict[str, 
 
 def _completions(reader: IndexReader, start: str, most: int | None = None, titles_suffice: bool = False) -> list[str]:
     """Words of titles, then words of headings. With `titles_suffice`, the latter only if the former are too few."""
-    forms = reader.completions(IN_TITLE + start)[:most]
-    forms += [] if titles_suffice and len(forms) == most else reader.completions(IN_HEADING + start)[:most]
+    forms = (ask(reader, Completions(IN_TITLE + start)) or [])[:most]
+    if not (titles_suffice and len(forms) == most):
+        forms += (ask(reader, Completions(IN_HEADING + start)) or [])[:most]
     return list({form[1:]: None for form in forms})
 
 

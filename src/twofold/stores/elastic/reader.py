@@ -3,10 +3,10 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from twofold.errors import StoreError
-from twofold.records import Generation, Vector
+from twofold.records import Generation
 from twofold.stores import questions as asked
 from twofold.stores.elastic import legs, pages, words
 from twofold.stores.elastic.batch import Batch, Pending
@@ -17,9 +17,8 @@ from twofold.stores.elastic.transport import Late
 from twofold.stores.errors import StaleGeneration
 from twofold.stores.filters import Scope
 from twofold.stores.questions import Legs, Question, Retrieved
-from twofold.stores.values import Found, KeywordQuery, Leg, Member, PageHead, Passage, PhraseQuery, Span
+from twofold.stores.values import Leg
 
-T = TypeVar("T")
 # The engine stops a late leg by itself. This is how much longer its answer is waited for.
 _GRACE_SECONDS = 1.0
 
@@ -43,42 +42,6 @@ class ElasticReader:
             if isinstance(error, StaleGeneration) or len(only_legs) < len(questions):
                 raise
             return [_failed(question, Leg(error=error)) for question in only_legs]
-
-    def retrieve(
-        self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
-    ) -> tuple[Leg, Leg]:
-        retrieved = self._ask(Legs(keyword, vector, pool, seconds))
-        return retrieved.bm25, retrieved.knn
-
-    def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
-        return self._ask(asked.Passages(tuple(keys)))
-
-    def heads(self, keys: Sequence[int], to_show: bool = False) -> dict[str, PageHead]:
-        return self._ask(asked.Heads(tuple(keys)))
-
-    def neighbours(self, spans: Sequence[Span]) -> list[Passage]:
-        return self._ask(asked.Neighbours(tuple(spans)))
-
-    def members(self, families: Sequence[int]) -> list[Member]:
-        return self._ask(asked.Members(tuple(families)))
-
-    def first_chunks(self, ends: Sequence[tuple[str, str]]) -> list[Found]:
-        return self._ask(asked.FirstChunks(tuple(ends)))
-
-    def matches(self, phrases: Sequence[PhraseQuery], pages: int) -> list[list[Found]]:
-        return self.read([asked.Matches(phrase, pages) for phrase in phrases])
-
-    def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
-        return self._ask(asked.Frequencies(tuple(terms)))
-
-    def similar_forms(self, word: str, edits: int) -> list[str]:
-        return self._ask(asked.SimilarForms(word, edits)) or []
-
-    def completions(self, start: str) -> list[str]:
-        return self._ask(asked.Completions(start)) or []
-
-    def _ask(self, question: Question[T]) -> T:
-        return cast(T, self.read([question])[0])
 
     def _read(self, questions: Sequence[Question[Any]]) -> list[Any]:
         states = [question for question in questions if isinstance(question, asked.State)]

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from twofold.errors import ModelError
 from twofold.records import Generation, Vector
+from twofold.stores import questions as asked
 from twofold.stores.embedded.passages import Passages
 from twofold.stores.embedded.snapshot import bm25
 from twofold.stores.embedded.snapshot.keeper import Keeper
@@ -20,10 +22,9 @@ from twofold.stores.embedded.snapshot.segment import SCORED
 from twofold.stores.embedded.snapshot.top_rows import TopRows
 from twofold.stores.embedded.snapshot.views import View
 from twofold.stores.errors import Overtaken, retry_after_writes
-from twofold.stores.filters import Scope
-from twofold.stores.one_by_one import read_one_by_one
+from twofold.stores.filters import PAGE_KEY, AnyOf, Scope
 from twofold.stores.protocol import Store
-from twofold.stores.questions import Occurs, Question
+from twofold.stores.questions import Question
 from twofold.stores.values import (
     Found,
     KeywordQuery,
@@ -55,12 +56,38 @@ class EmbeddedReader:
 
     def read(self, questions: Sequence[Question[Any]]) -> list[Any]:
         """A question costs no round trip here, so they are answered one at a time."""
-        return [
-            self.occurs(question.phrase)
-            if isinstance(question, Occurs)
-            else read_one_by_one(self._store, self, [question])[0]
-            for question in questions
-        ]
+        return [self._answer(question) for question in questions]
+
+    def _answer(self, question: Question[Any]) -> Any:
+        match question:
+            case asked.Occurs(phrase):
+                return self.occurs(phrase)
+            case asked.Matches(phrase, pages):
+                return self.matches([phrase], pages)[0]
+            case asked.Legs(keyword, vector, pool, seconds):
+                return asked.Retrieved(*self.retrieve(keyword, vector, pool, seconds))
+            case asked.Passages(keys):
+                return self.passages(keys)
+            case asked.Frequencies(terms):
+                return asked.TermCounts(*self.frequencies(terms))
+            case asked.State(records):
+                return asked.StoredState(*self._store.generation_and(*records))
+            case asked.SimilarForms(word, edits, unless):
+                return None if unless and self.occurs(unless) else self.similar_forms(word, edits)
+            case asked.Completions(start, unless):
+                return None if unless and self.occurs(unless) else self.completions(start)
+            case asked.Heads(keys, to_show):
+                return self.heads(keys, to_show)
+            case asked.Neighbours(spans):
+                return self.neighbours(spans)
+            case asked.Members(families):
+                return self.members(families)
+            case asked.FirstChunks(ends):
+                return self.first_chunks(ends)
+            case asked.PageFacets(keys, page_ids):
+                scope = replace(self.scope.permitted, conditions=(AnyOf(PAGE_KEY, page_ids),))
+                return self._store.facet_counts(keys, scope)
+        raise TypeError(f"A store cannot answer {question!r}.")
 
     def retrieve(
         self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None

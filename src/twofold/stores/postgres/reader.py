@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
-from twofold.records import Generation, Vector
+from twofold.records import Generation
 from twofold.stores import questions as asked
 from twofold.stores.filters import Scope
 from twofold.stores.postgres import page_lookups, term_lookups
@@ -15,9 +15,8 @@ from twofold.stores.postgres.legs import LegReads
 from twofold.stores.postgres.statements import Lookup, Tables
 from twofold.stores.postgres.visibility import has_one_best_plan
 from twofold.stores.questions import Question
-from twofold.stores.values import Found, KeywordQuery, Leg, Member, PageHead, Passage, PhraseQuery, Span
+from twofold.stores.values import Found, PhraseQuery
 
-T = TypeVar("T")
 # Each of these answers all of a read's questions of its type.
 _SHARED_LOOKUPS: dict[type, Callable[[Tables, Scope, Any], Lookup]] = {
     asked.Occurs: term_lookups.occurs,
@@ -95,40 +94,3 @@ class PostgresReader:
             else:
                 for number in numbers:
                     yield [number], _SINGLE_LOOKUPS[kind](self._tables, self.scope, questions[number])
-
-    def _ask(self, question: Question[T]) -> T:
-        answer: T = self.read([question])[0]
-        return answer
-
-    def retrieve(
-        self, keyword: KeywordQuery | None, vector: Vector | None, pool: int, seconds: float | None
-    ) -> tuple[Leg, Leg]:
-        retrieved = self._ask(asked.Legs(keyword, vector, pool, seconds))
-        return retrieved.bm25, retrieved.knn
-
-    def matches(self, phrases: Sequence[PhraseQuery], pages: int) -> list[list[Found]]:
-        return self.read([asked.Matches(phrase, pages) for phrase in phrases])
-
-    def frequencies(self, terms: Sequence[str]) -> tuple[int, list[int]]:
-        return self._ask(asked.Frequencies(tuple(terms)))
-
-    def similar_forms(self, word: str, edits: int) -> list[str]:
-        return self._ask(asked.SimilarForms(word, edits)) or []
-
-    def completions(self, start: str) -> list[str]:
-        return self._ask(asked.Completions(start)) or []
-
-    def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
-        return self._ask(asked.Passages(tuple(keys))) if keys else {}
-
-    def heads(self, keys: Sequence[int], to_show: bool = False) -> dict[str, PageHead]:
-        return self._ask(asked.Heads(tuple(keys), to_show)) if keys else {}
-
-    def neighbours(self, spans: Sequence[Span]) -> list[Passage]:
-        return self._ask(asked.Neighbours(tuple(spans)))
-
-    def members(self, families: Sequence[int]) -> list[Member]:
-        return self._ask(asked.Members(tuple(families))) if families else []
-
-    def first_chunks(self, ends: Sequence[tuple[str, str]]) -> list[Found]:
-        return self._ask(asked.FirstChunks(tuple(ends)))
