@@ -124,6 +124,7 @@ def chunked_text(args, embedder):
     """A knowledge base of about `args.distinct` chunks, which a later run reuses."""
     name, is_whole = f"text-{args.corpus}-{args.vectors}-{args.distinct}", args.corpus == "articles"
     with twofold.open(args.sources, name, embedder=embedder) as kb:
+        kb.add([])  # If an older twofold chunked the text, this chunks it again before it is repeated.
         accepted = (page for page in short_pages(args.data, is_whole) if not _GROUPS_FIELD.search(page.text))
         pages = islice(accepted, kb.counts()["pages"], None)
         while (missing := args.distinct - kb.counts()["chunks"]) > args.distinct // 100:

@@ -50,9 +50,10 @@ def test_a_cached_function_runs_again_only_after_the_shared_caches_are_cleared()
     assert calls == [("a", 1)] * 2
 
 
-def test_long_filters_are_not_kept(kb, tracing):
+def test_long_filters_are_not_kept(kb, request):
     kb.add([twofold.Page(f"p{number}", f"Page {number} of the guide.") for number in range(5)])
     kb.search("guide", filter={"$page": ["p1"]})
+    request.getfixturevalue("tracing")
     before = traced_bytes()
     for user in range(8):
         allowed = {"$page": [f"user{user}/page{number}" for number in range(2000)] + ["p1"]}

@@ -16,7 +16,7 @@ from twofold.stores.elastic.head import OFFSET_BITS, Head
 from twofold.stores.elastic.queries import among
 from twofold.stores.elastic.snapshots import Snapshot, Snapshots, blocks
 from twofold.stores.elastic.transport import Json
-from twofold.stores.errors import StaleGeneration
+from twofold.stores.errors import Conflict, StaleGeneration, retry_after_writes
 from twofold.stores.lineage import PageLineage
 from twofold.stores.values import PageWrite, StoredPage, as_read
 
@@ -143,13 +143,17 @@ class BatchWriter:
 
     def _commit(self, change: Callable[[Head], Head]) -> tuple[Head, Head]:
         """Apply a change that reads the indexes. It starts again if a rebuild deletes one of them meanwhile."""
-        while True:
+
+        def attempt() -> tuple[Head, Head]:
             known = self._catalog.last_seen.generations
             try:
                 return self._catalog.change_head(change)
             except StoreError as error:
                 if isinstance(error, StaleGeneration) or self._catalog.head().generations == known:
                     raise
+                raise Conflict from error
+
+        return retry_after_writes(attempt, rebuilds=1)
 
     def _update_waiting(self, generation: Generation, digests: Sequence[str], update: Callable[[Json], bytes]) -> int:
         def waiting(snapshot: Snapshot) -> list[Json]:
