@@ -105,18 +105,21 @@ class Catalog:
 
     def records(self) -> dict[str, Any]:
         epoch = self.head().epoch
-        return {one["name"]: json.loads(one["value"]) for one in self._all_records() if one["life"] == epoch}
+        current = (record for record in self._all_records() if record["life"] == epoch)
+        return {record["name"]: json.loads(record["value"]) for record in current}
 
     def swap_record(self, name: str, expected: Any, value: Any) -> bool:
         head, entry, current = self._record(name)
-        if current != expected or value is current is None:
-            return bool(current == expected)
+        if current != expected:
+            return False
+        if current is None and value is None:
+            return True
         source = {"kind": "record", "life": head.epoch, "name": name, "value": json.dumps(value)}
         return self._put(self._record_id(name), entry, None if value is None else source)
 
     def remove(self) -> None:
         """The head goes last, so that an interrupted drop can be run again."""
-        self._cluster.bulk(self._index, [action("delete", one["id"]) for one in self._all_records()])
+        self._cluster.bulk(self._index, [action("delete", record["id"]) for record in self._all_records()])
         self._cluster.bulk(self._index, [action("delete", self._head_id)])
 
     def raise_format(self) -> None:
@@ -165,13 +168,9 @@ class Catalog:
         """Unlike a search, this sees every write without a refresh."""
         for _ in attempts(READ_PATIENCE):
             documents = self._send("POST", f"{self._index}/_mget", {"ids": ids}, seconds=_GET_SECONDS)["docs"]
-            if not (errors := [one["error"] for one in documents if "error" in one]):
-                return [
-                    _Entry(one["_source"], f"if_seq_no={one['_seq_no']}&if_primary_term={one['_primary_term']}")
-                    if one["found"]
-                    else _Entry({}, "op_type=create")
-                    for one in documents
-                ]
+            errors = [document["error"] for document in documents if "error" in document]
+            if not errors:
+                return list(map(_entry, documents))
             if errors[0].get("type") == NO_INDEX:
                 break
         raise Refused(self._cluster.address, 503, errors[0])
@@ -194,6 +193,12 @@ class Catalog:
                 return False
             self._send("POST", f"{self._index}/_refresh", patience=WRITE_PATIENCE)
         return True
+
+
+def _entry(document: Json) -> _Entry:
+    if not document["found"]:
+        return _Entry({}, "op_type=create")
+    return _Entry(document["_source"], f"if_seq_no={document['_seq_no']}&if_primary_term={document['_primary_term']}")
 
 
 def _value(source: Json, head: Head) -> Any:

@@ -58,7 +58,7 @@ class Cluster:
 
     def __init__(self, address: Address) -> None:
         self.address, self.transport = address, Transport(address)
-        # How OpenSearch fills the replicas of the store's indexes, once the catalog has told.
+        # How OpenSearch fills the replicas of the store's indexes, which is read from the catalog's settings.
         self.replication: str | None = None
         try:
             self.dialect = self._dialect()
@@ -101,7 +101,7 @@ class Cluster:
                 raise
 
     def indexes(self, start: str) -> dict[str, float]:
-        """When each index whose name starts so was created. Where a service does not tell, it counts as new."""
+        """The creation time of each index whose name has this start. If a service hides it, the time is now."""
         found = self.transport.send("GET", f"{start}*/_settings?flat_settings=true")
         return {
             name.removesuffix(".0"): int(about["settings"].get("index.creation_date", 1000 * time.time())) / 1000
@@ -141,7 +141,7 @@ class Cluster:
         return list(answers.values())
 
     def searches(self, searches: Sequence[Search], may_lack: bool = False) -> list[Answer]:
-        """Whole answers, unless they `may_lack` the shards that are down."""
+        """Raise if a search fails, or if it misses a shard and `may_lack` is not set."""
         answers = self.try_searches(searches, 0 if may_lack else _WHOLE_PATIENCE)
         for answer in answers:
             if answer.error:
@@ -216,11 +216,16 @@ def action(verb: str, key: object, body: Json | None = None, **options: Any) -> 
 
 
 def _search_lines(search: Search, routing: Json) -> bytes:
-    header: Json = {"index": search.alias} | ({"search_type": "dfs_query_then_fetch"} if search.global_idf else {})
-    # Without this, a hit costs a read of its whole stored document.
-    bare = {} if search.body.get("_source") or search.body.get("seq_no_primary_term") else {"stored_fields": "_none_"}
-    return line(header | routing) + line({"track_total_hits": False, **bare, **search.body})
+    header: Json = {"index": search.alias, **routing}
+    if search.global_idf:
+        header["search_type"] = "dfs_query_then_fetch"
+    defaults: Json = {"track_total_hits": False}
+    if not search.body.get("_source") and not search.body.get("seq_no_primary_term"):
+        defaults["stored_fields"] = "_none_"  # Without this, each hit costs a read of its whole stored document.
+    return line(header) + line(defaults | search.body)
 
 
 def _is_worth_repeating(answer: Answer) -> bool:
-    return answer.error.is_transient if answer.error else bool(answer.lacking) and not answer.raw["timed_out"]
+    if answer.error:
+        return answer.error.is_transient
+    return bool(answer.lacking) and not answer.raw["timed_out"]

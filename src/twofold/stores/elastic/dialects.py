@@ -4,7 +4,7 @@ from twofold.errors import StoreError
 from twofold.stores.elastic.address import Address
 from twofold.stores.elastic.transport import Json
 
-# The root path would tell the same, but Elasticsearch serves it from an optional module.
+# The root path would give the same facts, but Elasticsearch serves it from an optional module.
 NODE_INFO = "_nodes/_local/process?filter_path=error,nodes.*.version,nodes.*.build_flavor"
 _GRAPH = {"m": 16, "ef_construction": 100}
 

@@ -70,9 +70,11 @@ def documents(write: PageWrite, rev: int, known: Mapping[str, Vector]) -> Iterat
         "page": page.id,
         "hidden": _HIDDEN_TERMS[stored.standing.state],
         "groups": [short_hash(group) for group in page.groups] or [EVERYONE],
-        "facets": [short_hash(one.key, one.text) for one in values],
-        "axes": [on_axis(one.key, one.axis, one.number) for one in values if one.axis and one.number is not None],
-        "sortable_versions": [one.sortable_version for one in values if one.sortable_version],
+        "facets": [short_hash(facet.key, facet.text) for facet in values],
+        "axes": [
+            on_axis(facet.key, facet.axis, facet.number) for facet in values if facet.axis and facet.number is not None
+        ],
+        "sortable_versions": [facet.sortable_version for facet in values if facet.sortable_version],
         "family": write.lineage.family,
         "version": write.lineage.version,
         "title_hash": title_hash(page.title),
@@ -155,11 +157,14 @@ def listed(vector: Vector) -> list[float]:
 def on_axis(key: str, axis: Axis, number: float) -> str:
     """A term that sorts among those of its key and axis as its number does."""
     (bits,) = struct.unpack(">Q", struct.pack(">d", number + 0.0))  # The sum makes -0.0 into 0.0.
-    return f"{short_hash(key, axis)}{bits ^ (2**64 - 1 if bits >> 63 else 2**63):016x}"
+    # A float's bits sort as it does once the sign bit is flipped, and all the others too if it is negative.
+    is_negative = bits >> 63
+    sortable = bits ^ (2**64 - 1 if is_negative else 2**63)
+    return f"{short_hash(key, axis)}{sortable:016x}"
 
 
 def version_hash(stored: StoredPage) -> str:
-    """A hash of all that is stored of a page. It tells versions apart even where their digests are blank."""
+    """A hash of all that is stored of a page. It distinguishes versions even where their digests are blank."""
     return short_hash(STORED_PAGE.to_json(stored))
 
 

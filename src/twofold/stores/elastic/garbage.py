@@ -23,8 +23,10 @@ _REMEMBERED_SECONDS = 7 * 86_400.0
 
 def is_due(head: Head) -> bool:
     now = time.time()
-    has_work = head.dead or _expired(head, now) or any(since >= head.collected_at for since in head.abandoned.values())
-    return bool(has_work) and (abs(now - head.collected_at) >= _SECONDS_BETWEEN or len(head.dead) > _MOST_DEAD)
+    newly_abandoned = any(since >= head.collected_at for since in head.abandoned.values())
+    if not (head.dead or newly_abandoned or _expired(head, now)):
+        return False
+    return abs(now - head.collected_at) >= _SECONDS_BETWEEN or len(head.dead) > _MOST_DEAD
 
 
 def collect(snapshots: Snapshots) -> int:

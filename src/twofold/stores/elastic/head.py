@@ -23,7 +23,7 @@ OFFSET_BITS = 24
 
 @dataclass(frozen=True)
 class Head:
-    """`epoch` tells a knowledge base from a dropped one of the same name.
+    """`epoch` distinguishes a knowledge base from a dropped one of the same name.
 
     `open` and `abandoned` map batches to the time at which they became so. `dead` lists replaced revs. Those that died
     up to commit number `horizon` may be deleted already, so a read under an older head must start again.
@@ -46,10 +46,10 @@ class Head:
         return [generation for generation in (self.active, self.next) if generation]
 
     def holds(self, generation: Generation) -> bool:
-        return any(one.id == generation.id for one in self.generations)
+        return any(held.id == generation.id for held in self.generations)
 
     def abandoning(self, batches: Collection[str], now: float) -> Self:
-        """Those of the batches that are still open can then never be committed."""
+        """Give up those of the batches that are still open, so that they can never be committed."""
         given_up = {batch: now for batch in self.open if batch in batches}
         still_open = {batch: since for batch, since in self.open.items() if batch not in given_up}
         return replace(self, open=still_open, abandoned=self.abandoned | given_up)
@@ -60,8 +60,11 @@ class Head:
     def live(self) -> Json:
         """A filter for the documents that are committed and not replaced."""
         hidden: list[Json] = [{"range": {"batch": {"gt": self.last_batch}}}]
-        lists = {"batch": [int(batch) for batch in (*self.open, *self.abandoned)], "rev": self.dead}
-        return {"bool": {"must_not": hidden + [{"terms": {name: some}} for name, some in lists.items() if some]}}
+        if uncommitted := [int(batch) for batch in (*self.open, *self.abandoned)]:
+            hidden.append({"terms": {"batch": uncommitted}})
+        if self.dead:
+            hidden.append({"terms": {"rev": self.dead}})
+        return {"bool": {"must_not": hidden}}
 
 
 HEAD = Schema(

@@ -47,11 +47,11 @@ def versions(snapshot: Snapshot, ids: Sequence[str]) -> dict[str, tuple[int, str
 
 
 def known_vectors(snapshot: Snapshot, digests: Sequence[str]) -> dict[str, Vector]:
-    packed = one_each(snapshot, "embeds", digests, "packed", among("embedding", ["ok"]))
+    packed = look_up(snapshot, "embeds", digests, "packed", among("embedding", ["ok"]))
     return {digest: VECTOR.decode(text) for digest, text in packed.items()}
 
 
-def one_each(snapshot: Snapshot, field: str, values: Sequence[str], part: str, *filters: Json) -> dict[str, str]:
+def look_up(snapshot: Snapshot, field: str, values: Sequence[str], part: str, *filters: Json) -> dict[str, str]:
     """For each value of `field`, the source field `part` of one chunk that has it, in either generation."""
     body = {"sort": [field], "collapse": {"field": field}, "_source": [part]}
     tests = [(snapshot.where(among(field, some), *filters), len(some)) for some in blocks(values)]
@@ -78,6 +78,6 @@ def counts(snapshot: Snapshot, scope: Scope | None, with_chunks: bool) -> Counts
     kinds = CHUNKS, among("embedding", ["pending"]), among("embedding", ["failed"])
     searches = [snapshot.counting(kind, *seen) for kind in kinds]
     searches += [active.counting(PAGES, *seen)] if active.generation else []
-    chunks, pending, failed, *pages = (one.total for one in snapshot.cluster.searches(searches))
+    chunks, pending, failed, *pages = (answer.total for answer in snapshot.cluster.searches(searches))
     errors = snapshot.hits(kinds[-1], *seen, size=1, _source=["error"]) if failed else []
     return Counts(sum(pages), chunks, pending, failed, errors[0]["_source"]["error"] if errors else "")

@@ -44,6 +44,7 @@ def scored(query: Json, *filters: Json) -> Json:
 
 
 def starting(prefixes: Iterable[str]) -> Json:
+    """Matches the pages whose ids start with one of the prefixes, and their chunks."""
     shortest: list[str] = []
     for prefix in sorted(prefixes):
         if not shortest or not prefix.startswith(shortest[-1]):
@@ -58,8 +59,8 @@ def _range(prefix: str) -> Json:
 def _patterns(prefixes: Sequence[str]) -> Iterator[Json]:
     """One regexp clause covers dozens of prefixes, where ranges need one each. No prefix may start with another."""
     shared = commonprefix(prefixes)  # noqa: RUF071 - ids are compared by character.
-    pattern = f"{re.escape(shared)}({'|'.join(re.escape(one[len(shared) :]) for one in prefixes)}).*"
-    pattern = pattern.replace('"', r"\"")
+    endings = "|".join(re.escape(prefix[len(shared) :]) for prefix in prefixes)
+    pattern = f"{re.escape(shared)}({endings}).*".replace('"', r"\"")
     if len(prefixes) == 1:
         yield _range(shared)
     elif len(pattern.encode()) <= _LONGEST_PATTERN:
@@ -75,7 +76,7 @@ def starting_and_ending(start: str, end: str) -> Json:
 
 
 def page_test(scope: Scope) -> Json:
-    """For pages and their chunks alike."""
+    """Matches the pages that the scope may see, and their chunks."""
     tests = [*map(_condition_test, scope.conditions)]
     if not isinstance(scope.groups, AllGroups):
         tests.append(among("groups", [EVERYONE, *map(short_hash, scope.groups)]))
@@ -106,16 +107,18 @@ def fuzzy(word: str, edits: int) -> Json:
 
 
 def longer_than(start: str) -> Json:
-    """Forms that go on from `start` as a completion may. In ASCII, separators sort first, then digits, then letters."""
-    return {
-        "range": {"forms": {"gte": start + ("0" if may_add_digits(start) else "a"), "lte": start + chr(sys.maxunicode)}}
-    }
+    """Matches the forms that could complete `start`. In ASCII, separators sort first, then digits, then letters."""
+    lowest = start + ("0" if may_add_digits(start) else "a")
+    return {"range": {"forms": {"gte": lowest, "lte": start + chr(sys.maxunicode)}}}
 
 
 def bm25(query: KeywordQuery, visible: Json) -> Json:
     boosts = {field: boost for field, boost in query.boosts.items() if boost}
-    room = min(_MOST_RANKING, max(_MOST_CLAUSES - _clauses(visible), _MOST_CLAUSES - _MOST_RANKING))
-    words = _fitting(query.words, room // max(len(boosts), 1) // (2 if query.min_words > 1 else 1))
+    left_by_filter = max(_MOST_CLAUSES - _clauses(visible), _MOST_CLAUSES - _MOST_RANKING)
+    clauses_per_term = max(len(boosts), 1)
+    if query.min_words > 1:
+        clauses_per_term *= 2  # The test for enough words repeats each term.
+    words = _heaviest_terms(query.words, min(_MOST_RANKING, left_by_filter) // clauses_per_term)
     weights: dict[str, float] = {}
     for word in words:
         for term, weight in word.items():
@@ -126,23 +129,25 @@ def bm25(query: KeywordQuery, visible: Json) -> Json:
         ranking = _sum(weights, boosts)
     if query.min_words <= 1 or not words:
         return ranking
-    held = (any_of(among(field, word) for field in boosts) for word in words)
-    return scored(ranking, any_of(held, max(query.min_words * len(words) // len(query.words), 1)))
+    has_word = (any_of(among(field, word) for field in boosts) for word in words)
+    # If some words were left out, the same share of the others is required.
+    min_words = max(query.min_words * len(words) // len(query.words), 1)
+    return scored(ranking, any_of(has_word, min_words))
 
 
 def _clauses(query: Json) -> int:
     if "bool" not in query:
         return 1
-    return sum(_clauses(one) for kind in ("filter", "should", "must_not") for one in query["bool"].get(kind, ()))
+    return sum(_clauses(part) for kind in ("filter", "should", "must_not") for part in query["bool"].get(kind, ()))
 
 
-def _fitting(words: Sequence[Mapping[str, float]], room: int) -> Sequence[Mapping[str, float]]:
-    """At most `room` terms: every word's heaviest, then every word's second, and so on."""
-    turns = sorted((turn, at) for at, word in enumerate(words) for turn in range(len(word)))
-    if len(turns) <= room:
+def _heaviest_terms(words: Sequence[Mapping[str, float]], limit: int) -> Sequence[Mapping[str, float]]:
+    """Keep at most `limit` terms: every word's heaviest, then every word's second heaviest, and so on."""
+    by_rank = sorted((rank, place) for place, word in enumerate(words) for rank in range(len(word)))
+    if len(by_rank) <= limit:
         return words
-    shares = Counter(at for _, at in turns[:room])
-    return [dict(sorted(words[at].items(), key=lambda pair: -pair[1])[:share]) for at, share in shares.items()]
+    terms_kept = Counter(place for _, place in by_rank[:limit])
+    return [dict(Counter(words[place]).most_common(count)) for place, count in terms_kept.items()]
 
 
 def _sum(weights: Mapping[str, float], boosts: Mapping[str, float]) -> Json:

@@ -98,7 +98,7 @@ class ElasticStore(ElasticWriter):
         return self._read(generation, lambda snapshot: listing.lineages(snapshot, ids, keys))
 
     def chunk_contexts(self, digests: Sequence[str]) -> dict[str, str]:
-        return self._read(None, lambda snapshot: listing.one_each(snapshot, "basis", digests, "situation"))
+        return self._read(None, lambda snapshot: listing.look_up(snapshot, "basis", digests, "situation"))
 
     def hidden_pages(self, scope: Scope) -> dict[str, Standing]:
         hits = self._pages(PAGES, queries.hidden_by_state(scope), _source=["withheld", "junk"])

@@ -167,7 +167,7 @@ class Transport:
 
 
 def attempts(seconds: float) -> Iterator[None]:
-    """Yields once for each attempt, with exponential backoff: a few times in any case, then until the time is up."""
+    """Yield once for each attempt, with exponential backoff: at least three times, and then until the time is up."""
     deadline, pause = time.monotonic() + seconds, 0.02
     for made in itertools.count(1):
         yield

@@ -169,8 +169,10 @@ class BatchWriter:
         self._collect_garbage()
 
     def _write_batch(self, generation: Generation, writes: Sequence[PageWrite], obsolete: Obsolete) -> bool:
-        """False if a request timed out. A frozen node may still apply it at any time, even after its pages were
-        deleted and garbage collected, so the batch is abandoned, which keeps it hidden.
+        """Write and commit one batch. Returns False if a request went unanswered.
+
+        A frozen node may still apply that request at any time, even after its pages were deleted and garbage collected.
+        So the batch is abandoned, which keeps it hidden.
         """
         writes = list({write.stored.page.id: write for write in writes}.values())
         unembedded = list({new.to_embed.digest for write in writes for new in write.chunks if new.vector is None})
@@ -182,8 +184,12 @@ class BatchWriter:
         batch, doubt, is_closed = head.last_batch, threading.Event(), False
         revs = {write.stored.page.id: (batch << OFFSET_BITS) + at for write, at in zip(writes, offsets, strict=True)}
         try:
-            new = (one for write in writes for one in documents.documents(write, revs[write.stored.page.id], known))
-            self._bulk(generation, (action("index", one["key"], one) for one in new), doubt.set)
+            actions = (
+                action("index", document["key"], document)
+                for write in writes
+                for document in documents.documents(write, revs[write.stored.page.id], known)
+            )
+            self._bulk(generation, actions, doubt.set)
             if not doubt.is_set():
                 self._close(str(batch), generation, lambda snapshot: obsolete(snapshot, revs))
                 is_closed = True
@@ -233,8 +239,9 @@ def _with_new_batch(head: Head) -> Head:
 
 
 def _revs(snapshot: Snapshot, ids: Sequence[str]) -> list[int]:
-    """Of these pages, in both generations."""
-    return [rev for one in snapshot.head.generations for rev, _ in listing.versions(snapshot.of(one), ids).values()]
+    """The revs of these pages, in both generations."""
+    in_each = (listing.versions(snapshot.of(generation), ids) for generation in snapshot.head.generations)
+    return [rev for versions in in_each for rev, _ in versions.values()]
 
 
 def _unchanged(snapshot: Snapshot, hashes: Mapping[str, str]) -> set[str]:
