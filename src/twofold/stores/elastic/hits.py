@@ -30,6 +30,10 @@ def chunk_of(hit: Json) -> Found:
     return Found(key, page, position, fingerprint, family, version or "", title_hash, score)
 
 
+def key_of(hit: Json) -> int:
+    return int(hit["sort"][BEST_FIRST.index("key")])
+
+
 def chunks_in(*answers: Answer) -> list[Found]:
     """Each chunk once, best first, with its score from the first answer that has it."""
     chunks = (chunk_of(hit) for answer in reversed(answers) for hit in answer.hits)

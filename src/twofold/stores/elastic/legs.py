@@ -10,7 +10,7 @@ from twofold.stores.elastic import documents, pages, queries
 from twofold.stores.elastic.batch import Batch, Pending
 from twofold.stores.elastic.cluster import MOST_HITS, Answer
 from twofold.stores.elastic.dialects import cosine_of
-from twofold.stores.elastic.hits import BEST_FIRST, Unpacked, chunk_of, chunks_in, passage_of
+from twofold.stores.elastic.hits import BEST_FIRST, Unpacked, chunk_of, chunks_in, key_of, passage_of
 from twofold.stores.elastic.transport import Json, Late
 from twofold.stores.questions import Legs, Retrieved
 from twofold.stores.values import Leg, Passage
@@ -40,7 +40,7 @@ def retrieve(batch: Batch, question: Legs) -> Pending[Retrieved]:
         bm25 = _leg(keyword_answers)
         knn = Leg(error=vector_error) if vector_error else _with_cosines(_leg(vector_answers))
         hits = [hit for answer in keyword_answers + vector_answers for hit in answer.hits]
-        passages = Unpacked(hits, lambda hit: chunk_of(hit).key, unpack)
+        passages = Unpacked(hits, key_of, unpack)
         metadata = Unpacked(
             hits if question.with_metadata else (), lambda hit: chunk_of(hit).page, lambda hit: passage_of(hit).metadata
         )

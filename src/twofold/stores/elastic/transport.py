@@ -11,6 +11,7 @@ import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -89,7 +90,7 @@ class Transport:
         content = line(body) if isinstance(body, dict) else body
 
         def request(host: str) -> httpx.Response:
-            url = f"{'https' if self.address.is_tls else 'http'}://{host}/{path}"
+            url = _parsed_url(f"{'https' if self.address.is_tls else 'http'}://{host}/{path}")
             timeout = httpx.Timeout(seconds, connect=_CONNECT_SECONDS)
             return self._client.request(method, url, content=content, headers={"content-type": kind}, timeout=timeout)
 
@@ -164,6 +165,12 @@ class Transport:
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=64),
             trust_env=False,
         )
+
+
+@lru_cache(32)
+def _parsed_url(url: str) -> httpx.URL:
+    """Parsing a search's long `filter_path` takes as long as sending the request."""
+    return httpx.URL(url)
 
 
 def attempts(seconds: float) -> Iterator[None]:
