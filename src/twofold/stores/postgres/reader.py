@@ -12,7 +12,7 @@ from twofold.stores.postgres import page_lookups, term_lookups
 from twofold.stores.postgres.catalog import Catalog
 from twofold.stores.postgres.generation_reads import CheckedRead, GenerationReads
 from twofold.stores.postgres.legs import LegReads
-from twofold.stores.postgres.statements import Lookup, Tables
+from twofold.stores.postgres.statements import Lookup, Statement, Tables
 from twofold.stores.postgres.visibility import has_one_best_plan
 from twofold.stores.questions import Question
 from twofold.stores.values import Found, PhraseQuery
@@ -37,6 +37,7 @@ _SINGLE_LOOKUPS: dict[type, Callable[[Tables, Scope, Any], Lookup]] = {
 # made while the tables were nearly empty, so it must use indexes, or it would crawl until the next ANALYZE.
 _GENERIC_PLANS = {"plan_cache_mode": "force_generic_plan", "enable_seqscan": "off"}
 _CUSTOM_PLANS = {"plan_cache_mode": "force_custom_plan"}
+_FEWEST_STATEMENTS_TO_SPLIT = 4
 
 
 class PostgresReader:
@@ -48,32 +49,30 @@ class PostgresReader:
         self._complete_matches: dict[PhraseQuery, list[Found]] = {}
 
     def read(self, questions: Sequence[Question[Any]]) -> list[Any]:
-        """Each leg is a transaction of its own, and all the other questions share one."""
+        """Each leg is a transaction of its own. The other questions share one, or two if there are many."""
+        legs: dict[int, LegReads] = {}
         numbers_by_type = defaultdict(list)
         for number, question in enumerate(questions):
-            numbers_by_type[type(question)].append(number)
-        numbers_by_type.pop(asked.Legs, None)
-        legs = {
-            number: LegReads(self._tables, self.scope, question)
-            for number, question in enumerate(questions)
-            if isinstance(question, asked.Legs)
-        }
+            if isinstance(question, asked.Legs):
+                legs[number] = LegReads(self._tables, self.scope, question)
+            else:
+                numbers_by_type[type(question)].append(number)
         lookups = list(self._lookups(questions, numbers_by_type))
-        statements = [statement for _, lookup in lookups for statement in lookup.statements]
+        leg_reads = [read for leg in legs.values() for read in leg.reads]
+        lookup_reads = _as_reads([statement for _, lookup in lookups for statement in lookup.statements])
 
-        reads = [read for leg in legs.values() for read in leg.reads]
-        if statements:
-            reads.append(CheckedRead(statements))
         settings = _GENERIC_PLANS if has_one_best_plan(self.scope) else _CUSTOM_PLANS
+        reads = leg_reads + lookup_reads
         replies = self._reads.read_apart(reads, settings, prepare=True) if reads else []
-        if statements and (error := replies[-1].error):
-            raise error
+        leg_replies, lookup_replies = iter(replies[: len(leg_reads)]), replies[len(leg_reads) :]
+        for reply in lookup_replies:
+            if reply.error:
+                raise reply.error
 
         answers: dict[int, Any] = {}
-        results = iter(replies[-1].rows if statements else ())
+        results = (rows for reply in lookup_replies for rows in reply.rows)
         for numbers, lookup in lookups:
             answers.update(zip(numbers, lookup.decode(list(islice(results, len(lookup.statements)))), strict=True))
-        leg_replies = iter(replies)
         for number, leg in legs.items():
             answers[number] = leg.decode(list(islice(leg_replies, len(leg.reads))))
         return [answers[number] for number in range(len(questions))]
@@ -94,3 +93,11 @@ class PostgresReader:
             else:
                 for number in numbers:
                     yield [number], _SINGLE_LOOKUPS[kind](self._tables, self.scope, questions[number])
+
+
+def _as_reads(statements: Sequence[Statement]) -> list[CheckedRead]:
+    """Many statements are cut in two halves, which can run at the same time."""
+    if len(statements) < _FEWEST_STATEMENTS_TO_SPLIT:
+        return [CheckedRead(statements)] if statements else []
+    half = (len(statements) + 1) // 2
+    return [CheckedRead(statements[:half]), CheckedRead(statements[half:])]
