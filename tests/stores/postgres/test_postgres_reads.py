@@ -101,6 +101,14 @@ def test_the_legs_volunteer_what_the_scope_may_see_of_their_leaders(shelf):
     assert retrieved.metadata == {"v1/a": {"n": 1}, "b": {"n": 2}}
 
 
+def test_the_legs_volunteer_versioned_chunks_below_their_leaders(shelf):
+    versioned = shelf.page("v1/c", "apple and much other fruit")._replace(lineage=Lineage(7, "1"))
+    shelf.put_all([shelf.page("a", "apple"), shelf.page("b", "apple pear"), versioned])
+    [retrieved] = read(shelf, Legs(query("apple"), None, 10, with_passages=1))
+    assert pages_of(retrieved.bm25.found) == ["a", "b", "v1/c"]
+    assert {passage.page for passage in retrieved.passages.values()} == {"a", "v1/c"}
+
+
 def test_a_leg_answers_when_its_leaders_text_cannot_be_read(shelf, admin, table):
     shelf.put("a", "apple")
     shelf.embed()

@@ -78,7 +78,7 @@ def test_several_may_create_a_store_at_once(url):
 
 def test_a_write_that_fails_midway_leaves_the_old_page(shelf):
     shelf.put("a", "apple")
-    stored, [new] = shelf.page("a", "pear")
+    stored, [new], _ = shelf.page("a", "pear")
     with pytest.raises(StoreError, match="dimensions"):
         shelf.put_all([PageWrite(stored, [new._replace(vector=np.ones(3, np.float32))])])
     assert (shelf.store.page("a", OPEN).text, pages_of(shelf.bm25("apple"))) == ("apple", ["a"])

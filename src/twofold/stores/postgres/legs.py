@@ -13,13 +13,12 @@ from twofold.stores.questions import Legs, Retrieved
 from twofold.stores.rows import from_json, passage
 from twofold.stores.values import Found, Leg, Member, Passage, best_first
 
-# A leg leaves the keys that it found, best first, and their families in settings that last until its transaction ends.
-# So the statements after it can use them in the same round trip, and a failure of those does not lose the leg's answer.
-_NOTE_FOUND = """
-    set_config('twofold.keys', ARRAY(SELECT key FROM answer ORDER BY score DESC, id, position)::text, true),
-    set_config('twofold.families', ARRAY(SELECT DISTINCT family FROM answer WHERE family != 0)::text, true)"""
-_FOUND_KEYS = "(current_setting('twofold.keys')::bigint[])"
-_FOUND_FAMILIES = "(current_setting('twofold.families')::bigint[])"
+# A leg leaves these arrays in settings that last until its transaction ends. So the statements after it can use them in
+# the same round trip, and a failure of those does not lose the leg's answer.
+_FOUND_KEYS, _LEADING_KEYS, _FOUND_FAMILIES = "twofold.found_keys", "twofold.leading_keys", "twofold.found_families"
+# To choose among a page's versions, a search reads about half of the versioned chunks in the pool, wherever they rank.
+# So those count as leaders down to this rank.
+_LAST_VERSIONED_LEADER = 400
 
 
 class LegReads:
@@ -57,26 +56,37 @@ class LegReads:
         )
 
     def _add(self, preparation: list[Statement], leg: Statement) -> None:
-        statements = [*preparation, _noting_found(leg) if self._extras else leg]
-        self.reads.append(CheckedRead(statements, list(self._extras.values()), self._question.seconds))
+        if self._extras:
+            leg = _noting_found(leg, self._question.with_passages)
+        self.reads.append(CheckedRead([*preparation, leg], list(self._extras.values()), self._question.seconds))
 
 
-def _noting_found(leg: Statement) -> Statement:
-    text = f"""WITH answer AS MATERIALIZED ({leg.text})
-               SELECT * FROM answer WHERE (SELECT concat({_NOTE_FOUND})) IS NOT NULL"""
+def _noting_found(leg: Statement, leaders: int) -> Statement:
+    """The leg's statement, which also sets the three arrays."""
+    is_leader = f"rank <= {leaders:d} OR (family != 0 AND rank <= {_LAST_VERSIONED_LEADER})"
+    text = f"""
+        WITH answer AS MATERIALIZED ({leg.text}),
+        ranked AS (SELECT key, family, row_number() OVER (ORDER BY score DESC, id, position) AS rank FROM answer)
+        SELECT * FROM answer WHERE (SELECT concat(
+            set_config('{_FOUND_KEYS}', ARRAY(SELECT key FROM answer)::text, true),
+            set_config('{_LEADING_KEYS}', ARRAY(SELECT key FROM ranked WHERE {is_leader})::text, true),
+            set_config('{_FOUND_FAMILIES}', ARRAY(SELECT DISTINCT family FROM answer WHERE family != 0)::text, true)
+        )) IS NOT NULL"""
     return Statement(text, leg.values)
+
+
+def _noted(name: str) -> str:
+    return f"current_setting('{name}')::bigint[]"
 
 
 def _volunteered_statements(tables: Tables, scope: Scope, question: Legs) -> dict[str, Statement]:
     statements = {}
     if question.with_passages:
-        bind = Binder()
-        leaders = f"{_FOUND_KEYS}[:{bind(question.with_passages, 'integer')}]"
-        statements["passages"] = page_lookups.passages_sql(bind, tables, scope, leaders)
+        statements["passages"] = page_lookups.passages_sql(Binder(), tables, scope, _noted(_LEADING_KEYS))
     if question.with_passages and tables.has_lineages:
-        statements["members"] = page_lookups.members_sql(Binder(), tables, scope, _FOUND_FAMILIES)
+        statements["members"] = page_lookups.members_sql(Binder(), tables, scope, _noted(_FOUND_FAMILIES))
     if question.with_metadata:
-        statements["heads"] = page_lookups.heads_sql(Binder(), tables, scope, _FOUND_KEYS)
+        statements["heads"] = page_lookups.heads_sql(Binder(), tables, scope, _noted(_FOUND_KEYS))
     return statements
 
 
