@@ -109,3 +109,19 @@ def test_versions_are_one_hit_from_the_newest_that_may_be_seen(kb):
 
     kb.configure(min_pool=1, max_pool=1)
     assert first("pumps", mode="keyword").page == "docs/v1.20/pumps.md"
+
+
+def test_families_are_corrected_after_each_change(kb):
+    def hits():
+        found = kb.search("drain the pump", mode="vector").results
+        return {hit.page: [other["page"] for other in hit.other_versions] for hit in found}
+
+    text = "# Pump\n\nDrain the pump before the first frost, and keep it indoors until spring."
+    kb.add(Page("d/pump.md", text))
+    kb.add([Page("d/v2/pump.md", text), Page("d/v1/pump.md", "# Pump\n\nThe hand pump has no drain at all.")])
+    assert hits() == {"d/pump.md": ["d/v2/pump.md"], "d/v1/pump.md": []}
+    kb.add(Page("d/v1/pump.md", text))
+    kb.delete("d/v2/pump.md")
+    kb.configure(chunk_tokens=100)
+    kb.sync()
+    assert hits() == {"d/pump.md": ["d/v1/pump.md"]}
