@@ -28,8 +28,8 @@ class Asking:
     def passages(self, keys):
         return ask(self._reader, questions.Passages(tuple(keys)))
 
-    def heads(self, keys, to_show=False):
-        return ask(self._reader, questions.Heads(tuple(keys), to_show))
+    def heads(self, keys):
+        return ask(self._reader, questions.Heads(tuple(keys)))
 
     def neighbours(self, spans):
         return ask(self._reader, questions.Neighbours(tuple(Span(*span) for span in spans)))

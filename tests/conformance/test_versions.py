@@ -35,20 +35,11 @@ def kb(store, store_location):
         yield base
 
 
-def test_a_head_describes_its_page_and_gets_a_new_revision_with_it(shelf):
-    def heads():
-        return Asking(shelf.store.reader(shelf.generation, Scope())).heads([one.key for one in shelf.bm25("apple")])
-
-    shelf.put("a", "apple", "apple pie", title='Äpfel, "rot"', url="/a", metadata={"version": 2, "language": "de"})
-    shelf.put("b", "apple", metadata={"version": ["1", "2"]})
-    before = heads()
-    assert {page: one[:5] for page, one in before.items()} == {
-        "a": ("a", 'Äpfel, "rot"', "/a", "2", "de"),
-        "b": ("b", "", "", None, ""),
-    }
-    shelf.put("b", "apple", title="Renamed")
-    assert heads()["b"].title == "Renamed"
-    assert heads()["b"].revision != before["b"].revision
+def test_a_head_has_its_page_s_title_and_url(shelf):
+    shelf.put("a", "apple", "apple pie", title='Äpfel, "rot"', url="/a")
+    shelf.put("b", "apple")
+    heads = Asking(shelf.store.reader(shelf.generation, Scope())).heads([chunk.key for chunk in shelf.bm25("apple")])
+    assert heads == {"a": ("a", 'Äpfel, "rot"', "/a"), "b": ("b", "", "")}
 
 
 def test_a_range_of_versions_follows_their_numbers(kb):

@@ -84,7 +84,6 @@ def test_every_way_of_reading_sees_the_same_pages(shelf, name):
         "completions": [forms[form] for form in shelf.completions("wor", scope)],
         "passages": pages_of(Asking(shelf.store.reader(shelf.generation, scope)).passages(keys).values()),
         "heads": Asking(shelf.store.reader(shelf.generation, scope)).heads(keys),
-        "heads to show": Asking(shelf.store.reader(shelf.generation, scope)).heads(keys, to_show=True),
         "neighbours": [page for page in PAGES if shelf.texts(page, scope)],
         "page": [page for page in PAGES if shelf.store.page(page, scope)],
     }

@@ -153,13 +153,9 @@ class Passages(Question[dict[int, Passage]]):
 
 @dataclass(frozen=True)
 class Heads(Question[dict[str, PageHead]]):
-    """The pages of those chunks that are still visible, by page id.
-
-    A store may answer from a derived index, unless they are `to_show`: then it checks them as it does passages.
-    """
+    """The pages of those chunks that are still visible, by page id."""
 
     keys: tuple[int, ...]
-    to_show: bool = False
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from twofold.records import Chunk, Vector
 from twofold.stores import states
 from twofold.stores.lineage import PageLineage
 from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, LINEAGE, PAGE, TERMS, UNEMBEDDED
-from twofold.stores.values import NewChunk, PageHead, Passage, StoredPage
+from twofold.stores.values import NewChunk, Passage, StoredPage
 
 TERM_COLUMNS = ", ".join(TERMS.fields)
 LINEAGE_COLUMNS = ", ".join(LINEAGE.fields)
@@ -48,10 +48,6 @@ def is_same_version(one: StoredPage, other: StoredPage) -> bool:
 
 def passage(page: str, position: int, title: str, url: str, metadata: str, *chunk: Any) -> Passage:
     return Passage(page, position, title, url, from_json(metadata)[0], _chunk(*chunk))
-
-
-def page_head(page: str, title: str, url: str, metadata: str, key: int) -> PageHead:
-    return PageHead.of(page, title, url, from_json(metadata)[0], key)
 
 
 def new_chunk(

@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 
 from twofold.records import LISTED, Chunk, Page, Standing, Vector
 from twofold.stores.lineage import NO_LINEAGE, Lineage
-from twofold.text.languages import LANGUAGE_KEY
-from twofold.text.versions import VERSION_KEY
 
 
 @dataclass(frozen=True)
@@ -112,24 +110,11 @@ class Span(NamedTuple):
 
 
 class PageHead(NamedTuple):
-    """What a page's copies are told by. `version` is None if its metadata has none.
-
-    `key` is that of one of its chunks. `revision` changes whenever the page's text does.
-    """
+    """A page without its text."""
 
     page: str
     title: str
     url: str
-    version: str | None
-    language: str
-    key: int
-    revision: int
-
-    @classmethod
-    def of(cls, page: str, title: str, url: str, metadata: Mapping[str, Any], key: int) -> "PageHead":
-        version = metadata.get(VERSION_KEY)
-        version = str(version) if isinstance(version, str | int | float) else None
-        return cls(page, title, url, version, str(metadata.get(LANGUAGE_KEY, "")), key, key)
 
 
 class PhraseQuery(NamedTuple):

@@ -193,8 +193,8 @@ def passage(source: Json) -> Passage:
 
 
 def page_head(source: Json) -> PageHead:
-    title, url, metadata = json.loads(source["shown"])
-    return PageHead.of(source["page"], title, url, metadata, source["key"])
+    title, url, _ = json.loads(source["shown"])
+    return PageHead(source["page"], title, url)
 
 
 def new_chunk(source: Json) -> NewChunk:

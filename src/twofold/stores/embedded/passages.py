@@ -7,10 +7,10 @@ from twofold.caches import MB, Cache
 from twofold.stores.embedded import lineages
 from twofold.stores.embedded.changes import ChangeLog
 from twofold.stores.embedded.database import Connection, Database, last_write, listed
-from twofold.stores.embedded.visibility import chunk_test, page_test
+from twofold.stores.embedded.visibility import chunk_test
 from twofold.stores.filters import Scope
 from twofold.stores.rows import CHUNK_COLUMNS, passage
-from twofold.stores.values import Member, Passage, Span
+from twofold.stores.values import Member, PageHead, Passage, Span
 
 _PASSAGE_BYTES, _VERDICT_BYTES = 16 * MB, 2 * MB
 _BY_KEY = "json_each(?) j CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page"
@@ -66,10 +66,11 @@ class Passages:
         with self._database.read() as db:
             return lineages.members(db, self._generation, scope, families)
 
-    def on_visible_pages(self, keys: Sequence[int], scope: Scope) -> list[int]:
-        test, values = page_test(scope)
+    def heads(self, keys: Sequence[int], scope: Scope) -> dict[str, PageHead]:
+        test, values = chunk_test(self._generation, scope)
+        query = f"SELECT p.id, d.title, d.url FROM {_BY_KEY} CROSS JOIN page_texts d ON d.page = p.key WHERE {test}"
         with self._database.read() as db:
-            return [key for (key,) in db.execute(f"SELECT c.key FROM {_BY_KEY} WHERE {test}", [listed(keys), *values])]
+            return {row[0]: PageHead(*row) for row in db.execute(query, [listed(keys), *values])}
 
     def _read(self, db: Connection, keys: Sequence[int], scope: Scope) -> dict[int, Passage]:
         test, values = chunk_test(self._generation, scope)

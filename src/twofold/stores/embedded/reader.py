@@ -76,8 +76,8 @@ class EmbeddedReader:
                 return None if unless and self.occurs(unless) else self.similar_forms(word, edits)
             case asked.Completions(start, unless):
                 return None if unless and self.occurs(unless) else self.completions(start)
-            case asked.Heads(keys, to_show):
-                return self.heads(keys, to_show)
+            case asked.Heads(keys):
+                return self.heads(keys)
             case asked.Neighbours(spans):
                 return self.neighbours(spans)
             case asked.Members(families):
@@ -187,16 +187,8 @@ class EmbeddedReader:
     def passages(self, keys: Sequence[int]) -> dict[int, Passage]:
         return self._passages.of_chunks(keys, self.scope) if keys else {}
 
-    def heads(self, keys: Sequence[int], to_show: bool = False) -> dict[str, PageHead]:
-        wanted = np.array(self._passages.on_visible_pages(keys, self.scope) if to_show else keys, np.int64)
-
-        def in_each(_: Snapshot, views: list[View]) -> dict[str, PageHead]:
-            # A head's own key may be that of a chunk out of scope. Those to show have had their pages checked.
-            rows = ((view, view.segment.rows_of(wanted)) for view in views)
-            found = (view.segment.heads(some if to_show else view.visible(some)) for view, some in rows)
-            return {one.page: one for some in found for one in some}
-
-        return self._ask(in_each)
+    def heads(self, keys: Sequence[int]) -> dict[str, PageHead]:
+        return self._passages.heads(keys, self.scope)
 
     def members(self, families: Sequence[int]) -> list[Member]:
         return self._passages.members(families, self.scope) if families else []

@@ -13,8 +13,8 @@ from twofold.stores.filters import Scope
 from twofold.stores.postgres.statements import Binder, Lookup, Rows, Statement, Tables, key_of
 from twofold.stores.postgres.visibility import Visible, page_test, starts_with
 from twofold.stores.questions import FirstChunks, Heads, Members, Neighbours, PageFacets, Passages
-from twofold.stores.rows import CHUNK_COLUMNS, page_head, passage
-from twofold.stores.values import Found, Member, Passage, best_first, in_order
+from twofold.stores.rows import CHUNK_COLUMNS, passage
+from twofold.stores.values import Found, Member, PageHead, Passage, best_first, in_order
 
 
 def passages(tables: Tables, scope: Scope, question: Passages) -> Lookup:
@@ -26,7 +26,9 @@ def passages(tables: Tables, scope: Scope, question: Passages) -> Lookup:
 def heads(tables: Tables, scope: Scope, question: Heads) -> Lookup:
     bind = Binder()
     statement = heads_sql(bind, tables, scope, bind(question.keys, "bigint[]"))
-    return Lookup([statement], lambda results: [{row[0]: page_head(*row) for row in results[0]}])
+    return Lookup(
+        [statement], lambda results: [{page: PageHead(page, title, url) for page, title, url, *_ in results[0]}]
+    )
 
 
 def members(tables: Tables, scope: Scope, question: Members) -> Lookup:

@@ -19,15 +19,13 @@ from twofold.stores.embedded.database import Connection, in_batches
 from twofold.stores.embedded.snapshot.arrays import Array, Arrays, ArrayWriter, Mask, offsets_of, ranges, utf8
 from twofold.stores.filters import PAGE_KEY, AnyOf, Between, Condition, Not, PagePrefix, Scope, VersionRange
 from twofold.stores.lineage import title_hash
-from twofold.stores.rows import from_json, page_head
-from twofold.stores.values import PageHead
 from twofold.text.versions import VERSION_KEY
 
 # UTF-8 has no such separator, so no key or value can spell another's label.
 _FACET, _GROUP, _SEPARATOR = b"f", b"g", b"\xfe"
 _AXES = {None: 0, "number": 1, "date": 2}
 _UNPUBLISHED = b"unpublished"
-_PAGES = """SELECT CAST(p.id AS BLOB), p.groups, p.junk, p.withheld, d.title, d.url, d.metadata
+_PAGES = """SELECT CAST(p.id AS BLOB), p.groups, p.junk, p.withheld, d.title
             FROM json_each(?) j CROSS JOIN pages p ON p.key = j.value LEFT JOIN page_texts d ON d.page = p.key"""
 _FACETS = """SELECT j.key, CAST(f.name AS BLOB), CAST(f.text AS BLOB), f.axis, f.place
              FROM json_each(?) j CROSS JOIN facets f ON f.page = j.value"""
@@ -36,7 +34,6 @@ _FACETS = """SELECT j.key, CAST(f.name AS BLOB), CAST(f.text AS BLOB), f.axis, f
 class Pages:
     def __init__(self, arrays: Arrays) -> None:
         self.ids, self._by_end = arrays.strings("pages.ids"), arrays["pages.by_end"]
-        self._described = arrays.strings("pages.described")
         self.families, self.title_hashes = arrays["pages.families"], arrays["pages.title_hashes"]
         # Each page has the number of its version among the segment's few distinct ones.
         self.version_of, versions = arrays["pages.version_of"], arrays.strings("versions")
@@ -56,9 +53,6 @@ class Pages:
         for condition in scope.conditions:
             mask &= self._meeting(condition)
         return mask  # type: ignore[no-any-return]
-
-    def head(self, page: int, key: int, revision: int) -> PageHead:
-        return PageHead._make((self.ids[page].decode(), *from_json(self._described[page].decode())[0], key, revision))
 
     def facet_counts(self, keys: Iterable[str] | None, mask: Mask) -> Iterator[tuple[bytes, int]]:
         """The label of each value of these keys, or of all, that a page in the mask has, and how many do."""
@@ -125,21 +119,19 @@ def key_and_value(label: bytes) -> tuple[str, str]:
 def write(db: Connection, writer: ArrayWriter, generation: int, keys: Array) -> Array:
     """Write the pages that have these keys in SQLite, and return each one's number."""
     ids: list[bytes] = []
-    described: list[bytes] = []
     flags, title_hashes = bytearray(), array("q")
     members: defaultdict[bytes, array[int]] = defaultdict(lambda: array("i"))
     places: dict[bytes, tuple[int, float]] = {}
     for _, rows in in_batches(db, _PAGES, keys):
-        for page_id, groups, junk, withheld, title, url, metadata in rows:
+        for page_id, groups, junk, withheld, title in rows:
             for group in json.loads(groups) if groups != "[]" else ():
                 members[_GROUP + _SEPARATOR + utf8(group)].append(len(ids))
             if states.from_fields(junk, withheld).state is PageState.UNPUBLISHED:
                 members[_UNPUBLISHED].append(len(ids))
             flags.extend((groups != "[]", junk != "", withheld != ""))
             ids.append(page_id)
-            title_hashes.append(title_hash(title or ""))
             # A page that has lost its text still gets its place. `check` names it.
-            described.append(json.dumps(page_head("", title or "", url or "", metadata or "{}", 0)[1:-2]).encode())
+            title_hashes.append(title_hash(title or ""))
     for first, rows in in_batches(db, _FACETS, keys):
         for at, name, text, axis, number in rows:
             members[label := _FACET + name + _SEPARATOR + text].append(first + at)
@@ -148,7 +140,6 @@ def write(db: Connection, writer: ArrayWriter, generation: int, keys: Array) -> 
     order = sorted(range(len(ids)), key=ids.__getitem__)
     numbers, ids, labels = np.argsort(order).astype(np.int32), [ids[at] for at in order], sorted(members)
     writer.add_strings("pages.ids", ids)
-    writer.add_strings("pages.described", [described[at] for at in order])
     writer.add("pages.by_end", np.array(sorted(range(len(ids)), key=lambda page: ids[page][::-1]), np.int32))
     writer.add("pages.flags", np.frombuffer(flags, bool).reshape(-1, 3)[order].T)
     writer.add("pages.title_hashes", np.array(title_hashes, np.int64)[order])

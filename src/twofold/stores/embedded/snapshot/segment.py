@@ -3,7 +3,6 @@
 A chunk's row is its place in the order of page ids and positions, which is the order that breaks ties.
 """
 
-from collections.abc import Iterator
 from functools import partial
 from io import BytesIO
 from itertools import repeat
@@ -20,7 +19,7 @@ from twofold.stores.embedded.snapshot.arrays import Array, Arrays, ArrayWriter, 
 from twofold.stores.embedded.snapshot.inverting import Inverter
 from twofold.stores.embedded.snapshot.postings import Postings
 from twofold.stores.schema import TERMS
-from twofold.stores.values import Found, PageHead
+from twofold.stores.values import Found
 
 FORMS = "forms"
 SCORED = {name: number for number, name in enumerate(name for name in TERMS.fields if name != FORMS)}
@@ -45,9 +44,6 @@ class Segment:
         self.positions, self._fingerprints = arrays["positions"], arrays["fingerprints"]
         self._sorted_keys, self._rows_by_key = arrays["sorted_keys"], arrays["rows_by_key"]
         self.size = len(self.keys)
-        # The cache does not refer to the segment, as a cycle would keep a deleted file mapped.
-        columns = (self.pages, self.first_rows, self.keys, self._fingerprints)
-        self._heads = Cache[int, PageHead](8 * MB, partial(_head, *columns))
         self.masks = Cache[bytes, Mask | None](MB + SCOPES_CACHED * self.size)  # By the digest of their scope.
 
     def field(self, name: str) -> tuple[Postings, int]:
@@ -57,9 +53,6 @@ class Segment:
         """The sorted rows of those of these chunks that the segment has."""
         places, is_present = locate(self._sorted_keys, keys)
         return np.sort(self._rows_by_key[places[is_present]])
-
-    def heads(self, rows: Array) -> Iterator[PageHead]:
-        return map(self._heads.__getitem__, self.page_of[rows].tolist())
 
     def chunk(self, row: int) -> Found:
         return self.found(np.array([row]))[0]
@@ -80,12 +73,6 @@ class Segment:
         )
         # This is `Found._make` without a call into Python for each row.
         return list(map(tuple.__new__, repeat(Found), zip(*columns, strict=True)))
-
-
-def _head(of: pages.Pages, first_rows: Array, keys: Array, fingerprints: Array, page: int) -> PageHead:
-    """A key alone would not tell the revision: a restored or copied store hands out the same keys again."""
-    first, end = first_rows[page : page + 2].tolist()
-    return of.head(page, key := keys.item(first), hash((key, fingerprints[first:end].tobytes())))
 
 
 def write(db: Connection, keys: Array, file: IO[bytes], spill: IO[bytes]) -> Array:
