@@ -74,7 +74,7 @@ def test_languages_add_up_and_outlast_the_switch(shelf):
 
 def test_a_rebuild_gives_metadata_only_to_the_version_that_it_read(shelf):
     def put(page_id, colour):
-        stored, chunks = shelf.page(page_id, "apple", metadata={"colour": colour})
+        stored, chunks, _ = shelf.page(page_id, "apple", metadata={"colour": colour})
         shelf.put_all([PageWrite(replace(stored, digest=""), chunks)])
 
     store = shelf.store

@@ -90,10 +90,10 @@ def test_a_damaged_export_is_refused_before_anything_is_written(exported, target
 
 
 def test_a_writers_sentences_are_found_by_basis_and_go_with_their_page(shelf):
-    stored, [chunk] = shelf.page("a", "bees")
+    stored, [chunk], lineage = shelf.page("a", "bees")
     chunk = chunk._replace(context=ChunkContext("basis", "On bees."))
     shelf.store.put_pages(shelf.generation, [shelf.page("a", "bees")._replace(chunks=[chunk])])
     assert shelf.store.chunk_contexts(["basis", "other"]) == {"basis": "On bees."}
-    assert shelf.store.dump(shelf.generation, "", 5) == [(stored, [chunk])]
+    assert shelf.store.dump(shelf.generation, "", 5) == [(stored, [chunk], lineage)]
     shelf.store.delete_pages(["a"])
     assert shelf.store.chunk_contexts(["basis"]) == {}
