@@ -3,6 +3,7 @@
 from twofold.search.query.corrections import replace_words, terms_of_forms, with_corrections
 from twofold.search.query.lexicon import Lexicon, as_form
 from twofold.search.query.parse import Query, Word
+from twofold.stores.questions import Occurs
 from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import IN_TITLE, backwards
 from twofold.text.folding import fold
@@ -22,7 +23,7 @@ def join_last_words(query: Query, lexicon: Lexicon) -> Query:
         return query
     apart, joined = f"{first} {second}", fold(first + second)
     as_one, as_two = as_form(IN_TITLE + joined), PhraseQuery(("title",), analyser.phrase(apart))
-    # The phrase is the dearer question, and seldom needed.
+    lexicon.answers.prefetch([Occurs(as_two)])
     if not lexicon.occurs(as_one, usually=False) or lexicon.occurs(as_two, usually=False):
         return query
     query = replace_words(query, {apart: joined}, lexicon)
