@@ -80,8 +80,9 @@ def members(db: Connection, generation: int, scope: Scope, families: Sequence[in
                 FROM lineages l CROSS JOIN pages p ON p.key = l.page CROSS JOIN page_texts d ON d.page = p.key
                 CROSS JOIN chunks first ON first.key = ({first_chunk})
                 WHERE l.generation = ? AND l.family {IN_LIST}"""
-    rows = db.execute(query, (*values, generation, listed(families)))
-    return [Member(Found._make((*chunk, title_hash(title), 0.0)), url) for *chunk, title, url in rows]
+    rows = db.execute(query, (*values, generation, listed(families))).fetchall()
+    hashes = {title: title_hash(title) for title in {title for *_, title, _ in rows}}
+    return [Member(Found._make((*chunk, hashes[title], 0.0)), url) for *chunk, title, url in rows]
 
 
 def _has_table(db: Connection) -> bool:
