@@ -53,7 +53,7 @@ def contents(folder):
         if (generation := store.generation()) is None:
             return {}, {}
         writes = store.dump(generation, "", 10**6)
-        chunks = {(stored.page.id, at): new for stored, some in writes for at, new in enumerate(some)}
+        chunks = {(stored.page.id, at): new for stored, some, _ in writes for at, new in enumerate(some)}
         vectors = {place: new.vector.tobytes() for place, new in chunks.items() if new.vector is not None}
         counts = store.counts(generation)
         assert (counts.pages, counts.chunks, counts.embeddings["ok"]) == (len(writes), len(chunks), len(vectors))
