@@ -99,6 +99,8 @@ class EmbeddedStore:
         with self._database.write() as db:
             db.execute(f"PRAGMA user_version = {FORMAT}")
             lineages.create_table(db)
+            # Formats 1 and 2 lack it. Every write lists the restricted pages.
+            db.execute("CREATE INDEX IF NOT EXISTS pages_restricted ON pages (kb) WHERE groups != '[]'")
             begun = self._generation(db, active=False)
             if begun and replace(begun, id=wanted.id) == wanted:
                 return begun
