@@ -64,6 +64,7 @@ def contents(folder):
             assert {one[1:3] for one in bm25.found} == {at for at, new in chunks.items() if word in new.chunk.text}
             assert {one[1:3] for one in knn.found} == set(vectors)
         pages = {
-            stored.page.id: (stored, [(new.chunk, new.to_embed.digest) for new in some]) for stored, some in writes
+            stored.page.id: (stored, [(new.chunk, new.to_embed.digest) for new in some], lineage)
+            for stored, some, lineage in writes
         }
         return pages, vectors
