@@ -177,11 +177,11 @@ class EmbeddedReader:
 
     def first_chunks(self, ends: Sequence[tuple[str, str]]) -> list[Found]:
         def in_each(_: Snapshot, views: list[View]) -> list[Found]:
-            return [one for view in views for one in view.segment.found(view.first_rows(ends))]
+            return [chunk for view in views for chunk in view.segment.found(view.first_rows(ends))]
 
         firsts: dict[str, Found] = {}
-        for one in best_first(self._ask(in_each)):
-            firsts.setdefault(one.page, one)
+        for chunk in best_first(self._ask(in_each)):
+            firsts.setdefault(chunk.page, chunk)
         return list(firsts.values())
 
     def passages(self, keys: Sequence[int]) -> dict[int, Passage]:

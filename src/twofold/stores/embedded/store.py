@@ -68,15 +68,15 @@ class EmbeddedStore:
         self._database.close()
 
     def record(self, name: str) -> Any:
-        stored = self._remembered(("record", name), lambda db: self._record(db, name))
+        stored = self._cached(("record", name), lambda db: self._record(db, name))
         return stored and json.loads(stored)
 
     def generation_and(self, *names: str) -> tuple[Generation | None, list[Any]]:
         def read(db: Connection) -> tuple[Generation | None, list[str | None]]:
             return self._generation(db, active=True), [self._record(db, name) for name in names]
 
-        generation, stored = self._remembered(("generation and", *names), read)
-        return generation, [one and json.loads(one) for one in stored]
+        generation, stored = self._cached(("generation and", *names), read)
+        return generation, [text and json.loads(text) for text in stored]
 
     def records(self) -> dict[str, Any]:
         with self._database.read() as db:
@@ -93,7 +93,7 @@ class EmbeddedStore:
             return True
 
     def generation(self) -> Generation | None:
-        return self._remembered("generation", lambda db: self._generation(db, active=True))
+        return self._cached("generation", lambda db: self._generation(db, active=True))
 
     def begin_generation(self, wanted: Generation) -> Generation:
         with self._database.write() as db:
@@ -223,7 +223,7 @@ class EmbeddedStore:
         def read(db: Connection) -> Counts:
             return reading.counts(db, self._key(db), key_of(db, generation) if generation else None, scope)
 
-        return self._remembered(("counts", generation, scope and scope.digest), read)
+        return self._cached(("counts", generation, scope and scope.digest), read)
 
     def facet_counts(self, keys: Sequence[str] | None, scope: Scope) -> FacetCounts:
         def attempt() -> facets.Counts:
@@ -231,9 +231,9 @@ class EmbeddedStore:
             if generation is None or facets.names_pages(scope):
                 return in_sqlite(scope)
             counts, counted = self._indexes.of(generation).keeper.ask(partial(facets.in_snapshot, keys, scope))
-            if counted == self._remembered("pages", lambda db: total(db, "pages", self._key(db))):
+            if counted == self._cached("pages", lambda db: total(db, "pages", self._key(db))):
                 return counts
-            empty = self._remembered("empty pages", lambda db: facets.without_chunks(db, key_of(db, generation)))
+            empty = self._cached("empty pages", lambda db: facets.without_chunks(db, key_of(db, generation)))
             return counts + in_sqlite(replace(scope, conditions=(*scope.conditions, empty)))
 
         def in_sqlite(scope: Scope) -> facets.Counts:
@@ -285,8 +285,8 @@ class EmbeddedStore:
     def reader(self, generation: Generation, scope: Scope) -> EmbeddedReader:
         return EmbeddedReader(self, *self._indexes.of(generation), generation, scope)
 
-    def _remembered(self, question: Hashable, ask: Callable[[Connection], T]) -> T:
-        """An answer that is kept until the next commit. Callers must not change it."""
+    def _cached(self, question: Hashable, ask: Callable[[Connection], T]) -> T:
+        """The answer to `ask`, which is cached until the next commit. Callers must not change it."""
         write, (seen, answers) = self._database.last_write(), self._answers
         if seen != write:
             answers = Cache(4 * MB)
@@ -299,7 +299,10 @@ class EmbeddedStore:
         return cast(T, answers.get_or_make(question, read))
 
     def _note_write(self, generation: Generation, chunks: int) -> None:
-        """After a commit, which a failure here must not make look lost. Nobody searches a generation being built."""
+        """Tell the snapshot about a commit, unless its generation is still being built.
+
+        Errors are ignored, because the write has succeeded and must not look as if it had failed.
+        """
         with suppress(StoreError):
             if (active := self.generation()) and active.id == generation.id:
                 self._indexes.of(generation).keeper.note_write(chunks)

@@ -39,8 +39,8 @@ def chunk_test(generation: int, scope: Scope) -> Sql:
     """A test on `chunks c` and their `pages p`."""
     tests = [("c.generation = ? AND c.tokens >= ?", [generation, scope.min_tokens]), page_test(scope)]
     for terms in scope.excluded_phrases:
-        held, values = phrase_test(PhraseQuery(("text",), terms))
-        tests.append((f"NOT {held}", values))
+        contains, values = phrase_test(PhraseQuery(("text",), terms))
+        tests.append((f"NOT {contains}", values))
     return _all(tests)
 
 
@@ -50,8 +50,8 @@ def _all(tests: Sequence[Sql]) -> Sql:
 
 def phrase_test(phrase: PhraseQuery) -> Sql:
     """A test on `chunks c`."""
-    held = " OR ".join(f"instr(t.{field}, ?)" for field in phrase.fields)
-    test = f"EXISTS (SELECT 1 FROM chunk_texts t WHERE t.chunk = c.key AND ({held}))"
+    contains = " OR ".join(f"instr(t.{field}, ?)" for field in phrase.fields)
+    test = f"EXISTS (SELECT 1 FROM chunk_texts t WHERE t.chunk = c.key AND ({contains}))"
     return test, [spaced(phrase.terms)] * len(phrase.fields)
 
 

@@ -1,6 +1,6 @@
 """The pages of a segment, in the order of their ids, and the test of a scope on them as a mask.
 
-`visibility.page_test` is the same test in SQL. Each facet and each group is a label, with the list of its pages.
+`visibility.page_test` is the same test in SQL. Each facet value and each group is a label, with a list of pages.
 One more label lists the unpublished pages, which are also flagged as withheld, as `stores/states.py` explains.
 """
 
@@ -43,28 +43,29 @@ class Pages:
         self._starts, self._axes, self._numbers = (arrays[f"labels.{name}"] for name in ("starts", "axes", "numbers"))
 
     def mask(self, scope: Scope) -> Mask:
-        is_kept = self._named(scope.kept_pages)
-        is_unpublished = self._labelled(self._labels.numbers([_UNPUBLISHED]))
+        is_kept = self._with_ids(scope.kept_pages)
+        is_unpublished = self._with_labels(self._labels.numbers([_UNPUBLISHED]))
         mask = ~self.is_withheld | (is_unpublished & is_kept)
         if not isinstance(scope.groups, AllGroups):
-            mask &= ~self._is_restricted | self._labelled(self._labels_of(_GROUP, scope.groups))
+            mask &= ~self._is_restricted | self._with_labels(self._labels_of(_GROUP, scope.groups))
         if scope.hide_junk:
             mask &= ~self._is_junk | is_kept
         for condition in scope.conditions:
-            mask &= self._meeting(condition)
+            mask &= self._satisfying(condition)
         return mask  # type: ignore[no-any-return]
 
     def facet_counts(self, keys: Iterable[str] | None, mask: Mask) -> Iterator[tuple[bytes, int]]:
-        """The label of each value of these keys, or of all, that a page in the mask has, and how many do."""
+        """Yield the label of each value of these keys (or of all keys), and how many pages in the mask have it."""
         starts = [_FACET] if keys is None else [_FACET + utf8(key) + _SEPARATOR for key in keys]
         for labels in map(self._labels.starting, starts):
             bounds = self._starts[labels.start : labels.stop + 1]
-            counts = np.diff(offsets_of(mask.take(self._members[bounds[0] : bounds[-1]]))[bounds - bounds[0]])
+            running_count = offsets_of(mask.take(self._members[bounds[0] : bounds[-1]]))
+            counts = np.diff(running_count[bounds - bounds[0]])
             for at in counts.nonzero()[0].tolist():
                 yield self._labels[labels.start + at], counts.item(at)
 
     def with_ends(self, start: str, end: str) -> Array:
-        """The pages whose ids start and end so."""
+        """The pages whose ids start with `start` and end with `end`."""
         backwards, starting = utf8(end)[::-1], self.ids.starting(utf8(start))
         first, last = (
             bisect_left(self._by_end, bound, key=lambda page: self.ids[page][::-1])
@@ -73,38 +74,38 @@ class Pages:
         pages = self._by_end[first:last]
         return pages[(pages >= starting.start) & (pages < starting.stop)]  # type: ignore[no-any-return]
 
-    def _meeting(self, condition: Condition) -> Mask:
+    def _satisfying(self, condition: Condition) -> Mask:
         match condition:
             case Not(negated):
-                return ~self._meeting(negated)
+                return ~self._satisfying(negated)
             case PagePrefix(prefixes):
-                return self._only(*(self.ids.starting(utf8(prefix)) for prefix in prefixes))
+                return self._mask_of(*(self.ids.starting(utf8(prefix)) for prefix in prefixes))
             case AnyOf(key, texts) if key == PAGE_KEY:
-                return self._named(texts)
+                return self._with_ids(texts)
             case AnyOf(key, texts):
-                return self._labelled(self._labels_of(_FACET + utf8(key), texts))
+                return self._with_labels(self._labels_of(_FACET + utf8(key), texts))
             case Between(key, axis, low, high):
                 labels = self._labels.starting(_FACET + utf8(key) + _SEPARATOR)
                 numbers = self._numbers[labels]
                 is_within = (self._axes[labels] == _AXES[axis]) & (numbers >= low) & (numbers <= high)
-                return self._labelled(labels.start + is_within.nonzero()[0])
+                return self._with_labels(labels.start + is_within.nonzero()[0])
             case VersionRange():
                 labels = self._labels.starting(_FACET + utf8(VERSION_KEY) + _SEPARATOR)
                 versions = {label: key_and_value(self._labels[label])[1] for label in range(labels.start, labels.stop)}
                 within = [label for label, version in versions.items() if condition.includes(version)]
-                return self._labelled(np.array(within, np.intp))
+                return self._with_labels(np.array(within, np.intp))
 
     def _labels_of(self, key: bytes, texts: Iterable[str]) -> Array:
         return self._labels.numbers(key + _SEPARATOR + utf8(text) for text in texts)
 
-    def _labelled(self, labels: Array) -> Mask:
+    def _with_labels(self, labels: Array) -> Mask:
         starts = self._starts[labels]
-        return self._only(self._members[ranges(starts, self._starts[labels + 1] - starts)])
+        return self._mask_of(self._members[ranges(starts, self._starts[labels + 1] - starts)])
 
-    def _named(self, ids: Iterable[str]) -> Mask:
-        return self._only(self.ids.numbers(map(utf8, ids)))
+    def _with_ids(self, ids: Iterable[str]) -> Mask:
+        return self._mask_of(self.ids.numbers(map(utf8, ids)))
 
-    def _only(self, *selections: Array | slice) -> Mask:
+    def _mask_of(self, *selections: Array | slice) -> Mask:
         mask = np.zeros(len(self.ids), bool)
         for pages in selections:
             mask[pages] = True

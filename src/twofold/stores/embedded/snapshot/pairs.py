@@ -1,8 +1,9 @@
 """For each row, a Bloom filter of its pairs of neighbouring terms.
 
 Postings have no positions, so a phrase is checked in SQLite. Most chunks hold all the words of "of the and", and this
-spares that check for about 99 in 100 of those that lack the phrase. A pair sets a few bits in one of the row's words,
-and each word is an array over all rows, so a phrase reads one array for each of its pairs.
+saves that check for about 99 in 100 of those that lack the phrase. A row's filter is 32 words of 64 bits, and a pair
+sets a few bits in one of them. Each word is stored as an array over all rows, so a phrase reads one array for each of
+its pairs.
 """
 
 from collections.abc import Sequence
@@ -23,11 +24,12 @@ class Pairs:
         self._arrays, self._name = arrays, name
 
     def narrowed(self, rows: Array, terms: Sequence[int]) -> Array:
-        """The rows that may have these terms in a row. Each is given by its number in the postings."""
+        """Of these rows, those that may have the terms as a phrase. Terms are given by their numbers."""
         if f"{self._name}.pairs.numbers" in self._arrays:
             words, bits = _hashed(self._arrays[f"{self._name}.pairs.numbers"].take(terms))
-            for word, own in zip(words.tolist(), bits, strict=True):
-                rows = rows[self._arrays.picked(f"{self._name}.pairs.{word}", rows) & own == own]
+            for word, pair_bits in zip(words.tolist(), bits, strict=True):
+                filters = self._arrays.picked(f"{self._name}.pairs.{word}", rows)
+                rows = rows[(filters & pair_bits) == pair_bits]
         return rows
 
 
