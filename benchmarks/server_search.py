@@ -16,9 +16,10 @@ import time
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
-from short_pages import free_embedder, prepared_export
+from short_pages import exported_chunks, free_embedder, prepared_export
 
 import twofold
 from twofold.evaluate.datasets import read_questions
@@ -31,7 +32,7 @@ def arguments():
     parser.add_argument("--cache", type=Path, default=".twofold", help="the folder that keeps the prepared exports")
     parser.add_argument("--release", help="the Python of an environment that has an earlier release of twofold")
     parser.add_argument("--whole-articles", action="store_true", help="do not cut the articles into short pages")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--as-child", metavar="URL", help=argparse.SUPPRESS)
     return parser.parse_args()
 
@@ -89,19 +90,24 @@ def article_query(engine, url, export):
     return "the second article's msearch", second_article(url, export)
 
 
-def report(timers, texts, rounds):
-    """Each timer has its turn at every question, so all share any noise. The first round warms up."""
+def report(timers, texts, warm_up, rounds):
+    """Each timer has its turn at every question, so all share any noise.
+
+    Stores and servers remember some answers, so a question's first asking is reported apart from its repeats.
+    """
     times = defaultdict(list)
-    for text in texts * (rounds + 1):
+    for text in warm_up + texts * (rounds + 1):
         for label, timer in timers.items():
             times[label].append(timer(text))
-    own_median = None
-    for label, some in times.items():
-        measured = some[len(texts) :]
-        median, p95 = statistics.median(measured), statistics.quantiles(measured, n=20)[-1]
-        ratio = f", {median / own_median:.2f} times as long" if own_median else ""
-        print(f"{label}: median {median:.1f} ms, p95 {p95:.1f}{ratio}", flush=True)
-        own_median = own_median or median
+    repeats_from = len(warm_up) + len(texts)
+    for name, part in (("First asking", slice(len(warm_up), repeats_from)), ("Repeats", slice(repeats_from, None))):
+        print(name)
+        own_median = None
+        for label, some in times.items():
+            median, p95 = statistics.median(some[part]), statistics.quantiles(some[part], n=20)[-1]
+            ratio = f", {median / own_median:.2f} times as long" if own_median else ""
+            print(f"  {label}: median {median:.1f} ms, p95 {p95:.1f}{ratio}", flush=True)
+            own_median = own_median or median
 
 
 def main():
@@ -113,6 +119,10 @@ def main():
     url = os.environ[f"TWOFOLD_TEST_{engine.upper()}"]
     texts = [" ".join(question.text.split()) for question in read_questions(args.data / "aws-docs")]
     kb, export = loaded(url, args, args.cache)
+    # A JVM is slow for its first few hundred requests.
+    warm_up = [
+        " ".join(chunk.text.split()[10:20]) or chunk.title for chunk in islice(exported_chunks(export), 0, 15_000, 100)
+    ]
     with kb, ExitStack() as stack:
         print(f"{engine}, {kb.counts()['chunks']} chunks", flush=True)
         timers = {"a whole search": partial(timed, partial(whole_search, kb))}
@@ -121,7 +131,7 @@ def main():
         label, article = article_query(engine, url, export)
         if article:
             timers[label] = partial(timed, stack.enter_context(article))
-        report(timers, texts, args.rounds)
+        report(timers, texts, warm_up, args.rounds)
 
 
 if __name__ == "__main__":

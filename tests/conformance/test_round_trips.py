@@ -31,6 +31,16 @@ PAGES = [
     Page("errors/all", "# Errors KLN-4021 to KLN-4029\n\nThese come from the temperature sensor."),
     Page("api", "# Controller\n\n## `setTemperature()`\n\nSets the target. See `firingSchedule` for ramps."),
     Page("login", "# Login\n\nUse two factor authentication to open the dashboard."),
+    *(Page(f"cone/{number}", f"# Cone chart\n\nPyroCone number {number} bends in heat.") for number in range(50)),
+    *(
+        Page(f"cone/on/{thing}{number}", f"# Cones {number}, {thing}\n\nKeep each PyroCone away from any other thing.")
+        for thing in ("dry", "flat")
+        for number in range(8)
+    ),
+    *(
+        Page(f"v{number}/venting", f"# Venting\n\nOpen the damper before you fire, and close it at night. {note}")
+        for number, note in ((1, "Use the crank."), (2, "Use the lever."))
+    ),
     Page("plans", "# Plans\n\nMembership is billed monthly."),
     Page("staff", "# Wages\n\nThe thermocouples are bought wholesale.", groups=["staff"]),
 ]
@@ -101,6 +111,18 @@ def test_a_search_without_a_typo_takes_two(site, query, options, first):
 def test_a_search_with_a_typo_takes_three_at_most(site, query, meant):
     assert list(site.kb.search(query).corrections.values()) == [meant]
     assert site.round_trips(lambda: site.kb.search(query)) <= 3
+
+
+@pytest.mark.parametrize("query", ["where do I keep a PyroCone", "open the damper", "restart after KLN-4021"])
+def test_a_question_that_a_process_has_not_met_takes_two(site, query):
+    """A store may remember answers about words. These have many pages of one title, versions, and a code."""
+
+    def first_time():
+        with twofold.open(site.relay.location, site.name, embedder=WordEmbedder()) as kb:
+            kb.search("membership")
+            return site.relay.count(lambda: kb.search(query))
+
+    assert any(first_time() == 2 for _ in range(3))
 
 
 def test_a_context_takes_one_more(site):

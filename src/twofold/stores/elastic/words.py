@@ -105,11 +105,21 @@ def matches(batch: Batch, question: Matches) -> Pending[list[Found]]:
             return lambda: chunks_in(best())
         # A few long pages may take up all the hits. Asking only then for each page's best would cost a round trip.
         per_page = batch.require(body | {"collapse": {"field": "page"}})
+        # Likewise for many pages of one title. The indexes of formats 1 and 2 lack that field.
+        generation, per_title = batch.snapshot.generation, []
+        if question.titles and generation and not generation.has_old_format:
+            per_title = [batch.require(body | {"size": question.titles, "collapse": {"field": "title_hash"}})]
 
         def answer() -> list[Found]:
             chunks = chunks_in(best())
-            is_crowded = len(chunks) == size and len({chunk.page for chunk in chunks}) < question.pages
-            return chunks_in(best(), per_page()) if is_crowded else chunks
+            if len(chunks) < size:
+                return chunks
+            answers = [best()]
+            if len({chunk.page for chunk in chunks}) < question.pages:
+                answers.append(per_page())
+            if len({chunk.title_hash or chunk.page for chunk in chunks}) < question.titles:
+                answers += [pending() for pending in per_title]
+            return chunks_in(*answers)
 
         return answer
 
