@@ -100,15 +100,16 @@ def test_context_prints_numbered_passages(run):
     assert "[1]" in out and "clear the cached seat count" in out
 
 
-def test_index_lists_what_it_skipped_and_hid(run, write):
+def test_index_lists_the_pages_that_are_no_hits(run, write):
     write({"image.md": b"\0\1", "gone.md": "Sorry, page not found."})
     ran = run("index", "docs")
     assert ran.code == 0
-    for shown in ("Skipped docs/image.md: it is binary", "Hidden docs/gone.md", "4 added, 1 skipped"):
+    for shown in ("Withheld docs/image.md: it is binary", "Unlisted docs/gone.md", "4 added, 1 skipped"):
         assert shown in ran.out
-    assert "Hidden docs/gone.md" in run("status").out
+    status = run("status").out
+    assert "Unlisted docs/gone.md" in status and "Withheld docs/image.md" in status
     run("config", "keep_pages=docs/gone.md")
-    assert "Hidden" not in run("status").out
+    assert "Unlisted" not in run("status").out
 
 
 def test_index_fails_when_no_page_can_be_read(run, write):

@@ -149,6 +149,16 @@ def test_the_client_imports_none_of_the_engine():
     code = "import sys, twofold; twofold.connect('http://127.0.0.1', 'k'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     ours = {name for name in loaded if name.startswith("twofold.") and not name.startswith("twofold.records.")}
-    plain = ("client", "errors", "records", "retry_after", "search", "search.options", "search.request", "settings")
+    plain = (
+        "caches",
+        "client",
+        "errors",
+        "records",
+        "retry_after",
+        "search",
+        "search.options",
+        "search.request",
+        "settings",
+    )
     assert ours == {f"twofold.{name}" for name in plain}
     assert "numpy" not in loaded

@@ -12,7 +12,7 @@ from twofold.stores.filters import Scope
 from twofold.stores.rows import CHUNK_COLUMNS, passage
 from twofold.stores.values import Member, PageHead, Passage, Span
 
-_PASSAGE_BYTES, _VERDICT_BYTES = 16 * MB, 2 * MB
+_PASSAGE_BYTES = 16 * MB
 _BY_KEY = "json_each(?) j CROSS JOIN chunks c ON c.key = j.value CROSS JOIN pages p ON p.key = c.page"
 _IN_SPANS = """SELECT c.key FROM json_each(?2) j CROSS JOIN pages p CROSS JOIN chunks c
                ON p.kb = (SELECT kb FROM generations WHERE key = ?1) AND p.id = json_extract(j.value, '$[0]')
@@ -35,8 +35,6 @@ class _Recent:
     def __init__(self, write: int) -> None:
         self.write = write
         self.passages = Cache[int, Passage](_PASSAGE_BYTES, size=_size)
-        # The pairs of a scope's digest and a chunk's key that have passed the scope's test in SQLite.
-        self.visible = Cache[tuple[bytes, int], bool](_VERDICT_BYTES, size=lambda *_: 100)
 
 
 class Passages:
@@ -48,12 +46,6 @@ class Passages:
 
     def of_chunks(self, keys: Sequence[int], scope: Scope) -> dict[int, Passage]:
         """The passages of those chunks that are visible as of the latest commit, in the order of `keys`."""
-        recent = self._recent
-        if all((scope.digest, key) in recent.visible for key in keys):
-            known = recent.passages.get_many(keys)
-            _, write = self._database.last_write()
-            if len(known) == len(keys) and write == recent.write:
-                return known
         with self._database.read() as db:
             return self._read(db, keys, scope)
 
@@ -86,7 +78,6 @@ class Passages:
             read = {key: passage(*row) for key, *row in db.execute(query, [listed(unread), *values]).fetchall()}
             recent.passages.put_many(read)
             found |= read
-        recent.visible.put_many({(scope.digest, key): True for key in found})
         if not found:
             ChangeLog(self._generation).span(db)  # Raises if the generation is gone, which would look like no hits.
         return {key: found[key] for key in keys if key in found}
