@@ -7,6 +7,7 @@ import pytest
 
 import twofold
 from twofold import Page
+from twofold.ingest import generations
 from twofold.ingest.families import grouping, updating
 from twofold.ingest.families.description import provisional_lineage
 from twofold.stores.lineage import LARGEST_FAMILY, PageLineage, size_of_largest_family
@@ -179,3 +180,25 @@ def test_many_pages_of_one_title_take_a_few_comparisons_each(comparisons):
         [f"{n}-{v}" for v in (1, 2, 3)] for n in range(300)
     )
     assert len(comparisons) <= 12 * len(pages)
+
+
+def test_the_largest_family_is_followed_when_another_page_changes_its_number(kb):
+    kb.add([page("d/v1/a.md", A), page("d/v2/b.md", A), page("d/v3/b.md", A, title="Installing")])
+    kb.add(page("d/v1/b.md", A, title="Starting"))
+    assert families(kb) == [["d/v1/b.md", "d/v2/b.md", "d/v3/b.md"]]
+    kb.delete("d/v3/b.md")
+    assert largest(kb) == 2
+
+
+def test_a_deletion_while_a_rebuild_embeds_reaches_the_new_families(kb, monkeypatch):
+    kb.add([page("d/v1/a.md", f"{A} {B}"), page("d/v2/a.md", f"{B} {C}"), page("d/v3/a.md", f"{C} {prose(4)}")])
+    embed_waiting = generations.embed_waiting
+
+    def delete_the_link_and_embed(*arguments):
+        kb._store.delete_pages(["d/v2/a.md"])
+        return embed_waiting(*arguments)
+
+    monkeypatch.setattr(generations, "embed_waiting", delete_the_link_and_embed)
+    kb.configure(chunk_tokens=100)
+    kb.sync()
+    assert (sorted(lineages(kb)), families(kb)) == (["d/v1/a.md", "d/v3/a.md"], [])

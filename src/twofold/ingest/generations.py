@@ -78,7 +78,6 @@ def rebuild(
             store.put_chunks(generation, rebuilt, pages)
             done += len(pages)
             progress("Chunking", done, max(done, total))
-        regroup(store, generation)
         if embed_all or _lacks_vectors(store.counts(generation), store.counts(current)):
             embed_waiting(store, generation, embedder, report, progress, threading.Event())
         counts = store.counts(generation)
@@ -88,6 +87,8 @@ def rebuild(
                 f"{counts.failed + counts.pending} chunks could not be embedded ({report.error}). "
                 "The knowledge base is unchanged. Run this again to resume."
             )
+        # This follows the embedding, which can take hours. A deletion meanwhile regroups only the active generation.
+        regroup(store, generation)
         if counts.chunks:
             store.maintain(generation)
         if store.activate(generation, current):

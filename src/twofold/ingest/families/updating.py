@@ -101,16 +101,20 @@ def regroup(store: Store, generation: Generation, keys: set[int] | None = None) 
         store.put_lineages(generation, batch)
 
     sizes = [[len(family), number] for number, family in families.items()]
-    _note_largest(store, generation, max(sizes, default=None), keys)
+    regrouped = None if keys is None else keys | {page.lineage.family for page in stored.values()}
+    _note_largest(store, generation, max(sizes, default=None), regrouped)
 
 
-def _note_largest(store: Store, generation: Generation, largest: list[int] | None, keys: set[int] | None) -> None:
-    """`largest` is the size and the number of the largest family among those that `keys` led to."""
+def _note_largest(store: Store, generation: Generation, largest: list[int] | None, regrouped: set[int] | None) -> None:
+    """`largest` is the size and the number of the largest family that was just formed.
+
+    `regrouped` includes the earlier numbers of all the families that were grouped again. It is None if every one was.
+    """
     noted = store.record(LARGEST_FAMILY)
     size = largest[0] if largest else 0
-    if keys is None or noted is None or size > noted[0] or (size == noted[0] and noted[1] in keys):
+    if regrouped is None or noted is None or size > noted[0] or (size == noted[0] and noted[1] in regrouped):
         update_record(store, LARGEST_FAMILY, lambda _: largest)
-    elif noted[1] in keys:  # The largest family has shrunk, and any other may now be the largest.
+    elif noted[1] in regrouped:  # The largest family has shrunk, and any other may now be the largest.
         regroup(store, generation)
 
 
