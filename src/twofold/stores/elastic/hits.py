@@ -4,16 +4,11 @@ Reading a hit's `_source` makes the engine decompress a block of stored document
 of hits that costs more than finding them. Doc values are columns, from which one value is cheap to read.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Generic, TypeVar
-
 from twofold.stores.elastic import documents
 from twofold.stores.elastic.cluster import Answer
 from twofold.stores.elastic.transport import Json
 from twofold.stores.values import Found, Passage, best_first
 
-K = TypeVar("K")
-V = TypeVar("V")
 # Page and position break ties. The other fields are here because a hit carries its sort values, and a `Found` needs
 # them. The last three are not mapped in formats 1 and 2.
 BEST_FIRST = [
@@ -44,23 +39,3 @@ def passage_of(hit: Json) -> Passage:
     """For a hit of a search that is sorted `BEST_FIRST` and asks for `documents.WITH_BUNDLE`."""
     chunk = chunk_of(hit)
     return documents.bundled_passage(hit, chunk.page, chunk.position)
-
-
-class Unpacked(Mapping[K, V], Generic[K, V]):
-    """Unpacks a hit when it is looked up. A search gets the passages of a whole pool, and reads only a few."""
-
-    def __init__(self, hits: Iterable[Json], key: Callable[[Json], K], unpack: Callable[[Json], V]) -> None:
-        self._hits = {key(hit): hit for hit in hits if "fields" in hit}
-        self._unpack = unpack
-
-    def __getitem__(self, key: K) -> V:
-        return self._unpack(self._hits[key])
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._hits
-
-    def __iter__(self) -> Iterator[K]:
-        return iter(self._hits)
-
-    def __len__(self) -> int:
-        return len(self._hits)

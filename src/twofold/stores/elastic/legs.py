@@ -10,8 +10,9 @@ from twofold.stores.elastic import documents, pages, queries
 from twofold.stores.elastic.batch import Batch, Pending
 from twofold.stores.elastic.cluster import MOST_HITS, Answer
 from twofold.stores.elastic.dialects import cosine_of
-from twofold.stores.elastic.hits import BEST_FIRST, Unpacked, chunk_of, chunks_in, key_of, passage_of
+from twofold.stores.elastic.hits import BEST_FIRST, chunk_of, chunks_in, key_of, passage_of
 from twofold.stores.elastic.transport import Json, Late
+from twofold.stores.lazy import LazyMapping
 from twofold.stores.questions import Legs, Retrieved
 from twofold.stores.values import Leg, Passage
 
@@ -39,11 +40,10 @@ def retrieve(batch: Batch, question: Legs) -> Pending[Retrieved]:
         keyword_answers, vector_answers = [pending() for pending in by_keyword], [pending() for pending in by_vector]
         bm25 = _leg(keyword_answers)
         knn = Leg(error=vector_error) if vector_error else _with_cosines(_leg(vector_answers))
-        hits = [hit for answer in keyword_answers + vector_answers for hit in answer.hits]
-        passages = Unpacked(hits, key_of, unpack)
-        metadata = Unpacked(
-            hits if question.with_metadata else (), lambda hit: chunk_of(hit).page, lambda hit: passage_of(hit).metadata
-        )
+        hits = [hit for answer in keyword_answers + vector_answers for hit in answer.hits if "fields" in hit]
+        passages = LazyMapping({key_of(hit): hit for hit in hits}, unpack)
+        by_page = {chunk_of(hit).page: hit for hit in hits} if question.with_metadata else {}
+        metadata = LazyMapping(by_page, lambda hit: passage_of(hit).metadata)
         families = {chunk.family for chunk in bm25.found + knn.found if chunk.family}
         return Retrieved(bm25, knn, passages, metadata, members(families) if members else {})
 

@@ -1,17 +1,18 @@
 """Each leg as a transaction of its own, which also volunteers what a search will want to know about its best chunks."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from twofold.stores.filters import Scope
+from twofold.stores.lazy import LazyMapping
 from twofold.stores.postgres import keyword_leg, page_lookups, vector_leg
 from twofold.stores.postgres.exchange import Answer
 from twofold.stores.postgres.generation_reads import CheckedRead
 from twofold.stores.postgres.statements import Binder, Rows, Statement, Tables
 from twofold.stores.questions import Legs, Retrieved
 from twofold.stores.rows import from_json, passage
-from twofold.stores.values import Found, Leg, Member, Passage, best_first
+from twofold.stores.values import Found, Leg, Member, best_first
 
 # A leg leaves these arrays in settings that last until its transaction ends. So the statements after it can use them in
 # the same round trip, and a failure of those does not lose the leg's answer.
@@ -50,7 +51,7 @@ class LegReads:
         return Retrieved(
             bm25,
             knn,
-            _LazyPassages(volunteered["passages"]),
+            LazyMapping({row[0]: row for row in volunteered["passages"]}, lambda row: passage(*row[1:])),
             _metadata(volunteered["heads"]),
             _members_by_family(volunteered["members"]),
         )
@@ -88,25 +89,6 @@ def _volunteered_statements(tables: Tables, scope: Scope, question: Legs) -> dic
     if question.with_metadata:
         statements["heads"] = page_lookups.heads_sql(Binder(), tables, scope, _noted(_FOUND_KEYS))
     return statements
-
-
-class _LazyPassages(Mapping[int, Passage]):
-    """Decodes a row only when it is read. A search reads about a quarter of those that the legs send."""
-
-    def __init__(self, rows: Rows) -> None:
-        self._rows = {row[0]: row for row in rows}
-
-    def __getitem__(self, key: int) -> Passage:
-        return passage(*self._rows[key][1:])
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._rows
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self._rows)
-
-    def __len__(self) -> int:
-        return len(self._rows)
 
 
 def _metadata(rows: Rows) -> dict[str, Mapping[str, Any]]:
