@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from twofold import Page
+from twofold.models.adapters import OwnEmbedder
 from twofold.search import calibration
 
 PAGES = {
@@ -86,3 +87,12 @@ def test_a_baseline_that_is_not_stored_yet_is_measured_once_in_a_while(kb, monke
     monkeypatch.setattr(calibration, "time", SimpleNamespace(monotonic=lambda: later))
     kb.search("dry clay")
     assert len(measured) == 2
+
+
+def test_two_functions_of_one_name_each_get_their_own_probe_vectors():
+    def always(vector):
+        return OwnEmbedder(lambda texts: [vector] * len(texts))
+
+    first, second = always([1.0, 0.0]), always([0.0, 1.0])
+    assert first.name == second.name
+    assert [calibration.probe_vectors(model, "en")[0].tolist() for model in (first, second)] == [[1, 0], [0, 1]]

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, cast
 
 from twofold.caches import MB, Cache
 from twofold.models import Embedder
+from twofold.models.adapters import OWN
 from twofold.models.vectors import unit_rows
 from twofold.records import ALL, Generation, Vector
 from twofold.search import names
@@ -128,4 +129,7 @@ def probe_vectors(embedder: Embedder, language: str) -> Vector:
         vectors = [embedder.embed_query(question) for question in questions]
         return unit_rows(vectors, len(questions), embedder.dimension)
 
-    return _probe_vectors.get_or_make((embedder.name, embedder.revision, embedder.dimension, language), embed)
+    revision = embedder.revision
+    if embedder.name.startswith(OWN):  # A caller's functions may share a name, so one vector tells them apart.
+        revision = embedder.embed_query("Which model is this?").tobytes().hex()
+    return _probe_vectors.get_or_make((embedder.name, revision, embedder.dimension, language), embed)
