@@ -10,10 +10,13 @@ from fakes import WordReranker
 
 import twofold
 from twofold import InvalidInput, Page, SearchFailed
-from twofold.search import pipeline
+from twofold.search import calibration, pipeline
+from twofold.search.answers import Answers
+from twofold.search.query.lexicon import anywhere
 from twofold.search.ranking import fusion, linear
 from twofold.stores.embedded.reader import EmbeddedReader
 from twofold.stores.embedded.snapshot import bm25
+from twofold.stores.questions import Occurs
 
 FRUIT = [
     Page(f"p{n:02}", f"# Crate {n}\n\n" + "pears " * (1 + n % 5) + f"from farm{n} " * (1 + n % 3)) for n in range(30)
@@ -310,3 +313,32 @@ def test_a_heading_without_a_body_is_cited_as_itself(kb, name):
     kb.add(Page("fruit", "# Fruit\n\n## Quinces\n\n## Pears\n\nSweet.\n\n## Medlars\n\n## Figs\n\nSoft.\n\n## Loquats"))
     hit = kb.search(name, mode="keyword", snippets=True).results[0]
     assert (hit.section, hit.anchor, hit.snippet.text) == (name, name.lower(), name)
+
+
+def test_a_page_that_changes_its_family_between_the_legs_is_still_found(kb, monkeypatch):
+    kb.add([Page("d/v1/a.md", "Plums are red."), Page("d/v2/a.md", "Plums are red.")])
+    by_keyword = EmbeddedReader._by_keyword
+
+    def in_an_earlier_family(*arguments):
+        return [chunk._replace(family=chunk.family + 1) for chunk in by_keyword(*arguments)]
+
+    monkeypatch.setattr(EmbeddedReader, "_by_keyword", in_an_earlier_family)
+    assert [hit.text for hit in kb.search("plums").results] == ["Plums are red."]
+
+
+def test_a_search_that_cannot_look_up_its_words_keeps_the_stored_baseline(kb, monkeypatch):
+    kb.add(FRUIT)
+    measured = []
+    monkeypatch.setattr(calibration, "baseline", lambda *_: measured.append(True))
+    monkeypatch.setattr(EmbeddedReader, "occurs", lambda *_: 1 / 0)
+    response = kb.search("pears")
+    assert (response.degraded, len(response.results), measured) == (["bm25"], 5, [])
+
+
+def test_opposite_guesses_about_one_question_wait_for_its_answer():
+    answers, question = Answers(), Occurs(anywhere("pear"))
+    answers.guess([question], True)
+    answers.guess([question], True)
+    assert not answers.is_waiting
+    answers.guess([question], False)
+    assert answers.is_waiting

@@ -67,6 +67,8 @@ class Answers:
             if self._read_at_once:
                 self._answers.update(zip(unknown, self._read_at_once(unknown), strict=True))
             else:
+                if any(self._guesses.get(question, likely) != likely for question in unknown):
+                    self.is_waiting = True  # Two callers guessed differently, so one of them is wrong.
                 self._questions |= dict.fromkeys(unknown)
                 self._guesses |= dict.fromkeys(unknown, likely)
         return [self._answers.get(question, likely) for question in questions]

@@ -191,7 +191,7 @@ class _Attempt:
         except Exception as error:
             self._answers.forget_questions()
             self._embed(self._parsed.text)
-            ranking, _ = self._run_legs(Ranking(self._parsed), keyword_error=error)
+            ranking, _ = self._run_legs(self._calibrated(Ranking(self._parsed)), keyword_error=error)
         retrieval.require_a_leg(ranking)
         return ranking
 
@@ -211,6 +211,9 @@ class _Attempt:
     def _plan_once(self) -> Ranking:
         ranking = retrieval.plan(self._search, self._parsed, self._lexicon)
         self._embed(ranking.query.text)
+        return self._calibrated(ranking)
+
+    def _calibrated(self, ranking: Ranking) -> Ranking:
         return ranking._replace(baseline=self._calibration.baseline, chunks=self._calibration.chunks)
 
     def _embed(self, text: str) -> None:

@@ -36,10 +36,6 @@ class Trace:
         return self.ms_at(time.perf_counter())
 
     @property
-    def last_stage_end_ms(self) -> float:
-        return round(self.stages[-1].at_ms + self.stages[-1].ms, 2) if self.stages else 0.0
-
-    @property
     def degraded(self) -> list[str]:
         return [one.name for one in self.stages if one.status in ("failed", "timeout") and one.name not in _PREPARING]
 

@@ -112,10 +112,11 @@ def _folded(search: Search, ranking: Ranking, shown: Mapping[int, Found]) -> Ran
     pin_keys = set(ranking.pin_keys)
 
     def fold(found: Sequence[Found]) -> list[Found]:
-        best_of_family = {chunk.family: chunk for chunk in reversed(found) if chunk.family}
+        # A write between the two legs may give a chunk another family in each, of which `shown` has only one.
+        best_of_family = {chunk.family: chunk for chunk in reversed(found) if chunk.family in shown}
         kept = []
         for chunk in found:
-            if not chunk.family:
+            if chunk.family not in shown:
                 kept.append(chunk)
             elif chunk.page == shown[chunk.family].page:
                 # The page's best chunk takes the best score of any of its versions.
