@@ -61,7 +61,8 @@ class Batch:
         return self.memory.answers.get((self._cache_prefix, key))
 
     def remember(self, key: Hashable, value: object) -> None:
-        if not any(answer.lacking for answer in self.answers):
+        """A shard that is down, or a cluster's own time limit on searches, makes an answer partial."""
+        if not any(answer.lacking or answer.raw.get("timed_out") for answer in self.answers):
             self.memory.answers.put((self._cache_prefix, key), value)
 
     def remembered(self, key: Hashable, plan: Callable[[], Pending[list[T]]]) -> Pending[list[T]]:
