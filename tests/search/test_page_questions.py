@@ -80,6 +80,30 @@ def test_a_question_of_the_same_form_does_not_take_over_another_subject(kb):
     assert kb.search("how can I set my codes up on a new mobile").confidence == 1
 
 
+@pytest.mark.parametrize(
+    ("taught", "opposite", "rewording"),
+    [
+        ("how do I switch on the six digits", "how do I switch off the six digits", "how can I switch on six digits"),
+        (
+            "I want my wife to see my stuff",
+            "I don’t want my wife to see my stuff",
+            "I would like my wife to see my stuff",
+        ),
+        ("stop asking for the six digits", "keep asking for the six digits", "don't ask for the six digits"),
+        ("how do I get into my stuff", "how do I get out of my stuff", "I can't get into my stuff"),
+    ],
+)
+def test_the_opposite_of_a_taught_question_is_ranked_as_if_nothing_was_taught(kb, taught, opposite, rewording):
+    def answer():
+        response = kb.search(opposite)
+        return [(hit.page, hit.score) for hit in response.results], response.confidence, response.curated
+
+    before = answer()
+    kb.add_questions("plans", [taught])
+    assert answer() == before
+    assert kb.search(rewording).curated
+
+
 def test_a_question_about_one_code_does_not_answer_another(kb):
     kb.add_questions("import", ["what does error 5077 mean"])
     taught = kb.search("what does error 5077 mean")

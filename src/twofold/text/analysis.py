@@ -119,6 +119,9 @@ class Analyser:
     def term_set(self, text: str) -> set[str]:
         return set(chain.from_iterable(map(self.word_terms, {*text.split()})))
 
+    def content_terms(self, text: str) -> set[str]:
+        return {piece for token in self.tokens(text) if not self.is_stop_word(token.text) for piece in token.pieces}
+
     def is_stop_word(self, word: str) -> bool:
         # Capitals mark an abbreviation: IT, US, CAN.
         return word.lower() in self._stop_words and not (len(word) > 1 and word.isupper())

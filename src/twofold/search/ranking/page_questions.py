@@ -14,9 +14,9 @@ from twofold.search.ranking.candidate import Candidate, Ranking, by_score, passa
 from twofold.search.ranking.features import lead_unit, lift
 from twofold.search.rule_book import query_keys
 from twofold.stores.values import Found, FoundQuestion
-from twofold.text.analysis import Analyser
 from twofold.text.literals import Shape
 from twofold.text.messages import what_is_asked
+from twofold.text.negation import is_opposite
 
 # A question counts by how far its cosine leads that of the chunk at this rank. In a knowledge base where only some
 # pages have questions, a lower floor would favour those pages for every query on their subject.
@@ -40,7 +40,8 @@ def add_pages(search: Search, ranking: Ranking) -> Ranking:
         near = [
             found
             for found in ranking.found_questions
-            if found.chunk.score > floor or _is_taught(found, ranking) or found in same
+            if found in same
+            or ((found.chunk.score > floor or _is_taught(found, ranking)) and not _asks_the_opposite(found, ranking))
         ]
         ranking = _with_shown_versions(search, ranking._replace(found_questions=near, question_floor=floor))
         nearest = {found.chunk.page: found for found in reversed(ranking.found_questions)}
@@ -83,7 +84,7 @@ def doubt_look_alikes(search: Search, ranking: Ranking) -> Ranking:
     asked_of_titles = asked.intersection(set[str]().union(*titles.values()))
 
     def has_swapped_subject(found: FoundQuestion) -> bool:
-        title, taught = titles.get(found.chunk.page, set()), _content_terms(what_is_asked(found.text), query.analyser)
+        title, taught = titles.get(found.chunk.page, set()), query.analyser.content_terms(what_is_asked(found.text))
         return bool((taught & title) - asked and asked_of_titles - title - taught)
 
     doubted = {page for page, found in by_people.items() if found not in same and has_swapped_subject(found)}
@@ -123,8 +124,9 @@ def count_as_answered(search: Search, ranking: Ranking) -> Ranking:
     return ranking._replace(confidence=1.0, evidence=Evidence(reason, ranking.evidence.features))
 
 
-def _content_terms(text: str, analyser: Analyser) -> set[str]:
-    return {piece for token in analyser.tokens(text) if not analyser.is_stop_word(token.text) for piece in token.pieces}
+def _asks_the_opposite(found: FoundQuestion, ranking: Ranking) -> bool:
+    """A model gives every page questions, so the page that answers the opposite has its own to compete with."""
+    return found.by != "model" and is_opposite(what_is_asked(found.text), ranking.query.text, ranking.query.analyser)
 
 
 def _floor(ranking: Ranking, wanted: int) -> float:
