@@ -100,7 +100,7 @@ def _identifiers(query: str, analyser: Analyser) -> Iterator[Literal]:
     shouting = query.isupper() and " " in query.strip()
     quantities = _quantities(query, analyser)
     is_path = cache(lambda text: f"/{text}" in query)
-    for token in analyser.tokens(query):
+    for token in {token.text: token for token in analyser.tokens(query)}.values():
         text = token.text.removesuffix("'s")
         if not token.forms or (shouting and text.isalpha()):
             continue

@@ -44,6 +44,6 @@ def without_mentions(text: str, mentions: Sequence[Mention], analyser: Analyser)
         return text
     bounds = [0, *(bound for mention in mentions for bound in mention.span()), None]
     rest = "".join(text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
-    if all(analyser.is_stop_word(token.text) for token in analyser.tokens(rest)):
+    if not any(map(analyser.content_terms, rest.split())):
         return text
     return _LEFTOVER_SPACE.sub("", rest).lstrip(":, ")

@@ -27,7 +27,8 @@ from twofold.records import Vector
 if TYPE_CHECKING:
     from twofold.models.onnx.runtime import Session
 
-_QUERY_TOKENS = 512
+# Embedding is most of a long paste's time. People's long questions in techqa rank no better with more of their tokens.
+_QUERY_TOKENS = 256
 # Beyond this many queries, a larger batch saves nothing more and keeps the first waiting.
 _QUERIES_A_BATCH = 16
 _RERANK_QUERY_TOKENS = 64
