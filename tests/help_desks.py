@@ -59,7 +59,8 @@ class Desk:
 
 class Zendesk(Desk):
     path, key = "/api/v2/help_center/en-us/articles", "articles"
-    needs_sign_in, shows_sections = False, True
+    # `refused` is a part of the paths that the token may not read.
+    needs_sign_in, refused = False, ""
 
     def admits(self, headers):
         return super().admits(headers) if self.needs_sign_in or "Authorization" in headers else True
@@ -82,12 +83,15 @@ class Zendesk(Desk):
         """Section 2223 is within 2224, which is in a category that is a draft."""
         known = {
             "sections/2222/translations": {"translations": [{"locale": "de", "draft": True}]},
+            "sections/2222": {"section": {"id": 2222, "parent_section_id": None}},
+            "sections/2223/translations": {"translations": [{"locale": "en-us", "draft": False}]},
+            "sections/2224/translations": {"translations": [{"locale": "en-us", "draft": False}]},
             "sections/2223": {"section": {"id": 2223, "parent_section_id": 2224}},
             "sections/2224": {"section": {"id": 2224, "parent_section_id": None, "category_id": 9}},
             "categories/9/translations": {"translations": [{"locale": "en-us", "draft": True}]},
         }
         found = known.get(path.removeprefix("/api/v2/help_center/"))
-        return reply(found) if found and self.shows_sections else super().other(path)
+        return reply(found) if found and not (self.refused and self.refused in path) else super().other(path)
 
     def record(self, number, one):
         return {
@@ -120,7 +124,7 @@ class Zendesk(Desk):
 class Intercom(Desk):
     """The newest article comes first, and pages are numbered. So any change shifts the listing."""
 
-    path, key = "/articles", "data"
+    path, key, groups = "/articles", "data", []
 
     def listing(self, query, headers):
         page, ids = int(query.get("page", 1)), list(reversed(self.articles))

@@ -103,8 +103,9 @@ def test_a_centre_that_needs_a_sign_in_is_withheld(desk, index, kb, listed):
 
 
 @only(Zendesk)
-def test_an_anonymous_source_is_withheld_while_its_centre_is_closed(desk, index, kb, listed):
-    index(headers=None)
+@pytest.mark.parametrize("groups", [None, []])
+def test_an_anonymous_source_is_withheld_while_its_centre_is_closed(desk, index, kb, listed, groups):
+    index(headers=None, groups=groups)
     desk.needs_sign_in = True
     assert "401" in kb.sync().sync_errors["s"] and listed() == []
     desk.needs_sign_in = False
@@ -114,7 +115,12 @@ def test_an_anonymous_source_is_withheld_while_its_centre_is_closed(desk, index,
 @only(Zendesk)
 @pytest.mark.parametrize("groups", [[], ["staff"]])
 def test_an_article_that_visitors_do_not_get_is_withheld(desk, index, listed, groups):
-    desk.articles[5].is_in_draft_section, desk.shows_sections = True, False
+    def hide_from_visitors(number, listing):
+        if number in (2, 3, 4):  # The anonymous listing follows the request that recognises the product.
+            listing["articles"] = [record for record in listing["articles"] if record["id"] != 5]
+
+    index(groups=groups)
+    desk.listings, desk.tamper = 0, hide_from_visitors
     assert "anonymous" in index(groups=groups).skipped["s/5"] and listed(groups=groups) == ALL[:4]
 
 
@@ -129,6 +135,21 @@ def test_a_draft_section_reaches_no_group(desk, index, kb, listed, needs_sign_in
     assert listed(groups=["staff", "7001"]) == ALL[:3]
     desk.articles[4].is_in_draft_section = desk.articles[5].is_in_draft_section = False
     assert not kb.sync().states and listed(groups=["staff", "7001"]) == ALL
+
+
+@only(Zendesk)
+@pytest.mark.parametrize("refused", ["translations", "categories", "sections/2224"])
+def test_an_article_is_withheld_if_the_token_cannot_tell_whether_its_section_is_a_draft(desk, index, listed, refused):
+    desk.needs_sign_in, desk.articles[5].is_in_draft_section, desk.refused = True, True, refused
+    assert "hc:read" in index(groups="staff").skipped["s/5"]
+    assert listed(groups=["staff"]) == ([] if refused == "translations" else ALL[:4])
+
+
+@only(Intercom)
+def test_intercom_needs_its_readers_named(desk, index, kb, listed):
+    assert "--public or --group" in index(groups=None).skipped["s/1"] and listed() == []
+    index(groups="customers")
+    assert (listed(), listed(groups=["customers"])) == ([], ALL)
 
 
 @only(Intercom)

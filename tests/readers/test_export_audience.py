@@ -251,7 +251,14 @@ def without(page, key):
     ],
 )
 def test_a_confluence_page_needs_its_own_restrictions_and_those_of_every_ancestor(export, pages, expected):
-    assert states(export(*pages)) == expected.strip()
+    made = export(*pages)
+    # Here a page counts as listed if only the readers of its space are unknown.
+    made.unknown_audience = {page: why for page, why in made.unknown_audience.items() if "space" not in why}
+    assert states(made) == expected.strip()
+
+
+def test_a_confluence_page_without_restrictions_is_still_only_for_the_readers_of_its_space(export):
+    assert export(confluence(1)).unknown_audience == {"f/1": "the file lacks the permissions of its Confluence space"}
 
 
 @pytest.mark.parametrize(

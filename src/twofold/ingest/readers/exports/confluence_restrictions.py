@@ -38,6 +38,7 @@ class PageTree:
         return "it is below a page that is only for some readers" if is_restricted else ""
 
     def lacks(self, row: Values) -> str:
+        """A page without restrictions is for the readers of its space, and no export says who those are."""
         page = _by_key(row)
         if not _has_restrictions(page):
             return "its Confluence read restrictions"
@@ -45,7 +46,7 @@ class PageTree:
             return "its Confluence ancestors, whose restrictions it inherits"
         if _id_of(page) in self._below_unknown:
             return "the read restrictions of one of its Confluence ancestors"
-        return ""
+        return "the permissions of its Confluence space"
 
     def _descendants(self, roots: Iterable[str]) -> set[str]:
         found: set[str] = set()

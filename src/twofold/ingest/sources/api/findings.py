@@ -93,6 +93,6 @@ class ApiReader:
             return LISTED
         if public_ids is not None and record_id not in public_ids:
             return Standing(PageState.WITHHELD, _NOT_FOR_VISITORS)
-        if (reason := doubt or unknown_audience) and self._api.groups is None:
+        if (reason := unknown_audience or doubt) and self._api.groups is None:
             return Standing(PageState.WITHHELD, f"{reason.replace('the file', 'the record', 1)}. {SAY_WHO_MAY_SEE_IT}")
         return LISTED

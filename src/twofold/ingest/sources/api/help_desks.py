@@ -5,11 +5,16 @@ from typing import Any, ClassVar
 
 from httpx import URL
 
+from twofold.errors import InvalidInput
 from twofold.ingest.sources.api.client import Client, Json, Refused, at
 from twofold.ingest.sources.api.vendor import Vendor
 
 # What holds an article or a section: the field with its id, and its path in the API.
 _HOLDERS = {"section_id": "sections", "parent_section_id": "sections", "category_id": "categories"}
+_SECTION_NOT_SHOWN = (
+    "Zendesk does not show whether its section or its category is a draft. "
+    "Use the token of an agent, with the scope hc:read"
+)
 
 
 class Zendesk(Vendor):
@@ -18,8 +23,9 @@ class Zendesk(Vendor):
 
     def __init__(self, client: Client, start: URL) -> None:
         super().__init__(client, start)
-        # The locales in which each section or category is a draft, or is within one, by its path.
-        self._drafts: dict[str, set[str]] = {}
+        # The locales in which each section or category is a draft, or is within one, by its path. None stands for
+        # one that Zendesk does not show.
+        self._drafts: dict[str, set[str] | None] = {}
 
     @classmethod
     def is_listing(cls, reply: Json) -> bool:
@@ -56,12 +62,15 @@ class Zendesk(Vendor):
             if not isinstance(number := at(held, field), int):
                 continue
             if (path := f"{kind}/{number}") not in self._drafts:
+                self._drafts[path] = None
                 translations = self._look_up(f"{path}/translations", "translations")
-                drafts = [one for one in translations if at(one, "draft")] if isinstance(translations, list) else []
-                self._drafts[path] = {str(one.get("locale")) for one in drafts}
-                if kind == "sections":
-                    self._drafts[path] |= self._drafts_above(self._look_up(path, "section"))
-            locales |= self._drafts[path]
+                section = self._look_up(path, "section") if kind == "sections" else {}
+                if isinstance(translations, list) and section is not None:
+                    own = {str(one.get("locale")) for one in translations if at(one, "draft")}
+                    self._drafts[path] = own | self._drafts_above(section)
+            if (drafts := self._drafts[path]) is None:
+                raise InvalidInput(_SECTION_NOT_SHOWN)
+            locales |= drafts
         return locales
 
     def _look_up(self, path: str, key: str) -> Any:
@@ -77,6 +86,7 @@ class Intercom(Vendor):
     name, records_key, total_key = "Intercom", "data", "total_count"
     # Earlier versions leave out `help_center_audience`.
     headers: ClassVar[Mapping[str, str]] = {"Intercom-Version": "2.16"}
+    doubt = "Intercom does not show whether its help centre needs a sign-in"
 
     @classmethod
     def is_listing(cls, reply: Json) -> bool:
@@ -97,4 +107,7 @@ class Intercom(Vendor):
 
     def completed(self, record: Json) -> Json:
         """The reader knows Intercom's records by their type."""
-        return {"type": "article"} | record
+        record = {"type": "article"} | record
+        if record["type"] == "article" and "help_center_audience" not in record:
+            raise InvalidInput("Intercom gave no help_center_audience for it, which needs Intercom-Version 2.16")
+        return record

@@ -90,7 +90,7 @@ def _read(sync: Sync, api: Api, headers: Headers, prune: bool) -> None:
         try:
             vendor = _vendor_of(client, url)
         except Refused as refusal:
-            if refusal.status == 401 and not headers.has_secret and api.groups is None:
+            if refusal.status == 401 and not headers.has_secret and not api.groups:
                 # The pages were public because anyone could list them, and now nobody can.
                 sync.withhold(dict.fromkeys(sync.digests, _CLOSED))
             raise

@@ -52,7 +52,10 @@ class Vendor(ABC):
         return record
 
     def is_in_draft_section(self, record: Json) -> bool:
-        """Whether something that holds the record is a draft, which the record itself does not show."""
+        """Whether something that holds the record is a draft, which the record itself does not show.
+
+        It raises `InvalidInput` if that cannot be told.
+        """
         return False
 
     def completed(self, record: Json) -> Json:
