@@ -1,11 +1,13 @@
 import gc
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from weakref import WeakSet
 
 import pytest
 
 import twofold
-from twofold.caches import Cache, cached, clear_shared
+from twofold import caches
+from twofold.caches import Cache, cached
 
 
 def traced_bytes():
@@ -43,10 +45,20 @@ def test_threads_get_their_values_while_entries_are_evicted():
     assert len(cache) < 12
 
 
-def test_a_cached_function_runs_again_only_after_the_shared_caches_are_cleared():
+@pytest.fixture
+def no_other_is_open(monkeypatch):
+    monkeypatch.setattr(caches, "_open_knowledge_bases", WeakSet())
+
+
+def test_shared_caches_are_emptied_only_when_the_last_knowledge_base_closes(tmp_path, embedder, no_other_is_open):
     calls = []
     note = cached(10_000)(lambda *arguments: calls.append(arguments))
-    note("a", 1), note("a", 1), clear_shared(), note("a", 1)
+    with twofold.open(tmp_path, "stays", embedder=embedder):
+        note("a", 1)
+        twofold.open(tmp_path, "goes", embedder=embedder).close()
+        note("a", 1)
+        assert calls == [("a", 1)]
+    note("a", 1)
     assert calls == [("a", 1)] * 2
 
 
@@ -62,7 +74,7 @@ def test_long_filters_are_not_kept(kb, request):
     assert traced_bytes() - before < 400_000  # The lists take over a megabyte.
 
 
-def test_closed_knowledge_bases_leave_nothing_in_memory(tmp_path, embedder, request):
+def test_closed_knowledge_bases_leave_nothing_in_memory(tmp_path, embedder, request, no_other_is_open):
     def use(number):
         """Every knowledge base has words, titles, rules and filters of its own."""
         pages = [

@@ -6,8 +6,9 @@
 | A pure function whose arguments or results vary in size | `@cached`, which is bounded in bytes |
 | What belongs to one open knowledge base | A `Cache` on its owner, such as `store.cache` |
 
-A cache that is shared by the whole process and holds pages' text or filters is marked `@until_close`, and closing any
-knowledge base empties it. `@cached` does that by itself.
+A cache that is shared by the whole process and holds pages' text or filters is marked `@until_close`, as `@cached` does
+by itself. It only saves work and never changes a result. It is emptied when the last open knowledge base is closed, so
+that closing one does not slow the others.
 """
 
 import threading
@@ -16,7 +17,7 @@ from dataclasses import is_dataclass
 from functools import wraps
 from sys import getsizeof
 from typing import Any, Protocol, TypeVar, cast
-from weakref import WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
 
 from cachetools import FIFOCache
 
@@ -123,16 +124,24 @@ class _Clearable(Protocol):
 
 Clearable = TypeVar("Clearable", bound=_Clearable)
 _shared: WeakValueDictionary[int, _Clearable] = WeakValueDictionary()
+_open_knowledge_bases: WeakSet[object] = WeakSet()
 
 
 def until_close(cache: Clearable) -> Clearable:
-    """Have a `Cache` or an `lru_cache` emptied whenever a knowledge base is closed."""
+    """Have a `Cache` or an `lru_cache` emptied when the last open knowledge base is closed."""
     _shared[id(cache)] = cache
     return cache
 
 
-def clear_shared() -> None:
-    """Empty the caches marked `until_close`. The knowledge bases that are still open fill them again."""
+def note_opened(knowledge_base: object) -> None:
+    _open_knowledge_bases.add(knowledge_base)
+
+
+def note_closed(knowledge_base: object) -> None:
+    """Empty the caches marked `until_close`, unless another knowledge base is still open."""
+    _open_knowledge_bases.discard(knowledge_base)
+    if _open_knowledge_bases:
+        return
     for reference in _shared.valuerefs():
         if (cache := reference()) is not None:
             cache.cache_clear()

@@ -1,5 +1,7 @@
 import json
 import logging
+import re
+import shlex
 import signal
 import sqlite3
 import subprocess
@@ -244,7 +246,7 @@ def test_strict_status_fails_until_the_source_is_removed_and_no_page_is_withheld
     more = write({"a.md": "# Kiln\n\nIt is hot."}, "more")
     run("index", "docs", str(more), "--exclude=old/")
     ran = run("status", "--strict")
-    assert (ran.code, 'exclude=["old/"]' in ran.out, "UTC (just now)" in ran.out) == (0, True, True)
+    assert (ran.code, "--exclude old/" in ran.out, "UTC (just now)" in ran.out) == (0, True, True)
     (tmp_path / "docs").rename(tmp_path / "gone")
     run("index", "docs")
     ran = run("status", "--strict", "--json")
@@ -359,3 +361,23 @@ def test_config_shows_the_common_settings_and_the_changed_ones(run):
     shown = run("config").out
     assert "keep_pages" in shown and "rrf_k" in shown and "blend_knn" not in shown
     assert "blend_knn" in run("config", "--all").out
+
+
+@pytest.mark.parametrize("command", ["index", "search", "serve", "eval", "questions add"])
+def test_help_shows_no_python_types(run, command):
+    shown = run(*command.split(), "--help").out
+    assert "--store STORE" in shown
+    assert not re.search(r"<[a-z][^>\n]*>", shown)
+
+
+def test_a_source_shows_its_options_as_they_are_typed(run):
+    options = "--group hr --group staff --exclude 'old files/' --meta team=x --meta team=y --ignore-noindex"
+    run("index", "docs", *shlex.split(options))
+    assert f"Options       {options}\n" in run("sources", "list").out
+
+
+def test_explain_lists_only_the_features_that_count(run):
+    shown = run("search", "the bank refused it", "--in", "docs", "--explain").out
+    under_confidence = shown.partition("Confidence ")[2].partition("\n\n")[0].splitlines()[1:]
+    assert under_confidence
+    assert all(" adds " in line for line in under_confidence)

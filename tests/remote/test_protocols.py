@@ -32,7 +32,7 @@ def test_passages_go_in_batches_with_their_prompt_and_come_back_in_order(fake):
 @pytest.mark.parametrize(
     ("items", "cause"),
     [
-        ([(0, [1, 0])], "1 results for 2"),
+        ([(0, [1, 0])], "1 result for 2"),
         ([(0, [1, 0]), (0, [0, 1])], "indexes"),
         ([(0, [1, 0, 0]), (1, [0, 1, 0])], "shape"),
         ([(0, [1, 0]), (1, [1])], "cannot be used"),

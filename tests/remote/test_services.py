@@ -98,7 +98,7 @@ def test_a_writer_that_fails_on_everything_is_left_alone(fake, kb, clock, caplog
     kb.configure(writer=f"openai:m@{fake.url}#{options}")
     assert kb.add(many).added == 60
     assert len(fake.bodies) <= 8
-    assert "60 chunks stay without context" in caplog.text
+    assert "60 chunks will stay without context" in caplog.text
     fake.answer = mistral
     clock[0] += 100
     kb.add(many)

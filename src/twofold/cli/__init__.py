@@ -21,6 +21,7 @@ from twofold.cli import (
     stats,
     synonyms,
 )
+from twofold.cli.help import Command
 from twofold.cli.terminal import Log, complain
 from twofold.errors import TwofoldError
 
@@ -54,6 +55,9 @@ app.add_typer(questions.questions, name="questions")
 app.command("import")(managing.import_)
 app.command("eval")(evaluating.evaluate)
 app.command()(evaluating.tune)
+for _group in (app, serving.keys, sources.sources, rules.rules, synonyms.synonyms, questions.questions):
+    for _registered in _group.registered_commands:
+        _registered.cls = Command
 
 
 def _print_version(is_asked: bool) -> None:

@@ -12,11 +12,12 @@ import typer
 import twofold
 from twofold.cli.indexing import summarise, to_write
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Json, Kb, Store, assignments
-from twofold.cli.terminal import counted, print_json, progress_shown, say
+from twofold.cli.terminal import print_json, progress_shown, say
 from twofold.errors import InvalidInput, ModelError, SourceError
 from twofold.records import Change
 from twofold.search.synonyms import same_as
 from twofold.settings import COMMON, FIELDS
+from twofold.wording import counted
 
 _NEED_REBUILD = {"language", "chunk_tokens", "writer"}
 _STYLES = {"add": "green", "change": "cyan", "remove": "red", "keep": "yellow"}

@@ -9,9 +9,10 @@ import typer
 
 import twofold
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Embedder, Json, Store, assignments
-from twofold.cli.terminal import counted, print_json, progress_shown, say
+from twofold.cli.terminal import print_json, progress_shown, say
 from twofold.errors import InvalidInput, TwofoldError
 from twofold.records import Progress
+from twofold.wording import counted
 
 if TYPE_CHECKING:
     from twofold.evaluate.datasets import Question
@@ -34,7 +35,8 @@ def evaluate(
     dataset: Annotated[
         Path | None,
         typer.Argument(
-            help="A CSV file with the columns question and page, or a data set's folder in the BEIR layout."
+            metavar="DATASET",
+            help="A CSV file with the columns question and page, or a data set's folder in the BEIR layout.",
         ),
     ] = None,
     identifiers: Annotated[
@@ -113,7 +115,8 @@ def tune(
     dataset: Annotated[
         Path,
         typer.Argument(
-            help="A CSV file with the columns question and page, or a data set's folder in the BEIR layout."
+            metavar="DATASET",
+            help="A CSV file with the columns question and page, or a data set's folder in the BEIR layout.",
         ),
     ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Report the best settings without saving them.")] = False,
@@ -174,9 +177,8 @@ def _show(summaries: dict[str, dict[str, Any]]) -> None:
     note = " p: the chance that a row differs from the default by luck." if is_compared else ""
     say((f"{counted(main['questions'], 'question')}.{note}", "dim"))
     if other := main.get("unanswerable"):
-        say(
-            f"Flagged {other['flagged']:.1%} of {other['questions']:,} unanswerable questions (AUC {other['auc']:.3f})."
-        )
+        unanswerable = counted(other["questions"], "unanswerable question")
+        say(f"Flagged {other['flagged']:.1%} of {unanswerable} (AUC {other['auc']:.3f}).")
     for number, worst in enumerate(main["worst"]):
         if not number:
             say()

@@ -13,11 +13,12 @@ import typer
 
 import twofold
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Embedder, Json, Kb, Store, assignments
-from twofold.cli.terminal import counted, print_json, progress_shown, say
+from twofold.cli.terminal import print_json, progress_shown, say
 from twofold.cli.watching import keep_running
 from twofold.errors import InvalidInput, ModelError, NotFound, SourceError
 from twofold.ingest.options import LINK_STYLES, CrawlLimits
 from twofold.records import IndexReport, PageState, Verdict
+from twofold.wording import counted
 
 if TYPE_CHECKING:
     from twofold.client import Client

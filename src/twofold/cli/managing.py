@@ -13,9 +13,10 @@ from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Json, Kb, Store
 from twofold.cli.questions import show_questions
 from twofold.cli.rules import show_rule
 from twofold.cli.sources import show_source
-from twofold.cli.terminal import complain, counted, print_json, print_result, progress_shown, say
+from twofold.cli.terminal import complain, print_json, print_result, progress_shown, say
 from twofold.errors import InvalidInput, NotFound
 from twofold.records import PageState, Status
+from twofold.wording import counted
 
 _MOST_GAPS = 30
 
@@ -65,7 +66,7 @@ def _show_status(state: Status, repaired: list[str] | None) -> None:
             ("Embedder", generation.embedder),
             ("Language", ", ".join([generation.language, *generation.other_languages])),
         ]
-    rows += [("Last error", state.error), ("Other kbs", ", ".join(name for name in state.kbs if name != state.kb))]
+    rows.append(("Last error", state.error))
     if repaired is not None:
         rows += [("Repaired", repair) for repair in repaired] or [("Check", "nothing to repair")]
     say((state.kb, "bold"))
@@ -80,6 +81,8 @@ def _show_status(state: Status, repaired: list[str] | None) -> None:
     for rule in state.missing_rules:
         show_rule(rule)
     show_questions(state.missing_questions)
+    if others := [name for name in state.kbs if name != state.kb]:
+        say((f"Other knowledge bases in this store: {', '.join(others)}. Pick one with --kb.", "dim"))
     if state.migration_due:
         say(("An earlier twofold stored this. The next `twofold index` or `reembed` migrates it.", "yellow"))
     if state.embeddings["ok"] < state.chunks:
@@ -146,7 +149,7 @@ def drop(
 
 
 def export(
-    file: Annotated[Path, typer.Argument(help="The file to write, such as kb.jsonl.gz.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The file to write, such as kb.jsonl.gz.")],
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
     store: Store = DEFAULT_STORE,
     kb: Kb = DEFAULT_KB,
@@ -164,7 +167,7 @@ def export(
 
 
 def import_(
-    file: Annotated[Path, typer.Argument(help="A file from `twofold export`.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file from `twofold export`.")],
     store: Store = DEFAULT_STORE,
     kb: Kb = DEFAULT_KB,
     json: Json = False,

@@ -10,9 +10,10 @@ import typer
 
 import twofold
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Json, Kb, Store
-from twofold.cli.terminal import counted, print_json, print_result, progress_shown, say
+from twofold.cli.terminal import print_json, print_result, progress_shown, say
 from twofold.errors import InvalidInput, NotFound
 from twofold.records import PageQuestion
+from twofold.wording import counted
 
 if TYPE_CHECKING:
     from twofold.kb import KnowledgeBase

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 from rich.padding import Padding
 from rich.text import Text
 
-from twofold.cli.terminal import console, counted, inert_lines, say, styled
+from twofold.cli.terminal import console, inert_lines, say, styled
 from twofold.records import Answer, Citation, Evidence, Facets, Hit, Ranked, Response, Snippet
+from twofold.wording import counted
 
 if TYPE_CHECKING:
     from twofold.ask.stream import AnswerStream
@@ -135,11 +136,10 @@ def _show_hit(rank: int, hit: Hit) -> None:
 
 
 def _show_reasons(reasons: Ranked | Evidence) -> None:
-    """A line for each feature: its label, its name, its value, and what it adds to the score, largest first."""
-    by_size = sorted(reasons.contributions, key=lambda name: -reasons.contributions[name])
-    for name in dict.fromkeys([*by_size, *reasons.features]):
+    """A line for each feature that has a weight: its label, its name, its value and what it adds, largest first."""
+    for name in sorted(reasons.contributions, key=lambda name: -reasons.contributions[name]):
         value = f"{reasons.features[name]:.3f}" if name in reasons.features else ""
-        added = f"  adds {reasons.contributions[name]:z.3f}" if name in reasons.contributions else ""
+        added = f"  adds {reasons.contributions[name]:z.3f}"
         say(" " * _INDENT, (f"{reasons.labels.get(name, ''):35}{name:>15} {value:5}{added}", "dim"))
 
 

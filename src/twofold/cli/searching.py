@@ -19,7 +19,8 @@ from twofold.search.request import AskRequest, ContextRequest, Request, SuggestR
 Query = Annotated[
     str,
     typer.Argument(
-        help="A question, keywords or an error code, in quotes. If it starts with a dash, put -- before it."
+        metavar="QUERY",
+        help="A question, keywords or an error code, in quotes. If it starts with a dash, put -- before it.",
     ),
 ]
 Within = Annotated[
@@ -86,7 +87,10 @@ def search(
 
 
 def ask(
-    query: Annotated[str, typer.Argument(help="The question, in quotes. If it starts with a dash, put -- before it.")],
+    query: Annotated[
+        str,
+        typer.Argument(metavar="QUERY", help="The question, in quotes. If it starts with a dash, put -- before it."),
+    ],
     within: Within = None,
     filters: Filters = None,
     group: Groups = None,
@@ -142,7 +146,7 @@ def context(
 
 @with_options(SuggestRequest)
 def suggest(
-    query: Annotated[str, typer.Argument(help="What has been typed so far.")],
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="What has been typed so far.")],
     within: Within = None,
     filters: Filters = None,
     group: Groups = None,

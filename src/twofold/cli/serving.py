@@ -224,7 +224,7 @@ def list_keys(store: Store = DEFAULT_STORE, kb: Unused = None, json: Json = Fals
 
 @keys.command()
 def revoke(
-    key: Annotated[str, typer.Argument(help="The key itself, or its id from `twofold keys list`.")],
+    key: Annotated[str, typer.Argument(metavar="KEY", help="The key itself, or its id from `twofold keys list`.")],
     store: Store = DEFAULT_STORE,
     kb: Unused = None,
     json: Json = False,

@@ -1,6 +1,6 @@
 """`sources list` and `remove`, and how `status` shows a source."""
 
-import json as json_text
+import shlex
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any
@@ -10,10 +10,12 @@ import typer
 import twofold
 from twofold.cli.indexing import list_reasons
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Json, Kb, Store
-from twofold.cli.terminal import counted, print_json, print_result, say
+from twofold.cli.terminal import print_json, print_result, say
 from twofold.records import Source
+from twofold.wording import counted
 
 sources = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="List the indexed sources, or remove one.")
+_FLAGS = {"groups": "--group", "metadata": "--meta", "columns": "--column", "headers": "--header"}
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
 
@@ -33,7 +35,7 @@ def list_sources(store: Store = DEFAULT_STORE, kb: Kb = DEFAULT_KB, json: Json =
 
 @sources.command()
 def remove(
-    name: Annotated[str, typer.Argument(help="The source's name, as `twofold sources list` shows it.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The source's name, as `twofold sources list` shows it.")],
     store: Store = DEFAULT_STORE,
     kb: Kb = DEFAULT_KB,
     json: Json = False,
@@ -64,10 +66,25 @@ def show_source(source: Source) -> None:
 
 
 def _options(options: Mapping[str, Any]) -> str:
-    return " ".join(
-        "public" if name == "groups" and value == [] else f"{name}={json_text.dumps(value, ensure_ascii=False)}"
-        for name, value in options.items()
-    )
+    """A source's options, as they would be typed for `twofold index`."""
+    words = []
+    for name, value in options.items():
+        flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
+        if name == "groups" and not value:
+            words.append("--public")
+        elif value is True:
+            words.append(flag)
+        else:
+            for text in _flag_values(value, ": " if name == "headers" else "="):
+                words += [flag, text]
+    return shlex.join(words)
+
+
+def _flag_values(value: Any, separator: str) -> list[str]:
+    """A flag is repeated for each item of a list, and for each key of a mapping, which `separator` follows."""
+    if isinstance(value, Mapping):
+        return [f"{key}{separator}{text}" for key, inner in value.items() for text in _flag_values(inner, separator)]
+    return list(map(str, value)) if isinstance(value, list | tuple) else [str(value)]
 
 
 def _when(timestamp: str | None) -> str:

@@ -10,9 +10,10 @@ import typer
 
 import twofold
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Json, Kb, Store
-from twofold.cli.terminal import console, counted, print_json, print_result, say, styled
+from twofold.cli.terminal import console, print_json, print_result, say, styled
 from twofold.errors import InvalidInput
 from twofold.records import Channel, DayStats, QuestionStats, Stats
+from twofold.wording import counted
 
 if TYPE_CHECKING:
     from rich.text import Text

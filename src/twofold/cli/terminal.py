@@ -67,10 +67,6 @@ def print_result(as_json: bool, value: Any, sentence: str) -> None:
         say(sentence)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 class Log(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.name != "twofold.report":  # The command prints the report itself.

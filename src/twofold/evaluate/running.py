@@ -12,6 +12,7 @@ from twofold.search.pipeline import Outcome, search
 from twofold.search.request import Request
 from twofold.settings import PRESETS, Settings
 from twofold.stores.protocol import Store
+from twofold.wording import counted
 
 _ABLATIONS: dict[str, tuple[Mode, Rerank]] = {
     "keyword": ("keyword", "off"),
@@ -60,9 +61,10 @@ def check_ready(store: Store, questions: Sequence[Question]) -> None:
     if not any(question.grades for question in questions):
         raise InvalidInput("No question has a right page, so there is nothing to measure.")
     counts = store.counts(store.generation())
-    if not counts.chunks or counts.pending + counts.failed:
-        cause = f"{counts.pending + counts.failed} chunks have no vector yet" if counts.chunks else "There are no pages"
-        raise InvalidInput(f"{cause}. Run `twofold index` first.")
+    if not counts.chunks:
+        raise InvalidInput("There are no pages. Run `twofold index` first.")
+    if waiting := counts.pending + counts.failed:
+        raise InvalidInput(f"There is no vector yet for {counted(waiting, 'chunk')}. Run `twofold index` first.")
 
 
 def answer_all(

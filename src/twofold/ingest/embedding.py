@@ -16,6 +16,7 @@ from twofold.stores.values import Unembedded
 from twofold.text.analysis import Analyser, main_analyser
 from twofold.text.messages import what_is_asked
 from twofold.text.site_names import longer_name, mentions_in, without_mentions
+from twofold.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +57,7 @@ def embed_waiting(
         done += embedded + len(errors)
         if errors:
             report.error = next(iter(errors.values()))
-            log.warning("Could not embed %d chunks: %s", len(errors), report.error)
+            log.warning("Could not embed %s: %s", counted(len(errors), "chunk"), report.error)
             failed.update(errors)
             store.fail_vectors(generation, list(errors), report.error)
         failed_batches = 0 if vectors else failed_batches + 1
@@ -82,7 +83,7 @@ def embed_waiting_questions(
             if vectors:
                 store.put_question_vectors(generation, vectors)
             if error:
-                log.warning("Could not embed %d questions: %s", len(batch) - len(vectors), error)
+                log.warning("Could not embed %s: %s", counted(len(batch) - len(vectors), "question"), error)
             if is_down:
                 return error
             done += len(batch)

@@ -19,6 +19,7 @@ from twofold.stores.protocol import Store
 from twofold.stores.values import Counts, PageWrite, StoredPage
 from twofold.text import analysis
 from twofold.text.languages import LANGUAGE_KEY, code_of
+from twofold.wording import counted
 
 _PAGES_A_BATCH = 200
 
@@ -85,7 +86,7 @@ def rebuild(
         # Chunks of pages that were written meanwhile may wait, but not those that the model failed on.
         if current and report.error and counts.failed + counts.pending > store.counts(current).failed:
             raise ModelError(
-                f"{counts.failed + counts.pending} chunks could not be embedded ({report.error}). "
+                f"{counted(counts.failed + counts.pending, 'chunk')} could not be embedded ({report.error}). "
                 "The knowledge base is unchanged. Run this again to resume."
             )
         if must_embed and current:

@@ -7,6 +7,7 @@ from twofold.records import ALL, Generation
 from twofold.stores.filters import Scope, parse_filter
 from twofold.stores.protocol import PageReader
 from twofold.text.languages import LANGUAGE_KEY, code_of
+from twofold.wording import counted
 
 
 def count_languages(store: PageReader, generation: Generation) -> Counter[str]:
@@ -26,6 +27,6 @@ def is_multilingual(pages: Counter[str]) -> bool:
 
 def embedder_advice(pages: Counter[str]) -> str:
     return (
-        f"{pages.total() - pages['en']:,} of its {pages.total():,} pages are not in English, which is all that its "
-        f"embedder reads. To find them by meaning too, run `twofold reembed --embedder {MULTILINGUAL_EMBEDDER}`"
+        f"its embedder reads only English, and it has {counted(pages.total() - pages['en'], 'page')} in other "
+        f"languages. To find those by meaning too, run `twofold reembed --embedder {MULTILINGUAL_EMBEDDER}`"
     )

@@ -16,6 +16,7 @@ from twofold.records import ALL, LISTED, PageState, Standing
 from twofold.stores.filters import Scope
 from twofold.stores.values import StoredPage
 from twofold.text.folding import composed, spellings
+from twofold.wording import counted
 
 ID_IS_TAKEN = "a page with this id was added directly. Delete that page first"
 _NOW_LISTED = "it is now listed, and was not before the upgrade. Check that its readers may see it"
@@ -115,7 +116,8 @@ class Sync:
         count = sum(page in self.digests and standing.reason == NOINDEX for page, standing in hidden.items())
         if count and count >= _NOINDEX_SHARE * len(self.digests):
             advice = "If this is a preview or an intranet build, index it with --ignore-noindex"
-            self._indexer.warn(subject, f"{count:,} of its {len(self.digests):,} pages say noindex. {advice}")
+            share = f"{count:,} of its {counted(len(self.digests), 'page')} {'says' if count == 1 else 'say'}"
+            self._indexer.warn(subject, f"{share} noindex. {advice}")
 
     def _covers(self, page: str) -> bool:
         parts = composed(page).split("/")

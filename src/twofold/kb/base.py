@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from twofold.analytics.logs import Logs, OpenLog
-from twofold.caches import clear_shared
+from twofold.caches import note_closed, note_opened
 from twofold.errors import TwofoldError
 from twofold.models.registry import Models, check_settings
 from twofold.records import (
@@ -36,6 +36,7 @@ class Base:
         except TwofoldError:
             store.close()
             raise
+        note_opened(self)
 
     def __enter__(self) -> Self:
         return self
@@ -48,7 +49,7 @@ class Base:
         self._stop_embedding()
         self._logs.close()
         self._store.close()
-        clear_shared()
+        note_closed(self)
 
     @property
     def settings(self) -> Settings:

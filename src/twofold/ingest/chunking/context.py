@@ -8,6 +8,7 @@ from typing import NamedTuple
 from twofold.ingest.chunking.splitter import Measure
 from twofold.models import Writer
 from twofold.text.folding import storable
+from twofold.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -46,5 +47,5 @@ def write_contexts(
     with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
         list(pool.map(ask, new))
     if errors:
-        log.warning("%d chunks stay without context until the next index: %s", len(errors), errors[0])
+        log.warning("%s will stay without context until the next index: %s", counted(len(errors), "chunk"), errors[0])
     return sentences

@@ -18,6 +18,7 @@ from twofold.models.remote.address import Address, key_variable, noun
 from twofold.models.remote.breaker import Breaker, Unavailable
 from twofold.models.remote.hangup import Hangup
 from twofold.retry_after import retry_after
+from twofold.wording import counted
 
 T = TypeVar("T")
 
@@ -195,7 +196,7 @@ class Client:
 def in_order(items: Any, field: str, count: int) -> list[Any]:
     """Each item's `field`, ordered by its `index`: servers may answer in any order. Gemini leaves out a 0."""
     if len(items) != count:
-        raise ValueError(f"{len(items)} results for {count} inputs")
+        raise ValueError(f"{counted(len(items), 'result')} for {counted(count, 'input')}")
     by_index = {item.get("index", at): item[field] for at, item in enumerate(items)}
     if by_index.keys() != set(range(count)):
         raise ValueError("the results' indexes do not match the inputs")

@@ -10,6 +10,7 @@ from twofold.errors import ModelError
 from twofold.models.remote.client import Client
 from twofold.models.remote.embedder import RemoteEmbedder
 from twofold.records import Vector
+from twofold.wording import counted
 
 
 class _Signature(NamedTuple):
@@ -69,5 +70,5 @@ def _rows(reply: Any, name: str, count: int) -> Vector:
     output = {one["name"]: one for one in reply["outputs"]}[name]
     rows = np.array(output["data"], np.float32).reshape(-1, output["shape"][-1])
     if len(rows) != count:
-        raise ValueError(f"{len(rows)} vectors for {count} inputs")
+        raise ValueError(f"{counted(len(rows), 'vector')} for {counted(count, 'input')}")
     return rows

@@ -52,7 +52,7 @@ CONFIDENCE = {
     "lead": "Best passage stands out",
     "question": "A page has a similar question",
     "shared_pages": "Closeness may be only shared words",
-    "coverage": "Share of the words found",
+    "coverage": "Words that the best hits have",
     "missing": "Words that the best hits lack",
     "unknown_names": "Names that no page has",
     "proximity": "Words side by side",

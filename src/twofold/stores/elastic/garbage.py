@@ -11,6 +11,7 @@ from twofold.stores.elastic.head import Head
 from twofold.stores.elastic.queries import PAGES, among, any_of
 from twofold.stores.elastic.snapshots import Snapshot, Snapshots
 from twofold.stores.elastic.transport import Json
+from twofold.wording import counted
 
 # Reads that are running during a collection must start again, so collections are spaced out.
 _SECONDS_BETWEEN = 10.0
@@ -66,13 +67,14 @@ def check(snapshots: Snapshots) -> list[str]:
     versions = list(_incomplete_versions(snapshots))
     if strays := [rev for rev, has_page in versions if not has_page]:
         catalog.change_head(lambda head: head.committing(strays))
-        repaired.append(f"Removed the chunks of {len(strays):,} pages that no longer exist.")
+        repaired.append(f"Removed the chunks of {counted(len(strays), 'deleted page')}.")
     if deleted := collect(snapshots):
-        repaired.append(f"Deleted {deleted:,} documents of replaced pages and unfinished writes.")
+        repaired.append(f"Deleted {counted(deleted, 'document')} of replaced pages and unfinished writes.")
     if broken := [rev for rev, has_page in versions if has_page]:
         hits = snapshots.read(None, lambda snapshot: snapshot.scan(PAGES, among("rev", broken[:5]), sort=["page"]))
         names = ", ".join(hit["sort"][0] for hit in hits)
-        raise StoreError(f"{len(broken):,} pages have lost chunks, such as {names}. Delete them, and index them again.")
+        damaged = counted(len(broken), "page")
+        raise StoreError(f"Chunks are missing from {damaged}, such as {names}. Delete those, and index them again.")
     return repaired
 
 

@@ -9,6 +9,7 @@ from httpx import URL, InvalidURL
 from twofold.errors import SourceError
 from twofold.ingest.sources.api.client import Client, Json, shown
 from twofold.ingest.sources.api.vendor import Vendor
+from twofold.wording import counted
 
 MOST_RECORDS = 200_000
 _MOST_PASSES = 3
@@ -39,9 +40,8 @@ class Listing:
             is_whole = len(self._counted) >= (self.total or 0)
             if is_whole and (passes > 1 or not is_any_missing()):
                 return
-        raise SourceError(
-            f"{shown(self._start)} counts {self.total:,} records, and its listing kept changing or gave fewer."
-        )
+        records = counted(self.total or 0, "record")
+        raise SourceError(f"{shown(self._start)} counts {records}, and its listing kept changing or gave fewer.")
 
     def _one_pass(self) -> Iterator[tuple[str, Json]]:
         url: URL | None = self._start
@@ -53,7 +53,7 @@ class Listing:
             if str(url) in asked or idle_replies >= _MOST_IDLE_REPLIES:
                 raise SourceError(f"The paging of {shown(url)} goes round in a loop.")
             if len(asked) >= self._most_replies or len(self.ids) >= MOST_RECORDS:
-                limits = f"{self._most_replies:,} replies (--max-pages) or {MOST_RECORDS:,} records"
+                limits = f"{counted(self._most_replies, 'request')} (--max-pages) or {MOST_RECORDS:,} records"
                 raise SourceError(f"The paging of {shown(url)} does not end within {limits}.")
             asked.add(str(url))
             records, url = self._read(url)

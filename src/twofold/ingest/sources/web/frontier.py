@@ -7,6 +7,7 @@ from enum import StrEnum
 from twofold.ingest.sources.web.urls import is_asset, is_endless
 from twofold.stores.protocol import Records, update_record
 from twofold.stores.schema import Schema
+from twofold.wording import counted
 
 MOST_PATHS = 200_000
 MOST_QUERIES = 250
@@ -99,7 +100,7 @@ class Frontier:
         if is_asset(path):
             return ""
         if depth > self._max_depth:
-            return f"it is more than {self._max_depth} links from the start. Raise --max-depth"
+            return f"it is more than {counted(self._max_depth, 'link')} from the start. Raise --max-depth"
         if len(self.entries) >= MOST_PATHS:
             return f"the site has over {MOST_PATHS:,} addresses. Crawl its sections one by one"
         if is_endless(path) or (has_query and not is_seed and self._queries[stem] >= MOST_QUERIES):

@@ -1,7 +1,7 @@
 // Turns the counting of questions on and off, and says what it stores.
 import { el } from "../shared/dom.js";
 import { fixesOf } from "./fixes-api.js";
-import { failureMessage } from "./fixes-wording.js";
+import { failureMessage, inDays } from "./fixes-wording.js";
 import { withCode } from "./views.js";
 
 const PERIODS = [7, 30, 90, 365];
@@ -13,11 +13,11 @@ const STORED = "Counting stores the text of each question, how often it was aske
 export function countingForm(kb, days, saved) {
   const periods = [...new Set([...PERIODS, days || USUAL_DAYS])].toSorted((first, second) => first - second);
   const period = el("select", {}, periods.map((count) =>
-    el("option", { value: count, selected: count === (days || USUAL_DAYS) }, count === 1 ? "1 day" : `${count} days`)));
+    el("option", { value: count, selected: count === (days || USUAL_DAYS) }, inDays(count))));
   const problem = el("p", { class: "problem", role: "alert" });
 
   async function keep(wanted) {
-    const lost = wanted ? `Counts older than ${wanted} days` : "All counts";
+    const lost = wanted ? `Counts older than ${inDays(wanted)}` : "All counts";
     if (wanted < days && !confirm(`${lost} will be deleted. This cannot be undone. Your fixes stay.`)) return;
     try {
       await fixesOf(kb).keepCounts(wanted);

@@ -1,6 +1,8 @@
 // What each kind of fix is called, and what it does.
 import { trouble } from "../shared/wording.js";
 
+export const inDays = (count) => (count === 1 ? "1 day" : `${count} days`);
+
 export const KINDS = {
   teach: { done: "Taught" },
   pin: { name: "Pin", done: "Pinned", does: "Always show it first." },

@@ -6,7 +6,7 @@ import { fixesOf } from "./fixes-api.js";
 import { countingForm } from "./fixes-counting.js";
 import { fixableHits } from "./fixes-hits.js";
 import { fixList } from "./fixes-list.js";
-import { addedMessage, audienceMessage, failureMessage, placeMessage, summary } from "./fixes-wording.js";
+import { addedMessage, audienceMessage, failureMessage, inDays, placeMessage, summary } from "./fixes-wording.js";
 import { withCode } from "./views.js";
 
 // The longest that can be taught, or named by a rule.
@@ -138,7 +138,7 @@ export function fixesView(counting, state, { go, fail }) {
   function showCounting(days) {
     fill(countingSlot, countingForm(kb, days, (kept) => {
       showCounting(kept);
-      tell(kept ? `Questions are counted, and the counts are kept for ${kept} days.` : "Counting is off, and the counts are deleted.");
+      tell(kept ? `Questions are counted, and the counts are kept for ${inDays(kept)}.` : "Counting is off, and the counts are deleted.");
     }));
   }
 

@@ -1,0 +1,6 @@
+"""Words that many messages need."""
+
+
+def counted(number: int, noun: str) -> str:
+    """A number with its noun, which must have a regular plural: "1 page", "1,200 pages"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
