@@ -83,6 +83,12 @@ def actions(report):
     return sorted((change.action, change.kind) for change in report.changes)
 
 
+def test_the_report_counts_each_unread_document_of_every_source_once(repo, apply):
+    for file in ("docs/a.pptx", "docs/staff/b.pptx", "handbook/c.pptx"):
+        (repo / file).write_text("x")
+    assert apply().pages.unread == {".pptx": 3}
+
+
 def test_apply_follows_a_repository_through_its_life(kb, repo, apply):
     planned = apply(dry_run=True)
     assert not kb.page_ids() and not kb.rules() and not kb.settings.differences()

@@ -4,7 +4,6 @@ import base64
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
 from tempfile import TemporaryFile
 from typing import IO, Any, Protocol, TypeVar
 
@@ -53,7 +52,7 @@ class Pusher:
             raise InvalidInput("Only folders and files can be pushed. Index a URL on the server, which then syncs it.")
         report = IndexReport()
         for location in locations:
-            _add(report, self._push_until_current(location, options, how))
+            report.extend(self._push_until_current(location, options, how))
         return report
 
     def folders(self) -> dict[str, PushedFolder]:
@@ -88,7 +87,7 @@ class Pusher:
             upload = {"source": push.name, "upload": upload_id(file), "dry_run": how["dry_run"]}
             self._upload(file, upload)
         outcome = self._apply(upload | dict(how))
-        _add(push.report, outcome.report)
+        push.report.extend(outcome.report)
         push.warn_of_remaining_groups(outcome.inherited)
         return push.report
 
@@ -130,16 +129,3 @@ class Pusher:
         finally:
             reply.close()
         raise TwofoldError("The server's reply broke off, and the push may be unfinished. Push again to resume it.")
-
-
-def _add(total: IndexReport, report: IndexReport) -> None:
-    for subject, warning in report.warnings.items():
-        total.warn(subject, warning)
-    for suffix, count in report.unread.items():
-        total.unread[suffix] = total.unread.get(suffix, 0) + count
-    for name in {field.name for field in fields(report)} - {"warnings", "unread"}:
-        earlier, later = getattr(total, name), getattr(report, name)
-        if isinstance(later, dict):
-            setattr(total, name, earlier | later)
-        else:
-            setattr(total, name, (earlier or later) if isinstance(later, str) else earlier + later)

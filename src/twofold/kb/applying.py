@@ -126,7 +126,7 @@ class Applying(Curating, Writing):
                 )
                 for part in [] if dry_run else step.changed_parts():
                     of_part = self.index(part.location, **part.arguments, embed=False, progress=progress)
-                    of_part.unchanged = 0  # The source has counted them.
+                    of_part.unchanged, of_part.unread = 0, {}  # The source has counted them.
                     report.extend(of_part)
             except (TwofoldError, OSError) as error:
                 report.sync_errors[step.label] = str(error)

@@ -138,10 +138,18 @@ class IndexReport(Report):
         """
         for name, added in vars(other).items():
             own = getattr(self, name)
-            if isinstance(own, dict):
+            if name == "warnings":
+                for subject, warning in added.items():
+                    if warning != own.get(subject):
+                        self.warn(subject, warning)
+            elif name == "unread":
+                own.update({suffix: own.get(suffix, 0) + count for suffix, count in added.items()})
+            elif isinstance(own, dict):
                 own.update(added)
+            elif isinstance(own, str):
+                setattr(self, name, own or added)
             else:
-                setattr(self, name, added or own if isinstance(own, str) else own + added)
+                setattr(self, name, own + added)
 
     def warn(self, subject: str, warning: str) -> None:
         """Add a warning, after any earlier one about the same subject.

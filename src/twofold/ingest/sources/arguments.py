@@ -1,7 +1,8 @@
 """Checks the arguments of `index`, for a knowledge base and for a client alike."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import fields
 from typing import Any
 
 from twofold.ingest.headers import Headers
@@ -11,6 +12,17 @@ from twofold.stores.filters import group_names
 
 Location = str | os.PathLike[str]
 
+# For each option that `SourceOptions` does not take as it was typed, the function that checks and converts it.
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
+    "groups": group_names,
+    "include": patterns,
+    "exclude": patterns,
+    "links": str.lower,
+    "metadata": source_metadata,
+    "columns": Columns.named,
+    "headers": Headers.given,
+}
+
 
 def locations_of(sources: Sequence[Location | Sequence[Location]]) -> list[str]:
     """Each source is a location, or a list of them."""
@@ -18,36 +30,8 @@ def locations_of(sources: Sequence[Location | Sequence[Location]]) -> list[str]:
     return [os.fspath(location) for some in lists for location in some]
 
 
-def source_options(
-    *,
-    name: str | None = None,
-    groups: str | Sequence[str] | None = None,
-    include: str | Sequence[str] | None = None,
-    exclude: str | Sequence[str] | None = None,
-    base_url: str | None = None,
-    links: str | None = None,
-    metadata: Mapping[str, Any] | None = None,
-    columns: Mapping[str, str] | None = None,
-    headers: Mapping[str, str] | None = None,
-    ignore_noindex: bool | None = None,
-    max_pages: int = CrawlLimits.max_pages,
-    max_depth: int = CrawlLimits.max_depth,
-    rate: float = CrawlLimits.rate,
-    prune: bool = False,
-    moved: bool = False,
-) -> SourceOptions:
-    return SourceOptions(
-        name=name,
-        groups=None if groups is None else group_names(groups),
-        include=patterns(include),
-        exclude=patterns(exclude),
-        base_url=base_url,
-        links=links and links.lower(),
-        metadata=None if metadata is None else source_metadata(metadata),
-        columns=None if columns is None else Columns.named(columns),
-        headers=None if headers is None else Headers.given(headers),
-        ignore_noindex=ignore_noindex,
-        prune=prune,
-        moved=moved,
-        limits=CrawlLimits(max_pages, max_depth, rate),
-    )
+def source_options(**given: Any) -> SourceOptions:
+    """It takes the keywords that `KnowledgeBase.index` documents, from `name` to `moved`."""
+    limits = {limit.name: given.pop(limit.name) for limit in fields(CrawlLimits) if limit.name in given}
+    converted = {name: convert(given[name]) for name, convert in _CONVERSIONS.items() if given.get(name) is not None}
+    return SourceOptions(**(given | converted), limits=CrawlLimits(**limits))
