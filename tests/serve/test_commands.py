@@ -3,6 +3,8 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import closing
+from unittest.mock import Mock
 
 import httpx
 import pytest
@@ -10,6 +12,9 @@ from typer.testing import CliRunner
 
 import twofold
 from twofold.cli import app
+from twofold.cli.serving import serve
+from twofold.serve import workers
+from twofold.serve.keys import Keys
 
 
 def command(store, *arguments):
@@ -36,6 +41,16 @@ def test_a_first_start_prints_a_signed_in_link_on_loopback_and_keys_can_be_manag
             assert run(tmp_path, "keys", "list") == {"keys": [{k: v for k, v in made.items() if k != "key"}]}
         finally:
             server.send_signal(signal.SIGINT)
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_first_start_puts_no_key_in_a_log(tmp_path, monkeypatch, capsys, is_terminal):
+    twofold.open(tmp_path).close()
+    monkeypatch.setattr(workers, "Supervisor", lambda make_app, listeners: Mock(run=lambda *_: listeners[0].close()))
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: is_terminal)
+    serve(port=0, workers=1, store=str(tmp_path))
+    with closing(Keys(str(tmp_path), create=False)) as keys:
+        assert ("#key=tf_" in capsys.readouterr().out, bool(keys.all())) == (is_terminal, is_terminal)
 
 
 def test_a_public_key_is_made_listed_and_revoked_and_takes_no_more_rights(tmp_path):

@@ -1,5 +1,6 @@
 """`serve`, `mcp` and `keys`."""
 
+import sys
 from contextlib import closing
 from dataclasses import asdict
 from functools import partial
@@ -81,7 +82,8 @@ def serve(
 ) -> None:
     """Serve the HTTP API, the search page and MCP.
 
-    If the store has no API key yet, this creates a read-only one and prints a link that contains it.
+    If the store has no API key yet, this creates a read-only one and prints a link that contains it. It does so only in
+    a terminal or with --json, so that no key ends up in a service's log.
     """
     from twofold.serve.app import create_app
     from twofold.serve.authentication import LOOPBACK, networks
@@ -97,7 +99,8 @@ def serve(
     interval = 0 if sync is None else seconds_in(sync)
     with closing(Keys(store, create=False)) as keyring:
         listeners = listen(host, port, workers or default_workers())
-        secret = None if keyring.all() else keyring.create("first start", [kb] if kb else None, (), write=False)[0]
+        makes_key = (json or sys.stdout.isatty()) and not keyring.all()
+        secret = keyring.create("first start", [kb] if kb else None, (), write=False)[0] if makes_key else None
     make_app = partial(create_app, store, limits, origins, proxies, root_path, shared_limiter(), shared_counters())
     supervisor = Supervisor(make_app, listeners)
     _announce(host, listeners[0].getsockname()[1], root_path, secret, json)
