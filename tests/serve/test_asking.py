@@ -187,6 +187,7 @@ def test_the_client_asks_again_only_after_a_refusal(model, status, headers, requ
 def test_the_openai_package_gets_the_answer_and_then_its_sources(chatting, model):
     client = chat_client(chatting())
     assert [one.id for one in client.models.list()] == ["default"]
+    assert [client.models.retrieve(name).id for name in ("default", "openai/gpt-4o")] == ["default", "default"]
     call = {"id": "1", "type": "function", "function": {"name": "clock", "arguments": "{}"}}
     picture = {"type": "image_url", "image_url": {"url": "data:,"}}
     messages = [
@@ -206,6 +207,16 @@ def test_the_openai_package_gets_the_answer_and_then_its_sources(chatting, model
     [choice] = completion.choices
     assert (choice.message.role, choice.message.content, choice.finish_reason) == ("assistant", content, "stop")
     assert completion.usage.total_tokens == 0
+
+
+def test_a_visitors_long_conversation_is_answered_and_counts_by_its_size(chatting, model):
+    served = chatting(limits=Limits(public_rate=1))
+    visitor = served.visitor(answers=9)
+    earlier = [{"role": "user", "content": "My seats are wrong."}, {"role": "assistant", "content": "Sorry. " * 280}]
+    body = {"messages": earlier * 200 + MESSAGES}
+    assert visitor.post(CHAT, json=body).json()["twofold"]["text"] == START + REST
+    assert visitor.post(CHAT, json=body).status_code == 429
+    assert served.visitor(answers=9).post(CHAT, json={"messages": earlier * 300 + MESSAGES}).status_code == 413
 
 
 def test_a_chat_stream_says_so_when_the_model_breaks_off(chatting, model):

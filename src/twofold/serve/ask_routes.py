@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import Response
 
 from twofold import Answer
-from twofold.serve import chat_completions, schemas
+from twofold.serve import chat_completions, public, schemas
 from twofold.serve.access import Json
 from twofold.serve.answering import AnswerReply, OwnFormat
 from twofold.serve.chat_completions import ChatBody, ChatFormat
@@ -31,7 +31,12 @@ def ask(caller: Caller, kb: str, body: schemas.AskBody) -> Response:
     return AnswerReply(caller.ask(kb, options.pop("q"), **options), OwnFormat(), body.stream)
 
 
-@router.post("/{kb}/v1/chat/completions", response_model=chat_completions.Completion, responses=_STREAMED)
+@router.post(
+    "/{kb}/v1/chat/completions",
+    response_model=chat_completions.Completion,
+    responses=_STREAMED,
+    openapi_extra={"x-public-body": public.LARGEST_CONVERSATION},
+)
 def complete_chat(caller: Caller, kb: str, body: ChatBody) -> Response:
     """The same, in OpenAI's protocol. The sources follow the answer as links."""
     return AnswerReply(caller.ask(kb, **body.options()), ChatFormat(kb, body), bool(body.stream))
@@ -40,6 +45,12 @@ def complete_chat(caller: Caller, kb: str, body: ChatBody) -> Response:
 @router.get("/{kb}/v1/models", response_model=chat_completions.ModelList)
 def list_models(caller: Caller, kb: str) -> Json:
     """The knowledge base, as the one model that a chat client can choose."""
+    return {"object": "list", "data": [get_model(caller, kb, kb)]}
+
+
+@router.get("/{kb}/v1/models/{model:path}", response_model=chat_completions.Model)
+def get_model(caller: Caller, kb: str, model: str) -> Json:
+    """The knowledge base, whatever the model is called, since a completion also accepts any name."""
     caller.check_asks()
     caller.may_ask(kb)  # Raises if there is no such knowledge base.
-    return chat_completions.model_list(kb)
+    return chat_completions.Model(id=kb).model_dump()

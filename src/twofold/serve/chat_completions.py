@@ -89,13 +89,16 @@ class Completion(BaseModel):
     twofold: Annotated[Answer, Field(description="The answer as `/ask` gives it.")]
 
 
+class Model(BaseModel):
+    id: str
+    object: Literal["model"] = "model"
+    created: int = 0
+    owned_by: str = "twofold"
+
+
 class ModelList(BaseModel):
     object: Literal["list"]
-    data: list[dict[str, Any]]
-
-
-def model_list(kb: str) -> Json:
-    return {"object": "list", "data": [{"id": kb, "object": "model", "created": 0, "owned_by": "twofold"}]}
+    data: list[Model]
 
 
 class ChatFormat:

@@ -56,11 +56,13 @@ class KeyedRoute(APIRoute):
         in_url = models.get("asked", Arguments)
         lists = _list_fields(in_url)
         public_cost = (self.openapi_extra or {}).get("x-public-cost", 1)
+        public_body = (self.openapi_extra or {}).get("x-public-body", public.LARGEST_BODY)
 
         def answer(request: Request, body: bytes) -> Response:
-            caller = request.app.state.authenticator.authenticate(request.scope, public_cost)
-            if caller.key.is_public and len(body) > public.LARGEST_BODY:
-                raise HTTPException(413, f"The body is over {public.LARGEST_BODY:,} bytes.")
+            cost = max(public_cost, min(len(body), public_body) // public.LARGEST_BODY)
+            caller = request.app.state.authenticator.authenticate(request.scope, cost)
+            if caller.key.is_public and len(body) > public_body:
+                raise HTTPException(413, f"The body is over {public_body:,} bytes.")
             asked = validated(in_url, _parameters(request.scope["query_string"], lists))
             arguments = {"asked": asked} if "asked" in models else {}
             if "body" in models:
