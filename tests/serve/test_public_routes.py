@@ -65,7 +65,9 @@ def requests(document, path, operation, rule_id):
             fields["json", name] = {"schema": schema, "required": name in model.get("required", [])}
     choices = {place: values(place[1], one["schema"]) for place, one in fields.items()}
     needed = {place: choices[place][0] for place, one in fields.items() if one["required"]}
-    paths = list(dict.fromkeys(path.format(kb=k, page_id=p, rule_id=rule_id) for k, p in product(*IN_PATH.values())))
+    paths = list(
+        dict.fromkeys(path.format(kb=k, page_id=p, model=k, rule_id=rule_id) for k, p in product(*IN_PATH.values()))
+    )
     tries = [(one, needed) for one in paths]
     tries += [(paths[0], needed | {place: value}) for place, some in choices.items() for value in some]
     for url, given in tries:

@@ -4,12 +4,13 @@ import logging
 import threading
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple
 
 from twofold.ask.citations import has_citation
 from twofold.ask.reply import ReplyReader
 from twofold.errors import ModelError
 from twofold.records import Answer, Context
+from twofold.streams import AnswerPieces
 
 if TYPE_CHECKING:
     from twofold.models.remote.chat import ChatModel, Messages
@@ -31,54 +32,21 @@ class ModelCall(NamedTuple):
     context: Context
 
 
-class AnswerStream:
-    """Made by `ask_stream`. It yields pieces of text, and last the `Answer`.
-
-    The pieces add up to the answer's text, unless the model fails after some were given out. The `Answer` then has
-    "chat" in `degraded`, and its text replaces them. `calls_model` says whether reading the stream calls the model,
-    and `call` has what it is then sent.
-    """
+class AnswerStream(AnswerPieces):
+    """Made by `ask_stream`. `calls_model` says whether reading it calls the model, and `call` has what is then sent."""
 
     def __init__(
         self, call: ModelCall | None, without_model: Callable[[], Answer], on_answer: Callable[[Answer], None]
     ) -> None:
         self.calls_model = call is not None
         self.call, self._without_model, self._on_answer = call, without_model, on_answer
-        self._is_closed = self._has_shown_text = False
+        self._has_shown_text = False
         if call:
             self._timeout = call.model.address.number("timeout", _SILENCE_SECONDS)
             self._reply = call.model.stream(call.messages, is_reply=has_citation, timeout=self._timeout)
-        self._items = self._produce()
+        super().__init__(self._produce(), self._reply.close if call else lambda: None)
 
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> str | Answer:
-        if self._is_closed:
-            raise StopIteration
-        return next(self._items)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        """End the model's call, and the stream with it. Any thread may call this."""
-        self._is_closed = True
-        if self.call:
-            self._reply.close()
-
-    def answer(self) -> Answer:
-        """Read the rest of the stream, and return its `Answer`."""
-        with self:
-            for item in self:
-                if isinstance(item, Answer):
-                    return item
-        raise ModelError("The stream was closed before its answer was read.")
-
-    def _produce(self) -> Iterator[str | Answer]:
+    def _produce(self) -> Generator[str | Answer, None, None]:
         try:
             answer = (yield from self._written(self.call)) if self.call else self._without_model()
         except ModelError as error:

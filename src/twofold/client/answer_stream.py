@@ -2,73 +2,51 @@
 
 import json
 import socket
-import threading
-from collections.abc import Callable, Generator
-from contextlib import suppress
-from typing import Any, Self
+from collections.abc import Generator
+from contextlib import closing, suppress
 
 import httpx
 
+from twofold.client.encoding import parser
 from twofold.errors import TwofoldError
 from twofold.records import Answer
+from twofold.streams import AnswerPieces
 
 
-class RemoteAnswerStream:
-    """Pieces of text, and last the `Answer`. One thread reads it, and any thread may close it."""
+def answer_stream(reply: httpx.Response, url: str) -> AnswerPieces:
+    def items() -> Generator[str | Answer, None, None]:
+        with closing(reply):
+            yield ""
+            yield from _read(reply, url)
 
-    def __init__(self, reply: httpx.Response, url: str, read_answer: Callable[[Any], Answer]) -> None:
-        self._reply, self._url, self._read_answer = reply, url, read_answer
-        self._is_closed = False
-        self._reading = threading.Lock()
-        self._pieces = self._read()
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> str | Answer:
-        with self._reading:
-            try:
-                return next(self._pieces)
-            except httpx.HTTPError as error:
-                failure = f"The answer from {self._url} broke off ({type(error).__name__})."
-            except (ValueError, LookupError, TypeError):
-                failure = f"The reply from {self._url} is no whole answer. Check the address."
-            if self._is_closed:
-                raise StopIteration
-            raise TwofoldError(failure)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        """Close the connection, which makes the server stop the model."""
-        self._is_closed = True
-        connection = self._reply.extensions.get("network_stream")
-        if connection and not self._reply.is_closed:
+    def interrupt() -> None:
+        connection = reply.extensions.get("network_stream")
+        if connection and not reply.is_closed:
             with suppress(OSError):  # Unlike closing the socket, this wakes a thread that is reading.
                 connection.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
-        with self._reading:
-            self._pieces.close()
-            self._reply.close()
 
-    def _read(self) -> Generator[str | Answer, None, None]:
-        event, answer = "", None
-        try:
-            for line in self._reply.iter_lines():
-                field, _, value = line.partition(": ")
-                if field == "event":
-                    event = value
-                elif field == "data" and event == "text":
-                    yield json.loads(value)["text"]
-                elif field == "data" and event == "answer":
-                    answer = self._read_answer(json.loads(value))
-                elif field == "data" and event == "error":
-                    raise TwofoldError(json.loads(value)["detail"])
-        finally:
-            self._reply.close()
+    started = items()
+    next(started)  # From here on, closing the generator closes the reply, even if nothing was read.
+    return AnswerPieces(started, interrupt)
+
+
+def _read(reply: httpx.Response, url: str) -> Generator[str | Answer, None, None]:
+    event, answer = "", None
+    try:
+        for line in reply.iter_lines():
+            field, _, value = line.partition(": ")
+            if field == "event":
+                event = value
+            elif field == "data" and event == "text":
+                yield json.loads(value)["text"]
+            elif field == "data" and event == "answer":
+                answer = parser(Answer)(json.loads(value))
+            elif field == "data" and event == "error":
+                raise TwofoldError(json.loads(value)["detail"])
         if answer is None:
             raise ValueError("The stream has no answer.")
-        yield answer
+    except httpx.HTTPError as error:
+        raise TwofoldError(f"The answer from {url} broke off ({type(error).__name__}).") from None
+    except (ValueError, LookupError, TypeError):
+        raise TwofoldError(f"The reply from {url} is no whole answer. Check the address.") from None
+    yield answer

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
-from twofold.client.answer_stream import RemoteAnswerStream
+from twofold.client.answer_stream import answer_stream
 from twofold.client.connection import Connection
 from twofold.client.encoding import group_list, in_url, parser, request_body
 from twofold.errors import InvalidInput
@@ -25,6 +25,7 @@ from twofold.search.request import (
     SuggestRequest,
     facet_keys,
 )
+from twofold.streams import AnswerPieces
 
 
 class Searching(Connection):
@@ -46,11 +47,10 @@ class Searching(Connection):
     def ask(self, request: AskRequest) -> Answer:
         """Answer a question in writing, with citations. See `KnowledgeBase.ask`."""
         # As a stream, which the server keeps alive, so that no timeout ends a slow answer.
-        with self._answer_stream(request) as stream:
-            return next(piece for piece in stream if isinstance(piece, Answer))
+        return self._answer_stream(request).answer()
 
     @takes(AskRequest, groups=ALL)
-    def ask_stream(self, request: AskRequest) -> RemoteAnswerStream:
+    def ask_stream(self, request: AskRequest) -> AnswerPieces:
         """Read an answer while it is being written. See `KnowledgeBase.ask_stream`.
 
         The server starts on the answer at once, before you read the stream.
@@ -94,6 +94,6 @@ class Searching(Connection):
         body = {"groups": names, "origins": sites, "expires_in": expires_in}
         return self._ask("POST", "/tokens", lambda reply: str(reply["token"]), body, root="/api")
 
-    def _answer_stream(self, request: AskRequest) -> RemoteAnswerStream:
+    def _answer_stream(self, request: AskRequest) -> AnswerPieces:
         reply = self._send("POST", f"{self._path}/ask", request_body(request) | {"stream": True}, is_answer=True)
-        return RemoteAnswerStream(reply, self.url, parser(Answer))
+        return answer_stream(reply, self.url)

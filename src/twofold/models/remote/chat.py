@@ -1,9 +1,9 @@
 """The one client for OpenAI-compatible chat servers. It gives a reply, whole or streamed, without the reasoning."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from time import monotonic
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from twofold.errors import ModelError
 from twofold.models.remote.address import Role, parse
@@ -11,6 +11,7 @@ from twofold.models.remote.breaker import Breaker, Unavailable
 from twofold.models.remote.client import Client
 from twofold.models.remote.hangup import Hangup, HungUp
 from twofold.models.remote.reasoning import ReasoningWasShown, ReplyFilter
+from twofold.streams import Stream
 
 # Each has a `role` and a `content`, as OpenAI's protocol has them.
 Messages = Sequence[Mapping[str, str]]
@@ -37,36 +38,6 @@ class _Part(NamedTuple):
     has_reasoning: bool = False
     is_refusal: bool = False
     finish_reason: str = ""
-
-
-class ChatStream:
-    """The pieces of one reply. One thread reads them, and any thread may close the stream, which ends the reading."""
-
-    def __init__(self, pieces: Generator[str, None, None], hangup: Hangup) -> None:
-        self._pieces, self._hangup = pieces, hangup
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> str:
-        try:
-            self._hangup.check()
-            return next(self._pieces)
-        except HungUp:
-            self.close()
-            raise StopIteration from None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        """Close the connection at once, which tells the server to stop generating."""
-        self._hangup.hang_up()
-        with suppress(ValueError):  # Another thread is reading. It wakes now, and cleans up.
-            self._pieces.close()
 
 
 class ChatModel:
@@ -107,7 +78,7 @@ class ChatModel:
 
     def stream(
         self, messages: Messages, *, is_reply: Callable[[str], bool], timeout: float | None = None
-    ) -> ChatStream:
+    ) -> Stream[str]:
         """The reply in pieces. The request is sent when the first piece is asked for, and is never sent again.
 
         The start of the text is held back until `is_reply` accepts it, as `ReplyFilter` explains. `timeout` is the
@@ -120,7 +91,7 @@ class ChatModel:
             with closing(parts):
                 yield from self._without_reasoning(parts, is_reply)
 
-        return ChatStream(pieces(), hangup)
+        return Stream(pieces(), hangup.hang_up)
 
     def _body(self, messages: Messages) -> dict[str, Any]:
         return {"model": self.address.model, "messages": list(map(dict, messages)), **self._sampling}
