@@ -32,11 +32,11 @@ def varied(texts):
 
 
 @contextmanager
-def keys(command, store, kb, number):
+def keys(command, store, kb, number, *options):
     def run(*words):
         return json.loads(subprocess.check_output([command, "keys", *words, f"--store={store}", "--json"]))
 
-    made = [run("create", f"--kb={kb}") for _ in range(number)]
+    made = [run("create", f"--kb={kb}", *options) for _ in range(number)]
     try:
         yield [one["key"] for one in made]
     finally:
