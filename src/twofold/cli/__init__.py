@@ -1,5 +1,6 @@
 """The `twofold` command: a thin skin on the library."""
 
+import atexit
 import gc
 import logging
 import os
@@ -89,6 +90,7 @@ def _about(
 
 def main() -> None:
     gc.set_threshold(50_000)  # Imports make many objects that live on, and looking through them slows the start.
+    atexit.register(gc.freeze)  # Python would look through them all again, only to free what the system is about to.
     logging.getLogger("twofold").addHandler(Log())
     logging.getLogger("twofold").setLevel(logging.INFO)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")

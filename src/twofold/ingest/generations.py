@@ -13,6 +13,7 @@ from twofold.ingest.families.description import provisional_lineage
 from twofold.ingest.families.updating import regroup
 from twofold.ingest.old_formats import current_standing, without_detected_language
 from twofold.models import Embedder
+from twofold.models.onnx.local import LocalEmbedder
 from twofold.records import Generation, IndexReport, Progress
 from twofold.settings import Settings
 from twofold.stores.protocol import Store
@@ -48,6 +49,23 @@ def new_generation(settings: Settings, language: str, embedder: Embedder) -> Gen
         dimension=embedder.dimension,
         writer=settings.writer,
     )
+
+
+def is_as_wanted(current: Generation, settings: Settings, language: str, embedder: Embedder) -> bool:
+    """Whether `new_generation` would make the same. Loading a local model to find out would be most of a small run."""
+    asked = replace(
+        current,
+        analyser=analysis.VERSION,
+        language=language,
+        chunker=chunker.VERSION,
+        chunk_tokens=settings.chunk_tokens,
+        embedder=embedder.name,
+        revision=embedder.revision,
+        writer=settings.writer,
+    )
+    if asked == current and isinstance(embedder, LocalEmbedder):  # Its revision fixes its window and its dimension.
+        return True
+    return replace(new_generation(settings, language, embedder), id=current.id) == current
 
 
 def rebuild(

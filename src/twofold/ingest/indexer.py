@@ -16,7 +16,7 @@ from twofold.ingest.chunking.workers import prepare_in_workers
 from twofold.ingest.derived import first_languages
 from twofold.ingest.families.updating import FamilyUpdate
 from twofold.ingest.findings import SourcePage
-from twofold.ingest.generations import is_outdated, new_generation, note_languages, rebuild
+from twofold.ingest.generations import is_as_wanted, is_outdated, new_generation, note_languages, rebuild
 from twofold.ingest.languages import count_languages, embedder_advice, is_multilingual
 from twofold.models import Embedder
 from twofold.models.onnx.local import LocalEmbedder
@@ -92,8 +92,8 @@ class Indexer:
             self.swap_record(UPGRADE, None, {"due": True})
         language = self._settings.language or current.language
         embedder = embedder or self._models.next_embedder(current, language)
-        wanted = new_generation(self._settings, language, embedder)
-        if replace(wanted, id=current.id) != current:
+        if not is_as_wanted(current, self._settings, language, embedder):
+            wanted = new_generation(self._settings, language, embedder)
             is_migration = replace(wanted, id=current.id, analyser=current.analyser, chunker=current.chunker) == current
             self._rebuild(current, wanted, on_device(embedder, self._settings.device), embed_all=not is_migration)
 

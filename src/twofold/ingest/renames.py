@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 
-from rapidfuzz.distance import Indel
-
 from twofold.ingest.findings import SourcePage
 from twofold.ingest.indexer import Indexer
 from twofold.ingest.shingles import Hashes, HashIndex, Shingles, similarity
@@ -32,6 +30,8 @@ class Renames:
 
     def new_id(self, removed: str, phrases: Hashes, excluded: Collection[str] = ()) -> str | None:
         """Of the new pages that are written so far, the one that takes the place of the page with these phrases."""
+        from rapidfuzz.distance import Indel
+
         redirect = self._redirects.get(removed)
         if redirect and redirect not in excluded:
             return redirect

@@ -14,7 +14,6 @@ from twofold.ingest.intake import Intake
 from twofold.ingest.maintenance import Calibrate, Maintenance
 from twofold.ingest.options import SourceOptions
 from twofold.ingest.questions.teaching import Teacher
-from twofold.ingest.sources.added import add_pages, judge_added_again, read_added
 from twofold.ingest.sources.inventory import remove_source
 from twofold.ingest.sources.registry import stored_sources, sync_known_sources, sync_source
 from twofold.models import Embedder
@@ -108,6 +107,8 @@ class Writer:
     def add(
         self, pages: Iterable[Page], is_public: bool, wait: bool, wait_for_questions: bool, progress: Progress | None
     ) -> IndexReport:
+        from twofold.ingest.sources.added import add_pages, read_added
+
         given, indexer = read_added(pages), self.indexer(progress)
         indexer.migrate()
         with self.intake(indexer) as intake:
@@ -166,6 +167,7 @@ class Writer:
         """It is finished even if a source fails, for the sake of the sources before that one."""
         intake = Intake(indexer, self._hide_rules)
         if upgrade.is_due(indexer):
+            from twofold.ingest.sources.added import judge_added_again
             from twofold.ingest.sources.web.sites import migrate_inherited_groups
 
             sources = list(stored_sources(indexer))

@@ -9,16 +9,16 @@ from twofold.records import (
     Facets,
     Response,
 )
-from twofold.search import catalogue, pipeline, state
+from twofold.search import catalogue, state
 from twofold.search.options import takes
 from twofold.search.request import AskRequest, ContextRequest, FacetsRequest, Request, SuggestRequest
-from twofold.search.suggestions.suggest import suggest
 from twofold.settings import Settings
 from twofold.stores.questions import State, StoredState
 from twofold.stores.settings_record import SETTINGS
 
 if TYPE_CHECKING:
     from twofold.ask.stream import AnswerStream
+    from twofold.search.pipeline import Outcome
 
 
 class PublicPolicy(NamedTuple):
@@ -76,6 +76,8 @@ class Searching(Base):
         Raises:
             SearchFailed: Neither keyword search nor vector search could answer.
         """
+        from twofold.search import pipeline
+
         outcome = self._search(request.checked().search())
         return pipeline.context(outcome, self._models, request.max_tokens)
 
@@ -115,6 +117,8 @@ class Searching(Base):
         Returns:
             A response with one hit for each title or heading.
         """
+        from twofold.search.suggestions.suggest import suggest
+
         return suggest(self._store, self.settings, request.checked())
 
     @takes(FacetsRequest)
@@ -152,13 +156,16 @@ class Searching(Base):
         outcome = self._search(Request(query, **options).checked(), _policy_records())
         return outcome.response, self._policy_in(outcome.state)
 
-    def _search(self, request: Request, more_records: tuple[str, ...] = ()) -> pipeline.Outcome:
+    def _search(self, request: Request, more_records: tuple[str, ...] = ()) -> "Outcome":
+        from twofold.search import pipeline
+
         outcome = pipeline.search(self._store, self._models, self._settings.parse, request, more_records=more_records)
         self._logs.note(request, outcome.response, outcome.settings)
         return outcome
 
     def _ask(self, request: AskRequest) -> "AnswerStream":
         from twofold.ask.answering import start_answer
+        from twofold.search import pipeline
 
         outcome = pipeline.search(self._store, self._models, self._settings.parse, request.checked().search())
 

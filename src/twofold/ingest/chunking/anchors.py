@@ -3,11 +3,14 @@
 import re
 from collections import Counter
 from functools import cache
+from typing import TYPE_CHECKING
 
 import regex
-from markdown_it import MarkdownIt
 
 from twofold.text.attributes import id_in, split_attributes
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 _NAMED = re.compile(r"""<a\s+(?:name|id)=["']([^"'<>]+)["']""")
 _INLINE_MARKUP = re.compile(r"[\\`\[<&_]")
@@ -51,5 +54,7 @@ def text_content(markdown: str) -> str:
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
     return MarkdownIt("commonmark")

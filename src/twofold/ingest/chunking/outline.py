@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import accumulate, pairwise
-from typing import NamedTuple
-
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
-from markdown_it.token import Token
+from typing import TYPE_CHECKING, NamedTuple
 
 from twofold.ingest.chunking.anchors import Anchors
 from twofold.text.attributes import split_attributes
 from twofold.text.plain import PAGE_BREAK, plain_line
 from twofold.text.rendering import heading_text
 from twofold.text.struck import with_struck_marked
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
+    from markdown_it.token import Token
 
 _UNDERLINE = re.compile(r"\n[ \t>]*+(?:=++|-++)[ \t]*+$", re.M)
 _TABLE_TAG = re.compile(r"<(/?)table[\s>]", re.I)
@@ -108,15 +109,17 @@ def _blocks(markdown: str) -> Iterator[tuple[Block, _Heading | None]]:
 
 
 @cache
-def _parser(has_underlines: bool) -> MarkdownIt:
+def _parser(has_underlines: bool) -> "MarkdownIt":
     """Only blocks matter here, and inline parsing is most of the parser's time."""
+    from markdown_it import MarkdownIt
+
     parser = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
     parser.block.ruler.before("table", "one_line_paragraph", _one_line_paragraph)
     # Looking for a heading's underline costs a second pass over each paragraph, and few pages have one.
     return parser if has_underlines else parser.disable("lheading")
 
 
-def _one_line_paragraph(state: StateBlock, line: int, _end: int, _is_silent: bool) -> bool:
+def _one_line_paragraph(state: "StateBlock", line: int, _end: int, _is_silent: bool) -> bool:
     """A parser rule for the commonest block, which spares it the trial of every other rule.
 
     A line that opens with a letter and has a blank line below it can only be a paragraph, unless it is indented code.
@@ -130,7 +133,7 @@ def _one_line_paragraph(state: StateBlock, line: int, _end: int, _is_silent: boo
     return True
 
 
-def _take_headings(tokens: list[Token], lines: list[str]) -> dict[int, _Heading]:
+def _take_headings(tokens: list["Token"], lines: list[str]) -> dict[int, _Heading]:
     """Every heading, also in a list or a quote, by its token's index. Takes their attribute lists out of `lines`."""
     headings, anchors = {}, Anchors()
     for index, (token, inline) in enumerate(pairwise(tokens)):

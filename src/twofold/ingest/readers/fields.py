@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from rapidfuzz.distance import OSA
-
 # These patterns match keys as `key_of` gives them.
 _NEAR_GROUPS = re.compile(
     r".*groups?(?:names?|ids?|list|access|allowed|only)?|grupos?|gruppen?|acl|allowedroles|(?:restricted|visible)to"
@@ -33,10 +31,15 @@ def is_for_navigation(path: tuple[str, ...]) -> bool:
 def is_near_groups(path: tuple[str, ...]) -> bool:
     """Whether a key is `groups` or may have been meant as it. `path` ends with the key, after those it is under."""
     key = key_of(path[-1])
-    is_typo = key.startswith("g") and min(OSA.distance(key, word, score_cutoff=1) for word in ("group", "groups")) < 2
-    if not (is_typo or _NEAR_GROUPS.fullmatch(key)):
+    if not (_NEAR_GROUPS.fullmatch(key) or (key.startswith("g") and _is_typo_of_groups(key))):
         return False
     return not is_for_navigation(path) and not any(key_of(part).startswith(_EDITORS) for part in path)
+
+
+def _is_typo_of_groups(key: str) -> bool:
+    from rapidfuzz.distance import OSA
+
+    return min(OSA.distance(key, word, score_cutoff=1) for word in ("group", "groups")) < 2
 
 
 def split_names(text: str) -> list[str]:
