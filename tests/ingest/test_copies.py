@@ -171,6 +171,48 @@ def test_an_excluded_folder_that_moves_to_another_source_is_withheld(kb, write, 
     assert (withheld(kb), found(kb, "heron")) == (["wiki/new/pay.md"], ["wiki/birds/b.md"])
 
 
+def exclude(kb, write, by, pattern):
+    """Index `docs` with one pattern, which is given as an option or in a file."""
+    files = {"option": {}, ".gitignore": {by: pattern}, "mkdocs.yml": {by: f"docs_dir: .\nexclude_docs: '{pattern}'"}}
+    kb.index(docs := write(files[by]), exclude=pattern if by == "option" else None)
+    return docs
+
+
+@pytest.mark.parametrize("by", ["option", ".gitignore", "mkdocs.yml"])
+@pytest.mark.parametrize(("old", "page"), [("internal", "{}/a/pay.md"), ("internal/a/pay.md", "internal/a/{}")])
+def test_whatever_excludes_a_folder_or_a_file_it_stays_out_when_renamed(kb, write, by, old, page):
+    write({"open.md": OPEN, "internal/a/pay.md": SECRET})
+    path = exclude(kb, write, by, old) / old
+    for name in ("notes", "old"):
+        path = path.rename(path.with_stem(name))
+        kb.index(docs := write({f"{name}-news.md": "A heron."}))
+        assert (found(kb), withheld(kb)) == ([], [f"docs/{page.format(path.name)}"])
+    assert found(kb, "heron") == ["docs/notes-news.md", "docs/old-news.md"]
+    exclude(kb, write, by, path.relative_to(docs).as_posix())
+    assert (found(kb), withheld(kb)) == ([], [])
+
+
+@pytest.mark.parametrize("by", ["option", ".gitignore", "mkdocs.yml"])
+def test_a_draft_is_published_by_leaving_its_folder_or_by_losing_its_rule(kb, write, by):
+    write({"open.md": OPEN, "drafts/a.md": SECRET, "drafts/b.md": "A heron."})
+    docs = exclude(kb, write, by, "drafts/")
+    (docs / "drafts/a.md").rename(docs / "a.md")
+    kb.sync()
+    assert found(kb) == ["docs/a.md"]
+    (docs / "drafts").rename(docs / "birds")
+    exclude(kb, write, by, "other/")
+    assert found(kb, "heron") == ["docs/birds/b.md"]
+
+
+def test_deleting_what_git_ignores_holds_no_other_page(kb, write):
+    docs = write({"open.md": OPEN, ".gitignore": "build/\ntodo.md", "build/index.html": "Built.", "todo.md": SECRET})
+    kb.index(docs)
+    shutil.rmtree(docs / "build")
+    (docs / "todo.md").unlink()
+    kb.index(write({"birds/index.md": "A heron.", "news.md": "A heron again."}))
+    assert found(kb, "heron") == ["docs/birds/index.md", "docs/news.md"]
+
+
 def test_a_hide_rule_follows_a_rename_and_an_unchanged_new_version(kb, write):
     kb.index(docs := write({"v1/old.md": SECRET, "v1/open.md": OPEN}))
     kb.add_rule(hide="docs/v1/old.md")

@@ -12,7 +12,14 @@ from twofold.ingest.sources.folder.findings import FolderReader, RunContext
 from twofold.ingest.sources.folder.generators.links import cites_files
 from twofold.ingest.sources.folder.listing import Listing, list_files
 from twofold.ingest.sources.folder.records import Sources, change_sources
-from twofold.ingest.sources.folder.renames import FormerText, NewFolders, is_gone, renamed_exclusions, renamed_rules
+from twofold.ingest.sources.folder.renames import (
+    FormerText,
+    NewFolders,
+    is_gone,
+    renamed_exclusions,
+    renamed_rules,
+    vanished_exclusions,
+)
 from twofold.ingest.sources.folder.source import Source
 
 _INCLUDES = (
@@ -30,7 +37,7 @@ class Destination(NamedTuple):
     """The knowledge base that gets the folder's pages, here or on a server."""
 
     run: RunContext
-    # Some file names of each excluded folder that has vanished, by its id. The sources of a run share it.
+    # The marks of each excluded folder or file that has vanished, by its id. The sources of a run share it.
     vanished_exclusions: dict[str, Sequence[str]]
     stored_digests: Callable[[Source], Mapping[str, str]]
     former_text: Callable[[], FormerText]
@@ -145,11 +152,11 @@ def _consent(source: Source, options: SourceOptions) -> Consent | None:
 def _follow_renames(
     destination: Destination, sources: Sources, source: Source, listing: Listing, options: SourceOptions
 ) -> tuple[dict[Path, tuple[str, ...]], dict[Path, str]]:
-    """The groups that renamed folders keep, and the folders to hold because an excluded one has vanished."""
+    """The groups that renamed folders keep, and the folders and files to hold because an excluded one has vanished."""
     by_name = sources.by_name()
     for other in by_name.values():
-        vanished = {folder: names for folder, names in other.excluded.items() if is_gone(other.root / folder)}
-        destination.vanished_exclusions.update({f"{other.name}/{path}": names for path, names in vanished.items()})
+        vanished = vanished_exclusions(other)
+        destination.vanished_exclusions.update({f"{other.name}/{path}": marks for path, marks in vanished.items()})
     watched = (*(rule.path for rule in source.rules.all()), *source.held)
     if not destination.vanished_exclusions and not any(is_gone(Path(path)) for path in watched):
         return {}, {}

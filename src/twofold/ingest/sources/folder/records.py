@@ -8,6 +8,7 @@ from typing import Any
 
 from twofold.errors import SourceError
 from twofold.ingest.options import SourceOptions
+from twofold.ingest.sources.folder.exclusions import fingerprint
 from twofold.ingest.sources.folder.listing import Listing
 from twofold.ingest.sources.folder.source import COLUMNS, GroupRules, Source
 from twofold.stores.protocol import Records, update_record
@@ -133,31 +134,27 @@ class Sources:
         self._set(name, "public", sorted(others if groups else {*others, key}))
 
     def note_exclusions(self, name: str, target: Path, listing: Listing, newly_held: Mapping[Path, str]) -> None:
-        """Remember which folders below `target` are excluded now, and which are held."""
+        """Remember which folders and files below `target` are excluded now, and which are held."""
         known, root = self.known[name], self._root(name)
         inner = composed(str(target))
 
         def is_elsewhere(key: str) -> bool:
             return not Path(self._absolute(name, key)).is_relative_to(inner)
 
-        excluded = {key: names for key, names in known.get("excluded", {}).items() if is_elsewhere(key)}
-        self._set(name, "excluded", excluded | listing.excluded)
+        excluded = {key: marks for key, marks in known.get("excluded", {}).items() if is_elsewhere(key)}
+        excluded |= listing.excluded
         held = known.get("held", {})
         if held or newly_held:
-            # A folder is held no longer once it is gone or excluded, unless it could not be looked into.
-            with_files = {
-                composed(str(folder))
-                for path in (*listing.files, *listing.unreadable)
-                for folder in (path, *path.parents)
-            }
-            held = {
-                key: old for key, old in held.items() if is_elsewhere(key) or self._absolute(name, key) in with_files
-            }
-            self._set(
-                name,
-                "held",
-                held | {composed(folder.relative_to(root).as_posix()): old for folder, old in newly_held.items()},
-            )
+            # A place is held no longer once it is gone or excluded, unless it could not be looked into.
+            paths = [path for path in (*listing.files, *listing.unreadable) if path not in listing.unpublished]
+            present = {composed(str(place)): place for path in paths for place in (path, *path.parents)}
+            held = {key: old for key, old in held.items() if is_elsewhere(key) or self._absolute(name, key) in present}
+            held |= {composed(place.relative_to(root).as_posix()): old for place, old in newly_held.items()}
+            self._set(name, "held", held)
+            for key in held:  # A file that is held may be renamed once more.
+                if (place := present.get(self._absolute(name, key))) and (mark := fingerprint(place)):
+                    excluded[key] = [mark]
+        self._set(name, "excluded", excluded)
 
     def set_rules(self, name: str, rules: Mapping[Path, Sequence[str]]) -> None:
         """Each replaces the rule for its path, and those for a file's rows. No groups lifts them."""

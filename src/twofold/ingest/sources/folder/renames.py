@@ -1,4 +1,4 @@
-"""A folder that is restricted or excluded by its path stays so when it is renamed.
+"""A folder that is restricted or excluded by its path stays so when it is renamed, and so does an excluded file.
 
 The gate follows the text of single pages. Only a folder source knows of rules for paths, which also cover the files
 that were rewritten during the rename, those that come later, and those that were never read.
@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Protocol
 
 from twofold.errors import InvalidInput
+from twofold.ingest.sources.folder.exclusions import Exclusions, fingerprint, is_of_file
 from twofold.ingest.sources.folder.files import File, holds_records
-from twofold.ingest.sources.folder.listing import Listing
+from twofold.ingest.sources.folder.listing import Listing, is_document
 from twofold.ingest.sources.folder.source import Rule, Source
 from twofold.records import Page
-from twofold.text.folding import composed
+from twofold.text.folding import composed, storable
 
 
 class FormerText(Protocol):
@@ -32,14 +33,15 @@ class NewFolders:
 
     def __init__(self, source: Source, files: Sequence[Path], known_pages: Collection[str]) -> None:
         in_use = {composed(str(place)) for page in known_pages for place in (page, *Path(page).parents)}
+        # Every new file, also in a folder that is not new.
+        self.all_files = [file for file in files if source.page_id(file) not in in_use]
         # The files in each, outermost folder first.
         self.files: dict[Path, list[Path]] = {}
-        for file in files:
-            if source.page_id(file) not in in_use:
-                below_root = [parent for parent in reversed(file.parents) if parent.is_relative_to(source.root)]
-                for folder in (*below_root, file) if holds_records(file) else below_root:
-                    if source.page_id(folder) not in in_use:
-                        self.files.setdefault(folder, []).append(file)
+        for file in self.all_files:
+            below_root = [parent for parent in reversed(file.parents) if parent.is_relative_to(source.root)]
+            for folder in (*below_root, file) if holds_records(file) else below_root:
+                if source.page_id(folder) not in in_use:
+                    self.files.setdefault(folder, []).append(file)
 
 
 def is_gone(path: Path) -> bool:
@@ -74,30 +76,47 @@ def renamed_rules(
                     yield folder, rule
 
 
+def vanished_exclusions(source: Source) -> dict[str, Sequence[str]]:
+    """The marks of each folder and file that was excluded or held at the last sync and is gone, by its relative path.
+
+    One whose rule is gone too is left out, as the user has then decided about it.
+    """
+    exclusions, vanished = Exclusions(source), {}
+    for old, marks in source.excluded.items():
+        path = source.path_of(f"{source.name}/{old}")
+        if is_gone(path) and (source.why_held(path) or exclusions.still_covers(path, marks)):
+            vanished[old] = marks
+    return vanished
+
+
 def renamed_exclusions(
     source: Source, listing: Listing, new: NewFolders, in_any_source: Mapping[str, Sequence[str]]
 ) -> Iterator[tuple[Path, str]]:
-    """Each new folder that may be an excluded one under a new name, with the relative path of that one.
+    """Each new folder or file that may be an excluded one under a new name, with the relative path of that one.
 
-    `in_any_source` has the file names of each vanished excluded folder, by its id. If that folder was another source's,
-    or its pattern still matches other folders, a new folder must also have one of those names.
+    `in_any_source` has the marks of each vanished exclusion, by its id. A new file must have the old one's fingerprint,
+    and a new folder one of its file names. Every new folder is suspect only if an exclude pattern of this source has
+    lost its last folder. A .gitignore or a site's config also names builds and caches, which vanish all the time.
     """
-    vanished = {folder: names for folder, names in source.excluded.items() if is_gone(source.root / folder)}
+    vanished = vanished_exclusions(source)
     remaining = {*source.excluded, *listing.excluded} - set(vanished)
+    suspects = {old: marks for old, marks in in_any_source.items() if not old.startswith(f"{source.name}/")} | vanished
     # A folder that is held may be renamed once more.
-    names_by_suspect: dict[str, Collection[str] | None] = {
-        old: None for path, old in source.held.items() if is_gone(Path(path))
-    }
-    names_by_suspect |= {old: names for old, names in in_any_source.items() if not old.startswith(f"{source.name}/")}
-    for old, names in vanished.items():
-        if patterns := source.patterns_excluding(old):
-            matches_others = any(patterns & source.patterns_excluding(other) for other in remaining)
-            names_by_suspect[old] = names if matches_others else None
+    held = {Path(path): old for path, old in source.held.items()}
+    unmatched = [old for path, old in held.items() if is_gone(path) and source.why_held(path) and not is_document(path)]
+    for old in vanished:
+        patterns = set() if is_of_file(vanished[old]) else source.patterns_excluding(old)
+        if patterns and not any(patterns & source.patterns_excluding(other) for other in remaining):
+            unmatched.append(old)
     for folder, files in new.files.items():
-        if folder.parent not in new.files and folder.is_dir():
-            for old, known_names in names_by_suspect.items():
-                if known_names is None or any(file.name in known_names for file in files):
-                    yield folder, old
+        names = {storable(file.name) for file in files if file not in listing.unpublished}
+        if names and folder.parent not in new.files and folder.is_dir():
+            alike = (old for old, marks in suspects.items() if names.intersection(marks))
+            yield from ((folder, old) for old in (*unmatched, *alike))
+    by_fingerprint = {marks[0]: old for old, marks in suspects.items() if is_of_file(marks)}
+    for file in new.all_files if by_fingerprint else ():
+        if file not in listing.unpublished and (original := by_fingerprint.get(fingerprint(file))):
+            yield file, original
 
 
 def _page_paths(source: Source, file: Path) -> list[Path]:

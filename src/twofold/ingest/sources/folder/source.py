@@ -17,8 +17,9 @@ from twofold.text.folding import composed, storable
 
 COLUMNS = Schema(Columns, "id", "title", "body", "url")
 _SECOND = 1_000_000_000
-# Names that no pattern is written for. A pattern that excludes one of them in a folder is about that folder.
-_PROBES = ("any-file", "any-file.md", "any-file.html")
+# A name that no pattern is written for. A pattern that excludes it in a folder is about that folder.
+ANY_NAME = "any-file"
+_PROBES = (ANY_NAME, f"{ANY_NAME}.md", f"{ANY_NAME}.html")
 
 
 class Rule(NamedTuple):
@@ -74,10 +75,10 @@ class Source:
     read_at: int = 0
     # The absolute paths that were given with --public, in any source.
     public: Collection[str] = ()
-    # Some file names of each folder that an exclude pattern matched at the last sync, by its relative path.
+    # The marks of each folder and single file that was excluded at the last sync, as `Exclusions.marks` gives them.
     excluded: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    # The folders that are withheld because they may be an excluded one under a new name, in any source. It maps the
-    # absolute path of each to the relative path of that excluded folder.
+    # The folders and files that are withheld because they may be an excluded one under a new name, in any source. It
+    # maps the absolute path of each to the relative path of that excluded one.
     held: Mapping[str, str] = field(default_factory=dict)
     # The names on disk in each folder that was looked into, by their composed form.
     _listed: dict[Path, dict[str, str]] = field(default_factory=dict, init=False, repr=False, compare=False)
@@ -121,6 +122,11 @@ class Source:
         relative = composed(self.relative(path))
         return all(test(relative) for test in self._selectors) and not self.generators.is_left_out(path, self.target)
 
+    def excludes(self, path: Path) -> bool:
+        """Whether an exclude pattern matches the file."""
+        relative = composed(self.relative(path))
+        return not all(is_kept(relative) for is_kept in self._exclusion_selectors)
+
     def patterns_excluding(self, folder: str) -> set[int]:
         """The positions of the exclude patterns that match a whole folder, which is given by its relative path."""
         probes = [f"{folder}/{name}" for name in _PROBES]
@@ -147,10 +153,10 @@ class Source:
             if self.audience_given_for(place) is not None:
                 break
             if old := self.held.get(composed(str(place))):
-                return (
-                    f"its folder {place.name} is new, and may be the excluded folder {old} under a new name. "
-                    "Name it in --exclude, or index it with --public or --group"
-                )
+                what = "it is new, and may be the excluded file"
+                if place != path:
+                    what = f"its folder {place.name} is new, and may be the excluded folder"
+                return f"{what} {old} under a new name. Exclude it too, or index it with --public or --group"
         return ""
 
     def metadata_of(self, path: Path) -> dict[str, Any]:
@@ -179,6 +185,14 @@ class Source:
                 _subfolder_selector(composed(folder), {"exclude": [pattern]}) for pattern in globs.get("exclude", ())
             ]
         return tests
+
+    @cached_property
+    def _exclusion_selectors(self) -> list[Callable[[str], bool]]:
+        below = (
+            _subfolder_selector(composed(folder), {"exclude": globs.get("exclude", ())})
+            for folder, globs in self.subfolders.items()
+        )
+        return [selector((), self.exclude), *below]
 
     @cached_property
     def _selectors(self) -> list[Callable[[str], bool]]:

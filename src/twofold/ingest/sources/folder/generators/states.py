@@ -12,6 +12,7 @@ from twofold.records import LISTED, PageState, Standing
 
 PARTIAL = Standing(PageState.UNLISTED, "it is a partial, which the site shows only within other pages")
 DRAFT_FOLDER = Standing(PageState.UNPUBLISHED, "it is a draft, because it is in _drafts")
+_EXCLUDED = "in the site's config keeps it from being published"
 # A line that sets a key which can restrict pages or keep them from being published.
 _RESTRICTING_KEY = re.compile(
     r"""^[^#\n]*?(?:groups?|draft|publish|expir|exclude|ignore_?files|include_?(?:files|patterns)|render|headless
@@ -42,7 +43,11 @@ def unpublished(reason: str) -> Standing:
 
 
 def excluded_by(key: str) -> Standing:
-    return unpublished(f"{key} in the site's config keeps it from being published")
+    return unpublished(f"{key} {_EXCLUDED}")
+
+
+def is_excluded_by_config(standing: Standing) -> bool:
+    return standing.reason.endswith(_EXCLUDED)
 
 
 def in_doubt(file: str, fault: str) -> Standing:
