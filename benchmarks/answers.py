@@ -74,7 +74,7 @@ def write_prompts(args):
 def reply_to(name, args):
     if args.chat:
         messages = json.loads((args.out / "prompts" / f"{name}.json").read_text(encoding="utf-8"))
-        return as_chat(args.chat).reply(messages, retry=False).text
+        return as_chat(args.chat).reply(messages).text
     reasoning = ReplyFilter(None, expects_unmarked=False)
     text = (args.out / "replies" / f"{name}.txt").read_text(encoding="utf-8")
     return reasoning.feed(text) + reasoning.finish(is_cut=False)

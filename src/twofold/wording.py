@@ -1,5 +1,8 @@
 """Words that many messages need."""
 
+# What messages call the two retrievers.
+LEG_NAMES = {"bm25": "keyword", "knn": "vector"}
+
 
 def counted(number: int, noun: str) -> str:
     """A number with its noun, which must have a regular plural: "1 page", "1,200 pages"."""

@@ -8,7 +8,6 @@ from fakes import WordEmbedder
 
 import twofold
 from twofold import InvalidInput, ModelError, NotFound, Page
-from twofold.ingest.questions.giving import give_questions
 from twofold.models.remote.breaker import Unavailable
 
 PAYING = "## Paying\n\n" + " ".join(f"Invoices number {n} are paid by card or transfer." for n in range(12))
@@ -145,7 +144,7 @@ def test_a_models_questions_are_outdated_while_the_text_is_another(kb, docs, wri
     for text, expected in ((f"{THEMES}More.", True), (f"---\ntags: [a]\n---\n{THEMES}", False), (THEMES * 2, True)):
         kb.index(write({"themes.md": text}))
         assert [question.outdated for question in kb.questions()] == [expected, False]
-    give_questions(kb._store, kb._models.embedder_of, {"docs/themes.md": ["my eyes hurt"]}, "model", replacing=True)
+    kb.add_questions("docs/themes.md", "my eyes hurt", by="model")
     assert [question.outdated for question in kb.questions()] == [False, False]
 
 

@@ -108,16 +108,15 @@ def test_a_stream_that_stalls_raises_even_if_it_is_kept_alive(fake):
 
 
 @pytest.mark.parametrize("status", [401, 429, 500, 503])
-def test_a_caller_can_have_a_request_sent_only_once(fake, monkeypatch, status):
+def test_a_streamed_request_is_sent_only_once(fake, monkeypatch, status):
     monkeypatch.setenv("TWOFOLD_CHAT_API_KEY", "for-chat")
     monkeypatch.setenv("TWOFOLD_WRITER_API_KEY", "for-writer")
     fake.answer = lambda body: (status, "for-chat cannot ask: Where is my invoice?")
-    for ask in (lambda chat: chat.reply(ASKED, retry=False), lambda chat: list(chat.stream(ASKED, is_reply=bool))):
-        with pytest.raises(ModelError, match=f"chat model at .* answered {status}") as raised:
-            ask(model(fake))
-        assert "for-chat" not in str(raised.value)
-        assert "invoice" not in str(raised.value)
-    assert fake.keys == ["Bearer for-chat"] * 2
+    with pytest.raises(ModelError, match=f"chat model at .* answered {status}") as raised:
+        list(model(fake).stream(ASKED, is_reply=bool))
+    assert "for-chat" not in str(raised.value)
+    assert "invoice" not in str(raised.value)
+    assert fake.keys == ["Bearer for-chat"]
 
 
 def test_a_server_that_does_not_stream_gives_one_piece(fake):

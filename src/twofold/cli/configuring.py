@@ -10,8 +10,9 @@ from typing import Annotated
 import typer
 
 import twofold
-from twofold.cli.indexing import summarise, to_write
+from twofold.cli.indexing import to_write
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Json, Kb, Store, assignments
+from twofold.cli.reports import summarise
 from twofold.cli.terminal import print_json, progress_shown, say
 from twofold.errors import InvalidInput, ModelError, SourceError
 from twofold.records import Change

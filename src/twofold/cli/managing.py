@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 import twofold
-from twofold.cli.indexing import list_reasons
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Json, Kb, Store
 from twofold.cli.questions import show_questions
+from twofold.cli.reports import list_reasons
 from twofold.cli.rules import show_rule
 from twofold.cli.sources import show_source
 from twofold.cli.terminal import complain, print_json, print_result, progress_shown, say

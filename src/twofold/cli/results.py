@@ -8,12 +8,11 @@ from rich.text import Text
 
 from twofold.cli.terminal import console, inert_lines, say, styled
 from twofold.records import Answer, Citation, Evidence, Facets, Hit, Ranked, Response, Snippet
-from twofold.wording import counted
+from twofold.wording import LEG_NAMES, counted
 
 if TYPE_CHECKING:
     from twofold.ask.stream import AnswerStream
 
-_LEGS = {"bm25": "keyword", "knn": "vector"}
 _INDENT = 4
 _MOST_VERSIONS = 5
 _MOST_VALUES, _LONGEST_VALUE = 10, 40
@@ -33,7 +32,7 @@ def show(response: Response, page: int, size: int) -> None:
         )
     for stage in response.stages:
         if stage.name in response.degraded:
-            say((f"Answered without the {_LEGS.get(stage.name, stage.name)} stage.", "yellow"))
+            say((f"Answered without the {LEG_NAMES.get(stage.name, stage.name)} stage.", "yellow"))
     for rank, hit in enumerate(response.results, (page - 1) * size + 1):
         say()
         _show_hit(rank, hit)
@@ -83,8 +82,8 @@ def show_answer(stream: "AnswerStream") -> None:
     for citation in answer.citations:
         heading = " › ".join(filter(None, (citation.title, citation.section)))
         say(f"[{citation.number}] ", (heading, "bold"), "  ", (_location(citation), "cyan"))
-    for leg in _LEGS.keys() & answer.degraded:
-        say((f"Answered without the {_LEGS[leg]} stage.", "yellow"), stderr=True)
+    for leg in LEG_NAMES.keys() & answer.degraded:
+        say((f"Answered without the {LEG_NAMES[leg]} stage.", "yellow"), stderr=True)
     if answer.quoted and not stream.calls_model:
         hint = "This is the best passage. For a written answer, run `twofold config chat=openai:MODEL@URL`."
         say((hint, "dim"), stderr=True)
@@ -125,7 +124,7 @@ def _highlighted(snippet: Snippet) -> Text:
 
 def _show_hit(rank: int, hit: Hit) -> None:
     say((f"{rank:>2}. ", "dim"), (hit.title or hit.page, "bold"), f" › {hit.section}" if hit.section else "")
-    found_by = " + ".join(_LEGS[leg] for leg in hit.match_via) or "pinned"
+    found_by = " + ".join(LEG_NAMES[leg] for leg in hit.match_via) or "pinned"
     say(" " * _INDENT, (_location(hit), "cyan"), (f"  {found_by}", "dim"), (", exact" if hit.exact else "", "green"))
     if others := [one["version"] or one["page"] for one in hit.other_versions]:
         more = f" and {len(others) - _MOST_VERSIONS} more" if len(others) > _MOST_VERSIONS else ""

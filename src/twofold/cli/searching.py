@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 
 import twofold
-from twofold.cli.indexing import list_reasons, summarise
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, AllGroups, Embedder, Groups, Json, Kb, Store, with_options
+from twofold.cli.reports import list_reasons, summarise
 from twofold.cli.terminal import inert_lines, print_json, progress_shown
 from twofold.errors import InvalidInput
 from twofold.records import ALL

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 import twofold
-from twofold.cli.indexing import list_reasons
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, Json, Kb, Store
+from twofold.cli.reports import list_reasons
 from twofold.cli.terminal import print_json, print_result, say
 from twofold.records import Source
 from twofold.wording import counted

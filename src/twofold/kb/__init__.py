@@ -2,6 +2,7 @@
 
 from twofold.kb.applying import Applying
 from twofold.kb.curating import Curating
+from twofold.kb.evaluating import Evaluating
 from twofold.kb.measuring import Measuring
 from twofold.kb.reading import PageEntry, Reading
 from twofold.kb.searching import PublicPolicy, Searching
@@ -10,7 +11,7 @@ from twofold.kb.writing import Writing
 __all__ = ["KnowledgeBase", "PageEntry", "PublicPolicy"]
 
 
-class KnowledgeBase(Measuring, Searching, Applying, Curating, Reading, Writing):
+class KnowledgeBase(Measuring, Evaluating, Searching, Applying, Curating, Reading, Writing):
     """A collection of pages that can be searched, with its settings and rules. `twofold.open` makes one.
 
     Threads may share it. Besides the errors that each method lists, any method raises `InvalidInput` for an argument

@@ -1,7 +1,7 @@
 """Changes the questions that persons and models gave to pages, without losing another writer's change."""
 
 import logging
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -11,7 +11,6 @@ from twofold.errors import InvalidInput, ModelError
 from twofold.ingest.chunking.questions import (
     LONGEST_QUESTION,
     MOST_QUESTIONS,
-    basis_of,
     question_digest,
     question_key,
     tidied,
@@ -42,31 +41,6 @@ class Changes:
     added: int = 0
     removed: int = 0
     unknown: list[str] = field(default_factory=list)
-
-
-def give_questions(
-    store: Store,
-    embedder_of: EmbedderOf,
-    questions: Mapping[str, Sequence[str]],
-    by: GivenBy,
-    *,
-    replacing: bool = False,
-    bases: Mapping[str, str] | None = None,
-    progress: Progress | None = None,
-) -> Changes:
-    """Add `questions`, by page id. With `replacing`, they take the place of those that the pages have from `by`.
-
-    `bases` has the `basis_of` each page as the giver read it, so that the questions are outdated if the page has
-    changed since. The caller runs `store.maintain` afterwards.
-    """
-    checked = {page: checked_questions(texts) for page, texts in questions.items()}
-
-    def change(stored: StoredPage) -> list[StoredQuestion]:
-        basis = (bases or {}).get(stored.page.id) or basis_of(stored.page)
-        given = [StoredQuestion(text, by, basis) for text in checked[stored.page.id]]
-        return with_given(stored.page.id, stored.questions, given, by, replacing)
-
-    return change_questions(store, list(checked), change, embedder_of, progress)
 
 
 def checked_questions(questions: object) -> list[str]:

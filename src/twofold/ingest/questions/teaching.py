@@ -9,7 +9,6 @@ from twofold.ingest.questions.giving import (
     EmbedderOf,
     change_questions,
     checked_questions,
-    give_questions,
     with_given,
     without,
 )
@@ -35,7 +34,13 @@ class Teacher:
         texts, found = checked_questions(questions), self._store.stored_pages(id_forms(page))
         if not texts:
             raise InvalidInput("Give at least one question.")
-        if not found or give_questions(self._store, self._embedder_of, {found[0].page.id: texts}, by).unknown:
+
+        def change(stored: StoredPage) -> list[StoredQuestion]:
+            basis = basis_of(stored.page)
+            given = [StoredQuestion(text, by, basis) for text in texts]
+            return with_given(stored.page.id, stored.questions, given, by, replacing=False)
+
+        if not found or change_questions(self._store, [found[0].page.id], change, self._embedder_of).unknown:
             raise NotFound(f"There is no page {page}. `twofold search --json` shows pages' ids.")
         if by == "person":
             self._take_from_other_pages([found[0].page], {found[0].page.id: texts})

@@ -53,11 +53,8 @@ class ChatModel:
         options, kinds = self.address.options, {"max_tokens": int, "temperature": float}
         self._sampling = {option: kind(options[option]) for option, kind in kinds.items() if option in options}
 
-    def reply(self, messages: Messages, *, retry: bool = True, hangup: Hangup | None = None) -> Reply:
-        """The whole reply. Without `retry`, the request is sent once, so it is never paid for twice."""
-        # A connection of its own cannot have been closed by the server while it was idle.
-        hangup = hangup or (None if retry else Hangup())
-        part = self._client.ask(_PATH, self._body(messages), _whole_reply, retry=retry, hangup=hangup)
+    def reply(self, messages: Messages, *, hangup: Hangup | None = None) -> Reply:
+        part = self._client.ask(_PATH, self._body(messages), _whole_reply, hangup=hangup)
         text = "".join(self._without_reasoning([part], None))
         return Reply(text.strip(), part.finish_reason == "length")
 

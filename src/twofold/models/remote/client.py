@@ -55,12 +55,10 @@ class Client:
         """Reads the certificates, which is slow. It opens no connection."""
         _connections(os.getpid(), self._is_local, True)
 
-    def ask(
-        self, path: str, body: object, read: Callable[[Any], T], *, retry: bool = True, hangup: Hangup | None = None
-    ) -> T:
+    def ask(self, path: str, body: object, read: Callable[[Any], T], *, hangup: Hangup | None = None) -> T:
         """POST the body, or GET without one. `read` parses the reply's JSON, and may raise on a malformed one."""
         with self._through_breaker(self._timeout):
-            content = self._retrying(path, body, self._retries if retry else 0, hangup)
+            content = self._retrying(path, body, hangup)
         return self.parsed(content, read, body)
 
     def lines(self, path: str, body: object, timeout: float, hangup: Hangup) -> Generator[bytes, None, None]:
@@ -118,8 +116,8 @@ class Client:
             raise
         self._breaker.succeeded()
 
-    def _retrying(self, path: str, body: object, retries: int, hangup: Hangup | None) -> bytes:
-        for attempt in range(retries):
+    def _retrying(self, path: str, body: object, hangup: Hangup | None) -> bytes:
+        for attempt in range(self._retries):
             try:
                 return self._attempt(path, body, attempt == 0, hangup)
             except _Transient as failure:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from twofold.records import Citation, Hit, Response
 from twofold.search.results.hits import anchored
 from twofold.text.folding import fold, normalise
+from twofold.wording import LEG_NAMES
 
 # Every notice opens with one of these. A line of a passage that does too is an imitation, and is quoted.
 _OPENINGS = _UNSURE, _UNKNOWN, _INCOMPLETE = "No passage answers", "No page mentions", "The search was incomplete"
 NO_ANSWER = f"{_UNSURE} this question with confidence. Any below are only the closest ones."
-_LEGS = {"bm25": "keyword", "knn": "vector"}
 _MOST_NAMED, _LONGEST_NAME, _BRIEFEST_NAME = 10, 80, 16
 _NUMBER = r"[\[【〔⟦]\W{0,3}(\d+)\W{0,3}[\]】〕⟧]"
 # Ignored when looking for imitations, so that bold, a heading's mark or an invisible character cannot hide one.
@@ -38,7 +38,7 @@ def _in_full(response: Response, names: int) -> str:
     if literals := response.unknown_literals:
         listed = _listed(literals, names, _LONGEST_NAME)
         lines.append(f"{_UNKNOWN} {listed}. Say so, and do not answer from a passage on a similar code or name.")
-    if down := [name for leg, name in _LEGS.items() if leg in response.degraded]:
+    if down := [name for leg, name in LEG_NAMES.items() if leg in response.degraded]:
         lines.append(f"{_INCOMPLETE}: {' and '.join(down)} search failed. Passages may be missing or off topic.")
     return "\n".join(lines)
 
@@ -48,7 +48,7 @@ def _briefly(response: Response, length: int) -> str:
     lines = (
         (f"{_UNSURE} this.", response.low_confidence),
         (f"{_UNKNOWN} {_listed(literals, 1, length) if length else 'a code in the question'}.", literals),
-        (f"{_INCOMPLETE}.", _LEGS.keys() & response.degraded),
+        (f"{_INCOMPLETE}.", LEG_NAMES.keys() & response.degraded),
     )
     return "\n".join(line for line, applies in lines if applies)
 
