@@ -65,7 +65,7 @@ class Logs:
             self.usage.note_search(query, is_gap, ms, "answers")
 
     def expire(self, before: Settings, now: Settings) -> None:
-        """By the shorter of the two times, so that a longer one brings nothing back that had expired."""
+        """Expire each log by the shorter of its old and new periods, so that a longer one revives no expired entry."""
         if before.analytics_days or now.analytics_days:
             self.usage.expire(min(before.analytics_days, now.analytics_days))
         if before.question_log_days or now.question_log_days:

@@ -1,4 +1,4 @@
-"""The `twofold` command: a thin skin on the library."""
+"""The `twofold` command: a thin layer over the library."""
 
 import atexit
 import gc

@@ -25,7 +25,7 @@ Part = str | tuple[str, str]
 
 
 def inert(text: str) -> str:
-    """Of the same length, so that spans still fit."""
+    """Replace control characters. The length stays the same, so that spans still fit."""
     return _CONTROL.sub(" ", text)
 
 

@@ -58,7 +58,7 @@ class QuestionsPlan:
             count = 0
             for by, texts in by_giver.items():
                 new = [text for text in texts if (page, by, _digest(text)) not in present]
-                # Teaching a question moves it from its other page, which would undo a lead's correction.
+                # Teaching a question takes it from its other page, which would undo a correction that was made by hand.
                 moved = [text for text in new if by == "person" and _digest(text) in taught_by_hand]
                 for text in moved:
                     reason = f"“{text}” was taught to {taught_by_hand[_digest(text)]} by hand, and stays there"

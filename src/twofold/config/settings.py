@@ -12,7 +12,7 @@ from twofold.search.synonyms import meaning_of
 from twofold.settings import Settings
 from twofold.stores.protocol import Records
 
-# A lead sets these on the Stats page, and a lower number deletes what was counted.
+# People also change these on the Stats page, and a lower number deletes what was counted.
 _COUNTING = ("analytics_days", "question_log_days")
 
 

@@ -77,7 +77,7 @@ def import_from(store: Store, path: Path, progress: Progress, maintain: Callable
                 note_languages(store, generation, writes)
             store.put_pages(generation, writes)
             progress("Importing", done := done + len(writes), total)
-    maintain(done)  # While the import can still be resumed.
+    maintain(done)  # This comes before the record is cleared, so that an interrupted import can resume.
     update_record(store, _IMPORT_RECORD, lambda _: None)
     return done
 

@@ -1,4 +1,4 @@
-"""One run of the way in, over any number of sources: its gate, its writes, and the counts of its report."""
+"""One indexing run, over any number of sources: its gate, its writes, and the counts of its report."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -63,7 +63,7 @@ class Maintenance:
         return report
 
     def before_searching(self, report: IndexReport, progress: Progress) -> IndexReport:
-        """`after_writing` for a search that waits. The next other write has the questions written."""
+        """Like `after_writing`, for a search that is waiting. Writing questions is left to the next ordinary write."""
         self._update_indexes()
         self._embed(report, progress)
         return report
@@ -126,7 +126,7 @@ class Maintenance:
             self._update_indexes()
 
     def _question_writer(self, report: IndexReport, warnings: logging.Logger) -> "QuestionWriter":
-        from twofold.ingest.questions.writing import QuestionWriter  # It brings the HTTP client.
+        from twofold.ingest.questions.writing import QuestionWriter  # It is slow to import.
 
         hidden = self._hide_rules.always_hidden
         return QuestionWriter(self._store, self._settings, lambda: hidden(self._store), report, warnings)

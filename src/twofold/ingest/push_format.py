@@ -65,7 +65,7 @@ class SourceState:
 class Manifest:
     """What one push covers, and what the user said in it."""
 
-    # That of the state which the findings were compared with.
+    # The revision of the `SourceState` that the findings were compared with.
     revision: str
     # The id of the file or folder that was read. Stored pages below it that the upload does not mention are deleted.
     place: str

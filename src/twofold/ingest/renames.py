@@ -29,7 +29,7 @@ class Renames:
             self._redirects[found.replaces] = found.page.id
 
     def new_id(self, removed: str, phrases: Hashes, excluded: Collection[str] = ()) -> str | None:
-        """Of the new pages that are written so far, the one that takes the place of the page with these phrases."""
+        """The id of the new page that replaces the page with these phrases, among those that are written so far."""
         from rapidfuzz.distance import Indel
 
         redirect = self._redirects.get(removed)

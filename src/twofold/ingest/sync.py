@@ -102,12 +102,12 @@ class Sync:
             note_synced(self._indexer, self.rules.name)
 
     def standings(self) -> dict[str, Standing]:
-        """Of the stored pages that are not listed, whatever the settings let back in."""
+        """The standing of each stored page that is not listed, even if the settings make it searchable."""
         hidden = self._indexer.store.hidden_pages(Scope(groups=ALL))
         return {page: standing for page, standing in hidden.items() if page in self.digests}
 
     def inherited_groups(self) -> dict[str, list[str]]:
-        """Of the stored pages that stay restricted because of their text."""
+        """The groups of each stored page that stays restricted because of its text."""
         return {page: list(note.groups) for page, note in self.intake.gate.inherited.items() if page in self.digests}
 
     def warn_of_noindex(self, subject: str) -> None:

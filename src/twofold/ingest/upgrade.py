@@ -1,4 +1,4 @@
-"""Brings the way in's own records from formats 1 and 2 to format 3. `generations.py` migrates the pages and chunks.
+"""Brings the sources' records from formats 1 and 2 to format 3. `generations.py` migrates the pages and chunks.
 
 The indexer leaves the record `upgrade` when it migrates a knowledge base. That record lives until each source has been
 synced once, so that those syncs can name the pages which the earlier release refused.

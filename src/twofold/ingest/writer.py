@@ -148,7 +148,7 @@ class Writer:
         def finish(pages: int) -> None:
             try:
                 self.indexer(progress).migrate()
-            except ModelError as error:  # The pages answer as they are.
+            except ModelError as error:  # The pages can be searched without the migration.
                 log.warning("The pages are imported in their old format, which the next write migrates. %s", error)
             self.maintenance.run(pages)
 

@@ -103,7 +103,7 @@ class Models:
         return _as_stored(self._embedder_of(generation, fail_fast=True), generation)
 
     def _embedder_of(self, generation: Generation, fail_fast: bool) -> Embedder:
-        """Run as its makers meant, which an earlier version may not have done."""
+        """Load the generation's embedder, and raise if it is not the model that made the stored vectors."""
         self.refuse_another(generation)
         name = self.given_embedder or generation.embedder
         embedder = as_embedder(name, generation.revision, generation.dimension, fail_fast)

@@ -50,7 +50,7 @@ def stored(store: Store, generation: Generation, record: Any) -> Calibration:
         return Calibration()
     if "names" in record:
         found = record["names"]
-    else:  # An older version wrote the record.
+    else:  # A record from an earlier release has no names.
         found = store.cache.get_or_make(("site names", generation.id), lambda: _find_names(store, generation))
     return Calibration(record["baseline"], record["size"], found, record.get("strays", ()))
 
@@ -66,7 +66,7 @@ def baseline(store: Store, generation: Generation, embedder: Embedder) -> float 
     expires, recent = store.cache.get(key, (0.0, None))
     if time.monotonic() < expires:
         return cast(float | None, recent)
-    if recent is not None:  # Other threads keep it while this one measures.
+    if recent is not None:  # Other threads use the old value while this one measures.
         store.cache.put(key, (time.monotonic() + _SECONDS_UNSTORED, recent))
     if (measured := _measure(store, generation, embedder)) is not None:
         store.cache.put(key, (time.monotonic() + _SECONDS_UNSTORED, measured))

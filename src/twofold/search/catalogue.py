@@ -18,7 +18,7 @@ from twofold.text.folding import storable
 
 
 def count_facets(store: Store, settings: Settings, request: FacetsRequest) -> Facets:
-    """Over every page that a search with this filter and these groups may find."""
+    """Count the metadata values of every page that a search with this filter and these groups may find."""
     generation, [listed_in] = store.generation_and(RULES)
     book = rule_book(store, listed_in, analyser_for(generation.language if generation else "en"))
     scope = page_scope(store, request.filter, request.groups, settings, [book.for_all.hidden], generation)

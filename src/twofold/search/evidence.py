@@ -17,7 +17,7 @@ from twofold.stores.values import Passage
 from twofold.text.literals import Shape, find_literals
 from twofold.text.tokens import bigrams
 
-# The sizes, in chunks, that the weights were fitted on. Beyond them, a kb counts as the nearer one.
+# The range of sizes, in chunks, that the weights were fitted on. A size outside it is clamped to it.
 _SMALL, _LARGE = 10, 5000
 # A longer query has asides, so a word of it that is missing says less.
 _FEW_WORDS = 5
@@ -32,7 +32,7 @@ _ERROR_WORDS = ("code", "error", "exception", "fault", "warning")
 
 
 def of_vectors(ranking: Ranking) -> dict[str, float]:
-    """`lift` is how far the best cosine has come from the kb's baseline to 1, and `lead` how far it stands out."""
+    """`lift` is how far the best cosine is from the baseline towards 1, and `lead` is how far it stands out."""
     if not ranking.knn_found or ranking.baseline is None:
         return {}
     cosines = [found.score for found in ranking.knn_found[:_CROWD]]
@@ -107,7 +107,10 @@ def other_code(ranking: Ranking, best: Passage) -> str:
 
 
 def _size(ranking: Ranking) -> float:
-    """At most 1. Ten pages lack most words, so a word that they lack says little, and so does a lead among them."""
+    """The knowledge base's size on a log scale, capped at 1.
+
+    Ten pages lack most words, so in a small knowledge base a missing word is weak evidence, and so is a lead.
+    """
     return min(math.log(max(ranking.chunks, _SMALL), _LARGE), 1.0)
 
 

@@ -15,7 +15,7 @@ from twofold.text.versions import VERSION_KEY
 
 
 def of_hits(search: Search, ranking: Ranking) -> Facets | None:
-    """Over the pages among the hits that paging can reach."""
+    """Count the metadata values of the pages of all the hits that paging can reach."""
     if not search.request.facets or not (keys := facet_keys(search.request.facets)):
         return None
     pages = tuple(sorted({candidate.chunk.page for candidate in ranking.candidates}))

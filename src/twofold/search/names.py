@@ -51,7 +51,7 @@ class _Uses:
 
 
 def of_store(store: Store, analyser: Analyser) -> list[str]:
-    """From an even sample of the pages that everyone may see."""
+    """Find the site's names in an even sample of the pages that everyone may see."""
     unseen = {*store.restricted_pages(), *store.hidden_pages(Scope())}
     ids = sorted(store.page_versions([""]).keys() - unseen)
     sample = store.stored_pages(ids[:: len(ids) // _SAMPLED_PAGES + 1])

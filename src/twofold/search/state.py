@@ -38,5 +38,5 @@ def is_same(state: StoredState, other: StoredState) -> bool:
 
 def _what_matters(state: StoredState) -> tuple[Any, ...]:
     generation, (settings, rules, calibration, *more) = state
-    languages = generation and tuple(generation.other_languages)  # Generations are compared without these.
+    languages = generation and tuple(generation.other_languages)  # A generation's equality ignores its other languages.
     return generation, languages, settings, rules, without_drift(calibration), more

@@ -6,5 +6,5 @@ CALIBRATION = "calibration"
 
 
 def recorded_site_names(store: Metadata) -> list[str]:
-    """They come from the pages, so those that an earlier generation found still serve."""
+    """The site's names depend only on the pages, so those that an earlier generation found are still valid."""
     return list((store.record(CALIBRATION) or {}).get("names", ()))

@@ -156,7 +156,7 @@ def group_names(groups: object) -> tuple[str, ...]:
 
 
 def parse_filter(wanted: Filter | None) -> tuple[Condition, ...]:
-    """Of a list of filters, all must hold."""
+    """Turn a filter, or a list of filters that must all hold, into conditions."""
     filters = wanted if isinstance(wanted, list | tuple) else [wanted]
     if not all(isinstance(one, Mapping | None) for one in filters):
         raise InvalidInput('A filter maps keys to values, as in {"team": "billing"}.')

@@ -123,7 +123,7 @@ class PageReader(Protocol):
         """Each page that the scope cannot see because of its state. The scope's filter and groups play no part."""
 
     def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
-        """Of everything, or of the pages that a scope's filter and groups may see."""
+        """Count all pages and chunks, or only those that a scope's filter and groups may see."""
 
     def facet_counts(self, keys: Sequence[str] | None, scope: Scope) -> FacetCounts:
         """For each of these metadata keys, or for every key, how many visible pages have each of its commonest values.

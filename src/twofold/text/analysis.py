@@ -67,17 +67,17 @@ class _Analysed(NamedTuple):
 
 
 def title_mark(title: Sequence[Token]) -> str:
-    """Among the forms of a page whose title is nothing but stop words, such as "While" or "About us"."""
+    """The marker that is indexed for a page whose title is only stop words, such as "While" or "About us"."""
     return "title=" + "_".join(piece for token in title for piece in token.pieces)[:_LONGEST_TERM]
 
 
 def backwards(form: str) -> str:
-    """A long word is also a form in reverse, so that compounds can be looked up by their ends."""
+    """The reversed form, which is indexed for a long word so that compounds can be looked up by their ends."""
     return f"<{form[::-1]}"
 
 
 def language_mark(language: str) -> str:
-    """Among the forms of each chunk that is in another language than its knowledge base. No text gives this form."""
+    """The marker that is indexed for a chunk outside the knowledge base's main language. No text gives this form."""
     return f"language={language}"
 
 
@@ -273,7 +273,7 @@ def analyser_for(language: str, version: int = VERSION) -> Analyser:
 
 
 def main_analyser(generation: Generation) -> Analyser:
-    """The one that made the terms of the generation's pages in its main language."""
+    """The analyser that made the terms of the generation's pages in its main language."""
     return analyser_for(generation.language, generation.analyser)
 
 
@@ -283,7 +283,7 @@ def all_analysers(generation: Generation) -> list[Analyser]:
 
 
 def page_analyser(generation: Generation, metadata: Mapping[str, Any]) -> Analyser:
-    """The one that made the terms of a page with this metadata."""
+    """The analyser that made the terms of a page with this metadata."""
     tag = metadata.get(LANGUAGE_KEY)
     language = code_of(tag) if tag in generation.other_languages else generation.language
     return analyser_for(language, generation.analyser)

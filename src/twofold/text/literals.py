@@ -67,7 +67,8 @@ def is_quoting(query: str) -> bool:
 
 
 def shape_of(token: str) -> Shape | None:
-    if token.isascii() and token.isalpha() and (token.islower() or token.istitle()):  # Most words are settled so.
+    # Most words are plain, and skip the patterns.
+    if token.isascii() and token.isalpha() and (token.islower() or token.istitle()):
         return None
     return next((shape for shape, pattern in _SHAPES if pattern.fullmatch(token)), None)
 

@@ -100,7 +100,7 @@ def _as_markdown(markup: re.Match[str]) -> str:
 
 
 def plain_line(markdown: str) -> str:
-    """A row of a table."""
+    """The plain text of a single line, such as a row of a table."""
     return " ".join(_MARKUP.sub(visible, markdown).split())
 
 

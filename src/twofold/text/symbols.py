@@ -20,7 +20,7 @@ _OPENERS = " \t\n(`'\"“"
 
 
 def symbols(text: str) -> list[str]:
-    """Each as its term."""
+    """The term of each symbol in the text."""
     text = normalise(text)
     found = [term for match in _SYMBOL.finditer(text) if (term := _term(match))]
     return found if text.isascii() else found + _EMOJI.findall(text)

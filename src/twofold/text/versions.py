@@ -1,4 +1,4 @@
-"""Tells a page's version from its id or its URL, and puts versions in order."""
+"""Detects a page's version from its id or its URL, and puts versions in order."""
 
 import math
 import re
@@ -69,7 +69,7 @@ def sortable(version: str) -> str:
 
 
 def is_numbered(version: str) -> bool:
-    """Unlike `latest`, a date or a commit's hash."""
+    """Whether it is a version number, and not a name such as `latest`, a date or a commit's hash."""
     return bool(_NUMBERED_VERSION.fullmatch(version))
 
 

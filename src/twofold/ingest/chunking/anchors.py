@@ -26,7 +26,7 @@ NO_ANCHOR = "!"
 
 
 class Anchors:
-    """Is asked for each heading of one page in turn, as repeated headings are numbered."""
+    """Gives the anchors of one page. Ask for its headings in order, because repeated headings are numbered."""
 
     def __init__(self) -> None:
         self._repeats: Counter[str] = Counter()

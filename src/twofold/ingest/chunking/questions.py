@@ -1,4 +1,4 @@
-"""Hangs each of a page's questions on the chunk that answers it."""
+"""Attaches each of a page's questions to the chunk that answers it."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What says what a page is about, outside its text: what its author wrote for search, and its path."""
+"""The words outside a page's text that describe it: its author's keywords and description, and its path."""
 
 import re
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from twofold.text.languages import LANGUAGE_KEY, code_of
 from twofold.text.versions import version_of
 
 _NAMES = ("keywords", "tags", "aliases")
-# Of each field. More would drown the text.
+# The length limit of each field. More would outweigh the page's text.
 _LONGEST = 500
 # What follows the name of an export is the id of a row.
 _SUFFIX = re.compile(r"\.(?:[ct]sv|(?:nd)?jsonl?|xlsx|ya?ml)/.*|\.[a-z]{2,8}\Z", re.IGNORECASE)
@@ -33,7 +33,10 @@ def search_words(stored: StoredPage) -> SearchWords:
 
 
 def with_search_words(terms: Terms, words: SearchWords, analyser: Analyser) -> Terms:
-    """For a page's first chunk alone, or each of its chunks would be a hit. What that says already is not repeated."""
+    """Add the search words that the chunk does not have yet.
+
+    Call it only for a page's first chunk, or every chunk of the page would match them.
+    """
     said, added = terms.text, []
     for entry in (*words.names, *words.others):
         if any(f" {term} " not in said for term in analyser.term_set(entry)):

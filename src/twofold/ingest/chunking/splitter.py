@@ -16,9 +16,10 @@ _BOUNDARIES = [
 _ROW_END = re.compile(r"</tr>\s*+(?!</t(?:able|body|foot)>)", re.I)
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _ASCII_WORD = re.compile(r"[a-z]{3,}")  # It finds the same words in lower-case ASCII text, and sooner.
-# Text is repetitive when a stretch of this many words has so few different ones. Prose has about 70.
+# Text is repetitive when `_STRETCH` words have only about `_FEW_DIFFERENT` different ones. Prose has about 70.
 _STRETCH, _FEW_DIFFERENT = 100, 15
-# Its neighbour is set apart from it when that has this many words of its own, and mostly those.
+# The text beside it is split off if it has this many words that the repetition lacks, and this share of its words are
+# new.
 _LEAST_NEW_WORDS, _MOSTLY_NEW = 5, 0.75
 
 

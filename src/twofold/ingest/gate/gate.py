@@ -163,7 +163,7 @@ class Gate:
         return self._copies.get(stored.page.id) if stored.standing.state == PageState.WITHHELD else None
 
     def _own_phrases(self, earlier: StoredPage | None) -> Callable[[], Hashes] | None:
-        """Those of the page's last version that was no copy, if it has had one. Few pages need them worked out."""
+        """The phrases of the page's last version that was not a copy, if it has had one. Few pages need them."""
         if earlier is None:
             return None
         if copy := self._copy_note(earlier):

@@ -115,7 +115,7 @@ class RestrictedText:
         self.has_new_tombstones |= bool(tombstones)
 
     def _overlaps(self, page: Page, text: Shingles, nothing_seen: Mask, is_new: bool) -> list[Overlap]:
-        """With each origin that would be significant if the readers could see none of its text elsewhere."""
+        """The page's overlap with each origin that would be significant if none of its text were visible elsewhere."""
         every, by_phrase, by_passage = self._index
         by_phrases = by_phrase.best(text.phrases, _MOST_CANDIDATES)
         overlaps = []

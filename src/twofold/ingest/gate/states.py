@@ -15,7 +15,7 @@ _LONGEST_NOTICE = 3000
 
 
 def strictest(*standings: Standing) -> Standing:
-    """Of two that are as strict, the first."""
+    """The strictest standing. The first wins a tie."""
     return max(standings, key=lambda standing: _STRICTEST_LAST.index(standing.state))
 
 

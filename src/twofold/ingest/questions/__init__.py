@@ -1,1 +1,1 @@
-"""How a page gets, keeps and loses the questions that it answers. `chunking/questions.py` hangs them on its chunks."""
+"""How a page gets, keeps and loses its questions. `chunking/questions.py` attaches them to its chunks."""

@@ -17,7 +17,7 @@ from twofold.stores.values import StoredPage, StoredQuestion
 from twofold.text.folding import composed
 
 _PAGES_A_BATCH = 200
-# No key has a group with an empty name.
+# A group that hides a page from everyone, because no key can have a group with an empty name.
 _NOBODY = ""
 
 

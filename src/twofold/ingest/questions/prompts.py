@@ -44,7 +44,7 @@ def requests_for(page: Page, excerpt: int) -> list[Messages]:
 
 
 def estimated_tokens(request: Messages) -> int:
-    """Of the prompt and the reply together, without any reasoning."""
+    """The tokens of the prompt and the reply together, without any reasoning."""
     prompt = request[0]["content"]
     return estimate_tokens(prompt) + _wanted(prompt) * _TOKENS_A_QUESTION
 

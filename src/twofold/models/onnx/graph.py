@@ -93,7 +93,7 @@ class Graph:
         return x if tokens is None else self.op("Slice", x, [0], [tokens], [1])
 
     def mean(self, x: str) -> str:
-        """Over each sequence's tokens, as the input from `packing.shares` weighs them."""
+        """The mean of each sequence's tokens, weighted by the input that `packing.shares` makes."""
         return self.op("MatMul", self.input("shares", 3, FLOAT), x)
 
     def attend(self, query: str, key: str, value: str, heads: int, bias: str = "") -> str:

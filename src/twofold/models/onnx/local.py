@@ -27,7 +27,7 @@ from twofold.records import Vector
 if TYPE_CHECKING:
     from twofold.models.onnx.runtime import Session
 
-# Embedding is most of a long paste's time. People's long questions in techqa rank no better with more of their tokens.
+# Embedding takes most of the time of a long query, and tokens beyond this limit do not improve its ranking.
 _QUERY_TOKENS = 256
 # Beyond this many queries, a larger batch saves nothing more and keeps the first waiting.
 _QUERIES_A_BATCH = 16

@@ -64,7 +64,7 @@ def stated_recipe(files: ModelFiles, options: Mapping[str, str]) -> Recipe:
 
 
 def implied_recipe(files: ModelFiles, name: str) -> Recipe:
-    """What made vectors that are stored under `name` with the bare revision. Version 0.1 ran every model so."""
+    """The recipe of stored vectors whose revision has no digest of a recipe, such as those of release 0.1."""
     prompts = files.json("config_sentence_transformers.json").get("prompts") or {}
     query, passage = prompts.get("query") or "", prompts.get("document") or prompts.get("passage") or ""
     if not prompts and "e5-" in Path(without_options(name)).name.lower():

@@ -8,7 +8,7 @@ from twofold.stores.values import PhraseQuery
 from twofold.text.analysis import Analyser
 from twofold.text.site_names import Mention, longer_name, mentions_in, name_of, without_mentions
 
-_MOST_LONGER_NAMES = 8  # To look up for one query.
+_MOST_LONGER_NAMES = 8  # The most that are looked up for one query.
 
 
 def drop_site_names(query: Query, lexicon: Lexicon) -> Query:

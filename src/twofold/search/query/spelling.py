@@ -20,8 +20,8 @@ from twofold.text.spelling import allowed_edits, completing, is_plain_slip, may_
 _MOST_CORRECTED = 6
 _COMPLETION_WEIGHT = 0.3
 _MOST_SIMILAR, _MOST_COMPLETIONS = 3, 4
-# In a longer query the other words say enough, and a short word that no page has is more often a real one. Past a few
-# words its correction is only a guess, and past many it gets none.
+# In a longer query the other words say enough, and a short unknown word is more often a real one. So beyond
+# `_FEW_WORDS` the correction of a short word is only a guess, and beyond `_MANY_WORDS` it is not corrected.
 _FEW_WORDS, _MANY_WORDS, _LONG_WORD = 4, 8, 7
 # With fewer letters, the end of a sentence is more likely a whole word.
 _CLEAR_START = 4
@@ -52,7 +52,7 @@ def correct_words(query: Query, lexicon: Lexicon) -> Query:
 
 
 def _guesses(query: Query, lexicon: Lexicon) -> dict[str, _Guess]:
-    """By the text of each word that has one."""
+    """The guess for each word that has one, by the word's text."""
     quoted = {term for literal in query.literals for term in query.analyser.phrase(literal.text)}
     plain = [word for word in query.words if _is_plain(word) and word.pieces[0] not in quoted]
     suspects = [word for word in plain if allowed_edits(word.text) or _singular(word, query)]

@@ -55,8 +55,8 @@ class Ranking(NamedTuple):
     knn: Leg | None = None
     found_questions: Sequence[FoundQuestion] = ()  # The pages' questions that the vector leg found, best first.
     baseline: float | None = None  # The best cosine that a typical unrelated question gets.
-    chunks: int = 0  # How many the kb has.
-    weights: Features = NO_FEATURES  # Of the features that the shortlist was scored by.
+    chunks: int = 0  # The number of chunks in the knowledge base.
+    weights: Features = NO_FEATURES  # The weights that the shortlist was scored with.
     fused: Sequence[Candidate] = ()  # The order before any reranking, for `explain`.
     candidates: Sequence[Candidate] = ()  # Best first.
     versions: Mapping[str, Sequence[Member]] = {}  # By page, the visible members of its family, newest first.

@@ -53,10 +53,11 @@ def snippet(sections: Sequence[Section], cited: int, headings: str, weights: Wei
 
 
 def _window(words: Words, weights: Weights, in_headings: frozenset[str]) -> Span:
-    """Its first word, and the one after its last. Whole sentences where they fit."""
+    """The span of words to show, with an exclusive end. It has whole sentences where they fit."""
 
     def score(window: Span) -> float:
-        return sum(map(weights.__getitem__, in_headings | words.terms(*window)))  # Whole numbers, so order is moot.
+        # The weights are whole numbers, so their sum does not depend on the set's order.
+        return sum(map(weights.__getitem__, in_headings | words.terms(*window)))
 
     opening = _fitting(words, _sentences(words))
     highest, most = score(opening), score((0, len(words.words)))

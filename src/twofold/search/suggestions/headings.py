@@ -34,13 +34,13 @@ TITLE = Heading((), "")
 
 class _Folded(NamedTuple):
     text: str
-    offsets: Sequence[int]  # Of each of its characters in the heading, and of its end.
+    offsets: Sequence[int]  # The offset in the heading of each character of `text`, and of its end.
     starts: frozenset[int]  # Where a word or a part of an identifier starts in `text`.
     stems: dict[str, Span]
 
 
 def headings_of(chunk: Chunk) -> Iterator[Heading]:
-    """One that only opens a deeper section has no anchor stored, and takes that section's, a line below it."""
+    """The chunk's headings. One that only opens a deeper section has no anchor stored, and takes that section's."""
     for start in chunk.sections:
         if not start.section:
             continue

@@ -10,7 +10,7 @@ from twofold.search.suggestions.words import Word
 from twofold.stores.values import Passage
 from twofold.text.analysis import Analyser, page_analyser
 
-# What counts for an entry, each more than all that follow it.
+# Bonuses for an entry. Each outweighs all the later ones together.
 _HOLDS_ALL, _NOT_HISTORY, _IS_TITLE = 32, 16, 8
 # These are weighed against each other, and against the share of the entry that the query covers.
 _AS_TYPED, _LEADS, _WHOLE_WORDS, _EACH_LEVEL = 1.0, 0.5, 0.3, 0.1

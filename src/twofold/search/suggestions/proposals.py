@@ -14,7 +14,8 @@ from twofold.stores.questions import Legs, Passages
 from twofold.stores.values import Found, KeywordQuery, Passage
 
 _BOOSTS = {"title": 1.0, "search_terms": 1.0}
-# A title with the word beats any heading, however rare that one's word is. One with only some of several does not.
+# For a query of one word, a title that has it beats any heading. For a longer query, a title with only some of the
+# words should not.
 _BOOSTS_OF_ONE_WORD = {"title": 10.0, "search_terms": 1.0}
 # Every chunk of a page has its title, so a pool has far fewer pages than chunks.
 _POOL_PER_HIT, _DEEPEST_POOL = 12, 2000

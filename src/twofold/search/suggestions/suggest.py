@@ -24,7 +24,7 @@ from twofold.text.folding import storable
 
 # A longer text is a question or a paste, which no heading holds.
 _LONGEST_QUERY = 200
-# What a rule adds to an entry's score is more than a match can.
+# What rules add to an entry's score. Each step is more than any match can score.
 _NOT_DEMOTED, _PINNED, _PINNED_FOR_QUERY = 100, 200, 400
 # What an entry loses for each better one of its page, and for each better one with its text, up to a few.
 _SAME_PAGE, _SAME_TEXT, _MOST_REPEATS = 0.1, 0.3, 3
@@ -60,13 +60,14 @@ def _entries(
     words: Sequence[Word],
     largest_family: int,
 ) -> tuple[list[Entry], dict[str, str]]:
-    """And the corrections that they rest on."""
+    """The scored entries, and the spelling corrections that were used to find them."""
     corrections = {word.typed: word.correction for word in words if word.correction}
     own, matcher = book.for_query(request.query, corrections), Matcher(request.query, words, reader.generation)
     proposed = propose(reader, words, request, settings, largest_family)
     passages = [passage for passage in proposed if passage.page not in own.hidden]
     entries = _by_rules(matcher.titles(passages), own, book)
-    if sum(one.score >= _NOT_DEMOTED + GOOD_TITLE for one in entries) < request.size:  # Or no heading can win.
+    # Headings cannot outrank good titles, so they are matched only if those are too few.
+    if sum(one.score >= _NOT_DEMOTED + GOOD_TITLE for one in entries) < request.size:
         entries += _by_rules(matcher.headings(passages), own, book)
     if pinned := _pinned(reader, matcher, own):
         beaten = {page for rule in own.pins for page in rule.pages} - {one.passage.page for one in pinned}

@@ -15,9 +15,9 @@ from twofold.text.folding import fold
 from twofold.text.spelling import allowed_edits, starts_alike
 
 _MOST_WORDS = 12
-# Of the words of titles, and as many of the words of headings.
+# How many completions are taken from the words of titles, and again from those of headings.
 _COMPLETIONS = 12
-# After other words, the commonest completions need not be those that stand beside them.
+# More are taken after other words, because the commonest completions may not be those that follow these words.
 _AFTER_WORDS = 60
 _CORRECTIONS = 4
 
@@ -28,7 +28,7 @@ class Word(NamedTuple):
     typed: str
     starts: tuple[str, ...]
     stems: tuple[str, ...]
-    terms: dict[str, float]  # To retrieve by.
+    terms: dict[str, float]  # The weighted terms for the keyword search.
     is_stop_word: bool = False
     correction: str = ""
 

@@ -236,7 +236,7 @@ def embedded(vector_field: str, vector: Vector) -> Json:
 
 
 def listed(vector: Vector) -> list[float]:
-    """Seven decimals halve the JSON, and move no cosine by a millionth."""
+    """The vector as a list. Rounding to seven decimals halves the JSON, and changes a cosine by under a millionth."""
     return vector.astype(np.float64).round(7).tolist()  # type: ignore[no-any-return]
 
 
@@ -265,7 +265,7 @@ def stored_questions(source: Json) -> tuple[StoredQuestion, ...]:
 
 
 def lineage(source: Json) -> Lineage:
-    """Of a page's document. Those of formats 1 and 2 have none of its fields."""
+    """The lineage in a page's document. Documents of formats 1 and 2 have none of its fields."""
     return LINEAGE.from_json({name: source[name] for name in LINEAGE.fields if name in source})
 
 

@@ -29,7 +29,8 @@ class ElasticReader:
     def __init__(self, snapshots: Snapshots, memory: Memory, generation: Generation, scope: Scope) -> None:
         self._snapshots, self._memory = snapshots, memory
         self.generation, self.scope = generation, scope
-        self._confirmed_commits: int | None = None  # Of the head that this reader's last read found to be current.
+        # The number of commits in the head, when this reader's last read confirmed it.
+        self._confirmed_commits: int | None = None
 
     def read(self, questions: Sequence[Question[Any]]) -> list[Any]:
         started = time.perf_counter()

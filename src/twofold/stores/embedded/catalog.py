@@ -87,7 +87,7 @@ class Catalog:
         with self._database.write() as db:
             db.execute(f"PRAGMA user_version = {FORMAT}")
             lineages.create_table(db)
-            # Formats 1 and 2 lack it. Every write lists the restricted pages.
+            # Formats 1 and 2 lack this index. Every write uses it to list the restricted pages.
             db.execute("CREATE INDEX IF NOT EXISTS pages_restricted ON pages (kb) WHERE groups != '[]'")
             begun = self._generation(db, active=False)
             if begun and replace(begun, id=wanted.id) == wanted:
@@ -131,7 +131,7 @@ class Catalog:
         return cast(T, answers.get_or_make(question, read))
 
     def _key(self, db: Connection) -> int:
-        """Looked up every time, as another process may have dropped the knowledge base."""
+        """The knowledge base's key. It is not cached, because another process may drop the knowledge base."""
         for (key,) in db.execute("SELECT key FROM kbs WHERE name = ?", [self.kb]).fetchall():
             return int(key)
         raise no_kb(self.kb, self._database.folder, reading.kb_names(db))

@@ -54,7 +54,7 @@ def count(db: Connection, what: Counted, owner: int | None) -> int:
 
 
 def total(db: Connection, what: Counted, owner: int | None) -> int:
-    """`count`, without reading the rows."""
+    """The same number as `count` gives, from a stored counter and without reading the rows."""
     rows = db.execute("SELECT total FROM totals WHERE what = ? AND owner = ?", (what, owner)).fetchall()
     return int(rows[0][0]) if rows else 0
 
@@ -106,7 +106,7 @@ class Database:
                     return epoch, last_write(db)
                 finally:
                     self._pool.give_back(db, taken_in)
-            # Each read of a read-only store opens a connection, which a file that has not changed is spared.
+            # Each read of a read-only store opens a connection, so the read is skipped if the file has not changed.
             stamp = connections.stamp(self._path) if self._pool.is_at_rest and not self.is_writable else None
         except (sqlite3.Error, OSError) as error:
             raise self._unusable(error) from error
@@ -163,7 +163,7 @@ class Database:
         self._has_written = False
 
     def _look(self) -> int:
-        """Before every transaction, as the store may have been deleted or replaced since the last."""
+        """Check the file before every transaction, because the store may have been deleted or replaced."""
         if self._user not in self._pool.users:
             raise StoreError(CLOSED)
         found, epoch = self._pool.look(), self._pool.epoch

@@ -93,7 +93,7 @@ class Database:
         except (psycopg.Error, OSError) as error:
             answers = [Answer(error=error) for _ in reads]
         for read, answer in zip(reads, answers, strict=True):
-            del answer.rows[:1]  # Those of the statement that made the settings.
+            del answer.rows[:1]  # Drop the rows of the first statement, which only applied the settings.
             answer.error = answer.error and self._explain(answer.error, read.seconds)
         return answers
 

@@ -48,7 +48,7 @@ def _is_due(totals: dict[str, int]) -> bool:
 
 
 def _claim(catalog: Catalog, generation: Generation) -> bool:
-    """Of several writers who find the work due, one gets it."""
+    """Claim the maintenance work. If several writers find that it is due, only one succeeds."""
     with catalog.write() as (db, live):
         key = live[generation.id].key
         if not catalog.lock(db, "tidy", wait=False) or not _is_due(totals := tallies.read(db, catalog.kb, key)):

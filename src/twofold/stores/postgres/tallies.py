@@ -10,7 +10,7 @@ CHURN = "churn"
 
 
 def add(db: Connection, kb: str, generation: int, amounts: Mapping[str, int]) -> None:
-    """Folds in the rows that no other writer holds, so that there are about as many for a total as writers."""
+    """Add to the counters. Unlocked rows are merged into the new one, so a counter has about one row per writer."""
     if any(amounts.values()):
         run(
             db,

@@ -62,7 +62,7 @@ def put_pages(
 
 
 def put_chunks(db: Connection, tables: Tables, live: Sequence[Tables], writes: Sequence[PageWrite]) -> None:
-    """Of pages that are locked, and not in the generation yet."""
+    """Add the chunks of pages that the caller has locked, and that are not in the generation yet."""
     known = _known_vectors(db, tables, live, writes)
     _add_chunks(db, tables, {key_of(tables.kb, write.stored.page.id): write for write in writes}, known)
 

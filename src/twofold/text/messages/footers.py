@@ -100,7 +100,11 @@ def _without_notices(text: str) -> str:
 
 
 def _continues_notice(sentence: str, in_footer: bool) -> bool:
-    """A footer runs to the end of its paragraph, unless a question or a fault follows. Elsewhere it takes its words."""
+    """Whether the sentence belongs to the notice before it.
+
+    A footer runs to the end of its paragraph, unless a question or a report of a fault follows. Anywhere else, the
+    sentence must have two of the words that notices use.
+    """
     if is_writers_own(sentence):
         return False
     is_neutral = TROUBLE.isdisjoint(set(words(sentence)) - {"no", "not", "t", "cannot"})

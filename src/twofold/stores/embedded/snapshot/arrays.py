@@ -96,7 +96,8 @@ class Arrays:
 
     def _read(self, file: int, size: int, offset: int) -> bytes:
         if not 0 <= offset <= offset + size <= len(self.content):
-            raise IndexError(f"{size} bytes at {offset} lie outside the file")  # So the keeper looks for damage.
+            # This error makes the keeper check the snapshot for damage.
+            raise IndexError(f"{size} bytes at {offset} lie outside the file")
         return os.pread(file, size, offset)
 
     def strings(self, name: str) -> "Strings":

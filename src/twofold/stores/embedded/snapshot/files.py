@@ -35,7 +35,7 @@ _LAYOUT = 8
 _MANIFEST, _SEGMENT, _LOCK = ".manifest", ".segment", "snapshot.lock"
 _ARRAYS, _VECTORS, _QUESTION_VECTORS, _CHECKSUMS = "arrays", "vectors", "question-vectors", "checksums"
 _BLOCK_BYTES = 1 << 18
-# What opening a lost or damaged file raises. Any other `OSError` says nothing against the file.
+# The errors that opening a lost or damaged file raises. Any other `OSError` is not a sign of damage.
 _DAMAGE = (FileNotFoundError, NotADirectoryError, IsADirectoryError, EOFError, ValueError, LookupError, TypeError)
 
 

@@ -12,9 +12,9 @@ from twofold.stores.embedded.snapshot.views import View
 from twofold.stores.embedded.visibility import phrase_test
 from twofold.stores.values import Found, PhraseQuery, best_first
 
-# A phrase is checked in so many rows at first, and then in four times as many at each step, up to the maximum.
+# A phrase is checked in batches of rows, each four times as large as the last, between these two sizes.
 _FIRST_CHECKED, _MAX_CHECKED = 2, 2048
-# A phrase's matches have at least this many chunks for each page that was asked for, if there are so many.
+# If there are enough matches, at least this many chunks are returned for each page that was asked for.
 _CHUNKS_A_PAGE = 4
 
 

@@ -17,9 +17,10 @@ from twofold.records import Vector
 from twofold.stores.embedded.vectors.files import Rows, VectorFile, mapped
 from twofold.stores.embedded.vectors.quantiser import CodedQuery, Estimator, Quantiser, packed
 
-# For each neighbour that is wanted, the first round scans so many codes, and so many vectors are rescored.
+# For each neighbour that is wanted: how many codes the first round scans, and how many vectors it rescores.
 _FIRST_SCANNED, _FIRST_RESCORED = 30, 1.3
-# The residuals' standard deviation is measured on this many of the last, as it differs between queries and topics.
+# The residuals' standard deviation differs between queries and topics, so it is measured on this many of the codes that
+# were scanned last.
 _SAMPLE = 3000
 # The best estimates improve as the scan goes on, which puts clusters out of reach. So the scan runs in rounds, and each
 # round multiplies its depth by a factor between these two.
@@ -46,7 +47,7 @@ class Effort(NamedTuple):
 
 
 THOROUGH = Effort(min_wanted=100, scanned_per_root=20, deviations=4.25)
-# For about 24 neighbours. It does under half of the work, for a recall of 0.98 and not 0.998.
+# This suits about 24 neighbours. It does under half of the work of `THOROUGH`, for a recall of 0.98 and not 0.998.
 QUICK = Effort(min_wanted=40, scanned_per_root=10, deviations=3.75)
 
 
