@@ -44,7 +44,7 @@ def store(tmp_path):
     (tmp_path / "docs").mkdir()
     (tmp_path / "docs/kilns.md").write_text("# Kilns\n\nFire the kiln slowly.")
     with FakeServer() as model:
-        with twofold.open(tmp_path / "store", embedder=f"openai:m@{model.url}") as base:
+        with twofold.open(tmp_path / "store", embedder=f"openai:m@{model.url}#reasoning=marked") as base:
             base.configure(language="en")
             base.index(tmp_path / "docs")
         yield str(tmp_path / "store")
