@@ -26,6 +26,7 @@ from twofold.ask.prompt import DECLINE
 from twofold.ask.reply import ReplyReader
 from twofold.models.registry import as_chat
 from twofold.models.remote.reasoning import ReplyFilter
+from twofold.settings import Settings
 
 SEED = 0
 SAMPLE = {"own words": 100, "unanswered": 60}
@@ -85,7 +86,7 @@ def cited_pages(context, reply):
     reader = ReplyReader(Context(**context | {"passages": [Citation(**fields) for fields in context["passages"]]}))
     reader.feed(reply)
     reader.finish()
-    return [citation.page for citation in reader.answer().citations]
+    return [citation.page for citation in reader.answer(Settings()).citations]
 
 
 def score(args):

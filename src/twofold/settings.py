@@ -39,6 +39,14 @@ class Settings:
         "cpu", "Where passages are embedded and the cross-encoder runs: cpu or cuda."
     )
 
+    no_answer_text: str = _setting(
+        "I could not find an answer to that in these pages.", "What `ask` says when the pages have no answer."
+    )
+    quotation_text: str = _setting(
+        "This is the closest passage. It may not answer your question.",
+        "What `ask` says above a passage that it quotes in place of a written answer.",
+    )
+
     hide_junk: bool = _setting(True, "Keep unlisted pages, such as error notices, out of the results.")
     keep_pages: tuple[str, ...] = _setting((), "The ids of unlisted or unpublished pages to make searchable anyway.")
     min_tokens: int = _setting(0, "Leave chunks with fewer tokens than this out of the results.")
@@ -186,6 +194,8 @@ class Settings:
             raise InvalidInput(f"language takes a two-letter code such as de, not {settings.language!r}.")
         if not any(settings.boosts.values()):
             raise InvalidInput("At least one boost must be above zero.")
+        if not (settings.no_answer_text.strip() and settings.quotation_text.strip()):
+            raise InvalidInput("no_answer_text and quotation_text cannot be blank.")
         if lone := [entry for entry in settings.synonyms if "=" not in entry]:
             raise InvalidInput(f"Write synonyms as 'a = b = c', not {lone[0]!r}.")
         return settings

@@ -5,7 +5,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from twofold import Citation, Context
-from twofold.ask.reply import NO_ANSWER, ReplyReader, quotation
+from twofold.ask.reply import ReplyReader, quotation
+from twofold.settings import Settings
 
 KNOWN, OWN = "https://docs.test/guide", "https://docs.test/export#steps"
 PASSAGES = [
@@ -19,7 +20,7 @@ CONTEXT = Context("how?", "", 0, PASSAGES, False, [], [])
 def read(*pieces):
     reader = ReplyReader(CONTEXT)
     shown = "".join(map(reader.feed, pieces)) + reader.finish()
-    answer = reader.answer()
+    answer = reader.answer(Settings())
     assert shown == (answer.text if answer.answered else "")
     return answer
 
@@ -68,7 +69,7 @@ def test_a_citation_may_touch_its_word():
 )
 def test_a_reply_that_cites_no_passage_is_a_no(reply):
     answer = read(reply)
-    assert (answer.text, answer.answered, answer.citations) == (NO_ANSWER, False, [])
+    assert (answer.text, answer.answered, answer.citations) == (Settings().no_answer_text, False, [])
 
 
 def test_text_is_held_until_the_first_valid_citation_and_then_flows():
@@ -172,5 +173,5 @@ def test_a_markdown_renderer_finds_no_unknown_address_and_no_html():
 
 def test_a_quotation_has_only_its_own_citation():
     passage = Citation(1, "a", "A", "", "", "", "Export it [2].\n\n```\nx = [2]")
-    answer = quotation(Context("how?", "", 0, [passage], False, [], []))
-    assert (answer.text, answer.quoted) == ("> Export it.\n>\n> ```\n> x = [2]\n> ```\n\n[1]", True)
+    answer = quotation(Context("how?", "", 0, [passage], False, [], []), Settings(quotation_text="Closest:"))
+    assert (answer.text, answer.quoted) == ("Closest:\n\n> Export it.\n>\n> ```\n> x = [2]\n> ```\n\n[1]", True)

@@ -13,12 +13,13 @@ from remote.test_chat import DONE, event
 import twofold
 from twofold import Answer, InvalidInput, Page
 from twofold.ask.answering import OFF_TOPIC
-from twofold.ask.reply import NO_ANSWER
 from twofold.cli.results import show_answer
 from twofold.cli.terminal import console
 
 QUESTION = "reset your password"
-QUOTED = "> # Login\n>\n> Reset your password from the sign-in screen.\n\n[1]"
+NO_ANSWER = "I could not find an answer to that in these pages."
+PASSAGE = "> # Login\n>\n> Reset your password from the sign-in screen.\n\n[1]"
+QUOTED = f"This is the closest passage. It may not answer your question.\n\n{PASSAGE}"
 
 
 @pytest.fixture
@@ -134,6 +135,16 @@ def test_without_a_model_only_a_confident_hit_is_quoted(asking):
     assert weak.results
     assert weak.low_confidence
     assert asking.ask(weak.query) == Answer(weak.query, NO_ANSWER, False, [], [], False)
+
+
+def test_a_team_words_the_sentences_that_no_model_writes(asking, fake):
+    asking.configure(no_answer_text="Dazu steht hier nichts.", quotation_text="Die ähnlichste Stelle:")
+    replies(fake, event("NO_ANSWER"), DONE)
+    assert asking.ask(QUESTION).text == asking.ask("volcano zebra saxophone").text == "Dazu steht hier nichts."
+    asking.configure(chat=None)
+    assert asking.ask(QUESTION).text == f"Die ähnlichste Stelle:\n\n{PASSAGE}"
+    with pytest.raises(InvalidInput, match="blank"):
+        asking.configure(no_answer_text=" ")
 
 
 def test_the_model_reads_only_what_the_caller_may_see(asking, fake):

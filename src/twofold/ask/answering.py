@@ -32,10 +32,11 @@ def start_answer(
         unflagged = outcome._replace(response=replace(outcome.response, low_confidence=False))
         context = pipeline.context(unflagged, models, PASSAGE_TOKENS)
         if context.passages:
-            call = ModelCall(as_chat(outcome.settings.chat), build_messages(context, request.history), context)
+            messages = build_messages(context, request.history)
+            call = ModelCall(as_chat(outcome.settings.chat), messages, context, outcome.settings)
     return AnswerStream(
         call,
-        without_model=lambda: quotation(pipeline.context(outcome, models, _QUOTATION_TOKENS)),
+        without_model=lambda: quotation(pipeline.context(outcome, models, _QUOTATION_TOKENS), outcome.settings),
         on_answer=lambda answer: on_answer(answer, outcome.response.ms + 1000 * (monotonic() - started), bool(call)),
     )
 

@@ -9,8 +9,8 @@ from twofold.ask.inline import InlineCleaner
 from twofold.ask.markdown import MarkdownCleaner
 from twofold.ask.prompt import DECLINE
 from twofold.records import Answer, Context
+from twofold.settings import Settings
 
-NO_ANSWER = "I could not find an answer to that in these pages."
 _LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -29,10 +29,10 @@ class ReplyReader:
     def finish(self) -> str:
         return self._release(self._cleaner.finish())
 
-    def answer(self) -> Answer:
+    def answer(self, settings: Settings) -> Answer:
         """Call it after `finish`."""
         if not self._shown:
-            return no_answer(self._context)
+            return no_answer(self._context, settings)
         return Answer(self._context.query, self._shown, True, self._numbering.cited, self._context.degraded, False)
 
     def _release(self, text: str) -> str:
@@ -51,17 +51,17 @@ class ReplyReader:
         return bool(self._numbering.cited and _LETTER.search(self._held)) and DECLINE not in self._held
 
 
-def no_answer(context: Context) -> Answer:
-    return Answer(context.query, NO_ANSWER, False, [], context.degraded, False)
+def no_answer(context: Context, settings: Settings) -> Answer:
+    return Answer(context.query, settings.no_answer_text, False, [], context.degraded, False)
 
 
-def quotation(context: Context) -> Answer:
-    """The best passage as a block quote, or a no if the search has doubts about it."""
+def quotation(context: Context, settings: Settings) -> Answer:
+    """The best passage as a block quote under a line that says what it is, or a no if the search has doubts."""
     if context.low_confidence or not context.passages:
-        return no_answer(context)
+        return no_answer(context, settings)
     best = replace(context.passages[0], number=1)
     # The page's own footnote numbers would read as citations, so the cleaner is given none that exist.
     cleaner = MarkdownCleaner(InlineCleaner(Numbering([]), KnownAddresses([best])))
     lines = (cleaner.feed(best.text) + cleaner.finish()).strip().split("\n")
     text = "\n".join(f"> {line}".rstrip() for line in lines)
-    return Answer(context.query, f"{text}\n\n[1]", True, [best], context.degraded, True)
+    return Answer(context.query, f"{settings.quotation_text}\n\n{text}\n\n[1]", True, [best], context.degraded, True)

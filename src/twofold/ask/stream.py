@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from twofold.ask.reply import ReplyReader
 from twofold.errors import ModelError
 from twofold.records import Answer, Context
+from twofold.settings import Settings
 from twofold.streams import AnswerPieces
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class ModelCall(NamedTuple):
     model: "ChatModel"
     messages: "Messages"
     context: Context
+    settings: Settings
 
 
 class AnswerStream(AnswerPieces):
@@ -66,7 +68,7 @@ class AnswerStream(AnswerPieces):
         for piece in self._within_limits():
             yield from self._shown(reader.feed(piece))
         yield from self._shown(reader.finish())
-        return reader.answer()
+        return reader.answer(call.settings)
 
     def _shown(self, text: str) -> Iterator[str]:
         if text and not self._is_closed:

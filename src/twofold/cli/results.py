@@ -85,7 +85,7 @@ def show_answer(stream: "AnswerStream") -> None:
     for leg in LEG_NAMES.keys() & answer.degraded:
         say((f"Answered without the {LEG_NAMES[leg]} stage.", "yellow"), stderr=True)
     if answer.quoted and not stream.calls_model:
-        hint = "This is the best passage. For a written answer, run `twofold config chat=openai:MODEL@URL`."
+        hint = "For a written answer, run `twofold config chat=openai:MODEL@URL`."
         say((hint, "dim"), stderr=True)
 
 

@@ -225,10 +225,10 @@ class Answer(Report):
     Attributes:
         query: The question.
         text: The answer as markdown, in which `[1]` cites `citations[0]`.
-        answered: Whether the pages answer the question. If not, there are no citations.
+        answered: Whether the text is an answer or a quotation. If not, there are no citations.
         citations: The passages that the text cites.
         degraded: The search's stages that failed, and `chat` if the chat model failed or was too slow.
-        quoted: Whether the text is the best passage itself, which no model wrote.
+        quoted: Whether the text only quotes the closest passage, which may not answer the question.
     """
 
     query: str

@@ -188,6 +188,7 @@ def test_a_stream_that_breaks_stalls_or_is_refused_leaves_no_half_answer(tab, si
     expect(prose).to_contain_text("Use a torch")
     fails.set()
     expect(prose.locator("blockquote")).to_contain_text("A glaze melts in the kiln.")
+    assert prose.inner_text().count("closest passage") == 1
     expect(prose).to_contain_text("No answer could be written.")
     expect(prose).not_to_contain_text("Use a torch")
 

@@ -58,8 +58,8 @@ export function turnView(q, linkTo, contact) {
   }
 
   function showAnswer({ text, citations, quoted }, voted) {
-    // A quotation's citation stands alone on its last line, and the list of sources would repeat it.
-    write(quoted ? text.replace(/\n\[1\]$/, "") : text, citations);
+    // The label replaces the line above a quotation. Its citation, alone on the last line, would repeat the list of sources.
+    write(quoted ? text.slice(text.search(/^>/m)).replace(/\n\[1\]$/, "") : text, citations);
     if (quoted) body.prepend(el("p", { class: "aside" }, label("quoted")));
     const sources = citations.map((cited) => el("li", {},
       linked(cited, {}, el("span", { class: "citation" }, String(cited.number)), " ", el("span", { dir: "auto" }, sourceName(cited)))));
