@@ -13,6 +13,7 @@ from twofold.cli import (
     configuring,
     evaluating,
     indexing,
+    keys,
     managing,
     questions,
     rules,
@@ -48,7 +49,7 @@ for _command in (
     serving.mcp,
 ):
     app.command()(_command)
-app.add_typer(serving.keys, name="keys")
+app.add_typer(keys.keys, name="keys")
 app.add_typer(sources.sources, name="sources")
 app.add_typer(rules.rules, name="rules")
 app.add_typer(synonyms.synonyms, name="synonyms")
@@ -56,7 +57,7 @@ app.add_typer(questions.questions, name="questions")
 app.command("import")(managing.import_)
 app.command("eval")(evaluating.evaluate)
 app.command()(evaluating.tune)
-for _group in (app, serving.keys, sources.sources, rules.rules, synonyms.synonyms, questions.questions):
+for _group in (app, keys.keys, sources.sources, rules.rules, synonyms.synonyms, questions.questions):
     for _registered in _group.registered_commands:
         _registered.cls = Command
 

@@ -25,6 +25,15 @@ Embedder = Annotated[
     str | None,
     typer.Option(metavar="MODEL", help="The embedding model: a Hugging Face name, a folder, or openai:MODEL@URL."),
 ]
+Kbs = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--kb",
+        metavar="NAME",
+        help="Give access to this knowledge base. Repeatable. Default: the only one, or the one named default.",
+    ),
+]
+AllKbs = Annotated[bool, typer.Option("--all-kbs", help="Give access to every knowledge base, including future ones.")]
 
 
 def with_options(request_type: type, without: Collection[str] = ()) -> Callable[[Callable[..., None]], Any]:
@@ -51,3 +60,13 @@ def assignments(pairs: Sequence[str]) -> dict[str, str | None]:
     if bare := [pair for pair in pairs if "=" not in pair]:
         raise InvalidInput(f"Write a setting as NAME=VALUE, not {bare[0]!r}.")
     return {name.strip().replace("-", "_"): value or None for name, _, value in (pair.partition("=") for pair in pairs)}
+
+
+def chosen_kbs(named: list[str] | None, all_kbs: bool, existing: list[str], must_exist: bool) -> list[str] | None:
+    """With none named: the default knowledge base, or the only one."""
+    if named and all_kbs:
+        raise InvalidInput("Give --kb or --all-kbs, not both.")
+    chosen = named or (existing if len(existing) == 1 else [DEFAULT_KB])
+    if not all_kbs and (must_exist or (existing and not named)) and not set(chosen) <= set(existing):
+        raise InvalidInput(f"Pick knowledge bases with --kb, from: {', '.join(existing) or 'none yet'}.")
+    return None if all_kbs else chosen

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
+from twofold.batches import in_batches
 from twofold.cores import usable_cores
 from twofold.models import Embedder
 from twofold.models.remote.breaker import Unavailable
@@ -134,7 +135,7 @@ def _batches(store: Store, generation: Generation, size: int, failed: set[str]) 
         after = ""
         while some := store.unembedded(generation, after, _BATCHES_A_READ * size, only_first):
             after, untried = some[-1].digest, [one for one in some if one.digest not in failed]
-            yield from (untried[start : start + size] for start in range(0, len(untried), size))
+            yield from in_batches(untried, size)
 
 
 def _embed(

@@ -5,8 +5,9 @@ When the run ends, it groups the pages with those keys again. If it is interrupt
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
+from twofold.batches import in_batches
 from twofold.ingest.families.description import describe, provisional_lineage
 from twofold.ingest.families.grouping import Family, group
 from twofold.records import Generation
@@ -15,7 +16,6 @@ from twofold.stores.protocol import Store, update_record
 from twofold.stores.values import PageWrite, StoredPage
 from twofold.text.versions import DOCUSAURUS_VERSIONS, without_version
 
-T = TypeVar("T")
 _DUE = "families-due"
 # Beyond this many keys, a run notes only that every family is due.
 _MOST_KEYS, _EVERY_FAMILY = 5000, "all"
@@ -97,7 +97,7 @@ def regroup(store: Store, generation: Generation, keys: set[int] | None = None) 
                 lineage = Lineage(number, labels.get(page.page, ""), page.lineage.path_key)
             wanted[page.page] = page._replace(lineage=lineage)
     changes = [page for page in wanted.values() if page != stored.get(page.page)]
-    for batch in _in_batches(changes):
+    for batch in in_batches(changes, _PAGES_A_BATCH):
         store.put_lineages(generation, batch)
 
     sizes = [[len(family), number] for number, family in families.items()]
@@ -179,9 +179,5 @@ def _depth(url: str) -> int:
 
 
 def _read_pages(store: Store, ids: Sequence[str]) -> Iterator[StoredPage]:
-    for batch in _in_batches(ids):
+    for batch in in_batches(ids, _PAGES_A_BATCH):
         yield from store.stored_pages(batch)
-
-
-def _in_batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[start : start + _PAGES_A_BATCH] for start in range(0, len(items), _PAGES_A_BATCH))

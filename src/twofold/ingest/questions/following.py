@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from twofold.batches import in_batches
 from twofold.ingest.chunking.questions import basis_of, question_key
 from twofold.ingest.gate.seen_text import can_all_see
 from twofold.ingest.indexer import Indexer
@@ -46,8 +47,8 @@ class QuestionFollower:
 
     def before_deleting(self, ids: Sequence[str]) -> None:
         """A renamed page gets its questions now, while the store still has their vectors."""
-        for start in range(0, len(ids), _PAGES_A_BATCH):
-            with_questions = self._indexer.store.page_questions(ids[start : start + _PAGES_A_BATCH])
+        for batch in in_batches(ids, _PAGES_A_BATCH):
+            with_questions = self._indexer.store.page_questions(batch)
             moves: dict[str, list[StoredQuestion]] = {}
             for stored in self._indexer.stored_pages(with_questions):
                 removed = _Removed(stored.questions, Shingles(stored.page).phrases)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from twofold.batches import in_batches
 from twofold.errors import InvalidInput
 from twofold.ingest.chunking.questions import authors_questions
 from twofold.ingest.questions.gone import gone_pages
@@ -23,8 +24,8 @@ def list_questions(store: Store, page: str | None, scope: Scope, hidden: bool) -
 
     ids = sorted(store.page_versions([""])) if page is None else id_forms(page)
     found = []
-    for start in range(0, len(ids), _PAGES_A_BATCH):
-        for stored in store.stored_pages(ids[start : start + _PAGES_A_BATCH]):
+    for batch in in_batches(ids, _PAGES_A_BATCH):
+        for stored in store.stored_pages(batch):
             page_id = stored.page.id
             if is_shown(page_id, stored.page.groups, stored.standing):
                 found += [PageQuestion(page_id, text, "author") for text in authors_questions(stored.page)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from twofold.batches import in_batches
 from twofold.errors import InvalidInput, NotFound
 from twofold.ingest.chunking.questions import authors_questions, basis_of, question_key
 from twofold.ingest.questions.files import Given
@@ -79,8 +80,8 @@ class Teacher:
 
         forms = [form for page in given for form in id_forms(page)]
         ids, taught_pages = [], []
-        for start in range(0, len(forms), _PAGES_A_BATCH):
-            for stored in self._store.stored_pages(forms[start : start + _PAGES_A_BATCH]):
+        for batch in in_batches(forms, _PAGES_A_BATCH):
+            for stored in self._store.stored_pages(batch):
                 change(stored)
                 ids.append(stored.page.id)
                 if given[composed(stored.page.id)].get("person"):

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
+from twofold.batches import in_batches
 from twofold.errors import ModelError
 from twofold.ingest.chunking.questions import MOST_QUESTIONS, basis_of, question_key
 from twofold.ingest.questions.backlog import Backlog, has_written
@@ -90,7 +91,7 @@ class QuestionWriter:
             return
         backlog = self._backlog(settings)
         excerpt = int(parse(settings.chat, "chat").number("excerpt", DEFAULT_EXCERPT))
-        others = _in_batches([page for page in backlog.pages if page not in changed])
+        others = in_batches([page for page in backlog.pages if page not in changed], _PAGES_A_READ)
         asked = set(backlog.written)
         for stored in chain(filter(None, changed.values()), chain.from_iterable(map(self._store.stored_pages, others))):
             if backlog.is_due(stored) and (basis := basis_of(stored.page)) not in asked:
@@ -167,7 +168,7 @@ class _Run:
 
     def _due(self, ids: Sequence[str]) -> Iterator[StoredPage]:
         """A page without vectors waits for a later run, as each question goes to the chunk that is nearest to it."""
-        for batch in _in_batches(ids):
+        for batch in in_batches(ids, _PAGES_A_READ):
             for write in retry_after_writes(partial(self._whole_pages, batch)):
                 has_vectors = any(chunk.vector is not None for chunk in write.chunks)
                 # Minutes may have passed since the batch was read, in which the page may have been withheld.
@@ -276,7 +277,3 @@ class _Run:
                 if generation := self._store.generation():
                     self._store.maintain(generation)
         self._ready = []
-
-
-def _in_batches(ids: Sequence[str]) -> Iterator[Sequence[str]]:
-    return (ids[start : start + _PAGES_A_READ] for start in range(0, len(ids), _PAGES_A_READ))

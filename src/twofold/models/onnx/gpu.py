@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Encoding
 
+from twofold.batches import in_batches
 from twofold.errors import ModelError
 from twofold.models import Embedder, Reranker
 from twofold.models.onnx.files import ModelFiles
@@ -56,7 +57,7 @@ class _Batches:
     def run(self, encodings: Sequence[Encoding], skipped: int = 0) -> Iterator[Vector]:
         """A batch of rows at a time."""
         size = max(_BATCH_AREA // max(map(len, encodings), default=1) ** 2, 1)
-        return (self._run(encodings[start : start + size], skipped) for start in range(0, len(encodings), size))
+        return (self._run(batch, skipped) for batch in in_batches(encodings, size))
 
     def _run(self, encodings: Sequence[Encoding], skipped: int = 0) -> Vector:
         padded = np.zeros((3, len(encodings), max(map(len, encodings))), dtype=np.int64)

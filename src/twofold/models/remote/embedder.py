@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from twofold.batches import in_batches
 from twofold.errors import InvalidInput, ModelError
 from twofold.models.remote.address import Address
 from twofold.models.remote.breaker import Unavailable
@@ -48,7 +49,7 @@ class RemoteEmbedder:
         texts = [self._passage_prompt + passage for passage in passages]
         try:
             size = self._batch_size()
-            batches = [self._vectors(self._passages, texts[at : at + size]) for at in range(0, len(texts), size)]
+            batches = [self._vectors(self._passages, batch) for batch in in_batches(texts, size)]
         except Unavailable:
             raise
         except ModelError:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os.path import commonprefix
 
+from twofold.batches import in_batches
 from twofold.caches import MB, cached
 from twofold.records import AllGroups
 from twofold.stores.elastic.documents import ANSWER_TERMS, EVERYONE, on_axis
@@ -37,7 +38,7 @@ def any_of(queries: Iterable[Json], at_least: int = 1) -> Json:
 def among(field: str, values: Iterable[object]) -> Json:
     terms = list(values)
     if len(terms) > _MOST_TERMS:
-        return any_of(among(field, terms[at : at + _MOST_TERMS]) for at in range(0, len(terms), _MOST_TERMS))
+        return any_of(among(field, batch) for batch in in_batches(terms, _MOST_TERMS))
     return {"terms": {field: terms}}
 
 

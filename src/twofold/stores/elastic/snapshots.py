@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from twofold.batches import in_batches
 from twofold.errors import NotFound, StoreError
 from twofold.records import Generation
 from twofold.stores.elastic.catalog import Catalog, CatalogState
@@ -146,4 +147,4 @@ class Snapshots:
 
 
 def blocks(values: Sequence[T], size: int = BLOCK) -> Iterator[Sequence[T]]:
-    return (values[start : start + size] for start in range(0, len(values), size))
+    return in_batches(values, size)

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from twofold.batches import in_batches
 from twofold.caches import MB, Cache
 from twofold.stores.embedded.snapshot.arrays import Array, Mask
 from twofold.stores.embedded.snapshot.inverting import MOST_ROWS
@@ -103,7 +104,7 @@ class Snapshot:
         merged = later[first:]
         keys = np.sort(np.concatenate([added, *(part.segment.keys[~part.is_dead] for part in merged)]))
         largest = max(merged, key=lambda part: part.size).segment if merged else None
-        new = [Part(build(keys[at : at + MOST_ROWS], largest)) for at in range(0, len(keys), MOST_ROWS)]
+        new = [Part(build(batch, largest)) for batch in in_batches(keys, MOST_ROWS)]
         return Snapshot([*parts[:fixed], *later[:first], *new], applied)
 
 

@@ -1,10 +1,11 @@
 """Writes a segment's files, in bounded memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from twofold.batches import in_batches
 from twofold.records import Vector
 from twofold.stores.embedded.vectors.files import Rows, VectorFile, write
 from twofold.stores.embedded.vectors.quantiser import Codes, Quantiser, nearest
@@ -36,7 +37,7 @@ def build(
         return vectors
 
     dimension = read(np.arange(1)).shape[1] if count else 0
-    write(folder / "vectors.npy", (count, dimension), "<f4", map(noted, _batches(np.arange(count))))
+    write(folder / "vectors.npy", (count, dimension), "<f4", map(noted, in_batches(np.arange(count), _BATCH)))
     rows: Rows = np.flatnonzero(present).astype(np.int32)
     bounds: Rows = np.empty(0, np.intp)
     if len(rows) >= (clustered_from or CLUSTERED):
@@ -51,7 +52,7 @@ def _cluster(folder: Path, rows: Rows, quantiser: Quantiser | None) -> tuple[Row
     if quantiser is None or not quantiser.suits(rows, read):
         quantiser = Quantiser.fitted(rows, read)
     quantiser.save(folder)
-    clusters = np.concatenate([nearest(read(some), quantiser.centroids) for some in _batches(rows)])
+    clusters = np.concatenate([nearest(read(some), quantiser.centroids) for some in in_batches(rows, _BATCH)])
     order = np.argsort(clusters, kind="stable")
     leans = np.empty(len(rows), np.float32)
 
@@ -60,10 +61,6 @@ def _cluster(folder: Path, rows: Rows, quantiser: Quantiser | None) -> tuple[Row
         return codes
 
     shape = len(rows), len(quantiser.axes) // 2
-    write(folder / "codes.npy", shape, "|u1", map(encoded, _batches(np.arange(len(rows)))))
+    write(folder / "codes.npy", shape, "|u1", map(encoded, in_batches(np.arange(len(rows)), _BATCH)))
     np.save(folder / "leans.npy", leans)
     return rows[order], np.searchsorted(clusters[order], np.arange(len(quantiser.centroids) + 1))
-
-
-def _batches(rows: Rows) -> Iterator[Rows]:
-    return (rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH))
