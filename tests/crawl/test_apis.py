@@ -277,10 +277,18 @@ def test_retry_after_is_waited_out(desk, index, monkeypatch):
 
 
 @only(Confluence)
+def test_an_api_that_refuses_the_token_has_its_pages_withheld_until_it_answers(desk, index, kb, listed, monkeypatch):
+    index()
+    with monkeypatch.context() as patch:
+        patch.setattr(desk, "admits", lambda headers: False)
+        assert "401" in kb.sync().sync_errors["s"] and listed() == []
+    assert (kb.sync().embedded, listed()) == (0, ALL)
+
+
 def test_an_empty_listing_deletes_only_with_prune(desk, index, kb, listed):
     index()
     desk.articles = {}
-    assert "--prune" in kb.sync().sync_errors["s"] and listed() == ALL
+    assert "--prune" in kb.sync().sync_errors["s"] and listed() == []
     assert index(prune=True).removed == 5
 
 

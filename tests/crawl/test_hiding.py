@@ -50,29 +50,34 @@ def test_a_page_that_is_served_from_elsewhere_for_now_stays(docs, crawl, found):
     assert found("month") == ["s/a"]
 
 
-@pytest.mark.parametrize("answer", [(401, {}, ""), to("/login"), FORM])
-def test_a_site_that_closes_at_once_stays_until_pruned(kb, docs, crawl, found, answer):
+NOT_FOUND = "<h1>Page not found</h1><p>Sorry, we could not find that page.</p>"
+
+
+@pytest.mark.parametrize("answer", [(401, {}, ""), (404, {}, ""), to("/login"), FORM, NOT_FOUND])
+def test_a_site_that_closes_at_once_is_withheld_until_it_answers_again(kb, docs, crawl, found, answer):
     crawl()
-    docs.routes = dict.fromkeys(docs.routes, answer)
-    with pytest.raises(SourceError, match=r"can still be found.*--prune"):
-        crawl()
-    assert found("month") == ["s/a"]
-    assert len(crawl(prune=True).hidden) == 3
-    assert not found("month")
+    before, docs.routes = docs.routes, dict.fromkeys(docs.routes, answer)
+    for _ in range(2):
+        with pytest.raises(SourceError, match=r"withheld.*--prune"):
+            crawl()
+        assert (found("month"), kb.page("s/a"), len(kb.page_ids())) == ([], None, 3)
+    docs.routes = before
+    assert (crawl().embedded, found("month"), kb.status().sync_errors) == (0, ["s/a"], {})
 
 
-def test_a_site_that_mostly_closes_has_failed(kb, site, crawl, found):
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_site_that_mostly_closes_has_failed_until_it_is_pruned(kb, site, crawl, found, status):
     site.page("/docs/", "Welcome to the handbook.", *"abcdef")
     for name in "abcdef":
         site.page(f"/docs/{name}", f"Invoices of kind {name} are monthly.")
     crawl()
-    site.routes |= {f"/docs/{name}": (403, {}, "") for name in "abcdef"}
+    site.routes |= {f"/docs/{name}": (status, {}, "") for name in "abcdef"}
     assert "--prune" in crawl().warnings["s"]
-    assert len(found("monthly")) == 6
-    assert "403" in kb.status().sync_errors["s"]
-    assert "403" in kb.sync().sync_errors["s"]
-    crawl(prune=True)
-    assert (found("monthly"), kb.status().sync_errors) == ([], {})
+    assert (found("monthly"), found("handbook")) == ([], ["s/"])
+    assert str(status) in kb.status().sync_errors["s"]
+    assert str(status) in kb.sync().sync_errors["s"]
+    assert crawl(prune=True).removed == 6
+    assert (kb.sync().sync_errors, kb.page_ids()) == ({}, ["s/"])
 
 
 def test_the_status_lists_what_a_site_does_not_give_but_no_broken_link(kb, docs, crawl):

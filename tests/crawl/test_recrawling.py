@@ -151,3 +151,13 @@ def test_the_frontier_of_a_larger_site_is_not_saved_more_often(site, crawl, monk
         site.page(f"/docs/{number}", f"Invoices of kind {number} are sent monthly.")
     assert crawl().added == 61
     assert 1 < len(saves) <= 6
+
+
+def test_a_site_that_was_gone_can_come_back_at_new_addresses(kb, docs, crawl, found):
+    crawl()
+    invoices, docs.routes = docs.routes["/docs/a"], {}
+    with pytest.raises(SourceError):
+        crawl()
+    docs.page("/docs/", "Welcome to the new handbook.", "new")
+    docs.routes["/docs/new"] = invoices
+    assert (crawl().removed, found("month")) == (2, ["s/new"])

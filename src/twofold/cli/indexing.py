@@ -122,7 +122,7 @@ def index(
             "--prune",
             help=(
                 "Also delete the pages that are kept as a precaution, as when a source is missing or empty, or "
-                "most of a site seems to be gone."
+                "most of a site is closed or gone."
             ),
         ),
     ] = False,

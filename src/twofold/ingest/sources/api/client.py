@@ -22,10 +22,6 @@ _MOST_REDIRECTS = 5
 class Refused(SourceError):
     """The API does not give this to these credentials, or sends the client elsewhere, as to a login."""
 
-    def __init__(self, message: str, status: int = 0) -> None:
-        super().__init__(message)
-        self.status = status
-
 
 class Client:
     """Close it after use. It keeps cookies, so anonymous requests need a client of their own."""
@@ -47,7 +43,7 @@ class Client:
         reply = self.reply(url)
         if reply.status in (401, 403, 404) or reply.location:
             cause = "it redirects to another origin, or without end" if reply.location else reply.failure
-            raise Refused(f"{shown(url)} cannot be read: {cause}. Check the URL and the --header.", reply.status)
+            raise Refused(f"{shown(url)} cannot be read: {cause}. Check the URL and the --header.")
         if reply.retry_after > LONGEST_WAIT:
             raise SourceError(
                 f"{shown(url)} asks for a wait of {reply.retry_after:.0f} seconds. Sync again after that."

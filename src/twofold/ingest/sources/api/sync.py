@@ -29,6 +29,7 @@ _LISTING_PATH = re.compile(
     r"/(?:(?:internal_)?articles|pages|content(?:/search|/scan)?)(?:\.json)?$|/api/v2/|/rest/api/"
 )
 _CLOSED = "its help centre refuses an anonymous listing"
+_NOT_LISTED = "its API refuses the listing, or lists no records. Check the credentials, and sync"
 _GROUPS_ARE_STALE = "its source has new groups, and could not be read. Index it again"
 
 
@@ -89,10 +90,8 @@ def _read(sync: Sync, api: Api, headers: Headers, prune: bool) -> None:
     with closing(Client(url, headers, api.rate)) as client:
         try:
             vendor = _vendor_of(client, url)
-        except Refused as refusal:
-            if refusal.status == 401 and not headers.has_secret and not api.groups:
-                # The pages were public because anyone could list them, and now nobody can.
-                sync.withhold(dict.fromkeys(sync.digests, _CLOSED))
+        except Refused:
+            sync.withhold(dict.fromkeys(sync.digests, _NOT_LISTED))
             raise
         reader = ApiReader(sync, api, vendor, _access(vendor, api, headers))
         listing = Listing(client, vendor, url, api.max_pages)
@@ -100,6 +99,7 @@ def _read(sync: Sync, api: Api, headers: Headers, prune: bool) -> None:
     if reader.failure:
         raise SourceError(f"{reader.failure} The listing is incomplete, so the pages that it lacks were kept.")
     if not listing.ids and not prune:  # Credentials that have lost their rights get an empty listing too.
+        sync.withhold(dict.fromkeys(sync.digests, _NOT_LISTED))
         advice = PRUNE_ADVICE if sync.digests else "Check the URL and the --header."
         raise SourceError(f"{shown(url)} lists no records. {advice}")
     sync.remove_the_rest()

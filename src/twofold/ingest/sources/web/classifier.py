@@ -102,6 +102,9 @@ class PageClassifier:
         is_same = document.fingerprint == copies.fingerprint(path)
         if junk == LOGIN_WALL or document.has_password_field:
             entry.cause = ASKS_FOR_LOGIN
+        if copies.is_withheld(path) and (state := self._still_not_served(path, document, junk)):
+            entry.state = state
+            return
         old = None if is_same or not copies.is_good(path) else copies.page(path)
         if old and self._is_placeholder(path, document, old, junk):
             return
@@ -127,6 +130,15 @@ class PageClassifier:
             self._hiding.hold(path, found)
         else:
             self._writes[path] = found
+
+    def _still_not_served(self, path: str, document: Document, junk: str) -> State | None:
+        """The state of a withheld page, if a not-found notice or a login form still stands in its place."""
+        if junk == NOT_FOUND:
+            return State.GONE
+        if document.has_password_field and not junk:
+            stored = next(self._copies.indexer.stored_pages([self._copies.site.page_id(path)]), None)
+            junk = self._why_suspect(path, document, stored.page) if stored else ""
+        return State.CLOSED if junk == LOGIN_WALL else None
 
     def _is_placeholder(self, path: str, document: Document, old: Page, junk: str) -> bool:
         """Whether the document must not replace the good page `old`. If so, it sets the state of the path."""

@@ -71,13 +71,13 @@ class Crawler:
         while not stopped and self._hosts.requeue_outdated():
             stopped = self._walk()
             self._flush(is_last=True)
-        why_closed = self._hide()
+        closed = self._hide()
         if stopped:
             self._report.skipped[self._site.start] = f"the crawl is unfinished, as {stopped}. Run it again to go on"
             return "" if stopped.startswith(_AT_LIMIT) else f"The crawl of {self._site.start} stopped, as {stopped}."
-        return self._outcome.conclude(why_closed)
+        return self._outcome.conclude(closed)
 
-    def _hide(self) -> str:
+    def _hide(self) -> dict[str, str]:
         self._hosts.withhold_outdated()
         return self._hiding.apply()
 

@@ -1,15 +1,17 @@
 """What a crawl comes to: the addresses that gave no page, the pages to remove, and whether the site has failed."""
 
 from twofold.errors import SourceError
-from twofold.ingest.options import PRUNE_ADVICE
 from twofold.ingest.sources.globs import selector
 from twofold.ingest.sources.web.copies import Copies
 from twofold.ingest.sources.web.diagnosis import Diagnosis
 from twofold.ingest.sources.web.frontier import Frontier, State
-from twofold.ingest.sources.web.removal import is_mass_loss, removed_paths
+from twofold.ingest.sources.web.removal import WENT_WITH_MOST, gone_paths, is_mass_loss, is_mostly_gone
 from twofold.ingest.sources.web.urls import for_globs
 
-_STILL_FOUND = "Its pages can still be found. Check the credentials and any firewall, or pass --prune to hide them."
+_WITHHELD = (
+    "Those pages are withheld until it serves them again. Check the site, the credentials and any firewall, "
+    "or pass --prune to remove them."
+)
 _GAVE_NO_PAGE = (State.DOUBTFUL, State.CLOSED)
 
 
@@ -34,15 +36,38 @@ class Outcome:
         self.skip(path, state, reason)
         self._frontier.entries[path].cause = reason
 
-    def conclude(self, why_closed: str) -> str:
-        """End a finished crawl. Returns how the site failed, if it did. `why_closed` is from `Hiding.apply`."""
-        self._first_failure = why_closed or self._first_failure
-        self._finish(is_locked_out=bool(why_closed))
-        if why_closed:
-            return f"Most of {self._site.start} has closed: {why_closed}. {_STILL_FOUND}"
-        if self._first_failure and all(entry.state != State.LIVE for entry in self._frontier.entries.values()):
-            return f"{self._site.start} gave no pages: {self._first_failure}."
+    def conclude(self, closed: dict[str, str]) -> str:
+        """End a finished crawl. Returns how the site failed, if it did. `closed` is from `Hiding.apply`."""
+        copies, frontier = self._copies, self._frontier
+        live = sum(entry.state == State.LIVE for entry in frontier.entries.values())
+        served = live + sum(entry.state == State.UNLISTED for entry in frontier.entries.values())
+        gone, loss = gone_paths(copies, frontier, self._prune), ""
+        if is_mass_loss(len(closed), served):
+            if self._prune:
+                gone += closed
+            else:
+                loss = f"Most of {self._site.start} has closed: {next(iter(closed.values()))}. {_WITHHELD}"
+        if not self._prune and is_mostly_gone(copies, frontier, gone):
+            copies.withhold(dict.fromkeys(gone, WENT_WITH_MOST))
+            gone, loss = [], f"Most of {self._site.start} is gone{self._cause()}. {_WITHHELD}"
+        self._remove(gone)
+        if advice := self.diagnosis.advice(live):
+            copies.indexer.warn(self._site.name, advice)
+        if loss and not live:
+            raise SourceError(loss)
+        if loss:
+            copies.indexer.warn(self._site.name, loss.removesuffix("."))
+            return loss
+        if not (live or copies.digests):
+            frontier.clear()
+            if not gone:
+                raise SourceError(f"{self._site.start} gave no pages{self._cause()}. Check the URL and the globs.")
+        if self._first_failure and not live:
+            return f"{self._site.start} gave no pages{self._cause()}."
         return self._mass_outage()
+
+    def _cause(self) -> str:
+        return f": {self._first_failure}" if self._first_failure else ""
 
     def _mass_outage(self) -> str:
         """How the site failed, if most of its stored pages could not be read, as behind a bot check."""
@@ -57,10 +82,9 @@ class Outcome:
             return ""
         return f"Most of {self._site.start} could not be read: {reasons[0].partition('. ')[0]}. Its pages stay."
 
-    def _finish(self, is_locked_out: bool) -> None:
-        """`is_locked_out` if most of the site refused the crawler at once."""
-        copies, site, prune = self._copies, self._site, self._prune
-        gone, spared = removed_paths(copies, self._frontier, prune)
+    def _remove(self, gone: list[str]) -> None:
+        """Remove these pages, and any that the source no longer selects."""
+        copies, site = self._copies, self._site
         entries = self._frontier.entries
         skipped = [
             path
@@ -73,19 +97,3 @@ class Outcome:
         for path in gone:
             self._report.skipped.pop(site.page_id(path), None)
             self._report.hidden.pop(site.page_id(path), None)
-        for path in spared:
-            copies.skip(path, "it went with most of the site. Pass --prune to remove it")
-        live = sum(entry.state == State.LIVE for entry in self._frontier.entries.values())
-        if advice := self.diagnosis.advice(live):
-            copies.indexer.warn(site.name, advice)
-        if live:
-            return
-        failure = f": {self._first_failure}" if self._first_failure else ""
-        if is_locked_out:
-            raise SourceError(f"{site.start} gives none of its pages any more{failure}. {_STILL_FOUND}")
-        if spared:
-            raise SourceError(f"{site.start} has no pages any more{failure}. {PRUNE_ADVICE}")
-        if not copies.digests:
-            self._frontier.clear()
-            if not gone:
-                raise SourceError(f"{site.start} gave no pages{failure}. Check the URL and the globs.")
