@@ -6,6 +6,7 @@ import pytest
 from twofold import InvalidInput
 from twofold.ingest.chunking.outline import outline
 from twofold.ingest.readers import SUFFIXES
+from twofold.text.plain import MISSING_INCLUDE
 
 TABLE = "| Plan | Seats | Refund window |\n| --- | --- | --- |\n| Starter | 5 | 14 days |\n| Business | 50 | 30 days |"
 
@@ -136,4 +137,7 @@ See :ref:`the plans <plans>` and :func:`~pay`.
 )
 def test_rst_reads_no_other_file(read, tmp_path, directive):
     (other := tmp_path / "other.svg").write_text("<svg>private</svg>")
-    assert read(f"Text.\n\n.. {directive.format(other)}\n", ".rst")[0].text == "Text."
+    assert (
+        read(f"Text.\n\n.. {directive.format(other)}\n", ".rst")[0].text.removesuffix(MISSING_INCLUDE).strip()
+        == "Text."
+    )

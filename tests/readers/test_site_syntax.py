@@ -81,7 +81,7 @@ def test_tabs_and_boxes_keep_their_labels_above_ordinary_text(shown, form, line_
         ("::: code-group\n```sh [npm]\nnpm i\n```\n:::", "**npm**\n\n```sh [npm]\nnpm i\n```"),
         ("{{< a >}}\n\n    {{< tab B >}}\n\n    C\n\n    {{< /tab >}}\n{{< /a >}}", "**B**\n\nC"),
         ('| a | <Yes /> | <Icon name="cross" /> | {{< no >}} |', "| a | Yes | cross | no |"),
-        (":material-bike:{ .lg } Ride{% include a.html content=b %}", "Ride"),
+        (":material-bike:{ .lg } Ride{% include a.html content=b %}", f"Ride\n\n{MISSING_INCLUDE}"),
         ("import C from 'c'\n\n<C>{`# a\nb`}</C>\n\nD{' '}E{props.f}", "```\n# a\nb\n```\n\nD E"),
         ('{{% option name="a/b" default=3 %}} Gears. {{% /option %}}', "**a/b**\n\nDefault: 3\n\nGears."),
         ('{{% tab "On/off" %}}\nPress.\n{{% /tab %}}', "**On/off**\n\nPress."),
@@ -157,9 +157,35 @@ def test_an_include_is_counted_and_leaves_only_a_comment(reading, include):
     assert (read.pages[0].text.split(), read.includes) == (["Before.", *MISSING_INCLUDE.split(), "After."], 1)
 
 
+@pytest.mark.parametrize(
+    "include", ["{% include a.html %}", '{{< readfile "a.md" >}}', "[!INCLUDE [a](a.md)]", "![[Note]]"]
+)
+@pytest.mark.parametrize(
+    "block", ["Set it to @ first,\nand save.", "# Limits @", "- Use @ here.", "| a | b |\n|-|-|\n| 1 @ | 2 |"]
+)
+def test_an_include_within_a_line_is_marked_below_its_block(reading, include, block):
+    read = reading(paragraphs(block.replace("@", include), "After."), ".md")
+    blocks = [part.split() for part in read.pages[0].text.split("\n\n")]
+    assert (blocks, read.includes) == ([block.replace("@", "").split(), MISSING_INCLUDE.split(), ["After."]], 1)
+
+
+@pytest.mark.parametrize(
+    "include",
+    [
+        ".. include:: a",
+        ".. literalinclude:: a.py\n   :lines: 1",
+        ".. raw:: html\n   :file: a",
+        ".. csv-table::\n   :file: a",
+    ],
+)
+def test_an_include_in_rst_leaves_only_a_comment(reading, include):
+    read = reading(paragraphs("Before.", include, "After."), ".rst")
+    assert (read.pages[0].text.split(), read.includes) == (["Before.", *MISSING_INCLUDE.split(), "After."], 1)
+
+
 def test_generated_reference_is_counted_and_keeps_its_name(reading):
     read = reading("::: bikes.Hub\n    options:\n      members: [spin]\n\nAfter.", ".md")
-    assert (read.pages[0].text, read.includes) == ("`bikes.Hub`\n\nAfter.\n", 1)
+    assert (read.pages[0].text, read.includes) == (f"`bikes.Hub`\n\n{MISSING_INCLUDE}\n\nAfter.\n", 1)
 
 
 def test_rst_counts_its_includes(reading):

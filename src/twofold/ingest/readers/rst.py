@@ -22,6 +22,7 @@ from twofold.ingest.readers.markdown.visible import DATA_STUB, LONG_DATA_URI, Pa
 from twofold.ingest.readers.reading import Reading
 from twofold.ingest.readers.slips import FieldInDoubt, set_field
 from twofold.text.decoding import decode
+from twofold.text.plain import MISSING_INCLUDE
 
 _LONGEST_LINE = 10_000  # This also stops substitutions that expand without end.
 _SETTINGS = {
@@ -48,6 +49,10 @@ _ROLE = re.compile(r":[\w:.+-]+:`[~!]?(.+?)(?:\s+<[^<>]+>)?`", re.S)
 _CODE = {"code", "code-block", "sourcecode", "doctest", "testcode", "testoutput", "productionlist", "math"}
 _NO_TEXT = {"include", "literalinclude", "toctree", "index", "highlight", "currentmodule", "tabularcolumns", "contents"}
 _INCLUDE = re.compile(r"\w*include|auto(?!sectionlabel)\w+", re.I)
+# The option by which `raw` and `csv-table` take their content from elsewhere.
+_INCLUDING_OPTION = re.compile(r"^\s+:(?:file|url):", re.M)
+# This noncharacter carries the place of an include through the HTML, which would lose a comment.
+_INCLUDE_MARK = "\ufdd6"
 _PREFIXES = {"versionadded": "Added in", "versionchanged": "Changed in", "deprecated": "Deprecated since"}
 
 
@@ -59,7 +64,9 @@ def read_rst(page_id: str, content: bytes, charset: str | None) -> Reading:
     # To docutils, `class` styles the next element. In a manual it describes a class.
     text = re.sub(r"^( *\.\. )class::", r"\1py:class::", text, flags=re.M)
     parser = _Forgiving()
-    html = publish_parts(text, parser=parser, writer="html5", settings_overrides=_SETTINGS)["body"]
+    html = publish_parts(text.replace(_INCLUDE_MARK, ""), parser=parser, writer="html5", settings_overrides=_SETTINGS)[
+        "body"
+    ]
     for name, value in parser.fields:
         if name in metadata:
             warnings.append(f"its field {name} is repeated")
@@ -70,8 +77,9 @@ def read_rst(page_id: str, content: bytes, charset: str | None) -> Reading:
     metadata = with_meta_tags(metadata, parser.tags)
     if not take_groups(dict(metadata)) and re.search("groups", text, re.I):
         check_opening(_source_parts(text))
-    page = page_of(page_id, metadata, fragment_markdown(html))
-    return Reading([page], warnings=warnings, includes=parser.includes)
+    markdown = fragment_markdown(html)
+    page = page_of(page_id, metadata, markdown.replace(_INCLUDE_MARK, MISSING_INCLUDE))
+    return Reading([page], warnings=warnings, includes=markdown.count(_INCLUDE_MARK))
 
 
 def _source_parts(text: str) -> Iterator[Part]:
@@ -90,12 +98,11 @@ class _Forgiving(Parser):
 
     fields: list[tuple[str, Any]]
     tags: list[dict[str, Any]]
-    includes: int
 
     def parse(self, inputstring: str, document: nodes.document) -> None:
         super().parse(inputstring, document)
         self.fields = _take_fields(document)
-        self.includes = _repair(document, document)
+        _repair(document, document)
         self.tags = [tag.attributes for tag in document.findall(nodes.meta)]
         for problem in list(document.findall(nodes.problematic)):
             role = _ROLE.fullmatch(problem.astext())
@@ -143,18 +150,16 @@ def _take_fields(document: nodes.document) -> list[tuple[str, Any]]:
     return [(name, {"true": True, "false": False}.get(value.lower(), value)) for name, value in pairs]
 
 
-def _repair(tree: nodes.Element, document: nodes.document) -> int:
-    """A block that docutils refused is in its error message, as source. Gives how many of them include a file."""
-    includes = 0
+def _repair(tree: nodes.Element, document: nodes.document) -> None:
+    """A block that docutils refused is in its error message, as source."""
     for message in list(tree.findall(nodes.system_message)):
         if source := next((block.astext() for block in message.findall(nodes.literal_block)), ""):
             found = _DIRECTIVE.match(source)
             is_warning = message["level"] < 3 and not found  # The block itself was kept.
             kept = [] if is_warning else _directive(found, document) if found else [nodes.literal_block("", source)]
+            if found and (_INCLUDE.fullmatch(found[1]) or _INCLUDING_OPTION.search(found[3])):
+                kept.append(nodes.paragraph("", _INCLUDE_MARK))
             message.parent.replace(message, kept)
-            includes += bool(found and _INCLUDE.fullmatch(found[1]))
-            includes += sum(node.get("includes", 0) for node in kept if isinstance(node, nodes.container))
-    return includes
 
 
 def _directive(found: re.Match[str], document: nodes.document) -> list[nodes.Node]:
@@ -181,5 +186,5 @@ def _directive(found: re.Match[str], document: nodes.document) -> list[nodes.Nod
     box = nodes.container()
     parsed, document.children = document.children[count:], document.children[:count]
     box.extend(parsed)
-    box["includes"] = _repair(box, document)
+    _repair(box, document)
     return [box]

@@ -24,6 +24,7 @@ from twofold.stores.protocol import Records, update_record
 from twofold.text.folding import composed
 
 _FORMATS = f"twofold reads {', '.join(SUFFIXES)} files, and OpenAPI in YAML"
+_READABLE = (PageState.LISTED, PageState.UNLISTED)
 
 
 class FilePages(NamedTuple):
@@ -56,6 +57,8 @@ class File:
         row_rules = [[rule.path, rule.groups] for rule in source.rules.within(path)] if holds_records(path) else None
         for_rows = [] if row_rules is None else [COLUMNS.to_row(source.columns), row_rules, source.is_public(path)]
         options = [VERSION, source.base_url, source.ignore_noindex, source.rules.of_file(path).groups, for_rows]
+        if doubt := _why_publication_is_unknown(source, path):
+            options.append(doubt)
         return cls(
             source, path, content, digest_of(content, json.dumps([*options, *layout(source, path)], sort_keys=True))
         )
@@ -94,6 +97,12 @@ class File:
             standing = strictest(standing, Standing(PageState.UNLISTED, reason))
         if (reason := reading.unknown_audience.get(page.id)) and not (rule.groups or self.source.is_public(self.path)):
             standing = Standing(PageState.WITHHELD, f"{reason.removesuffix('.')}. {SAY_WHO_MAY_SEE_IT}")
+        if (
+            standing.state in _READABLE
+            and not page.groups
+            and (doubt := _why_publication_is_unknown(self.source, self.path))
+        ):
+            standing = Standing(PageState.WITHHELD, doubt)
         page = checked(with_metadata(published.page, self.source.metadata_of(self.path)))
         if holds_records(self.path):
             # A row has a digest of its own, so that one edit in an export rewrites one page. Its columns are no front
@@ -117,6 +126,18 @@ class File:
 
     def _checksum(self, digests: Mapping[str, str]) -> str:
         return digest_of(self.digest, *(part for pair in sorted(digests.items()) for part in pair))
+
+
+def _why_publication_is_unknown(source: Source, path: Path) -> str:
+    """A generator whose rules twofold does not know may leave any file out. --public or --group overrules that."""
+    unknown = source.generators.unknown_generator_of(path)
+    if not unknown or source.rules.of_file(path).groups or source.is_public(path):
+        return ""
+    config, generator = unknown
+    return (
+        f"{config} is the config of {generator}, and twofold cannot tell which files that publishes. "
+        "Index the built site instead, or index these files with --public or --group to say who may see them"
+    )
 
 
 def holds_records(path: Path) -> bool:

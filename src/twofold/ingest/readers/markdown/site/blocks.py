@@ -3,7 +3,7 @@
 import re
 
 from twofold.ingest.readers.markdown.site.arguments import words_in
-from twofold.ingest.readers.markdown.site.source import BREAK, ITEM, Source, fills_line, label
+from twofold.ingest.readers.markdown.site.source import BREAK, INLINE_INCLUDE, ITEM, Source, fills_line, label
 
 # A box of these kinds shows its kind when it has no title. Other kinds only arrange what they hold.
 _ADMONITION = (
@@ -63,7 +63,7 @@ def without_markers(text: str, source: Source) -> str:
     def include(found: re.Match[str]) -> str:
         source.includes += len(found["files"].split()) if found["files"] else 1
         if found["lead"] is None:  # This kind of include may stand within a line.
-            return source.missing_include() if fills_line(found) else ""
+            return source.missing_include() if fills_line(found) else INLINE_INCLUDE
         return found["lead"] + source.missing_include()
 
     def has(*signs: str) -> bool:
@@ -105,7 +105,7 @@ def _without_colons(text: str, source: Source) -> str:
         if _shown(found["name"]) or (has_boxes and found["name"].isidentifier()):
             return found[0]
         source.includes += 1
-        return f"`{found['name']}`"  # The site shows the name above its reference.
+        return f"`{found['name']}`{INLINE_INCLUDE}"  # The site shows the name above its reference.
 
     def without_body(found: re.Match[str]) -> str:
         is_include = bool(re.fullmatch(_INCLUDING, found["kind"]))
@@ -123,7 +123,9 @@ def _colons(opener: re.Match[str], source: Source) -> str:
     if bracketed := re.fullmatch(r"\[(.*)\](?:\{[^{}]*+\})?", title):
         title = bracketed[1]
     elif re.match(r"\{.*\}$|[\w-]++=[\"']", title):
-        source.includes += kind == "code" and "source=" in title
+        if kind == "code" and "source=" in title:
+            source.includes += 1
+            return opener["lead"] + label(" ".join(words_in(title.strip("{}")))) + source.missing_include()
         kind = kind or "".join(re.findall(r"\.callout-(\w+)", title)[:1])
         title = " ".join(words_in(title.strip("{}")))
     elif not kind and title:

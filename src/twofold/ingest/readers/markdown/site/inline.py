@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from twofold.ingest.readers.markdown.site.source import BREAK, TOKEN, Source, fills_line
+from twofold.ingest.readers.markdown.site.source import BREAK, INLINE_INCLUDE, TOKEN, Source, fills_line
 from twofold.text.attributes import ATTRIBUTE_LIST, PAIR, id_in
 
 # Kramdown puts a heading's attributes on the next line.
@@ -51,7 +51,7 @@ def without_inline_syntax(text: str, source: Source) -> str:
             source.includes += is_include
             if is_include and not words and fills_line(found):
                 return source.missing_include()
-            return words if words and not words[0].isdigit() else ""
+            return (words if words and not words[0].isdigit() else "") + INLINE_INCLUDE * is_include
         if re.fullmatch(r"[a-z_:|.]+|[\d ]+", found[0][2:-2]):  # As in C++, TOML or a command's synopsis.
             return found[0]
         return words or target.strip("#").replace("#", " > ")

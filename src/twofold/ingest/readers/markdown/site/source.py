@@ -9,11 +9,14 @@ from twofold.text.plain import MISSING_INCLUDE
 
 # Unicode keeps these noncharacters for a program's own use.
 _CODE, _INDENTED, _END, BREAK = "\ufdd0", "\ufdd1", "\ufdd2", "\ufdd3"
-RESERVED = re.compile("[\ufdd0-\ufdd3]")
+# Stands for an include within a line, until `with_includes_marked`.
+INLINE_INCLUDE = "\ufdd6"
+RESERVED = re.compile(f"[\ufdd0-\ufdd3{INLINE_INCLUDE}]")
 TOKEN = rf"[{_CODE}{_INDENTED}]\d++{_END}"
 ITEM = r"(?:[-*+:]|\d{1,9}[.)])[ \t]++"
 _DEEPEST_INDENT = 80
 _TOKEN = re.compile(TOKEN)
+_BLOCK = re.compile(r"^[ \t]*+\S.*+(?:\n[ \t]*+\S.*+)*+", re.M)
 _LINE = re.compile(rf"^(?P<indent>[ \t]*+)(?P<quote>(?:>[ \t]*+)*+)(?P<items>(?:{ITEM})*+)(?P<rest>.*)", re.M)
 
 
@@ -36,6 +39,19 @@ class Source:
     def missing_include(self) -> str:
         """A paragraph that marks where an included file's text would stand."""
         return BREAK + self.mask(MISSING_INCLUDE) + BREAK
+
+    def with_includes_marked(self, text: str) -> str:
+        """An include within a line is marked below its block, as a comment in place could break a heading or a link."""
+        if INLINE_INCLUDE not in text:
+            return text
+        return _BLOCK.sub(
+            lambda block: (
+                block[0].replace(INLINE_INCLUDE, "") + self.missing_include()
+                if INLINE_INCLUDE in block[0]
+                else block[0]
+            ),
+            text,
+        )
 
     def unmasked(self, text: str) -> str:
         return "\n".join(self._unmasked(line) if _END in line else line for line in text.split("\n"))

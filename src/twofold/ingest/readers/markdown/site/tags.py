@@ -6,7 +6,7 @@ from collections import deque
 from twofold.ingest.readers import writing
 from twofold.ingest.readers.markdown.site.arguments import BRACES, TITLE, arguments_of, is_for_reader
 from twofold.ingest.readers.markdown.site.scripts import front_matter_value
-from twofold.ingest.readers.markdown.site.source import BREAK, ITEM, Source, label
+from twofold.ingest.readers.markdown.site.source import BREAK, INLINE_INCLUDE, ITEM, Source, label
 
 # No tag runs past the start of the next, which keeps the time linear.
 _TAG = re.compile(
@@ -62,7 +62,9 @@ class _Tags:
             else:
                 opens_line = opens_line and not before.strip()
             done = tag.end()
+            includes_before = self._source.includes
             words = self._replacement(tag, opens_line, (before or " ")[-1])
+            is_unmarked_include = self._source.includes > includes_before and not words
             # An icon that fills a table's cell is often its answer, as `<Yes />` is.
             if (
                 not words
@@ -76,7 +78,7 @@ class _Tags:
             if in_heading and tag["element"] and words.strip(BREAK + " "):
                 words, below_heading = "", below_heading + BREAK + words
             opens_line = opens_line and (not words or words.endswith(BREAK))
-            kept += [before, words]
+            kept += [before, words, INLINE_INCLUDE * is_unmarked_include]
         return "".join(kept) + (self._text[done:] + "\n").replace("\n", f"{below_heading}\n", 1)[:-1]
 
     def _is_syntax(self, tag: re.Match[str]) -> bool:

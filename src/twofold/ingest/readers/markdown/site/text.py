@@ -52,5 +52,6 @@ def site_text(text: str, metadata: Mapping[str, Any], is_mdx: bool) -> tuple[str
         shown = without_data(shown, source, exported_data(masked, source))
     shown = without_tags(without_variables(shown, source), source, imported)
     shown = without_inline_syntax(without_markers(shown, source), source)
+    shown = source.with_includes_marked(shown)
     needs_layout = is_mdx or shown != masked or BREAK in shown
     return source.unmasked(laid_out(shown) if needs_layout else shown), source.includes

@@ -52,6 +52,7 @@ class Finder:
         self._sites_around = cache(self._find_sites_around)
         self._unconfigured_hugo = cache(Hugo)
         self._unknown_in = cache(unknown_generator_in)
+        self._unknown_around = cache(self._find_unknown_around)
         self.build_of = cache(self._find_build)
 
     def of_file(self, path: Path) -> Generator:
@@ -102,15 +103,18 @@ class Finder:
         """Why each config cannot be read, of the sites that files were looked up in."""
         return {config: fault for config in sorted(self._configs) if (fault := fault_in(config))}
 
-    def unknown_generators(self, files: Iterable[Path]) -> list[tuple[str, str]]:
-        """The config and the name of each generator that seems to publish some of these files, and is not emulated."""
-        if self._style:
-            return []
-        folders = {file.parent for file in files if file.suffix.lower() in MARKUP}
-        unclaimed = (one for one in folders if not (self._site_of(one).top_of(one) and self._site_of(one).config_file))
-        return sorted(set(filter(None, (self._unknown_around(one) for one in unclaimed if not self.build_of(one)))))
+    def unknown_generator_of(self, path: Path) -> tuple[str, str] | None:
+        """The config and the name of a generator that may make a page of this file, and whose rules are not known."""
+        if path.suffix.lower() not in MARKUP or self.build_of(path.parent):
+            return None
+        site = self.site_of(path)
+        return None if site.config_file and site.top_of(path) else self._unknown_around(path.parent)
 
-    def _unknown_around(self, folder: Path) -> tuple[str, str] | None:
+    def unknown_generators(self, files: Iterable[Path]) -> list[tuple[str, str]]:
+        """Those whose links these files lack. A style says which links are wanted."""
+        return [] if self._style else sorted(set(filter(None, map(self.unknown_generator_of, files))))
+
+    def _find_unknown_around(self, folder: Path) -> tuple[str, str] | None:
         return next(filter(None, map(self._unknown_in, self._upwards(folder))), None)
 
     def _find_sites_around(self, folder: Path, target: Path) -> list[Generator]:

@@ -1,4 +1,4 @@
-"""Recognises the config of a site generator whose links twofold does not work out."""
+"""Recognises the config of a site generator whose links and exclusions twofold does not work out."""
 
 from pathlib import Path
 
@@ -36,6 +36,9 @@ _CONFIGS = (
 def unknown_generator_in(folder: Path) -> tuple[str, str] | None:
     """The name of such a config in the folder, and that of its generator."""
     for pattern, generator, word in _CONFIGS:
+        # Many programs have a config.toml with a base_url, but Zola's pages are always in this folder.
+        if generator == "Zola" and not (folder / "content").is_dir():
+            continue
         for config in sorted(folder.glob(pattern)):
             if not word or word in config_text(config):
                 return config.name, generator
