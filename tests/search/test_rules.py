@@ -119,6 +119,48 @@ def test_rules_and_versions(kb):
     assert kb.facets(["version"]) == {"version": {"3": 1}}
 
 
+def kiln(version):
+    return page(f"v{version}/kiln", f"Fire the kiln slowly, and let it cool overnight. Use cone {version}.")
+
+
+def test_a_rule_for_the_newest_version_follows_a_release_and_one_for_an_older_version_stays(kb):
+    kb.add_rule("waiting", pin="v1/kiln")
+    kb.add([kiln(1), kiln(2), page("wood", "Let a wood stove burn slowly, for this is a much longer page than those.")])
+    assert found(kb, "slowly") == ["v2/kiln", "wood"]
+    kb.add_rule("oven", pin="v2/kiln")
+    kb.add_rule("fire", hide="v2/kiln")
+    kb.add_rule("slowly", demote="v2/kiln")
+    kb.add_rule("cool", hide="v1/kiln")
+    assert list(kb.add(kiln(3)).warnings) == ["v3/kiln"]
+    queries = ["oven", "fire", "slowly", "cool", "waiting"]
+    assert [found(kb, query) for query in queries] == [["v3/kiln"], [], ["wood", "v3/kiln"], ["v3/kiln"], ["v1/kiln"]]
+
+    kb.delete(["v2/kiln", "v3/kiln"])
+    kb.add(kiln(4))
+    assert [found(kb, query) for query in queries] == [["v4/kiln"], [], ["wood", "v4/kiln"], ["v4/kiln"], ["v1/kiln"]]
+    assert not any(rule.missing for rule in kb.rules())
+
+
+def test_a_pin_that_has_followed_a_release_can_be_put_back(kb):
+    kb.add(kiln(1))
+    kb.add_rule("oven", pin="v1/kiln")
+    kb.add(kiln(2))
+    kb.add_rule("oven", pin="v1/kiln")
+    kb.add(kiln(3))
+    assert (len(kb.rules()), found(kb, "oven")) == (1, ["v1/kiln"])
+
+
+def test_a_pin_follows_a_rename_and_a_rule_for_a_retired_version_does_not(kb, write):
+    text = "# Kiln\n\nFire the kiln slowly, and let it cool overnight."
+    kb.index(docs := write({"v1/kiln.md": text, "v2/kiln.md": text, "a.md": "# Glaze\n\nStir the glaze well."}))
+    kb.add_rule(hide="docs/v1/kiln.md")
+    kb.add_rule("paint", pin="docs/a.md")
+    (docs / "v1").rename(docs / "v3")
+    (docs / "a.md").rename(docs / "b.md")
+    kb.sync()
+    assert (found(kb, "kiln"), found(kb, "paint")) == (["docs/v3/kiln.md"], ["docs/b.md"])
+
+
 def test_a_rule_replaces_one_for_the_same_query_and_page(kb):
     first = kb.add_rule("Sign in", pin="help")
     assert kb.add_rule("Sign in", pin="help") == first and kb.rules() == [first]

@@ -37,7 +37,7 @@ def copy_hide_rules(store: Store, renamings: Iterable[Renaming], dry_run: bool) 
             page, *versions = (renaming.new + old.removeprefix(renaming.old) for old in own)
             if (rule.query, page) not in present:
                 name = rules.rule_id(rule.query, "hide", page)
-                copies[name] = StoredRule(name, rule.query, "hide", page, tuple(versions))
+                copies[name] = rule._replace(id=name, page=page, versions=tuple(versions))
     if copies and not dry_run:
         change_rules(store, lambda current: [*(rule for rule in current if rule.id not in copies), *copies.values()])
     return [Change("add", "rule", _described(rule), "its source has a new name") for rule in copies.values()]

@@ -7,10 +7,10 @@ from functools import cached_property
 from twofold.ingest.findings import SourcePage
 from twofold.ingest.gate.gate import Gate
 from twofold.ingest.gate.origins import drop_tombstones_of
-from twofold.ingest.hide_rules import HiddenPages, HideRules
 from twofold.ingest.indexer import Indexer, in_batches
 from twofold.ingest.questions.following import QuestionFollower
 from twofold.ingest.renames import Renames
+from twofold.ingest.rules import RuleCalls, RuleFollower
 from twofold.records import PageState, Standing
 from twofold.stores.values import StoredPage
 
@@ -18,9 +18,9 @@ from twofold.stores.values import StoredPage
 class Intake:
     """Sources reach it through a `Sync`. Call `finish` after the last of them."""
 
-    def __init__(self, indexer: Indexer, hide_rules: HideRules) -> None:
+    def __init__(self, indexer: Indexer, rules: RuleCalls) -> None:
         self.indexer, self._report = indexer, indexer.report
-        self._hide_rules = hide_rules
+        self._rules = rules
         # Some file names of each excluded folder that has vanished, by its id. Any source of the run may now have it.
         self.vanished_exclusions: dict[str, Sequence[str]] = {}
         self._new: set[str] = set()
@@ -34,14 +34,14 @@ class Intake:
         return Gate(self.indexer)
 
     @cached_property
-    def _hidden_pages(self) -> HiddenPages:
-        return HiddenPages(self.indexer, self._hide_rules, self._renames)
+    def _follower(self) -> RuleFollower:
+        return RuleFollower(self.indexer, self._rules, self._renames)
 
     def note_new(self, found: SourcePage) -> None:
         """The page has an id that no stored page has."""
         self._new.add(found.page.id)
         self._renames.note_new(found)
-        self._hidden_pages.note_new(found.page)
+        self._follower.note_new(found.page)
         self._questions.note_new(found.page)
 
     def count_unchanged(self, pages: Iterable[str]) -> None:
@@ -86,21 +86,25 @@ class Intake:
 
     def delete(self, ids: Sequence[str]) -> None:
         if ids:
-            self._hidden_pages.before_deleting(ids)
+            self._follower.before_deleting(ids)
             self._questions.before_deleting(ids)
             self.gate.before_deleting(ids)
             self.indexer.delete(ids)
             self.gate.after_deleting(ids)
 
     def finish(self) -> None:
+        if "gate" in vars(self):
+            self._settle_moves()
+        self.indexer.update_families()
+        self._follower.follow_versions()
+
+    def _settle_moves(self) -> None:
         """Only now is it known which pages have moved, and which were copied."""
-        if "gate" not in vars(self):
-            return
         # Text that has turned up in a page that passed the gate has moved there, and not to its copies.
         drop_tombstones_of(self.indexer, self._counted)
         moved = {stored.page.id for stored in self.write(in_batches(self.gate.reconsider_copies()))}
         drop_tombstones_of(self.indexer, moved & self._counted)
-        self._hidden_pages.follow()
+        self._follower.follow_renames()
         self._questions.follow()
         named = self._report.skipped | self._report.hidden
         self._report.states = {page: state for page, state in self._report.states.items() if page in named}

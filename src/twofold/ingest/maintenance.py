@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from twofold.ingest.embedding import embed_waiting, embed_waiting_questions
-from twofold.ingest.hide_rules import HideRules
+from twofold.ingest.rules import RuleCalls
 from twofold.models import Embedder
 from twofold.models.remote.hangup import Hangup
 from twofold.records import Generation, IndexReport, Progress
@@ -36,10 +36,10 @@ class Maintenance:
         embedder_of: Callable[[Generation], Embedder],
         calibrate: Calibrate,
         settings: Callable[[], Settings],
-        hide_rules: HideRules,
+        rules: RuleCalls,
     ) -> None:
         self._store, self._embedder_of, self._calibrate = store, embedder_of, calibrate
-        self._settings, self._hide_rules = settings, hide_rules
+        self._settings, self._rules = settings, rules
         self._hangups: set[Hangup] = set()
         self._stopping = threading.Event()
         self._embedding = threading.Lock()
@@ -128,7 +128,7 @@ class Maintenance:
     def _question_writer(self, report: IndexReport, warnings: logging.Logger) -> "QuestionWriter":
         from twofold.ingest.questions.writing import QuestionWriter  # It is slow to import.
 
-        hidden = self._hide_rules.always_hidden
+        hidden = self._rules.always_hidden
         return QuestionWriter(self._store, self._settings, lambda: hidden(self._store), report, warnings)
 
     def _start_background(self) -> None:

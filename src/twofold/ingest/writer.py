@@ -8,12 +8,12 @@ from pathlib import Path
 from twofold.errors import InvalidInput, ModelError, SourceError, TwofoldError
 from twofold.ingest import upgrade
 from twofold.ingest.dry_run import DryRun
-from twofold.ingest.hide_rules import HideRules
 from twofold.ingest.indexer import Indexer
 from twofold.ingest.intake import Intake
 from twofold.ingest.maintenance import Calibrate, Maintenance
 from twofold.ingest.options import SourceOptions
 from twofold.ingest.questions.teaching import Teacher
+from twofold.ingest.rules import RuleCalls
 from twofold.ingest.sources.inventory import remove_source
 from twofold.ingest.sources.registry import stored_sources, sync_known_sources, sync_source
 from twofold.models import Embedder
@@ -34,11 +34,11 @@ class Writer:
         models: Callable[[], Models],
         settings: Callable[[], Settings],
         calibrate: Calibrate,
-        hide_rules: HideRules,
+        rules: RuleCalls,
     ) -> None:
         self._store, self._models, self._settings = store, models, settings
-        self._hide_rules = hide_rules
-        self.maintenance = Maintenance(store, self._embedder_of, calibrate, settings, hide_rules)
+        self._rules = rules
+        self.maintenance = Maintenance(store, self._embedder_of, calibrate, settings, rules)
 
     def indexer(self, progress: Progress | None = None) -> Indexer:
         return Indexer(self._store, self._models(), self._settings(), progress)
@@ -117,7 +117,7 @@ class Writer:
 
     def delete(self, ids: list[str]) -> int:
         indexer = self.indexer()
-        Intake(indexer, self._hide_rules).delete(ids)
+        Intake(indexer, self._rules).delete(ids)
         indexer.update_families()
         self.maintenance.run(indexer.report.removed)
         return indexer.report.removed
@@ -165,7 +165,7 @@ class Writer:
     @contextmanager
     def intake(self, indexer: Indexer) -> Iterator[Intake]:
         """It is finished even if a source fails, for the sake of the sources before that one."""
-        intake = Intake(indexer, self._hide_rules)
+        intake = Intake(indexer, self._rules)
         if upgrade.is_due(indexer):
             from twofold.ingest.sources.added import judge_added_again
             from twofold.ingest.sources.web.sites import migrate_inherited_groups
@@ -180,10 +180,8 @@ class Writer:
                 yield intake
             except SourceError:
                 intake.finish()
-                indexer.update_families()
                 raise
             intake.finish()
-            indexer.update_families()
 
     def _embedder_of(self, generation: Generation) -> Embedder:
         return on_device(self._models().embedder_of(generation), self._settings().device)

@@ -121,12 +121,13 @@ class Base:
 
     @cached_property
     def _writer(self) -> "Writer":
-        from twofold.ingest.hide_rules import HideRules
+        from twofold.ingest.rules import RuleCalls
         from twofold.ingest.writer import Writer
         from twofold.search.page_names import names_of_url
+        from twofold.search.rule_following import extend_rules, follow_versions, ruled_pages
 
-        hide_rules = HideRules(rules.hidden_pages, rules.extend_hide_rules, rules.always_hidden_pages, names_of_url)
-        return Writer(self._store, lambda: self._models, self._settings.read, calibration.keep_current, hide_rules)
+        calls = RuleCalls(ruled_pages, extend_rules, follow_versions, rules.always_hidden_pages, names_of_url)
+        return Writer(self._store, lambda: self._models, self._settings.read, calibration.keep_current, calls)
 
     def _stop_embedding(self) -> None:
         if "_writer" in vars(self):

@@ -15,13 +15,17 @@ WHOLE_FOLDER = "/*"
 
 
 class StoredRule(NamedTuple):
-    """`versions` are the page's other versions that the rule covers, newest first."""
+    """`versions` are the page's other versions that the rule covers, newest first.
+
+    A rule that was made for the newest version `follows` its page to later ones. That is None until the page exists.
+    """
 
     id: str
     query: str | None
     action: Action
     page: str
     versions: tuple[str, ...] = ()
+    follows: bool | None = None
 
     @property
     def pages(self) -> tuple[str, ...]:

@@ -16,7 +16,9 @@ from twofold.text.analysis import Analyser
 from twofold.text.messages import what_is_asked
 
 RULES = "rules"
-_RULE = Schema(StoredRule, "id", "query", "action", "page", Field("versions", "versions", Codec(list, tuple)))
+_RULE = Schema(
+    StoredRule, "id", "query", "action", "page", Field("versions", "versions", Codec(list, tuple)), "follows"
+)
 
 
 def rule_book(store: Metadata, name: str | None, analyser: Analyser) -> RuleBook:

@@ -5,16 +5,12 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 
 from twofold.errors import InvalidInput
-from twofold.records import ALL, Action, Generation, Rule
-from twofold.search.families import recency, with_families_from_ids
+from twofold.records import Action, Rule
 from twofold.search.page_names import page_named
 from twofold.search.rule_book import LONGEST_QUERY, WHOLE_FOLDER, RuledPages, StoredRule, query_keys
+from twofold.search.rule_following import with_versions
 from twofold.search.rule_records import change_rules, stored_rules
-from twofold.stores.errors import retry_after_writes
-from twofold.stores.filters import Scope
-from twofold.stores.protocol import Records, Store
-from twofold.stores.questions import FirstChunks, Members
-from twofold.stores.values import Found
+from twofold.stores.protocol import Store
 from twofold.text.analysis import analyser_for
 from twofold.text.folding import composed, spellings, storable
 
@@ -29,8 +25,7 @@ def new_rule(store: Store, query: str | None, pages: Mapping[Action, str | None]
     query, action, page = checked_rule(query, pages)
     page = _page_or_folder(store, page)
     _refuse_pinned_folder(action, page)
-    versions = retry_after_writes(lambda: _covered(store, action, page))
-    return StoredRule(rule_id(query, action, page), query, action, page, versions)
+    return with_versions(store, [StoredRule(rule_id(query, action, page), query, action, page)])[0]
 
 
 def rule_id(query: str | None, action: Action, page: str) -> str:
@@ -53,6 +48,8 @@ def replaced_by(store: Store, rule: StoredRule) -> Callable[[StoredRule], bool]:
     analyser = analyser_for(generation.language if generation else "en")
 
     def is_replaced(old: StoredRule) -> bool:
+        if old.id == rule.id and rule.action != "hide":  # It has followed its page since. A hidden page stays hidden.
+            return True
         if composed(old.page) != composed(rule.page):
             return False
         if old.query and rule.query:
@@ -91,28 +88,10 @@ def delete_rule(store: Store, id: str) -> bool:
     return change_rules(store, lambda rules: [rule for rule in rules if rule.id != id])
 
 
-def hidden_pages(records: Records) -> set[str]:
-    """The pages that a rule hides by name, for one query or for all."""
-    return set(RuledPages([rule for rule in stored_rules(records) if rule.action == "hide"]).pages)
-
-
 def always_hidden_pages(store: Store) -> set[str]:
     """The pages that a rule hides for all queries."""
     hidden = RuledPages([rule for rule in stored_rules(store) if rule.action == "hide" and rule.query is None])
     return {*hidden.pages, *(store.page_versions(hidden.folders) if hidden.folders else ())}
-
-
-def extend_hide_rules(records: Records, hidden: str, page: str, takes_its_place: bool) -> None:
-    """Let each rule that hides the page `hidden` hide `page` too. If it takes that one's place, the rule names it."""
-
-    def extended(rule: StoredRule) -> StoredRule:
-        if rule.action != "hide" or hidden not in rule.pages or page in rule.pages:
-            return rule
-        if takes_its_place and hidden in spellings(rule.page):
-            return rule._replace(page=page)
-        return rule._replace(versions=(page, *rule.versions))
-
-    change_rules(records, lambda rules: list(map(extended, rules)))
 
 
 def _refuse_pinned_folder(action: Action, page: str) -> None:
@@ -139,39 +118,14 @@ def _page_or_folder(store: Store, name: str) -> str:
     return folder + WHOLE_FOLDER if any(other.startswith(starts) for other in stored) else page
 
 
-def _covered(store: Store, action: Action, page: str) -> tuple[str, ...]:
-    """An older version must not take a hidden or demoted page's place. Any version can stand in for a pinned one."""
-    if page.endswith(WHOLE_FOLDER) or (generation := store.generation()) is None:
-        return ()
-    ids = [chunk.page for chunk in sorted(_family_of(store, generation, page), key=recency, reverse=True)]
-    if page not in ids:
-        return ()
-    position = ids.index(page)
-    newer, older = ids[:position], ids[position + 1 :]
-    return (*newer, *older) if action == "pin" else tuple(older)
-
-
-def _family_of(store: Store, generation: Generation, page: str) -> list[Found]:
-    """A chunk of each version of the page, whoever may see it."""
-    reader = store.reader(generation, Scope(groups=ALL, hide_junk=False))
-    if generation.has_old_format:
-        last_part = page[page.rfind("/", 0, -1) + 1 :]
-        [namesakes] = reader.read([FirstChunks((("", last_part),))])
-        chunks = with_families_from_ids(namesakes)
-        families = {chunk.family for chunk in chunks if chunk.page == page} - {0}
-        return [chunk for chunk in chunks if chunk.family in families]
-    own = tuple(found.lineage.family for found in store.lineages(generation, [page], ()))
-    return [member.chunk for member in reader.read([Members(own)])[0]] if own else []
-
-
 def reported(store: Store, rules: Sequence[StoredRule]) -> list[Rule]:
     """The rules as users see them, each with whether its page is missing."""
-    starts = [start for rule in rules for start in rule.folders or spellings(rule.page)]
+    starts = [start for rule in rules for start in rule.folders or rule.pages]
     stored = store.page_versions(starts) if starts else {}
 
     def is_missing(rule: StoredRule) -> bool:
         if folders := rule.folders:
             return not any(page.startswith(folders) for page in stored)
-        return not any(page in stored for page in spellings(rule.page))
+        return not any(page in stored for page in (rule.pages if rule.follows else spellings(rule.page)))
 
     return [Rule(rule.id, rule.query, rule.action, rule.page, is_missing(rule)) for rule in rules]
