@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 from conformance.asking import Asking
-from conformance.shelf import OPEN, pages_of, vector_of, where
+from conformance.shelf import OPEN, Shelf, pages_of, vector_of, where
 
 from twofold import ALL
 from twofold.records import PageState, Standing
@@ -141,6 +141,20 @@ def test_hidden_pages_are_listed_with_their_reasons(shelf):
     assert shelf.store.hidden_pages(OPEN) == {"junk": ("unlisted", "a login wall"), "held": ("withheld", "broken")}
     for scope in (Scope(hide_junk=False), Scope(kept_pages=("junk", "held"))):
         assert shelf.store.hidden_pages(scope) == {"held": ("withheld", "broken")}
+
+
+def test_pages_that_no_state_hides_are_counted_by_source(shelf, connect, monkeypatch):
+    monkeypatch.setattr("twofold.stores.elastic.listing.BLOCK", 2)
+    assert shelf.store.pages_by_source(OPEN) == {}
+    Shelf(connect("other")).put("junk", "x", junk="a login wall")
+    pages = [shelf.page("a", "x", "y"), shelf.page("b", "x", groups=["hr"]), shelf.page("c", "x", source="")]
+    shelf.put_all([*pages, shelf.page("junk", "x", junk="a login wall", source="site"), shelf.page("held", "x")])
+    shelf.store.withhold(["held"], "broken")
+    assert shelf.store.pages_by_source(OPEN) == {"docs": 2, "": 1}
+    for scope in (Scope(hide_junk=False), Scope(kept_pages=("junk", "held"))):
+        assert shelf.store.pages_by_source(scope) == {"docs": 2, "": 1, "site": 1}
+    shelf.put("c", "moved")
+    assert shelf.store.pages_by_source(OPEN) == {"docs": 3}
 
 
 @pytest.mark.parametrize("reason", ["a reason", "", UNPUBLISHED_MARK])

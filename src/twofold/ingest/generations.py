@@ -30,10 +30,15 @@ def is_outdated(generation: Generation | None) -> bool:
     return generation is not None and (generation.analyser < analysis.VERSION or generation.chunker < chunker.VERSION)
 
 
+def other_languages(generation: Generation, writes: Sequence[PageWrite]) -> set[str]:
+    """The pages' language tags, but for the generation's own."""
+    tags = {tag for stored, *_ in writes if code_of(tag := stored.page.metadata.get(LANGUAGE_KEY, ""))}
+    return tags - {generation.language}
+
+
 def note_languages(store: Store, generation: Generation, writes: Sequence[PageWrite]) -> None:
     """Before the pages are written, so that no search misses their language."""
-    tags = {tag for stored, *_ in writes if code_of(tag := stored.page.metadata.get(LANGUAGE_KEY, ""))}
-    if new := tags - {generation.language, *generation.other_languages}:
+    if new := other_languages(generation, writes) - set(generation.other_languages):
         store.add_languages(generation, sorted(new))
 
 

@@ -16,7 +16,14 @@ from twofold.ingest.chunking.workers import prepare_in_workers
 from twofold.ingest.derived import first_languages
 from twofold.ingest.families.updating import FamilyUpdate
 from twofold.ingest.findings import SourcePage
-from twofold.ingest.generations import is_as_wanted, is_outdated, new_generation, note_languages, rebuild
+from twofold.ingest.generations import (
+    is_as_wanted,
+    is_outdated,
+    new_generation,
+    note_languages,
+    other_languages,
+    rebuild,
+)
 from twofold.ingest.languages import count_languages, embedder_advice, is_multilingual
 from twofold.models import Embedder
 from twofold.models.onnx.local import LocalEmbedder
@@ -35,6 +42,7 @@ from twofold.stores.filters import Scope
 from twofold.stores.protocol import IndexReader, PageReader, Store
 from twofold.stores.values import Expected, PageVersion, PageWrite, RestrictedPage, StoredPage
 from twofold.text.folding import spellings
+from twofold.text.languages import code_of
 
 # The command prints the report, and so it leaves this logger out.
 log = logging.getLogger("twofold.report")
@@ -60,7 +68,9 @@ class Indexer:
         self.report = IndexReport()
         self.attempts = Attempts(self)
         self._families = FamilyUpdate(store)
-        self._is_first_run = self._has_written = False
+        self._is_first_run = False
+        # Counting the languages passes over every page, so only a run that can have tipped the balance does it.
+        self._is_review_due = False
         self.scope = Scope(hide_junk=settings.hide_junk, kept_pages=spellings(*settings.keep_pages))
 
     def put(self, batches: Iterator[list[StoredPage]]) -> Iterator[StoredPage]:
@@ -104,7 +114,7 @@ class Indexer:
 
     def review_languages(self) -> None:
         """After the last write. The first pages need not be like the rest, so a first run chooses again."""
-        current = self._generation() if self._has_written else None
+        current = self._generation() if self._is_review_due else None
         if current is None or not current.other_languages:
             return
         if not self._is_first_run and current.embedder != ENGLISH_EMBEDDER:
@@ -213,7 +223,7 @@ class Indexer:
         expected = {write.stored.page.id: Expected(write.stored.questions) for write in writes}
         marked = [write._replace(stored=with_outdated_marked(write.stored)) for write in writes]
         self._store.put_pages(generation, self._families.before_writing(generation, marked), expected)
-        self._has_written = True
+        self._is_review_due |= any(code_of(tag) != generation.language for tag in other_languages(generation, writes))
 
     def _generation(self) -> Generation | None:
         return self._store.generation()
@@ -221,7 +231,7 @@ class Indexer:
     def _rebuild(
         self, current: Generation | None, wanted: Generation, embedder: Embedder, embed_all: bool
     ) -> Generation:
-        self._has_written = True
+        self._is_review_due = True
         return rebuild(self._store, current, wanted, embedder, self.report, self.progress, embed_all)
 
 

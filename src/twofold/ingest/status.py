@@ -7,7 +7,7 @@ from twofold.ingest.page_notes import skipped_pages
 from twofold.ingest.questions.listing import missing_questions
 from twofold.ingest.sources.inventory import list_sources
 from twofold.ingest.sources.registry import stored_sources
-from twofold.records import PageStatus, Rule, Source, Standing, Status
+from twofold.records import PageStatus, Rule, Source, Status
 from twofold.settings import Settings
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import Store
@@ -15,14 +15,15 @@ from twofold.text.folding import spellings
 
 
 def read_sources(store: Store, settings: Settings) -> list[Source]:
-    return list_sources(store, _hidden_pages(store, settings))
+    scope = _scope(settings)
+    return list_sources(store, scope, store.hidden_pages(scope))
 
 
 def read_status(store: Store, settings: Settings, rules: Sequence[Rule]) -> Status:
     generation = store.generation()
     counts = store.counts(generation)
-    hidden = _hidden_pages(store, settings)
-    details = list_sources(store, hidden)
+    hidden = store.hidden_pages(scope := _scope(settings))
+    details = list_sources(store, scope, hidden)
     sources = stored_sources(store)
     skipped = {page: standing for source in sources for page, standing in skipped_pages(store, source).items()}
     return Status(
@@ -46,5 +47,5 @@ def read_status(store: Store, settings: Settings, rules: Sequence[Rule]) -> Stat
     )
 
 
-def _hidden_pages(store: Store, settings: Settings) -> dict[str, Standing]:
-    return store.hidden_pages(Scope(hide_junk=settings.hide_junk, kept_pages=spellings(*settings.keep_pages)))
+def _scope(settings: Settings) -> Scope:
+    return Scope(hide_junk=settings.hide_junk, kept_pages=spellings(*settings.keep_pages))

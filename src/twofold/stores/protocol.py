@@ -122,6 +122,9 @@ class PageReader(Protocol):
     def hidden_pages(self, scope: Scope) -> dict[str, Standing]:
         """Each page that the scope cannot see because of its state. The scope's filter and groups play no part."""
 
+    def pages_by_source(self, scope: Scope) -> dict[str, int]:
+        """For each source that has any, the number of pages that `hidden_pages` leaves out."""
+
     def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
         """Count all pages and chunks, or only those that a scope's filter and groups may see."""
 

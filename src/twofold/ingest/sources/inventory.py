@@ -9,13 +9,14 @@ from twofold.ingest import sync_state, upgrade
 from twofold.ingest.intake import Intake
 from twofold.ingest.page_notes import skipped_pages
 from twofold.ingest.sources.registry import KINDS, function_of, stored_sources
-from twofold.records import LISTED, PageState, Source, Standing
+from twofold.records import PageState, Source, Standing
+from twofold.stores.filters import Scope
 from twofold.stores.protocol import Records, Store
 from twofold.text.folding import composed
 
 
-def list_sources(store: Store, hidden: Mapping[str, Standing]) -> list[Source]:
-    """In the order of their names. `hidden` has the standing of each stored page that is no hit."""
+def list_sources(store: Store, scope: Scope, hidden: Mapping[str, Standing]) -> list[Source]:
+    """In the order of their names. `hidden` is what `store.hidden_pages` gives for the scope."""
     described = {
         name: (kind.name, description)
         for kind in KINDS
@@ -23,14 +24,17 @@ def list_sources(store: Store, hidden: Mapping[str, Standing]) -> list[Source]:
     }
     if not described:
         return []
-    states: defaultdict[str, dict[str, Standing]] = defaultdict(dict)
-    for page, version in store.page_versions([""]).items():
-        states[version.source][page] = hidden.get(page, LISTED)
+    listed, skipped = store.pages_by_source(scope), {name: skipped_pages(store, name) for name in described}
+    looked_up = {*hidden, *(page for pages in skipped.values() for page in pages)}
+    source_of = {page: version.source for page, version in store.page_versions(sorted(looked_up)).items()}
+    states: defaultdict[str | None, Counter[PageState]] = defaultdict(Counter)
+    for page, standing in hidden.items():
+        states[source_of.get(page)][standing.state] += 1
     sources = []
     for name, health in sync_state.health_of(store, sorted(described)).items():
         kind, description = described[name]
-        standings = dict(skipped_pages(store, name).items()) | states[name]
-        counts = Counter(standing.state for standing in standings.values())
+        counts = states[name] + Counter({PageState.LISTED: listed.get(name, 0)})
+        counts.update(standing.state for page, standing in skipped[name].items() if source_of.get(page) != name)
         sources.append(
             Source(
                 name=name,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from twofold.records import Vector
 from twofold.stores.elastic import documents, queries
-from twofold.stores.elastic.cluster import MOST_HITS, Search
+from twofold.stores.elastic.cluster import BLOCK, MOST_HITS, Search
 from twofold.stores.elastic.queries import CHUNKS, PAGES, QUESTIONS, among
 from twofold.stores.elastic.snapshots import Snapshot, blocks
 from twofold.stores.elastic.transport import Json
@@ -85,6 +85,20 @@ def unembedded(snapshot: Snapshot, after: str, limit: int, *filters: Json) -> li
         *waiting, later, size=min(limit, MOST_HITS), sort=["waits_for"], collapse=each_once, _source=["input"]
     )
     return [UNEMBEDDED.from_row([hit["sort"][0], hit["_source"]["input"]]) for hit in hits]
+
+
+def pages_by_source(snapshot: Snapshot, scope: Scope) -> dict[str, int]:
+    found: dict[str, int] = {}
+    query = snapshot.where(queries.all_of(PAGES, but=[queries.hidden_by_state(scope)]))
+    each: Json = {"size": BLOCK, "sources": [{"source": {"terms": {"field": "origin"}}}]}
+    while snapshot.generation:
+        body = {"query": query, "size": 0, "aggs": {"each": {"composite": each}}}
+        buckets = snapshot.cluster.search(snapshot.index, body).raw["aggregations"]["each"]["buckets"]
+        found |= {bucket["key"]["source"]: bucket["doc_count"] for bucket in buckets}
+        if len(buckets) < BLOCK:
+            break
+        each |= {"after": buckets[-1]["key"]}
+    return found
 
 
 def counts(snapshot: Snapshot, scope: Scope | None, with_chunks: bool) -> Counts:

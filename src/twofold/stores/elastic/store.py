@@ -134,6 +134,9 @@ class ElasticStore(ElasticWriter):
         hits = self._pages(PAGES, queries.hidden_by_state(scope), _source=["withheld", "junk"])
         return {hit["sort"][0]: standing(hit["_source"]) for hit in hits}
 
+    def pages_by_source(self, scope: Scope) -> dict[str, int]:
+        return self._read(None, lambda snapshot: listing.pages_by_source(snapshot, scope))
+
     def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
         return self._read(generation, lambda snapshot: listing.counts(snapshot, scope, generation is not None))
 

@@ -84,6 +84,15 @@ class EmbeddedPageReader(Catalog):
             rows = db.execute(query, (self._key(db), *values))
             return {page: states.from_fields(junk, withheld) for page, junk, withheld in rows}
 
+    def pages_by_source(self, scope: Scope) -> dict[str, int]:
+        test, values = state_test(scope)
+
+        def read(db: Connection) -> dict[str, int]:
+            query = f"SELECT source, count(*) FROM pages p WHERE kb = ? AND ({test}) GROUP BY source"
+            return dict(db.execute(query, (self._key(db), *values)))
+
+        return dict(self._cached(("pages by source", scope.digest), read))
+
     def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
         def read(db: Connection) -> Counts:
             return reading.counts(db, self._key(db), key_of(db, generation) if generation else None, scope)

@@ -18,6 +18,8 @@ def counts(db: Connection, kb: int, generation: int | None, scope: Scope | None)
     in_scope = f"AND EXISTS (SELECT 1 FROM pages p WHERE p.key = c.page AND {test})" if scope else ""
     if scope:
         [(pages,)] = db.execute(f"SELECT count(*) FROM pages p WHERE kb = ? AND {test}", [kb, *values])
+        if generation is None:
+            return Counts(pages, 0, 0, 0, "")
         of_pages = f"pages p CROSS JOIN chunks c ON c.page = p.key AND c.generation = ? WHERE p.kb = ? AND {test}"
         [(chunks,)] = db.execute(f"SELECT count(*) FROM {of_pages}", [generation, kb, *values])
     else:

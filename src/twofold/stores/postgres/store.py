@@ -169,6 +169,12 @@ class PostgresStore(Catalog):
         [rows] = self.read(Statement(query, bind.values))
         return {page: states.from_fields(junk, withheld) for page, junk, withheld in rows}
 
+    def pages_by_source(self, scope: Scope) -> dict[str, int]:
+        bind = Binder()
+        query = f"""SELECT source, count(*) FROM pages p WHERE kb = {bind(self.kb, "text")}
+                    AND ({state_test(bind, scope)}) GROUP BY source"""
+        return dict(self.read(Statement(query, bind.values))[0])
+
     def counts(self, generation: Generation | None, scope: Scope | None = None) -> Counts:
         bind = Binder()
         seen = f"p.kb = {bind(self.kb, 'text')} AND {page_test(bind, self.kb, scope)}" if scope else ""
