@@ -94,6 +94,15 @@ def test_a_page_keeps_its_questions_in_their_order(shelf):
     assert (plain.stored.questions, questions_of(plain)) == ((), [[]])
 
 
+def test_pages_are_chosen_by_who_gave_them_a_question(shelf):
+    model, person = StoredQuestion('is {"by": "person"} valid', "model"), StoredQuestion("why", "person")
+    given = {"written": (model,), "both": (model, person), "taught": (person,)}
+    writes = (shelf.page(page, "apple") for page in given)
+    shelf.put_all([one._replace(stored=replace(one.stored, questions=given[one.stored.page.id])) for one in writes])
+    assert shelf.store.page_questions(None, "person") == {"both": (model, person), "taught": (person,)}
+    assert shelf.store.page_questions(["written", "taught"], "model") == {"written": (model,)}
+
+
 def test_a_fingerprint_keeps_all_its_bits(shelf):
     write = shelf.page("a", "apple")
     questions = tuple(StoredQuestion("why", "model", "", fingerprint) for fingerprint in (2**63 - 1, -(2**63)))

@@ -146,7 +146,7 @@ def test_hidden_pages_are_listed_with_their_reasons(shelf):
 def test_pages_that_no_state_hides_are_counted_by_source(shelf, connect, monkeypatch):
     monkeypatch.setattr("twofold.stores.elastic.listing.BLOCK", 2)
     assert shelf.store.pages_by_source(OPEN) == {}
-    Shelf(connect("other")).put("junk", "x", junk="a login wall")
+    Shelf(connect("-other")).put("junk", "x", junk="a login wall")
     pages = [shelf.page("a", "x", "y"), shelf.page("b", "x", groups=["hr"]), shelf.page("c", "x", source="")]
     shelf.put_all([*pages, shelf.page("junk", "x", junk="a login wall", source="site"), shelf.page("held", "x")])
     shelf.store.withhold(["held"], "broken")

@@ -141,6 +141,7 @@ def test_an_existing_kb_keeps_its_embedder_and_is_told_how_to_switch(new_kb, wri
     assert new_kb.index(write(site(zh=1))).warnings == {}
     [advice] = new_kb.index(write(site(zh=2))).warnings.values()
     assert "2 pages in other languages" in advice and f"reembed --embedder {MULTILINGUAL_EMBEDDER}" in advice
+    assert new_kb.add(Page("more", ENGLISH)).warnings == {}  # An English page is no reason to count again.
     assert new_kb.status().generation.embedder == ENGLISH_EMBEDDER
     assert new_kb.reembed(MULTILINGUAL_EMBEDDER).warnings == new_kb.index(write(site(zh=3))).warnings == {}
     assert new_kb.status().generation.embedder == MULTILINGUAL_EMBEDDER

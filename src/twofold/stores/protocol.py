@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from twofold.caches import Cache
-from twofold.records import Generation, Page, Standing, Vector
+from twofold.records import Generation, GivenBy, Page, Standing, Vector
 from twofold.stores.errors import Conflict, retry_after_writes
 from twofold.stores.facet_counts import FacetCounts
 from twofold.stores.filters import Scope
@@ -107,8 +107,13 @@ class PageReader(Protocol):
     def whole_pages(self, generation: Generation, ids: Sequence[str]) -> list[PageWrite]:
         """Those of the pages that exist, as `dump` gives them."""
 
-    def page_questions(self, ids: Sequence[str] | None) -> dict[str, tuple[StoredQuestion, ...]]:
-        """The `questions` of these pages, or of all pages, visible or not. A page without any is left out."""
+    def page_questions(
+        self, ids: Sequence[str] | None, by: GivenBy | None = None
+    ) -> dict[str, tuple[StoredQuestion, ...]]:
+        """The `questions` of these pages, or of all pages, visible or not. A page without any is left out.
+
+        With `by`, so is a page without any from that giver.
+        """
 
     def lineages(self, generation: Generation, ids: Sequence[str], keys: Sequence[int] | None) -> list[PageLineage]:
         """The pages with a family, visible or not, that have one of the ids, or one of the keys for path or title.

@@ -1,10 +1,10 @@
-"""Turns the SQL stores' rows of pages and chunks back into records."""
+"""Turns the stores' rows of pages and chunks back into records."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from twofold.records import Chunk, Vector
+from twofold.records import Chunk, GivenBy, Vector
 from twofold.stores import states
 from twofold.stores.lineage import PageLineage
 from twofold.stores.schema import CHUNK, CHUNK_CONTEXT, LINEAGE, PAGE, STORED_QUESTIONS, TERMS, UNEMBEDDED
@@ -42,6 +42,13 @@ def questions_to_json(questions: Sequence[StoredQuestion]) -> str | None:
 
 def questions_from_json(stored: str | None) -> tuple[StoredQuestion, ...]:
     return tuple(STORED_QUESTIONS.decode(json.loads(stored))) if stored else ()
+
+
+def questions_by_page(rows: Iterable[Sequence[str]], by: GivenBy | None) -> dict[str, tuple[StoredQuestion, ...]]:
+    """From rows of a page's id and its questions' JSON. With `by`, only the pages that have a question from it."""
+    # Decoding is most of the time, and a model's questions far outnumber a person's. In a text, quotes are escaped.
+    mark = json.dumps({"by": by})[1:-1] if by else ""
+    return {page: questions_from_json(questions) for page, questions in rows if mark in questions}
 
 
 def page_lineage(page_id: str, digest: str, *lineage: Any) -> PageLineage:

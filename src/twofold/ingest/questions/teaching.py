@@ -121,7 +121,7 @@ class Teacher:
 
         others = [
             page_id
-            for page_id, questions in self._store.page_questions(None).items()
+            for page_id, questions in self._store.page_questions(None, "person").items()
             if len(remaining(page_id, questions, all_keys)) < len(questions)
         ]
         lost = change_questions(self._store, others, change).removed

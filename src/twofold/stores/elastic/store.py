@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from twofold.caches import new_store_cache
-from twofold.records import Generation, Page, Standing
+from twofold.records import Generation, GivenBy, Page, Standing
 from twofold.stores.elastic import garbage, listing, queries
 from twofold.stores.elastic.address import parse_address
 from twofold.stores.elastic.catalog import Catalog
@@ -16,7 +16,6 @@ from twofold.stores.elastic.documents import (
     page_group,
     page_head,
     standing,
-    stored_questions,
     url_term,
 )
 from twofold.stores.elastic.generations import ElasticWriter
@@ -28,6 +27,7 @@ from twofold.stores.elastic.transport import Json
 from twofold.stores.facet_counts import FacetCache, FacetCounts, PageGroup
 from twofold.stores.filters import Scope
 from twofold.stores.lineage import PageLineage
+from twofold.stores.rows import questions_by_page
 from twofold.stores.values import Counts, PageVersion, PageWrite, RestrictedPage, StoredPage, StoredQuestion, Unembedded
 
 _PREFIXES_PER_QUERY = 500
@@ -119,10 +119,12 @@ class ElasticStore(ElasticWriter):
 
         return self._read(generation, read)
 
-    def page_questions(self, ids: Sequence[str] | None) -> dict[str, tuple[StoredQuestion, ...]]:
+    def page_questions(
+        self, ids: Sequence[str] | None, by: GivenBy | None = None
+    ) -> dict[str, tuple[StoredQuestion, ...]]:
         wanted = [] if ids is None else [among("page", ids)]
         hits = self._pages(HAS_QUESTIONS, *wanted, _source=["questions"])
-        return {hit["sort"][0]: stored_questions(hit["_source"]) for hit in hits}
+        return questions_by_page(((hit["sort"][0], hit["_source"]["questions"]) for hit in hits), by)
 
     def lineages(self, generation: Generation, ids: Sequence[str], keys: Sequence[int] | None) -> list[PageLineage]:
         return self._read(generation, lambda snapshot: listing.lineages(snapshot, ids, keys))

@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from twofold.records import Vector
+from twofold.records import GivenBy, Vector
 from twofold.stores.embedded.database import IN_LIST, Connection, has_table, listed
-from twofold.stores.rows import questions_from_json, questions_to_json
+from twofold.stores.rows import questions_by_page, questions_to_json
 from twofold.stores.schema import UNEMBEDDED
 from twofold.stores.values import NewQuestion, PageWrite, StoredQuestion, Unembedded
 
@@ -65,7 +65,9 @@ def put_on_page(db: Connection, page: int, questions: Sequence[StoredQuestion]) 
         db.execute("DELETE FROM page_questions WHERE page = ?", [page])
 
 
-def of_pages(db: Connection, kb: int, ids: Sequence[str] | None) -> dict[str, tuple[StoredQuestion, ...]]:
+def of_pages(
+    db: Connection, kb: int, ids: Sequence[str] | None, by: GivenBy | None = None
+) -> dict[str, tuple[StoredQuestion, ...]]:
     """The questions of these pages, or with None, of all the knowledge base's pages."""
     if not has_tables(db):
         return {}
@@ -76,7 +78,7 @@ def of_pages(db: Connection, kb: int, ids: Sequence[str] | None) -> dict[str, tu
         query = f"""SELECT p.id, q.questions FROM pages p CROSS JOIN page_questions q ON q.page = p.key
                     WHERE p.kb = ? AND p.id {IN_LIST}"""
         rows = db.execute(query, (kb, listed(ids)))
-    return {page: questions_from_json(questions) for page, questions in rows}
+    return questions_by_page(rows, by)
 
 
 def put_on_chunk(db: Connection, generation: int, chunk: int, questions: Sequence[NewQuestion]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from twofold.records import Generation, Page, Standing
+from twofold.records import Generation, GivenBy, Page, Standing
 from twofold.stores import states
 from twofold.stores.embedded import facets, lineages, page_questions, reading
 from twofold.stores.embedded.catalog import Catalog
@@ -63,9 +63,11 @@ class EmbeddedPageReader(Catalog):
             kb, key = self._key(db), key_of(db, generation)
             return reading.whole_pages(db, kb, key, reading.stored_pages(db, kb, ids))
 
-    def page_questions(self, ids: Sequence[str] | None) -> dict[str, tuple[StoredQuestion, ...]]:
+    def page_questions(
+        self, ids: Sequence[str] | None, by: GivenBy | None = None
+    ) -> dict[str, tuple[StoredQuestion, ...]]:
         with self._database.read() as db:
-            return page_questions.of_pages(db, self._key(db), ids)
+            return page_questions.of_pages(db, self._key(db), ids, by)
 
     def lineages(self, generation: Generation, ids: Sequence[str], keys: Sequence[int] | None) -> list[PageLineage]:
         with self._database.read() as db:

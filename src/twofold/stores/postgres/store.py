@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 
 from twofold.caches import new_store_cache
-from twofold.records import Generation, Page, Standing, Vector
+from twofold.records import Generation, GivenBy, Page, Standing, Vector
 from twofold.stores import states
 from twofold.stores.facet_counts import FacetCache, FacetCounts, PageGroup
 from twofold.stores.filters import Scope
@@ -19,7 +19,7 @@ from twofold.stores.postgres.reader import PostgresReader
 from twofold.stores.postgres.statements import Binder, Statement, key_of, run
 from twofold.stores.postgres.stored_pages import as_whole_pages, select_pages, select_whole_pages
 from twofold.stores.postgres.visibility import ID_HEAD, page_test, starts_with, state_test
-from twofold.stores.rows import LINEAGE_COLUMNS, is_same_version, page_lineage, questions_from_json, stored_page
+from twofold.stores.rows import LINEAGE_COLUMNS, is_same_version, page_lineage, questions_by_page, stored_page
 from twofold.stores.schema import UNEMBEDDED
 from twofold.stores.values import (
     Counts,
@@ -129,7 +129,9 @@ class PostgresStore(Catalog):
         keys = [key_of(self.kb, page) for page in ids]
         return self._whole_pages(generation, Statement("SELECT * FROM pages WHERE key = ANY($1::uuid[])", [keys]))
 
-    def page_questions(self, ids: Sequence[str] | None) -> dict[str, tuple[StoredQuestion, ...]]:
+    def page_questions(
+        self, ids: Sequence[str] | None, by: GivenBy | None = None
+    ) -> dict[str, tuple[StoredQuestion, ...]]:
         if not self._has_page_questions():
             return {}
         bind = Binder()
@@ -139,7 +141,7 @@ class PostgresStore(Catalog):
             test = f"q.page = ANY({bind((key_of(self.kb, page) for page in ids), 'uuid[]')})"
         query = f"SELECT p.id, q.questions FROM page_questions q JOIN pages p ON p.key = q.page WHERE {test}"
         [rows] = self.read(Statement(query, bind.values))
-        return {page: questions_from_json(questions) for page, questions in sorted(rows)}
+        return questions_by_page(sorted(rows), by)
 
     def lineages(self, generation: Generation, ids: Sequence[str], keys: Sequence[int] | None) -> list[PageLineage]:
         reads, bind = self._reads_of(generation), Binder()
