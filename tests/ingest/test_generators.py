@@ -246,6 +246,29 @@ def test_another_generators_sources_are_withheld_until_their_readers_are_named(k
     assert (kb.status().not_listed, kb.search("gasket").results[0].page) == ([], "src/lid.md")
 
 
+@pytest.mark.parametrize(
+    ("name", "config", "is_known"),
+    [
+        ("conf.py", "project = 'A'\nexclude_patterns = private_pages()", False),
+        ("conf.py", "project = 'A'\nexclude_patterns = ['a']\nexclude_patterns += glob('hr/*')", False),
+        ("conf.py", "project = 'A'\nif live:\n    exclude_patterns = private_pages()", False),
+        ("conf.py", "project = 'A'\nif live:\n    exclude_patterns = ['a']", True),
+        ("conf.py", "project = 'A'\nexclude_patterns = []\nfor a in hr:\n    exclude_patterns.append(a)", False),
+        (".vitepress/config.js", "export default {srcExclude: privatePages()}", False),
+        (".vitepress/config.js", "export default {srcExclude: live ? ['a'] : hidden}", False),
+        (".vitepress/config.js", "export default {srcExclude: live ? ['a'] : []}", True),
+        ("docusaurus.config.js", "export default {presets: [['classic', {docs: {exclude: [...hidden]}}]]}", False),
+        ("docusaurus.config.js", "export default {presets: [['classic', {docs: {}, blog: {exclude: old}}]]}", True),
+    ],
+)
+def test_pages_are_withheld_if_their_config_computes_which_to_leave_out(kb, write, name, config, is_known):
+    site = write({name: config, "docs/lid.md": PAGE})
+    report = kb.index(site, embed=False)
+    assert (bool(kb.page("docs/docs/lid.md")), "computes its" in str(report.skipped)) == (is_known, not is_known)
+    kb.index(site, groups="staff", embed=False)
+    assert kb.page("docs/docs/lid.md", groups=["staff"])
+
+
 def test_the_config_of_another_program_withholds_nothing(kb, write):
     kb.index(write({"config.toml": "base_url = 'https://api.test'", "lid.md": PAGE}), embed=False)
     assert list(urls(kb)) == ["lid.md"]

@@ -156,7 +156,9 @@ def _repair(tree: nodes.Element, document: nodes.document) -> None:
         if source := next((block.astext() for block in message.findall(nodes.literal_block)), ""):
             found = _DIRECTIVE.match(source)
             is_warning = message["level"] < 3 and not found  # The block itself was kept.
-            kept = [] if is_warning else _directive(found, document) if found else [nodes.literal_block("", source)]
+            kept: list[nodes.Node] = (
+                [] if is_warning else _directive(found, document) if found else [nodes.literal_block("", source)]
+            )
             if found and (_INCLUDE.fullmatch(found[1]) or _INCLUDING_OPTION.search(found[3])):
                 kept.append(nodes.paragraph("", _INCLUDE_MARK))
             message.parent.replace(message, kept)

@@ -129,14 +129,12 @@ class File:
 
 
 def _why_publication_is_unknown(source: Source, path: Path) -> str:
-    """A generator whose rules twofold does not know may leave any file out. --public or --group overrules that."""
-    unknown = source.generators.unknown_generator_of(path)
-    if not unknown or source.rules.of_file(path).groups or source.is_public(path):
+    """--public or --group says who may see the file, whether or not its site publishes it."""
+    doubt = source.generators.why_publication_is_unknown(path)
+    if not doubt or source.rules.of_file(path).groups or source.is_public(path):
         return ""
-    config, generator = unknown
     return (
-        f"{config} is the config of {generator}, and twofold cannot tell which files that publishes. "
-        "Index the built site instead, or index these files with --public or --group to say who may see them"
+        f"{doubt}. Index the built site instead, or index these files with --public or --group to say who may see them"
     )
 
 

@@ -23,6 +23,10 @@ _LITERAL = re.compile(r"'.*'|\".*\"|`[^$]*`|true|false", re.S)
 _DEEPEST = 50
 # In a list, this stands for the items that only running the config would give.
 _COMPUTED = None
+# In a list, this says that it has the items of every branch of a condition, of which only one applies.
+_CONDITIONAL = ""
+# The settings of a script that say which files are published.
+_SELECTING_KEYS = ("exclude_patterns", "include_patterns", "srcExclude", "exclude", "include", "onlyIncludeVersions")
 _UNREADABLE = (OSError, ValueError, SyntaxError, RecursionError, yaml.YAMLError)
 
 
@@ -74,7 +78,16 @@ def lower_keys(settings: Any) -> dict[str, Any]:
 
 def complete_list(value: Any) -> list[str] | None:
     """A list that is written out in full. A list of what to include says nothing if a part of it is computed."""
-    return texts(value) if isinstance(value, list) and _COMPUTED not in value else None
+    return texts(value) if isinstance(value, list) and _COMPUTED not in value and _CONDITIONAL not in value else None
+
+
+def computed_selection(settings: Mapping[str, Any], *keys: str) -> str:
+    """The first of these settings whose list of files only running the config would give, or nothing."""
+    for key in keys:
+        value = settings.get(key, [])
+        if value is _COMPUTED or (isinstance(value, list) and _COMPUTED in value):
+            return key
+    return ""
 
 
 def text(value: Any) -> str:
@@ -90,7 +103,7 @@ def is_on(value: Any, default: bool = False) -> bool:
 
 
 def _python(source: str) -> dict[str, Any]:
-    """The names that the module assigns. A list also has what `+=`, `append` and `extend` add, even under an `if`."""
+    """The names that the module assigns. A list has what `+=`, `append` and `extend` add, in any `if` or `for`."""
     values: dict[str, Any] = {}
 
     def value_of(node: ast.expr) -> Any:
@@ -113,13 +126,15 @@ def _python(source: str) -> dict[str, Any]:
                     if not is_conditional:
                         values[name] = value_of(node)
                     elif isinstance(value := value_of(node), list):
-                        values[name] = _concatenated(values.get(name), [*value, _COMPUTED])
+                        values[name] = _concatenated(values.get(name, []), [*value, _CONDITIONAL])
+                    elif name in _SELECTING_KEYS:
+                        values[name] = _concatenated(values.get(name), _COMPUTED)
                 case ast.AugAssign(ast.Name(name), ast.Add(), node):
                     values[name] = _concatenated(values.get(name), value_of(node))
                 case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "append" | "extend" as method), [node])):
                     added = [value_of(node)] if method == "append" else value_of(node)
                     values[name] = _concatenated(values.get(name), added)
-                case ast.If(_, body, otherwise):
+                case ast.If(_, body, otherwise) | ast.For(_, _, body, otherwise):
                     run([*body, *otherwise], is_conditional=True)
 
     run(ast.parse(source).body, is_conditional=False)
@@ -161,7 +176,8 @@ def _script(source: str) -> dict[str, Any]:
             items: list[Any] = []
             if key and isinstance(holder, dict):
                 if before != ":" or earlier.strip("'\"") != key:
-                    items = _concatenated(holder.get(key), [_COMPUTED]) or []
+                    mark = _CONDITIONAL if before in ("?", ":") else _COMPUTED
+                    items = _concatenated(holder.get(key) or [], [mark]) or []
                 holder[key] = items
             elif before == "=":
                 constants[declared or earlier], declared = items, ""
@@ -206,6 +222,8 @@ def _script(source: str) -> dict[str, Any]:
         elif token in constants and after in (",", "}") and before in (":", "{", ","):
             # A copy, so that an object which names itself makes no cycle.
             holder[key or token] = constants[token].copy()
+        elif key in _SELECTING_KEYS and before == ":":
+            holder[key] = _concatenated(holder.get(key), _COMPUTED)
     return top
 
 

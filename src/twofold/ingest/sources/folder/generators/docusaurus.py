@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from twofold.ingest.sources.folder.generators.config import (
     complete_list,
+    computed_selection,
     config_text,
     is_on,
     mapping,
@@ -98,6 +99,9 @@ class Docusaurus(Generator):
         if included is not None and not covers(included, file):
             return Publication(excluded_by(f"{kind}.include"))
         return Publication()
+
+    def computed_selection(self, top: Path) -> str:
+        return computed_selection(self._plugins[top].options, "exclude", "include", "onlyIncludeVersions")
 
     def folder_path(self, folder: PurePosixPath) -> str:
         return "/".join(_NUMBER_PREFIX.sub("", part) for part in folder.parts)

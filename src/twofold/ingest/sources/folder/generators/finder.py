@@ -103,7 +103,17 @@ class Finder:
         """Why each config cannot be read, of the sites that files were looked up in."""
         return {config: fault for config in sorted(self._configs) if (fault := fault_in(config))}
 
-    def unknown_generator_of(self, path: Path) -> tuple[str, str] | None:
+    def why_publication_is_unknown(self, path: Path) -> str:
+        """Why it cannot be told whether the file's site leaves it out, or nothing."""
+        if unknown := self._unknown_generator_of(path):
+            config, generator = unknown
+            return f"{config} is the config of {generator}, and twofold cannot tell which files that publishes"
+        site = self.site_of(path)
+        if site.config_file and (top := site.top_of(path)) and (key := site.computed_selection(top)):
+            return f"{site.config_file.name} computes its {key}, so twofold cannot tell which files the site publishes"
+        return ""
+
+    def _unknown_generator_of(self, path: Path) -> tuple[str, str] | None:
         """The config and the name of a generator that may make a page of this file, and whose rules are not known."""
         if path.suffix.lower() not in MARKUP or self.build_of(path.parent):
             return None
@@ -112,7 +122,7 @@ class Finder:
 
     def unknown_generators(self, files: Iterable[Path]) -> list[tuple[str, str]]:
         """Those whose links these files lack. A style says which links are wanted."""
-        return [] if self._style else sorted(set(filter(None, map(self.unknown_generator_of, files))))
+        return [] if self._style else sorted(set(filter(None, map(self._unknown_generator_of, files))))
 
     def _find_unknown_around(self, folder: Path) -> tuple[str, str] | None:
         return next(filter(None, map(self._unknown_in, self._upwards(folder))), None)

@@ -102,6 +102,10 @@ class Generator:
         """What the site says about any file in a folder of pages, whether or not it makes a page of that file."""
         return Publication(DRAFT_FOLDER if "_drafts" in file.parent.parts else LISTED)
 
+    def computed_selection(self, top: Path) -> str:
+        """The setting that selects the files of this folder of pages, if only running the config would give it."""
+        return ""
+
     def is_page(self, file: PurePath) -> bool:
         return not self.configs or file.suffix.lower() in self.suffixes
 

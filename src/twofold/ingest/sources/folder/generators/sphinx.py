@@ -4,7 +4,7 @@ import re
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from twofold.ingest.sources.folder.generators.config import complete_list, config_text, text, texts
+from twofold.ingest.sources.folder.generators.config import complete_list, computed_selection, config_text, text, texts
 from twofold.ingest.sources.folder.generators.generator import (
     FrontMatter,
     Generator,
@@ -41,6 +41,9 @@ class Sphinx(Generator):
         if included is not None and self.is_page(file) and not covers(included, file):
             return Publication(excluded_by("include_patterns"))
         return Publication()
+
+    def computed_selection(self, top: Path) -> str:
+        return computed_selection(self.config, "exclude_patterns", "include_patterns")
 
     def anchors(self, headings: list[Heading]) -> list[str]:
         """For MyST. A heading whose id is empty or taken gets the next of `id1`, `id2` and so on."""

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from pathlib import Path, PurePosixPath
 
-from twofold.ingest.sources.folder.generators.config import is_on, mapping, text, texts
+from twofold.ingest.sources.folder.generators.config import computed_selection, is_on, mapping, text, texts
 from twofold.ingest.sources.folder.generators.generator import (
     FrontMatter,
     Generator,
@@ -40,6 +40,9 @@ class VitePress(Generator):
     def publication(self, file: PurePosixPath, front: FrontMatter, top: Path) -> Publication:
         is_excluded = covers(texts(self.config.get("srcExclude")), file)
         return Publication(excluded_by("srcExclude") if is_excluded else LISTED)
+
+    def computed_selection(self, top: Path) -> str:
+        return computed_selection(self.config, "srcExclude")
 
     def anchors(self, headings: list[Heading]) -> list[str]:
         return list(numbered(heading.named or _slug(heading) for heading in headings))
