@@ -49,7 +49,7 @@ query = "pricing"
 pin = "docs/plans.md"
 
 [[rules]]
-hide = "https://example.com/docs/old"
+hide = "https://example.com/docs/old.md"
 """
 BARE = '[[sources]]\nlocation = "docs"\n\n[[sources]]\nlocation = "handbook"\n'
 
@@ -134,9 +134,11 @@ def seen(kb, monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("name", ["docs/old.md", "https://example.com/docs/old", "https://example.com/docs/old#a"])
+@pytest.mark.parametrize(
+    "name", ["docs/old.md", "https://example.com/docs/old.md", "https://example.com/docs/old.md#a"]
+)
 def test_a_restricted_part_and_a_hidden_page_are_never_public_on_the_way(kb, apply, seen, name):
-    text = FILE.replace("https://example.com/docs/old", name)
+    text = FILE.replace("https://example.com/docs/old.md", name)
     apply(text)
     assert seen == {"docs/plans.md", "docs/export.md"}
     assert apply(text).changes == [] and [rule.page for rule in kb.rules() if rule.action == "hide"] == ["docs/old.md"]

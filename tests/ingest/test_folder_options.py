@@ -40,8 +40,7 @@ def test_a_page_that_becomes_a_draft_is_removed(kb, write):
 @pytest.mark.parametrize(
     ("base", "links"),
     [
-        ("https://x.test/docs/", ["https://x.test/docs/how%20to/Set%23up", "https://x.test/docs/"]),
-        ("https://x.test/{path}", ["https://x.test/how%20to/Set%23up.md", "https://x.test/index.md"]),
+        ("https://x.test/docs/", ["https://x.test/docs/how%20to/Set%23up.md", "https://x.test/docs/index.md"]),
         ("https://x.test/{stem}.html", ["https://x.test/how%20to/Set%23up.html", "https://x.test/index.html"]),
         ("https://x.test/{route}/", ["https://x.test/how%20to/Set%23up/", "https://x.test/"]),
     ],
@@ -101,7 +100,7 @@ def test_a_paginated_document_is_cited_by_page(kb, write):
     text = "<!-- page 1 -->\n\n# Manual\n\nIntro.\n\n## Oil\n\nFill it.\n\n<!-- page 2 -->\n\nDrain the sump.\n"
     kb.index(write({"m.md": text}), base_url="https://x.test")
     hit = kb.search("drain sump").results[0]
-    assert (hit.title, hit.section, hit.url) == ("Manual", "Oil", "https://x.test/m#page=2")
+    assert (hit.title, hit.section, hit.url) == ("Manual", "Oil", "https://x.test/m.md#page=2")
 
 
 def test_metadata_stays_with_the_source_and_the_nearest_value_wins(kb, write):

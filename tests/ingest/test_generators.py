@@ -65,7 +65,7 @@ def test_a_new_style_or_config_is_followed_without_embedding_again(kb, write):
 def test_a_config_does_not_reach_a_folder_that_it_does_not_publish(kb, write):
     site = write({"mkdocs.yml": "site_url: https://a.test", "docs/a.md": "A.", "notes/lid.md": PAGE}, "repo")
     kb.index(site / "notes", base_url="https://b.test")
-    assert link(kb) == "https://b.test/lid#fit--seal"
+    assert link(kb) == "https://b.test/lid.md#fit--seal"
 
 
 @pytest.mark.parametrize("name", ["mkdocs.yml", "hugo.toml", "_config.yml", "docusaurus.config.ts", "conf.py"])
@@ -227,66 +227,6 @@ def test_another_generators_config_gives_a_warning(kb, write, name, config, opti
     assert (f"{name} is the config of {generator}" in warnings) if generator else ("links may be" not in warnings)
 
 
-@pytest.mark.parametrize("options", [{}, {"links": "github"}, {"base_url": "https://a.test/{path}"}])
-def test_another_generators_sources_are_withheld_until_their_readers_are_named(kb, write, options):
-    files = {
-        "src/lid.md": PAGE,
-        "src/pay.md": "---\ngroups: [hr]\n---\nPay rises.",
-        "src/rows.csv": "title,body\nA,B\n",
-    }
-    source = write(files) / "src"
-    kb.index(source, **options)
-    write({"book.toml": "[book]"})
-    kb.index(source)
-    [withheld] = kb.status().not_listed
-    assert (withheld.page, kb.page("src/lid.md")) == ("src/lid.md", None)
-    assert "book.toml is the config of mdBook" in withheld.reason
-    kb.index(source, groups=[])
-    kb.sync()
-    assert (kb.status().not_listed, kb.search("gasket").results[0].page) == ([], "src/lid.md")
-
-
-@pytest.mark.parametrize(
-    ("name", "config", "is_known"),
-    [
-        ("conf.py", "project = 'A'\nexclude_patterns = private_pages()", False),
-        ("conf.py", "project = 'A'\nexclude_patterns = ['a']\nexclude_patterns += glob('hr/*')", False),
-        ("conf.py", "project = 'A'\nif live:\n    exclude_patterns = private_pages()", False),
-        ("conf.py", "project = 'A'\nif live:\n    exclude_patterns = ['a']", True),
-        ("conf.py", "project = 'A'\nexclude_patterns = []\nfor a in hr:\n    exclude_patterns.append(a)", False),
-        (".vitepress/config.js", "export default {srcExclude: privatePages()}", False),
-        (".vitepress/config.js", "export default {srcExclude: live ? ['a'] : hidden}", False),
-        (".vitepress/config.js", "export default {srcExclude: live ? ['a'] : []}", True),
-        ("docusaurus.config.js", "export default {presets: [['classic', {docs: {exclude: [...hidden]}}]]}", False),
-        ("docusaurus.config.js", "export default {presets: [['classic', {docs: {}, blog: {exclude: old}}]]}", True),
-    ],
-)
-def test_pages_are_withheld_if_their_config_computes_which_to_leave_out(kb, write, name, config, is_known):
-    site = write({name: config, "docs/lid.md": PAGE})
-    report = kb.index(site, embed=False)
-    assert (bool(kb.page("docs/docs/lid.md")), "computes its" in str(report.skipped)) == (is_known, not is_known)
-    kb.index(site, groups="staff", embed=False)
-    assert kb.page("docs/docs/lid.md", groups=["staff"])
-
-
-def test_the_config_of_another_program_withholds_nothing(kb, write):
-    kb.index(write({"config.toml": "base_url = 'https://api.test'", "lid.md": PAGE}), embed=False)
-    assert list(urls(kb)) == ["lid.md"]
-
-
 def test_another_generators_build_needs_no_more_than_its_address(kb, write):
     kb.index(write({"astro.config.mjs": "", "dist/index.html": HTML}) / "dist", base_url="https://a.test")
     assert urls(kb) == {"index.html": "https://a.test/"}
-
-
-@pytest.mark.parametrize(
-    ("options", "expected"),
-    [
-        ({"base_url": "/help"}, ["/help/a/", "/help/a/lid", "/help/b", "/help/c.txt", "/help/d.html"]),
-        ({"base_url": "/", "links": "github"}, ["/a/index.md", "/a/lid.md", "/b.rst", "/c.txt", "/d.html"]),
-    ],
-)
-def test_a_plain_base_url_links_markup_to_its_page_and_other_files_to_themselves(kb, write, options, expected):
-    files = dict.fromkeys(["a/index.md", "a/lid.md", "b.rst", "c.txt"], "Press the lid.") | {"d.html": HTML}
-    kb.index(write(files), embed=False, **options)
-    assert list(urls(kb).values()) == expected

@@ -110,8 +110,7 @@ def _with_link(source: Source, generator: Generator, path: Path, page: Page, has
     if path.suffix.lower() in MARKDOWN and (source.links or not cites_files(base)) and generator.top_of(path):
         page = replace(page, text=with_anchors(page.text, generator))
     file = PurePosixPath(source.relative(path))
-    made = link(base, source.links, generator, file, route, generator.path_of_folder(source.root))
-    own = _own_link(source, page)
+    made, own = link(base, generator, file, route, generator.path_of_folder(source.root)), _own_link(source, page)
     return replace(page, url=(made or own) if is_route and not cites_files(base) else (own or made))
 
 

@@ -105,9 +105,6 @@ class Finder:
 
     def why_publication_is_unknown(self, path: Path) -> str:
         """Why it cannot be told whether the file's site leaves it out, or nothing."""
-        if unknown := self._unknown_generator_of(path):
-            config, generator = unknown
-            return f"{config} is the config of {generator}, and twofold cannot tell which files that publishes"
         site = self.site_of(path)
         if site.config_file and (top := site.top_of(path)) and (key := site.computed_selection(top)):
             return f"{site.config_file.name} computes its {key}, so twofold cannot tell which files the site publishes"

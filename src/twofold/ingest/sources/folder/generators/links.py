@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from twofold.ingest.options import is_url
-from twofold.ingest.sources.folder.generators.generator import MARKUP, Generator
+from twofold.ingest.sources.folder.generators.generator import Generator
 
 # Where GitHub, GitLab, Bitbucket and Gitea show a repository's files.
 _REPOSITORY = re.compile(r"//raw\.|//[^/]+/[^/]+/.+/(?:blob|tree|raw|src)/")
@@ -16,11 +16,9 @@ def cites_files(base_url: str) -> bool:
     return "{path}" in base_url or bool(_REPOSITORY.search(base_url))
 
 
-def link(base_url: str, style: str, generator: Generator, file: PurePosixPath, route: str | None, folder: str) -> str:
+def link(base_url: str, generator: Generator, file: PurePosixPath, route: str | None, folder: str) -> str:
     """`file` is relative to the source. `route` and `folder` are the paths of the page and the source on the site."""
-    # A site makes pages of its markup, and serves any other file as it is.
-    is_served_as_file = type(generator) is Generator and (style == "github" or file.suffix.lower() not in MARKUP)
-    if base_url and "{" not in base_url and (is_served_as_file or cites_files(base_url)):
+    if base_url and "{" not in base_url and (type(generator) is Generator or cites_files(base_url)):
         base_url = base_url.rstrip("/") + "/{path}"
     for mark, value in (("{path}", file), ("{stem}", file.with_suffix(""))):
         if mark in base_url:

@@ -1,4 +1,4 @@
-"""Recognises the config of a site generator whose links and exclusions twofold does not work out."""
+"""Recognises the config of a site generator whose links twofold does not work out."""
 
 from pathlib import Path
 
