@@ -31,7 +31,13 @@ IN_PATH = {"kb": ["default", "internal", ".shared"], "page_id": ["v1/kiln", "v2/
 OPEN = {"GET ", "GET /{kb}/search", "GET /{kb}/search/embed", "POST /{kb}/search", "GET /{kb}/suggest"}
 OPEN |= {"GET /{kb}/facets", "GET /{kb}/article", "GET /{kb}/pages/{page_id}", "POST /{kb}/clicks"}
 OPEN |= {"POST /{kb}/feedback"}
-OPEN |= {"GET /{kb}/ask", "POST /{kb}/ask", "GET /{kb}/v1/models", "POST /{kb}/v1/chat/completions"}
+OPEN |= {
+    "GET /{kb}/ask",
+    "POST /{kb}/ask",
+    "GET /{kb}/v1/models",
+    "GET /{kb}/v1/models/{model}",
+    "POST /{kb}/v1/chat/completions",
+}
 
 
 def values(name, schema):
