@@ -76,7 +76,7 @@ def reply_to(name, args):
     if args.chat:
         messages = json.loads((args.out / "prompts" / f"{name}.json").read_text(encoding="utf-8"))
         return as_chat(args.chat).reply(messages).text
-    reasoning = ReplyFilter(may_start_unmarked=True)
+    reasoning = ReplyFilter(None, expects_unmarked=False)
     text = (args.out / "replies" / f"{name}.txt").read_text(encoding="utf-8")
     return reasoning.feed(text) + reasoning.finish(is_cut=False)
 
@@ -162,7 +162,7 @@ def time_added(args):
         searches, asks = [], []
         questions = [question.text for question in site.answerable]
         with site.kb as kb:
-            kb.configure(chat=f"openai:mock@http://127.0.0.1:{server.server_port}/v1#reasoning=marked")
+            kb.configure(chat=f"openai:mock@http://127.0.0.1:{server.server_port}/v1")
             for searched, asked in zip(questions[::2], questions[1::2], strict=False):
                 started = time.process_time()
                 kb.search(searched)

@@ -90,7 +90,7 @@ def main():
         stack.callback(model.terminate)
         base = stack.enter_context(twofold.open(args.store, args.kb, create=False))
         stack.callback(base.configure, chat=base.settings.chat or None)
-        base.configure(chat=f"openai:mock@http://127.0.0.1:{listener.getsockname()[1]}/v1#reasoning=marked")
+        base.configure(chat=f"openai:mock@http://127.0.0.1:{listener.getsockname()[1]}/v1")
         [key] = stack.enter_context(keys(COMMAND, args.store, args.kb, 1))
         server, started = stack.enter_context(serving(COMMAND, args.store, "--workers=1", "--rate=100000"))
         measure(server, stack.enter_context(twofold.connect(started["url"], key, args.kb)), args)

@@ -336,12 +336,10 @@ def test_synonyms_are_added_one_at_a_time_and_never_lost_in_silence(run):
     run("synonyms", "add", "bill = invoice")
     run("synonyms", "add", "2fa = mfa")
     assert run("synonyms", "list").out == "bill = invoice\n2fa = mfa\n"
-    run("config", "synonyms=mfa = 2fa, seat = licence")
-    assert run("synonyms", "list").out == "bill = invoice\n2fa = mfa\nseat = licence\n"
+    replaced = run("config", "synonyms=mfa = 2fa")
+    assert "bill = invoice" in replaced.err and "mfa" not in replaced.err
     assert run("synonyms", "delete", "2fa = mfa").code == 0
     assert_one_line(run("synonyms", "delete", "2fa = mfa"), "no synonym")
-    run("config", "synonyms=")
-    assert run("synonyms", "list").out.startswith("No synonyms.")
 
 
 def test_apply_and_config_export(run, tmp_path):

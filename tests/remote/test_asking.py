@@ -25,7 +25,7 @@ QUOTED = f"This is the closest passage. It may not answer your question.\n\n{PAS
 @pytest.fixture
 def asking(kb, pages, fake):
     kb.add([*pages, Page("staff", "# Staff\n\nTo reset any password, use the master console.", groups=["staff"])])
-    kb.configure(chat=f"openai:m@{fake.url}#reasoning=marked")
+    kb.configure(chat=f"openai:m@{fake.url}")
     return kb
 
 
@@ -42,13 +42,6 @@ def test_an_answer_streams_from_its_first_citation_and_without_reasoning(asking,
     assert pieces[0] == "Use the screen [1]."
     assert "".join(pieces) == answer.text == "Use the screen [1]. Done."
     assert ([citation.page for citation in answer.citations], answer.degraded, answer.quoted) == (["login"], [], False)
-
-
-def test_reasoning_that_cites_and_is_marked_only_at_its_end_is_never_streamed(asking, fake):
-    asking.configure(chat=f"openai:m@{fake.url}")
-    replies(fake, *map(event, ["Passage [1] has it. ", "So be brief.", "</think>", "Use the screen [1]."]), DONE)
-    *pieces, answer = asking.ask_stream(QUESTION)
-    assert ("".join(pieces), answer.degraded) == ("Use the screen [1].", [])
 
 
 @pytest.mark.parametrize(

@@ -22,13 +22,13 @@ def said(content, finish_reason="stop", **message):
     return 200, {"choices": [{"message": {"content": content, **message}, "finish_reason": finish_reason}]}
 
 
-def model(fake, fragment=""):
-    return as_chat(f"openai:m@{fake.url}{fragment}")
+def model(fake):
+    return as_chat(f"openai:m@{fake.url}")
 
 
-def stream(fake, *events, fragment="", **options):
+def stream(fake, *events, is_reply=lambda text: "[1]" in text, **options):
     fake.queued.append((200, iter(events)))
-    return model(fake, fragment).stream(ASKED, **options)
+    return model(fake).stream(ASKED, is_reply=is_reply, **options)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def stream(fake, *events, fragment="", **options):
         "\n<thinking>It may be [1].</thinking>",
         "[THINK]It may be [1].[/THINK]",
         "<|channel|>analysis<|message|>It may be [1].<|end|><|start|>assistant<|channel|>final<|message|>",
-        "Invoices are in [1], then.</think>\n",
+        "Invoices, then.</think>\n",
         "Okay, so they want an invoice, and [1] has that.\n</think>\n\n",
     ],
 )
@@ -60,18 +60,11 @@ def test_reasoning_in_a_field_or_a_part_is_left_out(fake):
         assert list(stream(fake, first, event("Yes"), event("."), DONE)) == ["Yes", "."]
 
 
-def test_a_model_streams_once_a_whole_reply_has_shown_that_it_does_not_reason(fake):
-    with pytest.raises(ModelError, match="with nothing"):
-        list(stream(fake, event("It is in [1]."), event(None, "length")))
-    events = [event("Yes [1]"), event("."), DONE]
-    assert [list(stream(fake, *events)) for _ in range(2)] == [["Yes [1]."], ["Yes [1]", "."]]
-
-
 def test_a_model_that_was_caught_reasoning_unmarked_is_waited_for(fake):
     events = [event("It is in [1]."), event("</think>"), event(REPLY), DONE]
     with pytest.raises(ModelError, match="reasoning parser"):
-        list(stream(fake, *events, fragment="#reasoning=marked"))
-    assert list(stream(fake, *events, fragment="#reasoning=marked")) == [REPLY]
+        list(stream(fake, *events))
+    assert list(stream(fake, *events)) == [REPLY]
 
 
 def test_a_mark_that_the_reply_quotes_stays(fake):
@@ -111,7 +104,7 @@ def test_a_stream_that_stalls_raises_even_if_it_is_kept_alive(fake):
         list(stream(fake, event(REPLY), WAIT, timeout=0.3))
     fake.queued = [(200, iter(lambda: fake.released.wait(0.02) or ": ping\n\n", True))]
     with pytest.raises(ModelError, match=r"0\.3 s"):
-        list(model(fake).stream(ASKED, timeout=0.3))
+        list(model(fake).stream(ASKED, is_reply=bool, timeout=0.3))
 
 
 @pytest.mark.parametrize("status", [401, 429, 500, 503])
@@ -120,7 +113,7 @@ def test_a_streamed_request_is_sent_only_once(fake, monkeypatch, status):
     monkeypatch.setenv("TWOFOLD_WRITER_API_KEY", "for-writer")
     fake.answer = lambda body: (status, "for-chat cannot ask: Where is my invoice?")
     with pytest.raises(ModelError, match=f"chat model at .* answered {status}") as raised:
-        list(model(fake).stream(ASKED))
+        list(model(fake).stream(ASKED, is_reply=bool))
     assert "for-chat" not in str(raised.value)
     assert "invoice" not in str(raised.value)
     assert fake.keys == ["Bearer for-chat"]
@@ -131,7 +124,7 @@ def test_a_server_that_does_not_stream_gives_one_piece(fake):
 
 
 def test_fifty_streams_run_at_once_and_another_thread_closes_them(fake):
-    streams = [stream(fake, event(REPLY), WAIT, fragment="#reasoning=marked") for _ in range(50)]
+    streams = [stream(fake, event(REPLY), WAIT) for _ in range(50)]
     assert [next(pieces) for pieces in streams] == [REPLY] * 50
     with ThreadPoolExecutor(25) as pool:
         reading = [pool.submit(list, pieces) for pieces in streams[:25]]
@@ -144,7 +137,7 @@ def test_fifty_streams_run_at_once_and_another_thread_closes_them(fake):
 def test_a_stream_is_closed_while_it_waits_for_the_headers(fake):
     arrived = threading.Event()
     fake.answer = lambda body: arrived.set() or fake.hang(body)
-    pieces = model(fake).stream(ASKED)
+    pieces = model(fake).stream(ASKED, is_reply=bool)
     with ThreadPoolExecutor(1) as pool:
         reading = pool.submit(list, pieces)
         assert arrived.wait(20)

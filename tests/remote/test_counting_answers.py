@@ -13,7 +13,7 @@ ANSWER = "Monthly [1]."
 @pytest.fixture
 def kb(kb, fake):
     kb.add(Page("seats", "# How seats are counted\n\nSeats are counted monthly."))
-    kb.configure(analytics_days=30, question_log_days=30, chat=f"openai:m@{fake.url}#reasoning=marked")
+    kb.configure(analytics_days=30, question_log_days=30, chat=f"openai:m@{fake.url}")
     assert not kb.search(SEATS, log=False).low_confidence
     return kb
 

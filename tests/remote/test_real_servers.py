@@ -62,10 +62,10 @@ def test_llama_server_writes_a_context_and_refuses_what_it_cannot_hold(llama_wri
 
 
 def test_llama_server_streams_a_reply_and_refuses_what_it_cannot_hold(llama_writer):
-    chat = as_chat(f"openai:smollm@{llama_writer.url}/v1#temperature=0&max_tokens=12&reasoning=marked")
-    assert len(list(chat.stream([{"role": "user", "content": "Name three fruits."}]))) > 1
+    chat = as_chat(f"openai:smollm@{llama_writer.url}/v1#temperature=0&max_tokens=12")
+    assert len(list(chat.stream([{"role": "user", "content": "Name three fruits."}], is_reply=bool))) > 1
     with pytest.raises(ModelError, match="context"):
-        list(chat.stream([{"role": "user", "content": "1 2 3 " * 900}]))
+        list(chat.stream([{"role": "user", "content": "1 2 3 " * 900}], is_reply=bool))
 
 
 def test_llama_server_writes_the_questions_of_pages(llama_writer, kb, pages):

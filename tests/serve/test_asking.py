@@ -50,7 +50,7 @@ def chatting(serve, model):
     def start(**options):
         served = serve(**options)
         with twofold.open(served.store) as base:
-            base.configure(chat=f"openai:mock@{model.url}#reasoning=marked")
+            base.configure(chat=f"openai:mock@{model.url}")
         return served
 
     return start
@@ -88,7 +88,7 @@ def test_asking_is_available_with_a_model_to_keys_that_may_ask(served, model):
     assert [caller.get(ASK).json()["available"] for caller in callers] == [False, False, False]
     assert callers[0].post(ASK, json={"q": QUESTION}).json()["quoted"]
     with twofold.open(served.store) as base:
-        base.configure(chat=f"openai:mock@{model.url}#reasoning=marked")
+        base.configure(chat=f"openai:mock@{model.url}")
     assert [caller.get(ASK).json()["available"] for caller in callers] == [True, True, False]
     assert callers[2].post(ASK, json={"q": QUESTION}).status_code == 403
     assert callers[2].post(CHAT, json={"messages": MESSAGES}).status_code == 403

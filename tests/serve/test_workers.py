@@ -183,7 +183,7 @@ def test_everything_answers_behind_nginx_at_a_sub_path(store, tmp_path):
                     # The model never ends its reply, so a proxy that buffers would pass nothing on.
                     start = {"choices": [{"delta": {"content": "Fire it slowly [1]. Then"}}]}
                     model.answer = lambda body: (200, iter([f"data: {json.dumps(start)}\n\n", WAIT]))
-                    base.configure(chat=f"openai:m@{model.url}#reasoning=marked")
+                    base.configure(chat=f"openai:m@{model.url}")
                     with remote.ask_stream("Fire the kiln slowly") as stream:
                         assert next(stream).startswith("Fire it")
                         assert not model.hung_up.acquire(blocking=False)

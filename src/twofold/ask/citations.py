@@ -23,6 +23,10 @@ _NAME_AT_END = re.compile(r"(?:[A-Za-z\d_$]|\.(?=\w))*[A-Za-z\d_](?:\(\))?$")
 _LONGEST_NAME = 80
 
 
+def has_citation(text: str) -> bool:
+    return _CITATIONS.search(text) is not None
+
+
 def is_citation(text: str) -> bool:
     return _CITATIONS.fullmatch(text) is not None
 

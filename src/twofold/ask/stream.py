@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from twofold.ask.citations import has_citation
 from twofold.ask.reply import ReplyReader
 from twofold.errors import ModelError
 from twofold.records import Answer, Context
@@ -44,7 +45,7 @@ class AnswerStream(AnswerPieces):
         self._has_shown_text = False
         if call:
             self._timeout = call.model.address.number("timeout", _SILENCE_SECONDS)
-            self._reply = call.model.stream(call.messages, timeout=self._timeout)
+            self._reply = call.model.stream(call.messages, is_reply=has_citation, timeout=self._timeout)
         super().__init__(self._produce(), self._reply.close if call else lambda: None)
 
     def _produce(self) -> Generator[str | Answer, None, None]:

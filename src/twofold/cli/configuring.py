@@ -16,6 +16,7 @@ from twofold.cli.reports import summarise
 from twofold.cli.terminal import print_json, progress_shown, say
 from twofold.errors import InvalidInput, ModelError, SourceError
 from twofold.records import Change
+from twofold.search.synonyms import same_as
 from twofold.settings import COMMON, FIELDS
 from twofold.wording import counted
 
@@ -125,8 +126,11 @@ def config(
         return
     twofold.Settings().changed(wanted)  # A mistake creates no store.
     with twofold.open(store, kb, create=bool(wanted)) as base:
+        earlier_synonyms = base.synonyms()
         settings = base.configure(**wanted) if wanted else base.settings
         needs_rebuild = bool(_NEED_REBUILD & set(wanted)) and base.status().pages
+    if "synonyms" in wanted:
+        _warn_of_deleted([entry for entry in earlier_synonyms if not same_as(entry, settings.synonyms)])
     if json:
         print_json(asdict(settings))
         return
@@ -143,3 +147,11 @@ def config(
         say(("The next `twofold index` sends the pages to the chat model. --dry-run shows the cost.", "yellow"))
     if needs_rebuild:
         say(("Stored pages follow at the next `twofold index` or `twofold reembed`.", "yellow"))
+
+
+def _warn_of_deleted(synonyms: list[str]) -> None:
+    if synonyms:
+        advice = "`twofold synonyms add` adds an entry and keeps the others."
+        say((f"This replaced the whole list, and deleted the synonyms below. {advice}", "yellow"), stderr=True)
+    for entry in synonyms:
+        say(f"  {entry}", stderr=True)

@@ -69,7 +69,7 @@ class Applying(Curating, Writing):
             report.changes += QuestionsPlan(store, file).changes
             return report
 
-        self._change_settings(settings.values)
+        self.configure(**settings.values)
         remember(store, "settings", settings.memory)
         add_hide_rules(store, file.rules)
         report.changes += copy_hide_rules(store, sources.renamings(), dry_run)

@@ -1,6 +1,6 @@
 """What every part of a knowledge base shares: its store, models, settings and logs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,7 +15,6 @@ from twofold.search import calibration, rules
 from twofold.search.page_names import page_named
 from twofold.search.request import Groups
 from twofold.search.scope import conditions_of, visible_groups
-from twofold.search.synonyms import joined
 from twofold.settings import Settings
 from twofold.stores.filters import Scope
 from twofold.stores.protocol import Store
@@ -60,9 +59,6 @@ class Base:
     def configure(self, **settings: Any) -> Settings:
         """Change settings. They are stored with the knowledge base, and so apply to every process that opens it.
 
-        A value replaces the stored one, except that `synonyms` are added to those that exist, since people also add
-        them on the search page. None or an empty list deletes all synonyms.
-
         Args:
             **settings: New values by name, such as `analytics_days=30`. None restores a setting's default. `twofold
                 config --all` lists the names.
@@ -73,25 +69,17 @@ class Base:
         Raises:
             InvalidInput: A name is unknown, or a value is not allowed. Nothing is changed.
         """
-        given = Settings().changed(settings).synonyms
-        return self._change_settings(
-            settings, lambda current: {"synonyms": joined(current.synonyms, given)} if given else {}
-        )
+        check_settings(Settings().changed(settings))
+        before = self.settings
+        self._settings.change(settings)
+        self._logs.expire(before, self.settings)
+        return self.settings
 
     def drop(self) -> None:
         """Delete the knowledge base for good, with its pages, settings and logs."""
         self._stop_embedding()
         self._store.drop()
         self._logs.drop()
-
-    def _change_settings(
-        self, values: Mapping[str, Any], derived: Callable[[Settings], Mapping[str, Any]] = lambda current: {}
-    ) -> Settings:
-        """`derived` gives the values that depend on the stored ones, which another process may be changing."""
-        check_settings(Settings().changed(values))
-        before = self._settings.update(lambda current: {**values, **derived(current)})
-        self._logs.expire(before, self.settings)
-        return self.settings
 
     def _readable(self, filter: Mapping[str, Any] | None, groups: Groups, unlisted: bool = True) -> Scope:
         """The pages that can be read by id: listed and unlisted ones, and the unpublished ones in `keep_pages`."""

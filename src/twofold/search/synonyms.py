@@ -1,4 +1,4 @@
-"""Adds and deletes entries of the `synonyms` setting. `query/parse.py` applies them."""
+"""Adds and deletes single entries of the `synonyms` setting. `query/parse.py` applies them."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -21,7 +21,15 @@ def add_synonym(settings: "SettingsRecord", synonym: str) -> str:
     if len(meaning_of(synonym)) < 2:
         raise InvalidInput(f"A synonym has different words or phrases, as in 'bill = invoice', not {synonym!r}.")
     entry = " = ".join(_phrases(synonym))
-    before = settings.update(lambda current: {"synonyms": joined(current.synonyms, [entry])})
+
+    def with_entry(entries: Sequence[str]) -> list[str]:
+        if same_as(entry, entries):
+            return list(entries)
+        if len(entries) >= _MOST_ENTRIES:
+            raise InvalidInput(f"A knowledge base has at most {_MOST_ENTRIES:,} synonyms. Delete some first.")
+        return [*entries, entry]
+
+    before = settings.update(lambda current: {"synonyms": with_entry(current.synonyms)})
     return next(iter(same_as(entry, before.synonyms)), entry)
 
 
@@ -36,16 +44,6 @@ def delete_synonym(settings: "SettingsRecord", synonym: str) -> bool:
 
     before = settings.update(lambda current: {"synonyms": without_entry(current.synonyms)})
     return bool(same_as(synonym, before.synonyms))
-
-
-def joined(entries: Sequence[str], more: Sequence[str]) -> list[str]:
-    """The entries, and then those of `more` that are new."""
-    by_meaning: dict[frozenset[str], str] = {}
-    for entry in (*entries, *more):
-        by_meaning.setdefault(meaning_of(entry), entry)
-    if len(by_meaning) > max(_MOST_ENTRIES, len(entries)):
-        raise InvalidInput(f"A knowledge base has at most {_MOST_ENTRIES:,} synonyms. Delete some first.")
-    return list(by_meaning.values())
 
 
 def same_as(synonym: str, entries: Sequence[str]) -> list[str]:

@@ -31,6 +31,9 @@ class SettingsRecord:
             )
         return settings
 
+    def change(self, settings: Mapping[str, Any]) -> None:
+        self.update(lambda _: settings)
+
     def update(self, changes_to: Callable[[Settings], Mapping[str, Any]]) -> Settings:
         """Store changes that depend on the current settings, and give the settings that they were made to.
 

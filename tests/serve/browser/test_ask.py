@@ -20,7 +20,7 @@ CITATION = {"number": 1, "page": "glazes", "title": "Glazes", "section": "", "ur
 def model(add):
     with FakeServer() as server:
         server.answer = lambda body: reply("The **kiln** melts it [1].")
-        add([], chat=f"openai:m@{server.url}#reasoning=marked")
+        add([], chat=f"openai:m@{server.url}")
         yield server
 
 

@@ -18,7 +18,7 @@ _OPTIONS: dict[Role, dict[str, Collection[str]]] = {
     "embedder": {"openai": _EMBEDDING, "triton": (*_EMBEDDING, "output")},
     "reranker": {"cohere": ("scores", "batch", "timeout"), "tei": ("batch", "timeout")},
     "writer": {"openai": ("excerpt", "max_tokens", "temperature", "timeout")},
-    "chat": {"openai": ("excerpt", "max_tokens", "temperature", "timeout", "parallel", "reasoning")},
+    "chat": {"openai": ("excerpt", "max_tokens", "temperature", "timeout", "parallel")},
 }
 _WHOLE_NUMBERS = ("window", "dimensions", "batch", "excerpt", "max_tokens", "parallel")
 _NUMBERS = dict.fromkeys(_WHOLE_NUMBERS, int) | dict.fromkeys(("timeout", "query_timeout"), float)
@@ -87,8 +87,6 @@ def _check_options(options: Mapping[str, str], known: Collection[str]) -> None:
             raise InvalidInput("The option temperature takes a number of 0 or more.")
         if option == "scores" and value not in ("logits", "probabilities"):
             raise InvalidInput("The option scores takes logits or probabilities.")
-        if option == "reasoning" and value != "marked":
-            raise InvalidInput("The option reasoning takes only the value marked.")
 
 
 def _number(value: str, kind: type) -> float:

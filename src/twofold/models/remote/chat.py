@@ -1,6 +1,6 @@
 """The one client for OpenAI-compatible chat servers. It gives a reply, whole or streamed, without the reasoning."""
 
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from time import monotonic
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from twofold.models.remote.address import Role, parse
 from twofold.models.remote.breaker import Breaker, Unavailable
 from twofold.models.remote.client import Client
 from twofold.models.remote.hangup import Hangup, HungUp
-from twofold.models.remote.reasoning import ReasoningWasShown, ReplyFilter, starts_like_reasoning
+from twofold.models.remote.reasoning import ReasoningWasShown, ReplyFilter
 from twofold.streams import Stream
 
 # Each has a `role` and a `content`, as OpenAI's protocol has them.
@@ -48,18 +48,15 @@ class ChatModel:
         self._timeout = self.address.number("timeout", 120)
         self._client = Client(self.address, self._timeout, retries=3)
         self._health = Breaker()
-        # Whether its text starts with reasoning that has no opening mark. It is None until a whole reply shows it.
-        self._reasons_unmarked: bool | None = False if self.address.options.get("reasoning") == "marked" else None
+        self._reasons_unmarked = False
         # Sent only if stated: reasoning models refuse both, and Mistral refuses the limit's other name.
         options, kinds = self.address.options, {"max_tokens": int, "temperature": float}
         self._sampling = {option: kind(options[option]) for option, kind in kinds.items() if option in options}
 
     def reply(self, messages: Messages, *, hangup: Hangup | None = None) -> Reply:
         part = self._client.ask(_PATH, self._body(messages), _whole_reply, hangup=hangup)
-        is_cut = part.finish_reason == "length"
-        # A job may set a low `max_tokens` on purpose, so a cut reply is discarded only for a reason.
-        may_start_unmarked = bool(self._reasons_unmarked) or (is_cut and starts_like_reasoning(part.text))
-        return Reply("".join(self._without_reasoning([part], may_start_unmarked)).strip(), is_cut)
+        text = "".join(self._without_reasoning([part], None))
+        return Reply(text.strip(), part.finish_reason == "length")
 
     def reply_in_bulk(self, messages: Messages, harmless: Messages, hangup: Hangup | None = None) -> Reply:
         """`reply`, for a job of many requests. After a failure, the model is asked the `harmless` messages.
@@ -76,18 +73,20 @@ class ChatModel:
             self._require_health(harmless, hangup)
             raise
 
-    def stream(self, messages: Messages, *, timeout: float | None = None) -> Stream[str]:
+    def stream(
+        self, messages: Messages, *, is_reply: Callable[[str], bool], timeout: float | None = None
+    ) -> Stream[str]:
         """The reply in pieces. The request is sent when the first piece is asked for, and is never sent again.
 
-        No text is given out while it may be reasoning, so the first reply of a model that does not reason comes in one
-        piece. `timeout` is the longest that the model may stay silent, in seconds.
+        The start of the text is held back until `is_reply` accepts it, as `ReplyFilter` explains. `timeout` is the
+        longest that the model may stay silent, in seconds.
         """
         hangup = Hangup()
         parts = self._streamed_parts(self._body(messages) | {"stream": True}, timeout or self._timeout, hangup)
 
         def pieces() -> Generator[str, None, None]:
             with closing(parts):
-                yield from self._without_reasoning(parts, self._reasons_unmarked is not False)
+                yield from self._without_reasoning(parts, is_reply)
 
         return Stream(pieces(), hangup.hang_up)
 
@@ -126,8 +125,8 @@ class ChatModel:
             raise ModelError(f"{server} ended its stream before the reply was complete.")
         yield self._client.parsed(whole, _whole_reply, body)  # This server does not stream.
 
-    def _without_reasoning(self, parts: Iterable[_Part], may_start_unmarked: bool) -> Iterator[str]:
-        server, reply = self._client.server, ReplyFilter(may_start_unmarked)
+    def _without_reasoning(self, parts: Iterable[_Part], is_reply: Callable[[str], bool] | None) -> Iterator[str]:
+        server, reply = self._client.server, ReplyFilter(is_reply, self._reasons_unmarked)
         is_empty, is_cut = True, False
         try:
             for part in parts:
@@ -144,15 +143,11 @@ class ChatModel:
                 f"{server} sent its reasoning as if it were the reply. Turn on the server's reasoning parser."
             ) from None
         finally:
-            if reply.found_unmarked:
-                self._reasons_unmarked = True
-        text = reply.finish(is_cut)
-        if is_empty and not text:
-            raise NoReply(f"{server} answers with nothing. A model that thinks first needs more tokens.")
-        if self._reasons_unmarked is None and not is_cut:
-            self._reasons_unmarked = False
-        if text:
+            self._reasons_unmarked |= reply.found_unmarked
+        if text := reply.finish(is_cut):
             yield self._client.redacted_reply(text)
+        elif is_empty:
+            raise NoReply(f"{server} answers with nothing. A model that thinks first needs more tokens.")
 
 
 def _whole_reply(reply: Any) -> _Part:

@@ -1,6 +1,7 @@
 """Separates a chat model's reply from the reasoning that some servers leave in the same text."""
 
 import re
+from collections.abc import Callable
 
 _NAMES = ("think", "thinking", "thought", "reasoning", "seed:think")
 # Each mark that opens reasoning, with the mark that closes it.
@@ -21,10 +22,6 @@ _USUAL_START_OF_REASONING = re.compile(
 )
 
 
-def starts_like_reasoning(text: str) -> bool:
-    return _USUAL_START_OF_REASONING.match(text) is not None
-
-
 class ReasoningWasShown(Exception):
     """A closing mark came after some of the text before it had been given out as the reply."""
 
@@ -33,13 +30,13 @@ class ReplyFilter:
     """Takes one reply's text piece by piece, and gives back what is not reasoning.
 
     Some chat templates put the opening mark in the prompt, so that the reasoning starts unmarked and only its end
-    shows what it was. If the text `may_start_unmarked`, it is therefore held back until a closing mark discards it, or
-    the reply ends.
+    shows what it was. Text at the start is therefore held back until a closing mark discards it, the reply ends, or
+    `is_reply` accepts it. `is_reply` is not asked if `expects_unmarked`, or if the text starts as reasoning does.
     """
 
-    def __init__(self, may_start_unmarked: bool) -> None:
+    def __init__(self, is_reply: Callable[[str], bool] | None, expects_unmarked: bool) -> None:
         self.found_unmarked = False
-        self._may_start_unmarked = may_start_unmarked
+        self._is_reply, self._expects_unmarked = is_reply, expects_unmarked
         self._has_reasoned = self._has_started = False
         self._awaited_mark = ""
         self._unread = ""  # It may be the start of a mark.
@@ -60,15 +57,21 @@ class ReplyFilter:
         end = next((start for start in possible_starts if text[start:] in _STARTS_OF_MARKS), len(text))
         self._take_text(text[position:end])
         self._last_read, self._unread = text[:end][-1:], text[end:]
-        return "" if self._may_be_reasoning() else self._release()
+        if self._has_started or self._has_reasoned:
+            return self._release()
+        if self._held and self._is_reply and not self._may_be_reasoning() and self._is_reply(self._held):
+            return self._release()
+        return ""
 
     def finish(self, is_cut: bool) -> str:
         """What was still held. A text that ran out of tokens may be reasoning that never got its closing mark."""
         self._take_text(self._unread)
-        return "" if is_cut and self._may_be_reasoning() else self._release()
+        if is_cut and not (self._has_started or self._has_reasoned) and self._may_be_reasoning():
+            return ""
+        return self._release()
 
     def _may_be_reasoning(self) -> bool:
-        return self._may_start_unmarked and not self._has_reasoned
+        return self._expects_unmarked or _USUAL_START_OF_REASONING.match(self._held) is not None
 
     def _take_text(self, text: str) -> None:
         if not self._awaited_mark:
