@@ -322,3 +322,13 @@ def test_a_folder_that_was_pruned_while_it_was_gone_keeps_its_groups(kb, write):
     away.rename(folder)
     (folder / "leave.md").write_text("# Leave\n\nEveryone has thirty days of holiday.")
     assert kb.index(folder).added == 2 and not kb.search("holiday").results
+
+
+def test_a_folder_that_is_indexed_under_a_removed_sources_name_starts_with_its_restrictions(kb, write):
+    kb.index(write({"a.md": OPEN}), groups="staff", exclude="old/")
+    kb.remove_source("docs")
+    docs = write({"b.md": SECRET, "old/c.md": OPEN}, "checkout/docs")
+    assert "groups of the removed source" in kb.index(docs).warnings["docs"]
+    assert (kb.page_ids(), kb.page("docs/b.md")) == (["docs/b.md"], None)
+    kb.index(docs, groups=[])
+    assert kb.page("docs/b.md")

@@ -142,11 +142,12 @@ def test_add_edit_restrict_delete_and_failure(team, write, uploads):
 
 def test_restrictions_exclusions_and_questions_follow_a_rename(team, write):
     write(DOCS | {"old/notes.md": prose("note"), "board.md": for_groups("board", prose("merger"))})
-    team.both(exclude="old/**")
+    write({"todo.md": prose("chore")})
+    team.both(exclude=["old/**", "todo.md"])
     team.both("hr", groups="hr")
     for base in (team.local, team.remote):
         base.add_questions("docs/ovens.md", "how do I bake?")
-    for old, new in {"hr": "people", "old": "archive", "ovens.md": "baking.md"}.items():
+    for old, new in {"hr": "people", "old": "archive", "ovens.md": "baking.md", "todo.md": "tasks.md"}.items():
         (team.docs / old).rename(team.docs / new)
     (team.docs / "board.md").unlink()
     write({"people/new.md": prose("bonus"), "news.md": prose("merger")})
@@ -172,7 +173,7 @@ def test_a_subfolder_with_the_name_of_its_source_is_a_part_of_it(team, write):
 
 
 def test_another_folder_of_the_same_name_replaces_a_source_only_if_asked(team, write, tmp_path):
-    write(DOCS | {"grills.md": prose("grill"), "mixers.md": prose("mixer")})
+    write(DOCS)
     team.push()
     first_pages = team.public_ids()
     other = tmp_path / "other-repository/docs"
@@ -184,10 +185,12 @@ def test_another_folder_of_the_same_name_replaces_a_source_only_if_asked(team, w
         team.client.index(other)
     assert team.public_ids() == first_pages
     assert team.client.index(other, name="other").added == 2
-    assert team.push().unchanged == 5
+    for file in ("kettles.md", "ovens.md"):
+        (team.docs / file).rename(team.docs / f"our-{file}")
+    assert team.push().added == 2
 
     team.client.index(other, moved=True)
-    assert "docs/ovens.md" not in team.public_ids()
+    assert team.public_ids().isdisjoint({"docs/our-ovens.md", "docs/hr/pay.md"})
     assert team.client.index(other).unchanged == 2
 
 
@@ -228,16 +231,38 @@ def test_sync_skips_it_and_a_removed_source_keeps_its_groups(team, write):
     assert (team.push().added, team.public_ids()) == (4, set())
 
 
-def test_a_folder_that_the_server_read_keeps_its_restrictions_when_it_is_pushed_instead(team, write):
+@pytest.mark.parametrize("is_pushed_first", [False, True])
+def test_a_folder_keeps_its_restrictions_when_it_switches_between_being_read_and_pushed(team, write, is_pushed_first):
+    def read(part="", **options):
+        return team.remote.index(team.docs / part, **options)
+
+    first, second = (team.push, read) if is_pushed_first else (read, team.push)
     write(DOCS | {"old/gone.md": prose("toaster"), "help/notes/a.md": prose("mixer"), "help/b.md": prose("blender")})
-    team.remote.index(team.docs, exclude="old/")
-    team.remote.index(team.docs / "hr", groups="hr")
-    team.remote.index(team.docs / "help", exclude="notes/")
+    first(exclude="old/")
+    first("hr", groups="hr")
+    first("help", exclude="notes/")
     team.remote.remove_source("docs")
     write({"hr/bonus.md": prose("bonus")})
-    team.push()
+    second()
     assert team.public_ids() == {"docs/kettles.md", "docs/ovens.md", "docs/help/b.md"}
     assert list(team.remote.page("docs/hr/bonus.md", groups="hr").groups) == ["hr"]
+
+
+def test_a_push_that_fails_on_the_client_fails_its_source_until_one_succeeds(team, write, tmp_path):
+    def error_after(location, **options):
+        with pytest.raises(SourceError):
+            team.client.index(location, **options)
+        return team.remote.sources()[0].error
+
+    write(DOCS)
+    team.push(groups="staff")
+    missing = tmp_path / "job/docs"
+    assert error_after(missing, dry_run=True) == error_after(team.docs / "no-such-part") == ""
+    stranger = team.served.client(write=True)
+    assert stranger.post("/api/kb/default/push/failure", json={"source": "docs", "error": "x"}).status_code == 403
+    assert "does not exist" in error_after(missing)
+    team.push()
+    assert team.remote.sources()[0].error == ""
 
 
 def test_an_interrupted_push_resumes(team, write, uploads, monkeypatch):

@@ -4,6 +4,7 @@ import base64
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from tempfile import TemporaryFile
 from typing import IO, Any, Protocol, TypeVar
 
@@ -12,9 +13,10 @@ import httpx
 from twofold.client.encoding import in_url, parser
 from twofold.errors import BodyTooLarge, Forbidden, InvalidInput, NotFound, PushConflict, TwofoldError
 from twofold.ingest.options import SourceOptions, is_url
-from twofold.ingest.push_format import Origins, Outcome, PushedFolder, SourceState, upload_id
+from twofold.ingest.push_format import LONGEST_ERROR, Origins, Outcome, PushedFolder, SourceState, upload_id
 from twofold.ingest.sources.arguments import locations_of, source_options
 from twofold.ingest.sources.folder.pushing import FolderPush
+from twofold.ingest.sync_state import INTERRUPTED
 from twofold.records import IndexReport, Page, Progress
 
 _T = TypeVar("_T")
@@ -83,13 +85,24 @@ class Pusher:
     def _push(self, location: str, options: SourceOptions, how: Mapping[str, bool]) -> IndexReport:
         push = FolderPush(self, location, options, how["dry_run"], self._progress)
         with TemporaryFile() as file:
-            push.write_upload(file)
-            upload = {"source": push.name, "upload": upload_id(file), "dry_run": how["dry_run"]}
-            self._upload(file, upload)
+            try:
+                push.write_upload(file)
+                upload = {"source": push.name, "upload": upload_id(file), "dry_run": how["dry_run"]}
+                self._upload(file, upload)
+            except BaseException as error:
+                if push.is_attempt and not how["dry_run"]:
+                    self._report_failure(push.name, error)
+                raise
         outcome = self._apply(upload | dict(how))
         push.report.extend(outcome.report)
         push.warn_of_remaining_groups(outcome.inherited)
         return push.report
+
+    def _report_failure(self, source: str, error: BaseException) -> None:
+        """The server notes the failures of an upload that it applies, and hears of earlier ones only in this way."""
+        why = str(error) if isinstance(error, TwofoldError | OSError) else INTERRUPTED
+        with suppress(TwofoldError):  # The user needs the first error, and the server may be what failed.
+            self._ask("POST", "/push/failure", lambda _: None, {"source": source, "error": why[:LONGEST_ERROR]})
 
     def _upload(self, file: IO[bytes], upload: Mapping[str, Any]) -> None:
         """The server says how much it has, which after an interrupted push is more than was sent now."""

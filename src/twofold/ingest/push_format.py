@@ -13,6 +13,9 @@ from typing import IO, Any
 from twofold.ingest.findings import Consent, Finding, SourcePage
 from twofold.records import IndexReport
 
+# The most characters in which a client may say why its push has failed.
+LONGEST_ERROR = 1000
+
 
 @dataclass(frozen=True)
 class FolderOptions:
@@ -45,6 +48,8 @@ class PushedFolder:
     records: dict[str, str] = field(default_factory=dict)
     # The source was removed, and only its restrictions are left.
     is_removed: bool = False
+    # The fingerprint of each file of the sample, which tells this folder from another with some of the same names.
+    fingerprints: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

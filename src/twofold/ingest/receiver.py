@@ -12,6 +12,7 @@ from twofold.ingest.sources.pushed.uploads import Upload
 from twofold.ingest.writer import Writer
 from twofold.records import Page, Progress
 from twofold.stores.protocol import Records
+from twofold.text.folding import storable
 
 
 class Receiver:
@@ -33,6 +34,17 @@ class Receiver:
         """Returns the number of the upload's bytes that have arrived."""
         check_name(self._writer.indexer(), source)
         return Upload(self._records, source, upload).add(offset, data)
+
+    def note_failure(self, source: str, error: str) -> bool:
+        """A push has failed on the client, and its source counts as failed. Returns whether there is such a source."""
+        indexer = self._writer.indexer()
+        folder = source_state(indexer, source, self._rights).folder
+        if folder is None or folder.is_removed:
+            return False
+        with indexer.attempts:
+            indexer.attempts.begin(source)
+            indexer.attempts.fail(source, storable(error))
+        return True
 
     def apply(
         self,

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from starlette.responses import Response, StreamingResponse
 
 from twofold import InvalidInput, Page
-from twofold.ingest.push_format import Origins, Outcome, PushedFolder, SourceState
+from twofold.ingest.push_format import LONGEST_ERROR, Origins, Outcome, PushedFolder, SourceState
 from twofold.records import Progress
 from twofold.serve.access import Json
 from twofold.serve.dispatch import Reply, as_json
@@ -32,6 +32,10 @@ class OfSource(Arguments):
 class OriginsBody(OfSource):
     page: Annotated[str, Field(description="The id of a page to compare.")] = ""
     text: str = ""
+
+
+class FailureBody(OfSource):
+    error: Annotated[str, Field(min_length=1, max_length=LONGEST_ERROR, description="Why the push has failed.")]
 
 
 class OfUpload(OfSource):
@@ -56,6 +60,10 @@ class PushedSources(BaseModel):
 
 class Received(BaseModel):
     received: Annotated[int, Field(description="How many bytes have arrived. The next part has this offset.")]
+
+
+class Noted(BaseModel):
+    noted: Annotated[bool, Field(description="False if the server has no such source.")]
 
 
 class Applied(BaseModel):
@@ -96,6 +104,13 @@ def add_part(caller: Caller, kb: str, body: PartBody) -> Json:
         except ValueError:
             raise InvalidInput("data takes base64.") from None
         return {"received": receiver.add_part(body.source, body.upload, body.offset, data)}
+
+
+@router.post("/{kb}/push/failure", response_model=Noted)
+def note_failure(caller: Caller, kb: str, body: FailureBody) -> Json:
+    """Note that a push has failed before it could be applied, so that the source's status shows it."""
+    with caller.receiver(kb) as receiver:
+        return {"noted": receiver.note_failure(body.source, body.error)}
 
 
 @router.post(

@@ -95,6 +95,14 @@ def given_metadata_keys(records: Mapping[str, Any]) -> frozenset[str]:
     return frozenset(keys)
 
 
+def left_restrictions(records: "Records", name: str) -> dict[str, Any]:
+    """What a removed folder of this name restricted and excluded, whether it was pushed or read here.
+
+    It has the keys of a folder source's record. The record of pushed sources keeps it, as that holds no paths.
+    """
+    return dict(function_of("pushed.records:left_restrictions")(records, name))
+
+
 def function_of(name: str) -> Any:
     """The function that a field of a `Kind` names."""
     return resolve_name(f"{__package__}.{name}")

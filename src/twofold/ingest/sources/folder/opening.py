@@ -21,6 +21,7 @@ from twofold.ingest.sources.folder.renames import (
     vanished_exclusions,
 )
 from twofold.ingest.sources.folder.source import Source
+from twofold.ingest.sources.registry import left_restrictions
 
 _INCLUDES = (
     "includes that were not resolved: {:,}. Their text is missing from the pages. "
@@ -30,6 +31,7 @@ _UNKNOWN_GENERATOR = (
     "{} is the config of {}, whose addresses twofold does not know, so links may be wrong. "
     "Index the built site instead: its folder of HTML with --base-url, or its URL"
 )
+_KEEPS_GROUPS = "it keeps the groups of the removed source of this name. `twofold status` lists them"
 _FORMATS = f"twofold reads {', '.join(SUFFIXES)} files that are not hidden or excluded."
 
 
@@ -90,6 +92,8 @@ def open_folder(
             sources.set_audience(name, target, options.groups)
 
     source = change_sources(run, register).source(name, target)
+    if name not in stored_names and options.groups is None and left_restrictions(run, name).get("groups"):
+        run.warn(name, _KEEPS_GROUPS)
     report.prefixes.append(source.page_id(target) + ("/" if target.is_dir() else ""))
     for suffix, count in sorted(listing.unread.items()):
         report.unread[suffix] = report.unread.get(suffix, 0) + count

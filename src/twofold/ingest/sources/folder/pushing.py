@@ -17,6 +17,7 @@ from twofold.ingest.gate.states import is_worth_storing
 from twofold.ingest.options import SourceOptions
 from twofold.ingest.pages import checked
 from twofold.ingest.push_format import FolderOptions, Manifest, Origins, PushedFolder, SourceState, line_of
+from twofold.ingest.sources.folder.exclusions import fingerprint
 from twofold.ingest.sources.folder.findings import FolderReader
 from twofold.ingest.sources.folder.listing import Listing
 from twofold.ingest.sources.folder.opening import (
@@ -34,9 +35,6 @@ from twofold.stores.values import RestrictedPage
 from twofold.text.folding import composed, storable
 
 _SAMPLE_SIZE = 20
-# Files get renamed between pushes, and unrelated folders share a few names such as index.md. A folder that has less
-# than this share of a source's sample is taken for an unrelated one.
-_LEAST_SHARE_KEPT = 1 / 4
 _ROWS = "rows:"
 
 
@@ -72,6 +70,8 @@ class FolderPush:
         self._records: dict[str, Any] = dict(stored.records if stored else {})
         change_sources(self, lambda sources: sources.known.update(known))
         self._source: Source | None = None
+        # Whether a failure of this push is one of a stored source. That of one part says nothing of the rest.
+        self.is_attempt = False
 
     def write_upload(self, file: IO[bytes]) -> None:
         # The upload holds no time or file name, so that the same findings give the same bytes.
@@ -85,12 +85,12 @@ class FolderPush:
             warn_of_remaining_groups(self, self._source, inherited)
 
     def _entries(self) -> Iterator[Finding | Manifest]:
-        destination = Destination(self, {}, lambda _: self._state.digests, lambda: self, lambda _: None)
+        destination = Destination(self, {}, lambda _: self._state.digests, lambda: self, self._begin_attempt)
         opened = open_folder(destination, self._location, self._options, {})
         if isinstance(opened, Listing):
             yield self._manifest_of_empty(opened)
             return
-        self._refuse_another_folder()
+        self._refuse_another_folder(opened.listing)
         self._source = source = opened.source
         place = source.page_id(source.target)
         digests = self._digests_below(place)
@@ -105,13 +105,14 @@ class FolderPush:
         sets_audience = self._options.groups is not None
         yield Manifest(self._state.revision, place, folder, sets_audience, opened.consent, self._options.prune)
 
-    def _refuse_another_folder(self) -> None:
+    def _begin_attempt(self, name: str) -> None:
+        self.is_attempt = name == self.name and self._state.folder is not None
+
+    def _refuse_another_folder(self, listing: Listing) -> None:
         """Many repositories have a folder named `docs`, and pushing one must not delete the pages of another."""
         stored = self._state.folder
         replaces_pages = bool(self._state.digests) and self._target == self._root
-        if not stored or not replaces_pages or self._is_claimed:
-            return
-        if _share_of_sample(self._root, stored) >= _LEAST_SHARE_KEPT:
+        if not stored or not replaces_pages or self._is_claimed or not _has_other_files(self._root, listing, stored):
             return
         raise SourceError(
             f"The source {self.name!r} was pushed from a folder with other files, whose pages this push would delete. "
@@ -143,14 +144,15 @@ class FolderPush:
         options = FolderOptions(**{one.name: known[one.name] for one in fields(FolderOptions) if one.name in known})
         spread = listing.files[:: max(len(listing.files) // _SAMPLE_SIZE, 1)][:_SAMPLE_SIZE]
         sample = [storable(source.relative(path)) for path in spread]
+        fingerprints = [fingerprint(path) for path in spread]
         if stored and source.target != source.root:
-            sample = stored.sample
+            sample, fingerprints = stored.sample, stored.fingerprints
         checksums = {
             name: value
             for name, value in self._records.items()
             if name.startswith(_ROWS) and os.path.lexists(source.path_of(name.removeprefix(_ROWS)))
         }
-        return PushedFolder(options, _name_of(source.root), sample, checksums)
+        return PushedFolder(options, _name_of(source.root), sample, checksums, fingerprints=fingerprints)
 
     # The rest is what the folder's reader asks of a knowledge base.
 
@@ -181,14 +183,22 @@ def _name_of(folder: Path) -> str:
 
 def _is_checkout_of(path: Path, folder: PushedFolder) -> bool:
     """Whether it has the pushed folder's name, and at least half of its sample."""
-    return _name_of(path) == folder.folder_name and _share_of_sample(path, folder) >= 1 / 2
+    if _name_of(path) != folder.folder_name:
+        return False
+    return 2 * sum(os.path.lexists(path / file) for file in folder.sample) >= len(folder.sample)
 
 
-def _share_of_sample(path: Path, folder: PushedFolder) -> float:
-    """The share of the pushed folder's sample of files that exist below the path."""
-    if not folder.sample:
-        return 1.0
-    return sum(os.path.lexists(path / file) for file in folder.sample) / len(folder.sample)
+def _has_other_files(root: Path, listing: Listing, folder: PushedFolder) -> bool:
+    """Whether more files of the pushed folder's sample are lost than are still there unchanged, under any name.
+
+    A file that has only its name in common counts for neither side, as unrelated folders share names such as index.md.
+    """
+    sampled = zip(folder.sample, folder.fingerprints, strict=False)
+    missing = [mark for file, mark in sampled if not os.path.lexists(root / file)]
+    if not missing:
+        return False
+    present = set(map(fingerprint, listing.files))
+    return sum(mark not in present for mark in missing) > sum(mark in present for mark in folder.fingerprints)
 
 
 def _source_of(target: Path, name: str | None, folders: Mapping[str, PushedFolder]) -> tuple[str, Path]:

@@ -11,6 +11,7 @@ from twofold.ingest.options import SourceOptions
 from twofold.ingest.sources.folder.exclusions import fingerprint
 from twofold.ingest.sources.folder.listing import Listing
 from twofold.ingest.sources.folder.source import COLUMNS, GroupRules, Source
+from twofold.ingest.sources.registry import left_restrictions
 from twofold.stores.protocol import Records, update_record
 from twofold.text.folding import composed, storable
 
@@ -22,14 +23,15 @@ _REMOVED = "removed/"
 class Sources:
     """A working copy of the record. A rule's path is relative to its source's root, or absolute if outside it."""
 
-    def __init__(self, record: Any) -> None:
+    def __init__(self, records: Records, record: Any) -> None:
+        self._records = records
         entries: dict[str, dict[str, Any]] = copy.deepcopy(record or {})
         self.known = {name: entry for name, entry in entries.items() if not name.startswith(_REMOVED)}
         self.removed = {name: entry for name, entry in entries.items() if name.startswith(_REMOVED)}
 
     @classmethod
     def of(cls, records: Records) -> "Sources":
-        return cls(records.record(_RECORD))
+        return cls(records, records.record(_RECORD))
 
     def source(self, name: str, target: Path | None = None) -> Source:
         known, root = self.known[name], self._root(name)
@@ -84,7 +86,10 @@ class Sources:
         name = options.name or self._owner(folder) or storable(composed(folder.name)) or "root"
         if name in taken:
             raise SourceError(f"The source {name!r} is {taken[name]}. Give {folder} another name with --name.")
-        known = self.known.setdefault(name, {"root": str(folder), "whole": False, "groups": {}})
+        if name not in self.known:
+            new = {"root": str(folder), "whole": False, "groups": {}}
+            self.known[name] = new | left_restrictions(self._records, name)
+        known = self.known[name]
         if not self._covers(name, folder):
             if not options.moved:
                 raise SourceError(
@@ -235,8 +240,8 @@ def given_metadata(record: Mapping[str, Any]) -> list[Mapping[str, Any]]:
 
 def change_sources(records: Records, change: Callable[[Sources], object]) -> Sources:
     def changed(record: Any) -> dict[str, Any] | None:
-        change(sources := Sources(record))
+        change(sources := Sources(records, record))
         removed = {name: entry for name, entry in sources.removed.items() if entry["groups"] or entry["held"]}
         return sources.known | removed or None
 
-    return Sources(update_record(records, _RECORD, changed))
+    return Sources(records, update_record(records, _RECORD, changed))

@@ -61,7 +61,7 @@ def forget(indexer: Indexer, name: str) -> None:
 
 
 def keep_restrictions(records: Records, name: str, folder: PushedFolder) -> None:
-    """A removed source's files may be pushed under its name, so its groups, exclusions and held folders stay."""
+    """A removed source's files may come back under its name, so its groups, exclusions and held folders stay."""
     given = folder.options
     subfolders = {
         path: {"exclude": globs["exclude"]} for path, globs in given.subfolders.items() if globs.get("exclude")
@@ -69,6 +69,13 @@ def keep_restrictions(records: Records, name: str, folder: PushedFolder) -> None
     kept = FolderOptions(groups=given.groups, exclude=given.exclude, subfolders=subfolders, held=given.held)
     restricts = kept != FolderOptions()
     save_folder(records, name, replace(folder, options=kept, records={}, is_removed=True) if restricts else None)
+
+
+def left_restrictions(records: Records, name: str) -> dict[str, Any]:
+    folder = pushed_folders(records).get(name)
+    return (
+        {key: value for key, value in asdict(folder.options).items() if value} if folder and folder.is_removed else {}
+    )
 
 
 def given_metadata(record: Mapping[str, Any]) -> list[Mapping[str, Any]]:
