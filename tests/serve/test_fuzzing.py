@@ -14,12 +14,12 @@ def statuses_by_operation(har):
     found = defaultdict(set)
     for entry in json.loads(har.read_text())["log"]["entries"]:
         path = re.sub("/pages/.*", "/pages/ID", urlsplit(entry["request"]["url"]).path)
-        path = re.sub("/rules/.*", "/rules/ID", path)
+        path = re.sub("/(rules|models)/.*", r"/\1/ID", path)
         found[entry["request"]["method"], path].add(entry["response"]["status"])
     return found
 
 
-@pytest.mark.parametrize(("kind", "open_operations"), [("secret", 40), ("public", 16), ("token", 16)])
+@pytest.mark.parametrize(("kind", "open_operations"), [("secret", 42), ("public", 17), ("token", 17)])
 def test_schemathesis_finds_no_server_error(serve, tmp_path, kind, open_operations):
     served = serve(limits=Limits(public_rate=1000))
     key = served.key(write=True, groups=None, answers=1000)
@@ -36,7 +36,7 @@ def test_schemathesis_finds_no_server_error(serve, tmp_path, kind, open_operatio
         [*command, f"{served.url}/openapi.json", *options], cwd=tmp_path, capture_output=True, text=True
     )
     assert run.returncode == 0, run.stdout + run.stderr
-    assert "Tested: 40" in run.stdout
+    assert "Tested: 42" in run.stdout
 
     # A refusal is no server error either, so every operation must also have got past the key and done its work.
     statuses = statuses_by_operation(tmp_path / "requests.har")
