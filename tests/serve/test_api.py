@@ -63,7 +63,10 @@ def test_every_data_route_needs_a_key_and_a_revoked_one_stops_at_once(served):
     routes = {path: verbs for path, verbs in client.get("/openapi.json").json()["paths"].items() if "/api/" in path}
     replies = [
         client.request(
-            verb, path.format(kb="default", page_id="keys", rule_id="r"), headers={"x-api-key": secret}, json={}
+            verb,
+            path.format(kb="default", page_id="keys", rule_id="r", model="m"),
+            headers={"x-api-key": secret},
+            json={},
         )
         for path, verbs in routes.items()
         for verb in verbs
