@@ -166,7 +166,10 @@ def test_neither_history_nor_a_page_can_speak_as_the_instruction(asking, fake):
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])
-def test_the_command_shows_inert_text_and_replaces_a_broken_answer(asking, fake, capsys, monkeypatch, is_terminal):
+def test_the_command_shows_inert_text_and_replaces_a_broken_answer(
+    asking, fake, capsys, monkeypatch, request, is_terminal
+):
+    request.addfinalizer(console.cache_clear)  # A console that is made for a terminal keeps its colours.
     monkeypatch.setattr(type(console()), "is_terminal", is_terminal)
     replies(fake, event("Use\x1b[2J\x07 it [1].\nNow."), DONE)
     show_answer(asking.ask_stream(QUESTION))
