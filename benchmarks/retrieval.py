@@ -15,7 +15,8 @@ from scale import ONE_PERCENT, arguments, kb_name, open_with_free_embedder, ques
 
 import twofold
 from twofold.stores import open_store
-from twofold.stores.filters import Scope, parse_filter
+from twofold.stores.filter_parsing import parse_filter
+from twofold.stores.filters import Scope
 from twofold.stores.questions import Legs
 
 

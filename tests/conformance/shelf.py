@@ -7,7 +7,8 @@ import numpy as np
 from conformance.asking import Asking
 
 from twofold.records import LISTED, Chunk, Generation, Page, PageState, SectionStart, Standing, Terms
-from twofold.stores.filters import Scope, parse_filter
+from twofold.stores.filter_parsing import parse_filter
+from twofold.stores.filters import Scope
 from twofold.stores.values import KeywordQuery, NewChunk, PageWrite, PhraseQuery, StoredPage, Unembedded
 from twofold.text.analysis import spaced
 

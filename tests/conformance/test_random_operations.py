@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 import pytest
 from conformance.shelf import Shelf, pages_of, recipe, vector_of
 
-from twofold.stores.filters import Scope, parse_filter
+from twofold.stores.filter_parsing import parse_filter
+from twofold.stores.filters import Scope
 from twofold.stores.values import PageWrite
 
 WORDS = ["ant", "bee", "cat", "dog", "eel"]

@@ -7,7 +7,8 @@ from conformance.shelf import OPEN, Shelf, pages_of, vector_of, where
 
 from twofold import ALL
 from twofold.records import PageState, Standing
-from twofold.stores.filters import Scope, parse_filter
+from twofold.stores.filter_parsing import parse_filter
+from twofold.stores.filters import Scope
 from twofold.stores.states import UNPUBLISHED_MARK
 
 PAGES = {

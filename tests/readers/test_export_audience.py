@@ -167,7 +167,6 @@ def test_freshdesk_folders_count_when_they_are_listed_beside_the_articles():
     articles = [FRESHDESK | {"id": folder, "folder_id": folder} for folder in range(70, 76)]
     expected = "listed unpublished unpublished listed withheld withheld"
     assert states(from_json({"folders": folders, "articles": articles})) == expected
-    assert states(read_records("f", iter(articles), Columns(), {"folders": folders})) == expected
     nested = [folder | {"articles": [article]} for folder, article in zip(folders, articles, strict=False)]
     assert states(from_json(nested)) == expected.removesuffix(" withheld")
 

@@ -4,7 +4,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from twofold.errors import InvalidInput
-from twofold.stores.filters import AnyOf, Between, PagePrefix, canonical, facets, group_names, parse_filter
+from twofold.stores.filter_parsing import parse_filter
+from twofold.stores.filters import AnyOf, Between, PagePrefix, canonical, facets, group_names
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ from collections import Counter
 
 from twofold.models.registry import MULTILINGUAL_EMBEDDER
 from twofold.records import ALL, Generation
-from twofold.stores.filters import Scope, parse_filter
+from twofold.stores.filter_parsing import parse_filter
+from twofold.stores.filters import Scope
 from twofold.stores.protocol import PageReader
 from twofold.text.languages import LANGUAGE_KEY, code_of
 from twofold.wording import counted

@@ -51,7 +51,7 @@ _History = Annotated[
 class _Checked:
     def checked(self) -> Self:
         """Raises InvalidInput. The client leaves this to the server."""
-        from twofold.stores.filters import parse_filter
+        from twofold.stores.filter_parsing import parse_filter
 
         for name, option in options_of(type(self)).items():  # type: ignore[arg-type]
             option.check(name, getattr(self, name))

@@ -8,17 +8,16 @@ from twofold.records import ALL, AllGroups, Generation
 from twofold.search.request import Groups, Request, SuggestRequest
 from twofold.search.rule_book import RuleBook, RuledPages
 from twofold.settings import Settings
+from twofold.stores.filter_parsing import Filter, parse_filter
 from twofold.stores.filters import (
     PAGE_KEY,
     SOURCE_KEY,
     AnyOf,
     Condition,
-    Filter,
     Not,
     PagePrefix,
     Scope,
     group_names,
-    parse_filter,
     with_missing_version_spelled_out,
     with_versions_listed,
 )

@@ -10,7 +10,7 @@ from twofold.search.inputs import DISTINCT_CHUNKS, Search
 from twofold.search.query.versions import named_versions
 from twofold.search.ranking import fusion
 from twofold.search.ranking.candidate import Ranking, passages_by_key
-from twofold.stores.filters import version_preference
+from twofold.stores.filter_parsing import version_preference
 from twofold.stores.questions import Heads, Passages
 from twofold.stores.values import Found, Leg, Member, best_first
 from twofold.text.versions import around_version

@@ -117,7 +117,7 @@ async def _error_reply(request: Request, error: Exception) -> Reply:
 
 
 class _SafeHeaders:
-    """Adds those that a reply does not set for itself."""
+    """Adds the security headers that a reply does not set for itself."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

@@ -20,7 +20,7 @@ _LONGEST_FOR_PUBLIC = 30_000
 _HTML = re.compile(
     r"<!--(?:(?!<!--|-->).)*+-->|<(/?)(table|tr|th|td|sub|sup|del|s)(\s[^<>]{0,1000}+)?>", re.I | re.S | re.A
 )
-_MOST_IN_A_LINK = 50  # Tokens. Looking further back would be quadratic in a paragraph of images.
+_MOST_IN_A_LINK = 50  # In tokens. Looking further back would be quadratic in a paragraph of images.
 _SPAN = re.compile(r"""\b(colspan|rowspan)=["']?(\d{1,2})\b""", re.I | re.A)
 _HREF = re.compile(r'<a href="([^"]*)"')
 _TEXT_FILES = (".txt", ".text")

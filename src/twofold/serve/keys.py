@@ -13,7 +13,8 @@ from twofold.errors import InvalidInput, NotFound
 from twofold.records import Key
 from twofold.serve.origins import origin_of
 from twofold.stores import open_shared
-from twofold.stores.filters import group_names, parse_filter
+from twofold.stores.filter_parsing import parse_filter
+from twofold.stores.filters import group_names
 from twofold.stores.protocol import update_record
 from twofold.stores.schema import KEY, PUBLIC_KEY, Schema
 
@@ -69,7 +70,7 @@ class Keys:
         return sorted([*self._keys(_SECRET), *self._keys(_PUBLIC)], key=lambda key: key.created)
 
     def public_origins(self) -> list[str]:
-        """Those of every public key, and of recent tokens."""
+        """The origins of every public key, and of recent tokens."""
         origins = [origin for key in self._keys(_PUBLIC) for origin in key.origins]
         for of_key in self._record(_TOKEN_ORIGINS).values():
             origins += _unexpired(of_key)

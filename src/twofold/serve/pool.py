@@ -70,7 +70,7 @@ class KbPool:
             return self._health[1]
 
     def expire_logs(self) -> None:
-        """In every knowledge base, as one that nobody searches would keep its questions for ever. It evicts none."""
+        """Expire the logs of every knowledge base, even one that nobody searches. This evicts none from the pool."""
         with _logged("Could not list the knowledge bases"):
             for name in self.keys.kbs():
                 with (

@@ -26,7 +26,7 @@ class QueryHidingApp(FastAPI):
 
 
 def query_of(scope: Scope) -> bytes:
-    """Also for middleware outside `RestoreQuery`."""
+    """The request's query string. It also works in middleware outside `RestoreQuery`."""
     query: bytes = scope.get(_HIDDEN) or scope["query_string"]
     return query
 

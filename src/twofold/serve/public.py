@@ -6,13 +6,13 @@ from typing import Any
 from twofold import Forbidden, InvalidInput
 from twofold.search.options import options_of
 from twofold.search.request import Request
-from twofold.stores.filters import parse_filter
+from twofold.stores.filter_parsing import parse_filter
 
 LONGEST_QUERY = 500
 LARGEST_BODY = 20_000
 # A chat client sends its whole conversation each time. This is about as much as it would send to a model of its own.
 LARGEST_CONVERSATION = 500_000
-MOST_TURNS = 20  # Of the history that comes with a question for the chat model.
+MOST_TURNS = 20  # The most turns of history that may come with a question for the chat model.
 _LONGEST_FILTER = 1000
 _MOST_KEYS = 10
 _ANY: tuple[Callable[[Any], bool], str] = (lambda value: True, "")

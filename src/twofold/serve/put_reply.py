@@ -3,11 +3,11 @@
 from twofold import IndexReport, Page
 from twofold.ingest.pages import checked
 from twofold.ingest.readers.markdown.added import added_page
+from twofold.ingest.sources.pushed.rights import NO_DETAIL
 from twofold.kb import PageEntry
 from twofold.records import PageState
 
 _REPLACES_SYNCED = "it replaces a synced page, and the next sync will replace it"
-_NO_DETAIL = "Only a key with all groups is told why"
 
 
 def put_reply(
@@ -22,9 +22,9 @@ def put_reply(
     hidden = "" if is_hit else reason
     warning = report.warnings.get(after.id, "")
     if state == PageState.WITHHELD and not has_all_groups:
-        hidden = f"it is not clear who may see it. {_NO_DETAIL}"
+        hidden = f"it is not clear who may see it. {NO_DETAIL}"
     if warning and not has_all_groups:
-        warning = _own_warnings(page, before) or f"it was stored with a warning. {_NO_DETAIL}"
+        warning = _own_warnings(page, before) or f"it was stored with a warning. {NO_DETAIL}"
     # The report counts a withheld page as neither added nor updated.
     result = "added" if before is None else "unchanged" if report.unchanged else "updated"
     return {"id": page.id, "result": result, "state": state, "hidden": hidden, "warning": warning}

@@ -211,7 +211,7 @@ def _counting(settings: Settings) -> Json:
 
 
 def _options(asked: schemas.Arguments) -> dict[str, Any]:
-    """Those that the request gave, as the library takes them."""
+    """The options that the request gave, as the library takes them."""
     options = {"query" if name == "q" else name: getattr(asked, name) for name in asked.model_fields_set}
     if options.get("groups") == [""]:  # How a URL says "none of them".
         options["groups"] = []

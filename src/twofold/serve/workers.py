@@ -82,7 +82,7 @@ class Supervisor:
     def run(self, job: Callable[[], None] | None = None, interval: float = 0) -> None:
         """Until SIGTERM or SIGINT. The `job` runs now, and then at each interval once the last run has ended."""
         _keep_to_one_heap()
-        gc.freeze()  # Or each worker's collector would write to the shared pages.
+        gc.freeze()  # Otherwise each worker's garbage collector would write to the shared memory pages.
         workers, jobs, due = [self._start_worker(one) for one in self._listeners], list[BaseProcess](), 0.0
         try:
             while not self._should_stop:
@@ -142,7 +142,7 @@ def _serve(lifeline: Any, make_app: Callable[[], ASGIApp], listener: socket.sock
         app,
         http=BoundedHttp,
         ws="none",
-        access_log=False,  # It would keep everyone's questions, which is for the question log to do, if asked.
+        access_log=False,  # It would record everyone's questions, which only the opt-in logs may do.
         log_level="warning",
         server_header=False,
         proxy_headers=False,  # `authentication` reads them, from the proxies that are named.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 _TOKEN = re.compile(r"\w++(?:[-./]\w++)*+")
-# Page numbers, section numbers, years and dates are none.
+# Page numbers, section numbers, years and dates do not count as ids.
 _ID = re.compile(r"(?=.*\d)(?=.*[^\W\d]).{3,}|\d{5,}|(?!\d{4}-\d\d-\d\d$)\d{3,}(?:-\d++)++")
 _LONGEST = 50
 _MOST = 20

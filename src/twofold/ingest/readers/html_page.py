@@ -159,7 +159,7 @@ def _is_twin(link: Element) -> bool:
 
 
 def _frame_targets(root: Element) -> list[str]:
-    """Of the frames that a reader sees, outside the parts of the page that are marked for no search."""
+    """The addresses of the visible frames, outside the parts of the page that are excluded from search."""
     if next(root.iter("frame", "iframe"), None) is None:
         return []
     drop_excluded(root)

@@ -8,7 +8,7 @@ from twofold.search.families import recency, with_families_from_ids
 from twofold.search.request import SuggestRequest
 from twofold.search.suggestions.words import Word
 from twofold.settings import Settings
-from twofold.stores.filters import version_preference
+from twofold.stores.filter_parsing import version_preference
 from twofold.stores.protocol import IndexReader
 from twofold.stores.questions import Legs, Passages
 from twofold.stores.values import Found, KeywordQuery, Passage

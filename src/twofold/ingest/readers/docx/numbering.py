@@ -71,7 +71,7 @@ class Numbering:
 
 
 def _advance(count: dict[int, int], depth: int, to: int) -> None:
-    """The levels below start again."""
+    """Set the number of one level. The deeper levels start again."""
     for deeper in [level for level in count if level > depth]:
         del count[deeper]
     count[depth] = to

@@ -50,19 +50,16 @@ def read_json_lines(page_id: str, content: bytes, columns: Columns) -> Reading:
         return _pages(page_id, _lines(text), columns)
 
 
-def read_records(
-    page_id: str, records: Iterable[Mapping[str, Any]], columns: Columns, context: Mapping[str, Any] | None = None
-) -> Reading:
+def read_records(page_id: str, records: Iterable[Mapping[str, Any]], columns: Columns) -> Reading:
     """Reads records that are already parsed, such as an API's, as if they were the records of one file.
 
     A record's audience may depend on others, as on its Confluence ancestors, and is unknown if those are not given.
-    `context` is what stands beside the records in a response, such as Confluence's `_links` or a list of `folders`.
     """
-    values, beside = [dict(record) for record in records], dict(context or {})
+    values = [dict(record) for record in records]
     if not values:
         return Reading()
-    linked = [_linked(record, beside) for record in _records(values, "record")]
-    return _pages(page_id, linked, columns, [beside, values], are_pages=True)
+    linked = [_linked(record, {}) for record in _records(values, "record")]
+    return _pages(page_id, linked, columns, [values], are_pages=True)
 
 
 def _pages(

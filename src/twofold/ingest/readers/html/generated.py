@@ -1,4 +1,4 @@
-"""Tells the pages that a site's generator makes out of its other pages. They would crowd those out of the hits.
+"""Detects the pages that a site's generator makes out of its other pages. They would crowd those out of the hits.
 
 A name like print.html or tags/ never decides alone, since a real page may have it.
 """

@@ -1,4 +1,4 @@
-"""Tells the elements that their own markup hides."""
+"""Recognises the elements that their own markup hides."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Tells an OpenAPI file from other YAML and JSON without parsing it."""
+"""Distinguishes an OpenAPI file from other YAML and JSON without parsing it."""
 
 import re
 

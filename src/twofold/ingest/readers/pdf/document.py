@@ -37,7 +37,7 @@ _HEADING_SCALE = 1.15
 # In units of the font's size. A shorter line was ended on purpose. A script without capitals gives no other sign.
 _NARROWEST_WRAP = 12
 _NARROWEST_CASELESS_WRAP = 18
-_PDFIUM = Lock()  # It is not thread-safe.
+_PDFIUM = Lock()  # PDFium is not thread-safe.
 # Without a handler, each flaw in a font is printed among the run's own messages.
 logging.getLogger("pdfminer").addHandler(logging.NullHandler())
 

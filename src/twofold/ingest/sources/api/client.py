@@ -103,7 +103,7 @@ def at(value: Any, *keys: str) -> Any:
 
 
 def shown(url: URL) -> str:
-    """For messages, without the query."""
+    """The URL as messages show it, without its query."""
     return str(url).partition("?")[0]
 
 

@@ -82,7 +82,7 @@ class Listing:
 
 
 def id_of(record: Any) -> str:
-    """It is safe as a part of a page's id or of a URL."""
+    """The record's id, checked so that it is safe as a part of a page's id or of a URL."""
     value = record.get("id") if isinstance(record, dict) else None
     if not (isinstance(value, str | int) and _ID.fullmatch(str(value)) and str(value).strip(".")):
         raise ValueError("a record has no valid id")

@@ -25,7 +25,7 @@ def describe(store: Store) -> dict[str, Description]:
 
 
 def restrictions_of(records: Records, name: str) -> FolderOptions | None:
-    """Those of the folder source with this name, as they hold on any machine. Some may come from a parent source."""
+    """The restrictions of a folder source, in a form that holds on any machine. Some may be a parent source's."""
     sources = Sources.of(records)
     if name not in sources.known:
         return None

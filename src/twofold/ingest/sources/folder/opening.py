@@ -109,7 +109,7 @@ def no_pages_error(target: Path, listing: Listing, has_stored_pages: bool) -> So
 
 
 def warn_of_reading(run: RunContext, opened: OpenFolder, reader: FolderReader) -> None:
-    """After the files were read."""
+    """Warn of what reading the files showed, such as a generator's config that cannot be read."""
     source = opened.source
     for config, fault in source.generators.faults().items():
         run.warn(source.page_id(source.target), f"{config.name} cannot be read, so links may be wrong: {fault}")

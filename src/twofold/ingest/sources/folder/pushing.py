@@ -80,7 +80,7 @@ class FolderPush:
                 upload.write(line_of(entry))
 
     def warn_of_remaining_groups(self, inherited: Mapping[str, Sequence[str]]) -> None:
-        """After the server has applied the upload."""
+        """Call it after the server has applied the upload."""
         if self._source and self._options.groups == ():
             warn_of_remaining_groups(self, self._source, inherited)
 

@@ -77,7 +77,7 @@ def again(indexer: Indexer, name: str) -> tuple[list[str], SourceOptions]:
 
 
 def given_files(pages: PageReader, records: Records, source: Source) -> list[Path]:
-    """Those with stored pages, and those that were skipped and are still there, as they may have been mended."""
+    """The files that have stored pages, and the skipped ones that still exist, as they may have been mended."""
     stored = [source.path_of(file) for file in digests_by_file(source, _stored_digests(pages, source))]
     skipped = (source.path_of(source.file_of(page)) for page in skipped_pages(records, source.name))
     return list(dict.fromkeys([*stored, *filter(Path.exists, skipped)]))

@@ -106,7 +106,7 @@ def with_stored_rules(stored: PushedFolder | None, manifest: Manifest) -> Pushed
 
 
 def groups_of_place(folder: PushedFolder, page_id: str) -> list[str]:
-    """Those of the nearest rule above a page."""
+    """The groups of the nearest rule above a page."""
     parts = _relative(page_id).split("/")
     nearest_first = ["/".join(parts[:count]) or "." for count in range(len(parts), -1, -1)]
     return next((folder.options.groups[path] for path in nearest_first if path in folder.options.groups), [])

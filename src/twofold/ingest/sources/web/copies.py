@@ -35,7 +35,7 @@ class Copies:
         self.others: list[Copies] = []
 
     def fingerprint(self, path: str) -> str:
-        """Cut down to the readers' version once the site's metadata changes, so that the page is fetched again."""
+        """The stored fingerprint. If the site's metadata has changed, only its version part, which forces a fetch."""
         setup, fingerprint, *_ = f"{self.digests.get(path, '')}:".split(":")
         return (
             fingerprint if setup[_SETUP_LENGTH:] == self._metadata_digest() else "".join(fingerprint.partition(".")[:2])
@@ -63,7 +63,7 @@ class Copies:
         return list(page.metadata.get(OWN_GROUPS) or groups_of(self.site.area.url_of(path), self.site, self._sites))
 
     def text_of(self, path: str, page: Page) -> str:
-        """Without boilerplate."""
+        """The page's text without the site's boilerplate."""
         return strip(page.text, self.site.boilerplate, self.site.area.url_of(path) == self.site.start)
 
     def source_page(self, path: str, page: Page, fingerprint: str, standing: Standing) -> SourcePage:
@@ -117,7 +117,7 @@ class Copies:
         self._rewrite({path: self.standing(path) for path in self._stale()})
 
     def withhold(self, reasons: Mapping[str, str]) -> None:
-        """Here and in the sites that overlap, until each is given the page again."""
+        """Withhold pages in this site and in the sites that overlap it, until each is given the page again."""
         for copies in (self, *self.others):
             copies.withhold_own(copies.translated(self.site, reasons))
 

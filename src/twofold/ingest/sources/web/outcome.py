@@ -1,4 +1,4 @@
-"""What a crawl comes to: the addresses that gave no page, the pages to remove, and whether the site has failed."""
+"""The result of a crawl: the addresses that gave no page, the pages to remove, and whether the site has failed."""
 
 from twofold.errors import SourceError
 from twofold.ingest.sources.globs import selector

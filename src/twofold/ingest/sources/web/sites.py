@@ -33,8 +33,8 @@ class Site:
     # Only in format 2: the groups that pages inherited, by path. `migrate_inherited_groups` empties it.
     inherited: Mapping[str, Sequence[str]] = field(default_factory=dict)
     metadata: Mapping[str, Any] = field(default_factory=dict)
-    version: int = 1  # Of the readers under which `boilerplate` was learnt.
-    # These two are of the last crawl, for `sync`.
+    version: int = 1  # The version of the readers under which `boilerplate` was learnt.
+    # The limits of the last crawl, and whether it had a login. `sync` uses them.
     limits: CrawlLimits = field(default_factory=CrawlLimits)
     has_login: bool = False
     headers: Mapping[str, str] = field(default_factory=dict)  # As `Headers.stored` gives them.
@@ -152,7 +152,7 @@ def _after_move(site: Site, moving: Site, to: Area) -> Site:
 
 
 def migrate_inherited_groups(records: Records) -> None:
-    """Hand them to the gate. In format 2 they also covered the same address in the other sites."""
+    """Give the gate the inherited groups of format 2, which also covered the same address in the other sites."""
     sites = all_sites(records)
     by_url = {site.area.url_of(path): list(groups) for site in sites for path, groups in site.inherited.items()}
     if by_url:

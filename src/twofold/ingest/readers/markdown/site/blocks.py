@@ -90,7 +90,7 @@ def _alert(opener: re.Match[str]) -> str:
 
 
 def _slashes(opener: re.Match[str]) -> str:
-    title = opener["title"] if opener["kind"] != "html" else ""  # There it is a selector.
+    title = opener["title"] if opener["kind"] != "html" else ""  # An `html` block has a selector there.
     return opener["lead"] + label(title or _shown(opener["kind"] or ""))
 
 

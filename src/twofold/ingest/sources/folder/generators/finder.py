@@ -129,7 +129,7 @@ class Finder:
         return [site for one in within for site in self._sites_in(one)]
 
     def _find_build(self, folder: Path) -> Built | None:
-        """The outermost, since each language of a build may look like one."""
+        """The outermost built site around the folder, because each language of a build may look like one."""
         if self._style == "github" or not folder.is_relative_to(self._root):
             return None
         if folder != self._root and (outer := self.build_of(folder.parent)):

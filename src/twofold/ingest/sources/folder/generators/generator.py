@@ -132,7 +132,7 @@ class Generator:
         return {}
 
     def is_template(self, path: Path) -> bool:
-        """Unless the config puts pages in that folder."""
+        """Whether the path is in a folder of templates, and not among pages that the config puts there."""
         folder = next((self.folder / name for name in self.templates if path.is_relative_to(self.folder / name)), None)
         return bool(folder and not ((top := self.top_of(path)) and top.is_relative_to(folder)))
 
@@ -167,7 +167,7 @@ class Generator:
 
     @cached_property
     def digest(self) -> str:
-        """It changes with the generator and its config."""
+        """A hash of the generator's name and its config files."""
         return digest_of(type(self).__name__, *map(config_text, self.setting_files))
 
     @cached_property
@@ -191,14 +191,14 @@ def joined(folder: PurePosixPath | str, name: str) -> str:
     return "/" * name.startswith("/") + path + "/" * bool(path and name[-1:] in ("", "/"))
 
 
-def numbered(slugs: Iterable[str], joint: str = "-", taken: Iterable[str] = ()) -> Iterator[str]:
+def numbered(slugs: Iterable[str]) -> Iterator[str]:
     """A slug that is taken gets the next free number."""
-    counts = dict.fromkeys(taken, 0)
+    counts: dict[str, int] = {}
     for slug in slugs:
         unique = slug
         while unique in counts:
             counts[slug] += 1
-            unique = f"{slug}{joint}{counts[slug]}"
+            unique = f"{slug}-{counts[slug]}"
         counts[unique] = 0
         yield unique
 
