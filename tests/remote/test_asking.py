@@ -13,6 +13,7 @@ from remote.test_chat import DONE, event
 import twofold
 from twofold import Answer, InvalidInput, Page
 from twofold.ask.answering import OFF_TOPIC
+from twofold.ask.prompt import DECLINE
 from twofold.cli.results import show_answer
 from twofold.cli.terminal import console
 
@@ -51,6 +52,21 @@ def test_an_answer_streams_from_its_first_citation_and_without_reasoning(asking,
 def test_low_confidence_turns_away_only_a_question_in_the_pages_language(asking, question, is_read):
     assert asking.search(question).confidence < OFF_TOPIC
     assert asking.ask_stream(question).calls_model == is_read
+
+
+@pytest.mark.parametrize(
+    ("question", "is_read"), [("reset password for ACC-20645", True), ("what is ACC-20645?", False)]
+)
+def test_the_model_judges_a_question_with_the_askers_own_reference_number(asking, question, is_read):
+    assert asking.search(question).confidence < OFF_TOPIC
+    assert asking.ask_stream(question).calls_model == is_read
+
+
+@pytest.mark.parametrize(("reply", "is_logged"), [("Use the screen.", True), (DECLINE, False), ("Use it [1].", False)])
+def test_a_reply_without_a_citation_is_logged(asking, fake, caplog, reply, is_logged):
+    replies(fake, event(reply), DONE)
+    asking.ask(QUESTION)
+    assert ("cites no passage" in caplog.text) == is_logged
 
 
 @pytest.mark.parametrize(("key", "shown"), [("none", "none"), ("sk-a-long-and-secret-one", "[key]")])

@@ -42,10 +42,15 @@ def start_answer(
 
 
 def _is_worth_reading(outcome: pipeline.Outcome) -> bool:
-    """Low confidence says little if the search lost a leg, or if the question is not in the pages' language."""
+    """Low confidence says little if the search lost a leg, or if the question is not in the pages' language.
+
+    Nor does it if the question has an unknown code among other words. That may be the asker's own invoice number, which
+    a model can tell from an error code and a search cannot.
+    """
     response, generation = outcome.response, outcome.state.generation
     if not response.results or not generation:
         return False
-    if response.confidence >= OFF_TOPIC or response.degraded:
+    has_code_among_words = response.unknown_literals and outcome.query.other_words
+    if response.confidence >= OFF_TOPIC or response.degraded or has_code_among_words:
         return True
     return detect(response.query[:LONGEST_QUERY], fallback=generation.language) != generation.language

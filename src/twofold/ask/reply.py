@@ -35,6 +35,11 @@ class ReplyReader:
             return no_answer(self._context, settings)
         return Answer(self._context.query, self._shown, True, self._numbering.cited, self._context.degraded, False)
 
+    @property
+    def lacks_citation(self) -> bool:
+        """Whether the finished reply is kept back although the model did not say that it declines."""
+        return not self._shown and DECLINE not in self._held
+
     def _release(self, text: str) -> str:
         """Spaces at the end are held back until more text follows."""
         self._held += text

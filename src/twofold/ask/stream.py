@@ -69,6 +69,8 @@ class AnswerStream(AnswerPieces):
         for piece in self._within_limits():
             yield from self._shown(reader.feed(piece))
         yield from self._shown(reader.finish())
+        if reader.lacks_citation and not self._is_closed:
+            _log.warning("The chat model's reply cites no passage, so it is not shown.")
         return reader.answer(call.settings)
 
     def _shown(self, text: str) -> Iterator[str]:

@@ -22,7 +22,7 @@ from twofold.search.answers import Answers
 from twofold.search.inputs import Search
 from twofold.search.query.embedding import QueryEmbedding
 from twofold.search.query.lexicon import Lexicon
-from twofold.search.query.parse import read_query
+from twofold.search.query.parse import Query, read_query
 from twofold.search.ranking import collapse, cross_encoder, fusion, linear, page_questions, pins, rules
 from twofold.search.ranking.candidate import Candidate, Ranking
 from twofold.search.request import Request
@@ -76,6 +76,7 @@ class Outcome(NamedTuple):
     """A response, and what it was made from. A knowledge base that has never had a page gives no `reader`."""
 
     response: Response
+    query: Query
     state: StoredState
     settings: Settings  # The knowledge base's own, without the request's preset.
     trace: Trace
@@ -135,7 +136,7 @@ def _from_current_state(
         return _Attempt(store, models, settings_of, request, current, current.generation, trace).run()
     settings = settings_of(current.records[0])
     query = read_query(request.query, analyser_for("en"), settings.with_preset(request.preset))
-    return Outcome(empty_response(request, query), current, settings, trace)
+    return Outcome(empty_response(request, query), query, current, settings, trace)
 
 
 class _Attempt:
@@ -203,7 +204,9 @@ class _Attempt:
         for stage in STAGES:
             ranking = self._settled(stage, search, ranking)
         response = self._settled(to_response, search, ranking)
-        outcome = Outcome(response, self._state, self._own_settings, trace, self._reader, ranking.candidates)
+        outcome = Outcome(
+            response, ranking.query, self._state, self._own_settings, trace, self._reader, ranking.candidates
+        )
         if trace.lost:
             raise Overtaken(outcome, max(_TRIES[role] for role in trace.lost))
         return outcome
