@@ -205,11 +205,11 @@ def test_a_draft_is_published_by_leaving_its_folder_or_by_losing_its_rule(kb, wr
 
 
 def test_deleting_what_git_ignores_holds_no_other_page(kb, write):
-    docs = write({"open.md": OPEN, ".gitignore": "build/\ntodo.md", "build/index.html": "Built.", "todo.md": SECRET})
-    kb.index(docs)
+    write({"build/index.md": "Built.", "build/empty.txt": ""})
+    kb.index(docs := write({"open.md": OPEN, ".gitignore": "build/\ntodo.md", "todo.md": SECRET}))
     shutil.rmtree(docs / "build")
     (docs / "todo.md").unlink()
-    kb.index(write({"birds/index.md": "A heron.", "news.md": "A heron again."}))
+    kb.index(write({"birds/index.md": "A heron.", "birds/empty.txt": "", "news.md": "A heron again."}))
     assert found(kb, "heron") == ["docs/birds/index.md", "docs/news.md"]
 
 

@@ -21,7 +21,7 @@ class Intake:
     def __init__(self, indexer: Indexer, rules: RuleCalls) -> None:
         self.indexer, self._report = indexer, indexer.report
         self._rules = rules
-        # Some file names of each excluded folder that has vanished, by its id. Any source of the run may now have it.
+        # The marks of each excluded folder or file that has vanished, by its id. Any source of the run may now have it.
         self.vanished_exclusions: dict[str, Sequence[str]] = {}
         self._new: set[str] = set()
         self._renames = Renames(indexer)

@@ -22,12 +22,20 @@ _DIGITS_KEPT = 8
 
 
 def fingerprint(file: Path) -> str:
-    """A short hash of the file's size and start, by which it is recognised under another name. Empty if unreadable."""
+    """A short hash of the file's size and start, by which it is recognised under another name.
+
+    An empty or unreadable file has none.
+    """
     with suppress(OSError):
-        if file.is_file():
+        if file.is_file() and (size := file.stat().st_size):
             with file.open("rb") as opened:
-                return _FINGERPRINT + digest_of(str(file.stat().st_size), opened.read(_BYTES_HASHED))[:_DIGITS_KEPT]
+                return _FINGERPRINT + digest_of(str(size), opened.read(_BYTES_HASHED))[:_DIGITS_KEPT]
     return ""
+
+
+def name_by_content(file: Path) -> str:
+    """A file name that is made of the file's fingerprint and its suffix, if it has a fingerprint."""
+    return (mark := fingerprint(file)) and mark.removeprefix(_FINGERPRINT) + file.suffix
 
 
 def is_of_file(marks: Sequence[str]) -> bool:
@@ -51,13 +59,13 @@ class Exclusions:
     def marks(self, excluded_files: Iterable[Path]) -> dict[str, list[str]]:
         """What to recognise each excluded place by after a rename, by its relative path.
 
-        For a folder that is some of its file names, and for a single file its fingerprint.
+        For a single file that is its fingerprint, and for a folder a name for each of some of its files.
         """
         marks: dict[str, list[str]] = {}
         for file in sorted(excluded_files):
             if place := self._named_place(file):
                 known = marks.setdefault(storable(composed(self._source.relative(place))), [])
-                if len(known) < NAMES_KEPT and (mark := fingerprint(file) if place == file else storable(file.name)):
+                if len(known) < NAMES_KEPT and (mark := fingerprint(file) if place == file else self._name_of(file)):
                     known.append(mark)
         return marks
 
@@ -67,6 +75,10 @@ class Exclusions:
             return self._covers(place)
         # A pattern such as `archive/*/` covers only the folders within it.
         return any(self._covers(folder / name) for folder in (place, place / ANY_NAME) for name in marks)
+
+    def _name_of(self, file: Path) -> str:
+        """A .gitignore or a site's config also names builds and packages, whose file names any new folder may share."""
+        return storable(file.name) if self._source.excludes(file) else name_by_content(file)
 
     def _named_place(self, file: Path) -> Path | None:
         """The file itself, or the nearest folder above it, whose renaming would end the file's exclusion.

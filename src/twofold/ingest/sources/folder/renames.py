@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Protocol
 
 from twofold.errors import InvalidInput
-from twofold.ingest.sources.folder.exclusions import Exclusions, fingerprint, is_of_file
+from twofold.ingest.sources.folder.exclusions import Exclusions, fingerprint, is_of_file, name_by_content
 from twofold.ingest.sources.folder.files import File, holds_records
 from twofold.ingest.sources.folder.listing import Listing, is_document
 from twofold.ingest.sources.folder.source import Rule, Source
@@ -95,8 +95,8 @@ def renamed_exclusions(
     """Each new folder or file that may be an excluded one under a new name, with the relative path of that one.
 
     `in_any_source` has the marks of each vanished exclusion, by its id. A new file must have the old one's fingerprint,
-    and a new folder one of its file names. Every new folder is suspect only if an exclude pattern of this source has
-    lost its last folder. A .gitignore or a site's config also names builds and caches, which vanish all the time.
+    and a new folder one of the files that its marks name. Every new folder is suspect only if an exclude pattern of
+    this source has lost its last folder.
     """
     vanished = vanished_exclusions(source)
     remaining = {*source.excluded, *listing.excluded} - set(vanished)
@@ -109,8 +109,9 @@ def renamed_exclusions(
         if patterns and not any(patterns & source.patterns_excluding(other) for other in remaining):
             unmatched.append(old)
     for folder, files in new.files.items():
-        names = {storable(file.name) for file in files if file not in listing.unpublished}
-        if names and folder.parent not in new.files and folder.is_dir():
+        published = [file for file in files if file not in listing.unpublished]
+        if published and folder.parent not in new.files and folder.is_dir():
+            names = {name for file in published for name in (storable(file.name), name_by_content(file))}
             alike = (old for old, marks in suspects.items() if names.intersection(marks))
             yield from ((folder, old) for old in (*unmatched, *alike))
     by_fingerprint = {marks[0]: old for old, marks in suspects.items() if is_of_file(marks)}
