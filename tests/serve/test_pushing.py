@@ -172,6 +172,15 @@ def test_a_subfolder_with_the_name_of_its_source_is_a_part_of_it(team, write):
     assert team.both("api/docs", groups="staff").removed == 0
 
 
+def test_a_push_may_delete_one_file_and_edit_all_the_others(team, write):
+    write(DOCS)
+    team.push()
+    (team.docs / "ovens.md").unlink()
+    write({name: f"{text}\n\nRevised." for name, text in DOCS.items() if name != "ovens.md"})
+    report = team.push()
+    assert (report.updated, report.removed) == (2, 1)
+
+
 def test_another_folder_of_the_same_name_replaces_a_source_only_if_asked(team, write, tmp_path):
     write(DOCS)
     team.push()

@@ -189,16 +189,17 @@ def _is_checkout_of(path: Path, folder: PushedFolder) -> bool:
 
 
 def _has_other_files(root: Path, listing: Listing, folder: PushedFolder) -> bool:
-    """Whether more files of the pushed folder's sample are lost than are still there unchanged, under any name.
+    """Whether at least half of the pushed folder's sample is lost, and less of it is still there unchanged.
 
-    A file that has only its name in common counts for neither side, as unrelated folders share names such as index.md.
+    A renamed file is not lost. A name alone is weak evidence, as unrelated folders share names such as index.md.
     """
     sampled = zip(folder.sample, folder.fingerprints, strict=False)
     missing = [mark for file, mark in sampled if not os.path.lexists(root / file)]
     if not missing:
         return False
     present = set(map(fingerprint, listing.files))
-    return sum(mark not in present for mark in missing) > sum(mark in present for mark in folder.fingerprints)
+    lost = sum(mark not in present for mark in missing)
+    return 2 * lost >= len(folder.sample) and lost > sum(mark in present for mark in folder.fingerprints)
 
 
 def _source_of(target: Path, name: str | None, folders: Mapping[str, PushedFolder]) -> tuple[str, Path]:
