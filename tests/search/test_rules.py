@@ -161,6 +161,16 @@ def test_a_pin_follows_a_rename_and_a_rule_for_a_retired_version_does_not(kb, wr
     assert (found(kb, "kiln"), found(kb, "paint")) == (["docs/v3/kiln.md"], ["docs/b.md"])
 
 
+@pytest.mark.parametrize("folder", ["legacy", "v1.0"])
+def test_a_hidden_older_version_stays_hidden_when_its_folder_is_renamed(kb, write, folder):
+    text = "# Kiln\n\nFire the kiln slowly, and let it cool overnight."
+    kb.index(docs := write({"v1/kiln.md": text, "v2/kiln.md": f"{text} Wear gloves."}))
+    kb.add_rule(hide="docs/v1/kiln.md")
+    (docs / "v1").rename(docs / folder)
+    kb.sync()
+    assert [(rule.page, rule.missing) for rule in kb.rules()] == [(f"docs/{folder}/kiln.md", False)]
+
+
 def test_a_rule_replaces_one_for_the_same_query_and_page(kb):
     first = kb.add_rule("Sign in", pin="help")
     assert kb.add_rule("Sign in", pin="help") == first and kb.rules() == [first]

@@ -12,7 +12,7 @@ from twofold.stores.filters import Scope
 from twofold.stores.protocol import Records, Store
 from twofold.stores.questions import FirstChunks, Members
 from twofold.text.folding import spellings
-from twofold.text.versions import version_of
+from twofold.text.versions import version_of, version_order
 
 
 def ruled_pages(records: Records) -> dict[str, bool]:
@@ -24,10 +24,10 @@ def ruled_pages(records: Records) -> dict[str, bool]:
 
 def extend_rules(records: Records, ruled: str, page: str, takes_its_place: bool) -> bool:
     """Let each rule for the page `ruled` cover `page` too. If it takes that one's place, the rule names it."""
-    is_other_version = version_of(Page(ruled, "")) != version_of(Page(page, ""))
+    is_later_version = version_order(version_of(Page(page, ""))) > version_order(version_of(Page(ruled, "")))
 
     def extended(rule: StoredRule) -> StoredRule:
-        if ruled not in rule.pages or page in rule.pages or (is_other_version and rule.follows is False):
+        if ruled not in rule.pages or page in rule.pages or (is_later_version and rule.follows is False):
             return rule
         if takes_its_place and ruled in spellings(rule.page):
             return rule._replace(page=page)
