@@ -117,7 +117,9 @@ export function statsView(stats, state, { go }) {
   const byDay = stats.trend.toReversed().map((day) => [day.day, ...Object.keys(SERIES).map((name) => number(day[name]))]);
   const used = Object.keys(CHANNELS).filter((name) => stats.channels[name].searches > 0);
   const hasAnswers = used.includes("answers") || stats.unhelpful.length > 0;
-  const lists = Object.keys(LISTS).filter((name) => name !== "unhelpful" || hasAnswers);
+  // Where nobody reports clicks, the list of questions without one would repeat the top questions.
+  const isShown = { unhelpful: hasAnswers, unclicked: stats.clicks > 0 };
+  const lists = Object.keys(LISTS).filter((name) => isShown[name] ?? true);
   return {
     title: "Stats",
     focus: heading,
