@@ -68,29 +68,29 @@ SCOPES = {
 }
 
 
-@pytest.mark.parametrize("name", SCOPES)
-def test_every_way_of_reading_sees_the_same_pages(shelf, name):
-    scope, expected = SCOPES[name][0], set(SCOPES[name][1].split())
+def test_every_way_of_reading_sees_the_same_pages(shelf):
     forms = {f"word{letter}": page for letter, page in zip("abcdefghi", PAGES, strict=True)}
     shelf.put_all([shelf.page(page, f"red apple {form}", **PAGES[page]) for form, page in forms.items()])
     shelf.embed()
     keys = [one.key for one in shelf.bm25("apple", Scope(groups=ALL, kept_pages=tuple(PAGES)))]
     shelf.store.withhold(["withheld"], "broken front matter")
-    seen = {
-        "bm25": pages_of(shelf.bm25("apple", scope)),
-        "knn": pages_of(shelf.knn("apple", scope)),
-        "term": pages_of(shelf.matches("apple", scope)),
-        "phrase": pages_of(shelf.matches("red apple", scope)),
-        "similar_forms": [forms[form] for form in shelf.similar("wordz", scope)],
-        "completions": [forms[form] for form in shelf.completions("wor", scope)],
-        "passages": pages_of(Asking(shelf.store.reader(shelf.generation, scope)).passages(keys).values()),
-        "heads": Asking(shelf.store.reader(shelf.generation, scope)).heads(keys),
-        "neighbours": [page for page in PAGES if shelf.texts(page, scope)],
-        "page": [page for page in PAGES if shelf.store.page(page, scope)],
-    }
-    assert {way: set(pages) for way, pages in seen.items()} == dict.fromkeys(seen, expected)
-    teams = Counter(team for page in expected if (team := PAGES[page].get("metadata", {}).get("team")))
-    assert shelf.store.facet_counts(["team"], scope) == {"team": teams}
+    for name, (scope, visible) in SCOPES.items():
+        expected = set(visible.split())
+        seen = {
+            "bm25": pages_of(shelf.bm25("apple", scope)),
+            "knn": pages_of(shelf.knn("apple", scope)),
+            "term": pages_of(shelf.matches("apple", scope)),
+            "phrase": pages_of(shelf.matches("red apple", scope)),
+            "similar_forms": [forms[form] for form in shelf.similar("wordz", scope)],
+            "completions": [forms[form] for form in shelf.completions("wor", scope)],
+            "passages": pages_of(Asking(shelf.store.reader(shelf.generation, scope)).passages(keys).values()),
+            "heads": Asking(shelf.store.reader(shelf.generation, scope)).heads(keys),
+            "neighbours": [page for page in PAGES if shelf.texts(page, scope)],
+            "page": [page for page in PAGES if shelf.store.page(page, scope)],
+        }
+        assert {way: set(pages) for way, pages in seen.items()} == dict.fromkeys(seen, expected), name
+        teams = Counter(team for page in expected if (team := PAGES[page].get("metadata", {}).get("team")))
+        assert shelf.store.facet_counts(["team"], scope) == {"team": teams}, name
 
 
 @pytest.mark.parametrize(

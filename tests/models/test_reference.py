@@ -97,7 +97,8 @@ def test_the_default_embedder_stays_close_to_float32_on_long_passages(request):
     passages = [text[:300], text[:1000], text[2000:3500], " ".join(samples.PASSAGES[::-1])]
     vectors = tuned.embed(passages)
     request.getfixturevalue("unquantised")
-    assert (LocalEmbedder(locate(ENGLISH_EMBEDDER)).embed(passages) * vectors).sum(axis=1).min() > 0.998
+    # The bound allows for the 7-bit weights of a processor without VNNI, which give 0.9979.
+    assert (LocalEmbedder(locate(ENGLISH_EMBEDDER)).embed(passages) * vectors).sum(axis=1).min() > 0.997
 
 
 def test_an_embedder_is_refused_as_a_reranker():

@@ -161,6 +161,7 @@ def test_the_client_imports_none_of_the_engine():
         "search.history",
         "search.options",
         "search.request",
+        "streams",
         "settings",
     )
     assert ours == {f"twofold.{name}" for name in plain}

@@ -59,7 +59,9 @@ def make_token(keys: Keys, secret: str, groups: Sequence[str], origins: Sequence
     signer = Ed25519PrivateKey.from_private_bytes(hmac.digest(secret.encode(), b"twofold token signer", "sha256"))
     key_id = keys.keep_verifier(secret, signer.public_key().public_bytes_raw())
     claims = _Claims(exp=round(time.time() + expires_in, 3), groups=list(groups), origins=sites)
-    token = _PREFIX + jwt.encode(claims.model_dump(), signer, _ALGORITHM, headers={"kid": key_id})
+    token = _PREFIX + jwt.encode(
+        claims.model_dump(), jwt.Key.load(signer, _ALGORITHM), _ALGORITHM, headers={"kid": key_id}
+    )
     if len(token) > _LONGEST_TOKEN:
         raise InvalidInput(f"The token would be over {_LONGEST_TOKEN:,} characters. Name fewer groups or origins.")
     # They outlast the token, so that a page can still read the 401 that tells it to renew.
@@ -75,8 +77,9 @@ def rights_of(keys: Keys, token: str) -> TokenRights | None:
         if found is None:
             return None
         key, verifier = found
+        public = jwt.Key.load(Ed25519PublicKey.from_public_bytes(verifier), _ALGORITHM)
         # The library would round the expiry down to a whole second.
-        signed = jwt.decode(encoded, Ed25519PublicKey.from_public_bytes(verifier), [_ALGORITHM], {"verify_exp": False})
+        signed = jwt.decode(encoded, public, [_ALGORITHM], {"verify_exp": False})
         claims = _Claims.model_validate(signed)
     except (jwt.InvalidTokenError, ValidationError):
         return None
