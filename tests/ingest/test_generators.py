@@ -169,7 +169,7 @@ def test_a_config_that_cannot_be_parsed_is_named(kb, write, config, text):
         assert "line 2" in warning
         assert "hush" not in warning
     write({config: ""})
-    assert not kb.index(site, embed=False).warnings
+    assert not kb.index(site, embed=False, base_url="https://a.test/").warnings
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,21 @@ def hits(kb, groups=()):
         ({"mkdocs.yml": "exclude_docs: |\n  notes/"}, "docs/notes/a.txt", "exclude_docs"),
         ({"mkdocs.yml": "draft_docs: [a.md]"}, "docs/a.md", "draft_docs"),
         ({"mkdocs.yml": "INHERIT: base.yml", "base.yml": "exclude_docs: a.md"}, "docs/a.md", "exclude_docs"),
+        (
+            {"mkdocs.yml": "INHERIT: b/one.yml", "b/one.yml": "INHERIT: two.yml", "b/two.yml": "exclude_docs: a.md"},
+            "docs/a.md",
+            "exclude_docs",
+        ),
+        (
+            {"mkdocs.yml": "INHERIT: base.yml\nplugins: {search: {}}", "base.yml": "plugins: {exclude: {glob: a.md}}"},
+            "docs/a.md",
+            "exclude plugin",
+        ),
+        (
+            {"mkdocs.yml": "INHERIT: !ENV [BASE, base.yml]", "base.yml": "INHERIT: mkdocs.yml\ndraft_docs: a.md"},
+            "docs/a.md",
+            "draft_docs",
+        ),
         ({"mkdocs.yml": "plugins:\n- exclude:\n    glob: ['notes/*']"}, "docs/notes/b/a.md", "exclude plugin"),
         ({"mkdocs.yml": "site_name: A", "docs/index.md": BODY}, "docs/README.md", "README"),
         ({"hugo.toml": "ignoreFiles = ['notes/']"}, "content/notes/a.md", "ignoreFiles"),
@@ -262,3 +277,34 @@ def test_a_date_that_is_still_to_come_is_watched(published, key, hours, state, d
     files = {"hugo.toml": "timeZone = 'Asia/Tokyo'", "content/a.md": front(f"{key}: {local:%Y-%m-%dT%H:%M:%S}")}
     result = published(files, "content/a.md")
     assert (result.standing.state, result.depends_on_date) == (state, depends_on_date)
+
+
+def test_groups_hold_when_an_inherited_config_turns_on_the_meta_plugin(kb, write):
+    files = {"mkdocs.yml": "INHERIT: base.yml\nplugins: {search: {}}", "base.yml": "plugins: {meta: {}}"}
+    kb.index(write(files | {"docs/hr/.meta.yml": "groups: [hr]", "docs/hr/a.md": BODY}, "site") / "docs")
+    assert (hits(kb), hits(kb, ["hr"])) == ([], ["a.md"])
+
+
+def test_a_site_is_withheld_while_the_config_that_it_inherits_from_is_missing(kb, write):
+    docs = write({"mkdocs.yml": "INHERIT: shared/base.yml", "docs/a.md": BODY, "docs/b.md": BODY}, "site") / "docs"
+    kb.index(docs)
+    assert hits(kb) == []
+    assert "inherits from shared/base.yml, which is missing" in kb.status().hidden["docs/a.md"]
+    write({"shared/base.yml": "exclude_docs: b.md"}, "site")
+    kb.index(docs)
+    assert hits(kb) == ["a.md"]
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "is_warned"),
+    [
+        ({"mkdocs.yml": "site_name: A"}, {}, True),
+        ({"mkdocs.yml": "site_url: https://a.test/"}, {}, False),
+        ({"mkdocs.yml": "site_name: A"}, {"base_url": "https://a.test/"}, False),
+        ({}, {}, False),
+    ],
+)
+def test_a_config_without_an_address_is_pointed_out_when_its_pages_are_read(kb, write, files, options, is_warned):
+    docs = write(files | {"docs/a.md": BODY}, "site") / "docs"
+    assert ("mkdocs.yml does not give the site's address" in str(kb.index(docs, **options).warnings)) == is_warned
+    assert not kb.index(docs).warnings

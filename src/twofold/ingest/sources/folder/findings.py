@@ -47,6 +47,8 @@ class FolderReader:
         self.stored = digests_by_file(source, digests)
         # How many includes the files had, whose text only the site's generator can put in.
         self.includes = 0
+        # The configs that left pages without links, because they do not give their site's address.
+        self.configs_without_address: set[str] = set()
 
     def findings(self, listing: Listing) -> Iterator[Finding]:
         source = self._source
@@ -87,6 +89,8 @@ class FolderReader:
         pages, left_out, warnings, includes, depends_on_date = file.pages()
         if any(found.standing == LISTED for found in pages):
             self.includes += includes
+        if any(found.standing == LISTED and not found.page.url for found in pages) and not self._source.base_url:
+            self.configs_without_address.add(self._source.generators.config_without_address(file.path))
         for warning in warnings:
             self._run.warn(file_id, warning)
         if stored and not pages and not left_out and not self._prune:

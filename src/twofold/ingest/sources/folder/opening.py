@@ -31,6 +31,7 @@ _UNKNOWN_GENERATOR = (
     "{} is the config of {}, whose addresses twofold does not know, so links may be wrong. "
     "Index the built site instead: its folder of HTML with --base-url, or its URL"
 )
+_NO_ADDRESS = "{} does not give the site's address, so its pages have no links. Add it there, or index with --base-url"
 _KEEPS_GROUPS = "it keeps the groups of the removed source of this name. `twofold status` lists them"
 _FORMATS = f"twofold reads {', '.join(SUFFIXES)} files that are not hidden or excluded."
 
@@ -111,11 +112,14 @@ def no_pages_error(target: Path, listing: Listing, has_stored_pages: bool) -> So
 def warn_of_reading(run: RunContext, opened: OpenFolder, reader: FolderReader) -> None:
     """Warn of what reading the files showed, such as a generator's config that cannot be read."""
     source = opened.source
-    for config, fault in source.generators.faults().items():
+    faults = source.generators.faults()
+    for config, fault in faults.items():
         run.warn(source.page_id(source.target), f"{config.name} cannot be read, so links may be wrong: {fault}")
     if not cites_files(source.base_url):
         for config_name, generator in source.generators.unknown_generators(opened.listing.files):
             run.warn(source.page_id(source.target), _UNKNOWN_GENERATOR.format(config_name, generator))
+    for config_name in sorted(reader.configs_without_address - {"", *(config.name for config in faults)}):
+        run.warn(source.page_id(source.target), _NO_ADDRESS.format(config_name))
     if reader.includes:
         run.report.includes += reader.includes
         run.warn(source.page_id(source.target), _INCLUDES.format(reader.includes))

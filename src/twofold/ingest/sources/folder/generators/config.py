@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -76,17 +76,28 @@ def lower_keys(settings: Any) -> dict[str, Any]:
     return {str(key).lower(): value for key, value in settings.items()} if isinstance(settings, Mapping) else {}
 
 
+def deep_merged(
+    settings: dict[str, Any], overrides: dict[str, Any], keyed: Callable[[Any], dict[str, Any]] = mapping
+) -> dict[str, Any]:
+    """Merge maps key by key. Any other value replaces the earlier one. `keyed` normalises the keys of a map."""
+    merged = dict(keyed(settings))
+    for key, value in keyed(overrides).items():
+        is_map = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = deep_merged(merged[key], value, keyed) if is_map else value
+    return merged
+
+
 def complete_list(value: Any) -> list[str] | None:
     """A list that is written out in full. A list of what to include says nothing if a part of it is computed."""
     return texts(value) if isinstance(value, list) and _COMPUTED not in value and _CONDITIONAL not in value else None
 
 
 def computed_selection(settings: Mapping[str, Any], *keys: str) -> str:
-    """The first of these settings whose list of files only running the config would give, or nothing."""
+    """Says that only running the config would give the list of files in one of these settings, or else is empty."""
     for key in keys:
         value = settings.get(key, [])
         if value is _COMPUTED or (isinstance(value, list) and _COMPUTED in value):
-            return key
+            return f"computes its {key}"
     return ""
 
 

@@ -100,7 +100,7 @@ class Docusaurus(Generator):
             return Publication(excluded_by(f"{kind}.include"))
         return Publication()
 
-    def computed_selection(self, top: Path) -> str:
+    def unknown_selection(self, top: Path) -> str:
         return computed_selection(self._plugins[top].options, "exclude", "include", "onlyIncludeVersions")
 
     def folder_path(self, folder: PurePosixPath) -> str:

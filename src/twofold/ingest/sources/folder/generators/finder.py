@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 
+from twofold.ingest.options import is_url
 from twofold.ingest.sources.folder.generators.built import Built
 from twofold.ingest.sources.folder.generators.config import fault_in
 from twofold.ingest.sources.folder.generators.docusaurus import Docusaurus
@@ -106,9 +107,14 @@ class Finder:
     def why_publication_is_unknown(self, path: Path) -> str:
         """Why it cannot be told whether the file's site leaves it out, or nothing."""
         site = self.site_of(path)
-        if site.config_file and (top := site.top_of(path)) and (key := site.computed_selection(top)):
-            return f"{site.config_file.name} computes its {key}, so twofold cannot tell which files the site publishes"
+        if site.config_file and (top := site.top_of(path)) and (cause := site.unknown_selection(top)):
+            return f"{site.config_file.name} {cause}, so twofold cannot tell which files the site publishes"
         return ""
+
+    def config_without_address(self, path: Path) -> str:
+        """The name of the config of the file's site, if that does not say where the site is."""
+        site = self.of_file(path)
+        return site.config_file.name if site.config_file and site.top_of(path) and not is_url(site.address()) else ""
 
     def _unknown_generator_of(self, path: Path) -> tuple[str, str] | None:
         """The config and the name of a generator that may make a page of this file, and whose rules are not known."""

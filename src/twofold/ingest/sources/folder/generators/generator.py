@@ -102,8 +102,8 @@ class Generator:
         """What the site says about any file in a folder of pages, whether or not it makes a page of that file."""
         return Publication(DRAFT_FOLDER if "_drafts" in file.parent.parts else LISTED)
 
-    def computed_selection(self, top: Path) -> str:
-        """The setting that selects the files of this folder of pages, if only running the config would give it."""
+    def unknown_selection(self, top: Path) -> str:
+        """What the config does that hides which files of this folder it publishes, such as "computes its exclude"."""
         return ""
 
     def is_page(self, file: PurePath) -> bool:

@@ -10,6 +10,7 @@ import regex
 
 from twofold.ingest.sources.folder.generators.config import (
     config_text,
+    deep_merged,
     is_on,
     lower_keys,
     mapping,
@@ -80,11 +81,12 @@ class Hugo(Generator):
                 continue
             settings, key = self.load(file), file.stem.lower()
             if key in ("hugo", "config"):
-                config = _merged(config, settings)
+                config = deep_merged(config, settings, lower_keys)
             else:
                 # The file may repeat its name as its only key. A list is under "".
                 is_wrapped = settings.keys() in ({key}, {""})
-                config = _merged(config, {key: next(iter(settings.values())) if is_wrapped else settings})
+                value = next(iter(settings.values())) if is_wrapped else settings
+                config = deep_merged(config, {key: value}, lower_keys)
         return config
 
     def is_site(self) -> bool:
@@ -286,15 +288,6 @@ def _unpublishing_field(fields: dict[str, Any]) -> str:
     if text(lower_keys(fields.get("build")).get("render")).lower() in ("never", "link", "false"):
         return "build"
     return next((key for key in ("draft", "headless") if is_on(fields.get(key))), "")
-
-
-def _merged(settings: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
-    """Hugo merges the maps of its config files key by key."""
-    merged = dict(settings)
-    for key, value in lower_keys(overrides).items():
-        is_map = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = _merged(lower_keys(merged[key]), value) if is_map else value
-    return merged
 
 
 def _slug(heading: str) -> str:

@@ -1,5 +1,6 @@
 """MkDocs: routes as in mkdocs/structure/files.py, and anchors as in Python-Markdown's toc extension."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from typing import Any
 
 from twofold.ingest.sources.folder.generators.config import (
     config_text,
+    deep_merged,
     fault_in,
     is_on,
     mapping,
@@ -40,10 +42,22 @@ class MkDocs(Generator):
     configs = ("mkdocs.yml", "mkdocs.yaml")
     templates = ("overrides",)
     copies_files = knows_endings = True
+    _missing_parent = ""
 
     def read(self, config_file: Path) -> dict[str, Any]:
+        """A config is merged over the one that its INHERIT names, which may inherit from another."""
         config = self.load(config_file)
-        return self.load(config_file.parent / text(config.get("INHERIT"))) | config
+        # Of `!ENV [VARIABLE, default]`, the last item is the default.
+        for name in texts(config.get("INHERIT"))[-1:]:
+            parent = Path(os.path.normpath(config_file.parent / name))
+            if not os.path.isfile(parent):  # noqa: PTH113 (Path.is_file raises for a name that is too long.)
+                self._missing_parent = name
+            elif parent not in self.setting_files:
+                return deep_merged(self.read(parent), config)
+        return config
+
+    def unknown_selection(self, top: Path) -> str:
+        return self._missing_parent and f"inherits from {self._missing_parent}, which is missing"
 
     def address(self) -> str:
         return text(self.config.get("site_url"))

@@ -42,7 +42,7 @@ class Sphinx(Generator):
             return Publication(excluded_by("include_patterns"))
         return Publication()
 
-    def computed_selection(self, top: Path) -> str:
+    def unknown_selection(self, top: Path) -> str:
         return computed_selection(self.config, "exclude_patterns", "include_patterns")
 
     def anchors(self, headings: list[Heading]) -> list[str]:

@@ -41,7 +41,7 @@ class VitePress(Generator):
         is_excluded = covers(texts(self.config.get("srcExclude")), file)
         return Publication(excluded_by("srcExclude") if is_excluded else LISTED)
 
-    def computed_selection(self, top: Path) -> str:
+    def unknown_selection(self, top: Path) -> str:
         return computed_selection(self.config, "srcExclude")
 
     def anchors(self, headings: list[Heading]) -> list[str]:
