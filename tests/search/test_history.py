@@ -1,6 +1,7 @@
 import pytest
 
 from twofold import InvalidInput, Page
+from twofold.search import confidence
 
 PAGES = {
     "export": "# Export invoices\n\nTo export invoices, open the ledger and choose a spreadsheet.",
@@ -61,6 +62,14 @@ def test_a_conversation_leads_to_the_page_of_its_last_question(site, earlier, qu
 @pytest.mark.parametrize("question", ["best hiking boots for wide feet", "will it snow tomorrow?", "and ERR-9999?"])
 def test_an_earlier_question_does_not_make_another_look_answered(site, question):
     assert site.search(question, history=said("how do I export invoices?")).low_confidence
+
+
+def test_a_follow_up_takes_the_joined_confidence_even_if_that_is_flagged_too(site, monkeypatch):
+    """`ask` lets its model read a doubtful question, but not one with next to no confidence."""
+    estimate, doubtful = confidence.estimate, confidence.LOW - 0.01
+    monkeypatch.setattr(confidence, "estimate", lambda *given: estimate(*given)._replace(confidence=doubtful))
+    response = site.search("why?", history=said("what is ERR-4021?"))
+    assert (response.confidence, response.low_confidence) == (pytest.approx(doubtful), True)
 
 
 def test_an_earlier_unknown_code_is_not_reported_again(site):

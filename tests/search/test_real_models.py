@@ -75,3 +75,10 @@ def test_a_german_kb_picks_its_own_stemmer_and_embedder_and_no_english_reranker(
         assert (response.results[0].page, response.results[0].rerank_score) == ("zahlung", None)
         assert (response.low_confidence, response.degraded) == (False, [])
         assert base.search("Wie hoch werden Giraffen?").low_confidence
+
+
+def test_a_word_such_as_not_is_no_new_subject_though_no_page_has_it(tmp_path):
+    with twofold.open(tmp_path) as small:
+        small.add(Page(name, HELP[name]) for name in ("refund", "password", "voucher"))
+        response = small.search("and if not?", history=[{"role": "user", "content": "can I get a refund?"}])
+    assert (response.results[0].page, response.low_confidence) == ("refund", False)

@@ -103,7 +103,7 @@ def judge(search: Search, ranking: Ranking) -> Ranking:
     if ranking.confidence < confidence.LOW and _is_follow_up(ranking):
         estimates = [confidence.estimate(search, joined) for joined in ranking.joined]
         judged = max(estimates, key=lambda estimate: estimate.confidence)
-        if judged.confidence >= confidence.LOW:
+        if judged.confidence > ranking.confidence:
             reason = "The question is a follow-up, and was judged together with the earlier ones."
             evidence = Evidence(reason, judged.evidence.features, judged.evidence.contributions)
             ranking = ranking._replace(confidence=judged.confidence, evidence=evidence)
@@ -139,13 +139,14 @@ def _refers_back(query: Query) -> bool:
 
 
 def _is_follow_up(ranking: Ranking) -> bool:
-    """Whether the question leaves its subject to the conversation, and brings no word that the pages lack."""
+    """Whether the question leaves its subject to the conversation, and brings no content word that the pages lack."""
     query = ranking.query
     if _has_only_stop_words(query):
         return True
     is_short = query.other_words <= _MOST_WORDS or _refers_back(query)
     # A term in no chunk has an IDF of 1. Without a keyword leg, that is not known.
-    has_unknown = ranking.keywords and any(query.idf[piece] == 1 for word in query.words for piece in word.pieces)
+    content = (word for word in query.words if vocabulary.content_words(word.text))
+    has_unknown = ranking.keywords and any(query.idf[piece] == 1 for word in content for piece in word.pieces)
     return is_short and not has_unknown and ranking.confidence >= _OFF_TOPIC
 
 
