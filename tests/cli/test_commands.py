@@ -381,3 +381,12 @@ def test_explain_lists_only_the_features_that_count(run):
     under_confidence = shown.partition("Confidence ")[2].partition("\n\n")[0].splitlines()[1:]
     assert under_confidence
     assert all(" adds " in line for line in under_confidence)
+
+
+@pytest.mark.parametrize("command", [("search", "salaries"), ("ask", "salaries"), ("facets",), ("keys", "create")])
+def test_a_group_that_no_page_has_is_pointed_out(run, command):
+    run("index", "docs")
+    mistyped = run(*command, "--group", "HR", "--json")
+    assert mistyped.err == "Warning --group HR: no page has this group. Groups that pages have: hr.\n"
+    assert json.loads(mistyped.out)
+    assert run(*command, "--group", "hr", "--json").err == ""

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from twofold.cli.groups import warn_of_unused_groups
 from twofold.cli.options import DEFAULT_STORE, AllGroups, AllKbs, Groups, Json, Kbs, Store, chosen_kbs
 from twofold.cli.searching import Filters, parse_filters
 from twofold.cli.terminal import print_json, print_result, say
@@ -68,12 +69,14 @@ def create(
     if not public and (origin or filters):
         raise InvalidInput("--origin and --filter are for a key that is made with --public.")
     with closing(Keys(store, create=True)) as keyring:
-        kbs = chosen_kbs(kb, all_kbs, keyring.kbs(), must_exist=False)
+        existing = keyring.kbs()
+        kbs = chosen_kbs(kb, all_kbs, existing, must_exist=False)
         if public:
             within = parse_filters(filters or [])
             secret, key = keyring.create_public(name, kbs or (), origin or (), within, answers or 0)
         else:
             secret, key = keyring.create(name, kbs, None if all_groups else group or (), write, answers or 0)
+    warn_of_unused_groups(store, [name for name in existing if kbs is None or name in kbs], group)
     if json:
         print_json({"key": secret} | asdict(key))
     else:

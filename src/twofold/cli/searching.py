@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import twofold
+from twofold.cli.groups import warn_of_unused_groups
 from twofold.cli.options import DEFAULT_KB, DEFAULT_STORE, AllGroups, Embedder, Groups, Json, Kb, Store, with_options
 from twofold.cli.reports import list_reasons, summarise
 from twofold.cli.terminal import inert_lines, print_json, progress_shown
@@ -75,7 +76,7 @@ def search(
     options["history"] = _turns(history)
     request = Request(query, filter=wanted, **options).checked()  # Bad arguments are refused before any indexing.
     twofold.Settings().with_preset(request.preset)
-    with _opened(store, kb, embedder, within, wanted) as (base, scoped):
+    with _opened(store, kb, embedder, within, wanted, group) as (base, scoped):
         groups = ALL if all_groups else group
         response = base.search(query, filter=scoped, groups=groups, snippets=not json, explain=explain, **options)
         if json:
@@ -108,7 +109,7 @@ def ask(
     wanted, turns = parse_filters(filters or []), _turns(history)
     AskRequest(query, filter=wanted, history=turns).checked()
     with (
-        _opened(store, kb, None, within, wanted) as (base, scoped),
+        _opened(store, kb, None, within, wanted, group) as (base, scoped),
         base.ask_stream(query, filter=scoped, groups=ALL if all_groups else group, history=turns) as stream,
     ):
         if json:
@@ -136,7 +137,7 @@ def context(
     wanted = parse_filters(filters or [])
     options["history"] = _turns(history)
     ContextRequest(query, filter=wanted, **options).checked()
-    with _opened(store, kb, None, within, wanted) as (base, scoped):
+    with _opened(store, kb, None, within, wanted, group) as (base, scoped):
         built = base.context(query, filter=scoped, groups=ALL if all_groups else group, **options)
     if json:
         print_json(built.to_dict())
@@ -159,7 +160,7 @@ def suggest(
     """Suggest titles and headings for a partly typed query."""
     wanted = parse_filters(filters or [])
     SuggestRequest(query, filter=wanted, **options).checked()
-    with _opened(store, kb, None, within, wanted) as (base, scoped):
+    with _opened(store, kb, None, within, wanted, group) as (base, scoped):
         response = base.suggest(query, filter=scoped, groups=ALL if all_groups else group, **options)
     if json:
         print_json(response.to_dict())
@@ -185,7 +186,7 @@ def facets(
     This shows which keys and values --filter can use.
     """
     wanted = parse_filters(filters or [])
-    with twofold.open(store, kb, create=False) as base:
+    with _opened(store, kb, None, None, wanted, group) as (base, _):
         counts = base.facets(keys or None, filter=wanted, groups=ALL if all_groups else group)
     if json:
         print_json({"facets": counts})
@@ -201,7 +202,7 @@ def _turns(questions: Sequence[str] | None) -> list[dict[str, str]] | None:
 
 @contextmanager
 def _opened(
-    store: str, kb: str, embedder: str | None, within: str | None, wanted: dict[str, Any]
+    store: str, kb: str, embedder: str | None, within: str | None, wanted: dict[str, Any], groups: list[str] | None
 ) -> Iterator[tuple["twofold.KnowledgeBase", dict[str, Any]]]:
     """The knowledge base, and the filter narrowed to `within`, which is indexed first."""
     if within is not None and "$page" in wanted:
@@ -216,6 +217,7 @@ def _opened(
             elif report.added or report.updated or report.removed or report.embedded or report.skipped or report.unread:
                 summarise(report, time.monotonic() - started, stderr=True)
             wanted = wanted | {"$page": {"prefix": report.prefixes}}
+        warn_of_unused_groups(store, [kb], groups)
         yield base, wanted
 
 
