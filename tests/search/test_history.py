@@ -1,7 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
 from twofold import InvalidInput, Page
-from twofold.search import confidence
+from twofold.search import confidence, conversation
 
 PAGES = {
     "export": "# Export invoices\n\nTo export invoices, open the ledger and choose a spreadsheet.",
@@ -67,7 +69,8 @@ def test_an_earlier_question_does_not_make_another_look_answered(site, question)
 def test_a_follow_up_takes_the_joined_confidence_even_if_that_is_flagged_too(site, monkeypatch):
     """`ask` lets its model read a doubtful question, but not one with next to no confidence."""
     estimate, doubtful = confidence.estimate, confidence.LOW - 0.01
-    monkeypatch.setattr(confidence, "estimate", lambda *given: estimate(*given)._replace(confidence=doubtful))
+    joined = SimpleNamespace(LOW=confidence.LOW, estimate=lambda *given: estimate(*given)._replace(confidence=doubtful))
+    monkeypatch.setattr(conversation, "confidence", joined)
     response = site.search("why?", history=said("what is ERR-4021?"))
     assert (response.confidence, response.low_confidence) == (pytest.approx(doubtful), True)
 

@@ -82,3 +82,8 @@ def test_a_word_such_as_not_is_no_new_subject_though_no_page_has_it(tmp_path):
         small.add(Page(name, HELP[name]) for name in ("refund", "password", "voucher"))
         response = small.search("and if not?", history=[{"role": "user", "content": "can I get a refund?"}])
     assert (response.results[0].page, response.low_confidence) == ("refund", False)
+
+
+@pytest.mark.parametrize("question", ["where is the forum?", "weekend work?", "client status"])
+def test_a_short_question_about_something_that_no_page_has_is_no_follow_up(shop, question):
+    assert shop.search(question, history=[{"role": "user", "content": "can I get a refund?"}]).low_confidence

@@ -139,14 +139,14 @@ def _refers_back(query: Query) -> bool:
 
 
 def _is_follow_up(ranking: Ranking) -> bool:
-    """Whether the question leaves its subject to the conversation, and brings no content word that the pages lack."""
+    """Whether the question leaves its subject to the conversation, and names nothing that the pages lack."""
     query = ranking.query
     if _has_only_stop_words(query):
         return True
     is_short = query.other_words <= _MOST_WORDS or _refers_back(query)
     # A term in no chunk has an IDF of 1. Without a keyword leg, that is not known.
-    content = (word for word in query.words if vocabulary.content_words(word.text))
-    has_unknown = ranking.keywords and any(query.idf[piece] == 1 for word in content for piece in word.pieces)
+    named = (word for word in query.words if word.text.lower() not in vocabulary.ANSWER_WORDS)
+    has_unknown = ranking.keywords and any(query.idf[piece] == 1 for word in named for piece in word.pieces)
     return is_short and not has_unknown and ranking.confidence >= _OFF_TOPIC
 
 
