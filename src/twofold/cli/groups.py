@@ -15,12 +15,13 @@ def warn_of_unused_groups(location: str, kbs: Iterable[str], groups: Sequence[st
     from difflib import get_close_matches
 
     from twofold.stores import open_store
+    from twofold.stores.filters import group_names
 
     used: set[str] = set()
     for kb in kbs:
         with closing(open_store(location, kb, create=False)) as store:
             used.update(group for page in store.restricted_pages().values() for group in page.groups)
-    for group in dict.fromkeys(groups):
+    for group in group_names(groups):
         if group not in used:
             closest = ", ".join(get_close_matches(group, used, _MOST_SUGGESTED, cutoff=0))
             others = f" Groups that pages have: {closest}." if closest else ""

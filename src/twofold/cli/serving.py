@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from twofold.cli.groups import warn_of_unused_groups
 from twofold.cli.options import DEFAULT_STORE, AllGroups, AllKbs, Groups, Json, Kbs, Store, chosen_kbs
 from twofold.cli.terminal import print_json, say
 
@@ -126,4 +127,5 @@ def mcp(
 
     with closing(KbPool(store)) as pool:
         kbs = chosen_kbs(kb, all_kbs, pool.keys.kbs(), must_exist=True)
+        warn_of_unused_groups(store, kbs or pool.keys.kbs(), group)
         run_stdio(Access(pool, Key(kbs=kbs, groups=None if all_groups else group or ())))
