@@ -230,3 +230,46 @@ def test_another_generators_config_gives_a_warning(kb, write, name, config, opti
 def test_another_generators_build_needs_no_more_than_its_address(kb, write):
     kb.index(write({"astro.config.mjs": "", "dist/index.html": HTML}) / "dist", base_url="https://a.test")
     assert urls(kb) == {"index.html": "https://a.test/"}
+
+
+@pytest.mark.parametrize(
+    ("name", "config", "is_known"),
+    [
+        ("conf.py", "project = 'A'\nexclude_patterns = private_pages()", False),
+        ("conf.py", "project = 'A'\nexclude_patterns = ['a']\nexclude_patterns += glob('hr/*')", False),
+        ("conf.py", "project = 'A'\nif live:\n    exclude_patterns = private_pages()", False),
+        ("conf.py", "project = 'A'\nif live:\n    exclude_patterns = ['a']", True),
+        ("conf.py", "project = 'A'\nexclude_patterns = []\nfor a in hr:\n    exclude_patterns.append(a)", False),
+        ("conf.py", "project = 'A'\nexclude_patterns = []\nexclude_patterns.insert(0, 'hr')", False),
+        ("conf.py", "project = 'A'\ndef setup(app):\n    app.config.exclude_patterns.append('hr')", False),
+        ("conf.py", "project = 'A'\nfrom base import exclude_patterns", False),
+        ("conf.py", "from base import *\nproject = 'A'", False),
+        ("conf.py", "from base import *\nproject = 'A'\nexclude_patterns = ['a']", True),
+        ("conf.py", "import os\nproject = 'A'\ndef setup(app):\n    app.add_css_file('a.css')", True),
+        ("mkdocs.yml", "exclude_docs: !ENV HIDDEN", False),
+        ("mkdocs.yml", "plugins: [{exclude: {glob: [!ENV [HIDDEN, a]]}}]", False),
+        ("mkdocs.yml", "site_name: !ENV NAME\ndocs_dir: !ENV [DOCS, docs]", True),
+        (".vitepress/config.js", "export default {...shared, title: 'A'}", False),
+        (".vitepress/config.js", "export default {...shared, srcExclude: ['a']}", True),
+        (".vitepress/config.js", "import {srcExclude} from './a'; export default {srcExclude}", False),
+        (".vitepress/config.js", "const srcExclude = ['a']; export default {srcExclude}", True),
+        (".vitepress/config.js", "const own = {}; own.srcExclude = ['a']; export default own", False),
+        (".vitepress/config.js", "const a = {srcExclude: ['a']}; export default {extends: a, srcExclude: []}", False),
+        ("docusaurus.config.js", "export default {presets: [['classic', {docs: {exclude}}]]}", False),
+        ("docusaurus.config.js", "export default {presets: [['classic', {docs: {...shared}}]]}", False),
+        ("docusaurus.config.js", "export default {presets: [['classic', {docs: {...(a && {exclude: []})}}]]}", False),
+        ("docusaurus.config.js", "export default {presets: [['classic', {docs: {...(a && {editUrl: b})}}]]}", True),
+        ("docusaurus.config.js", "export default {presets: [['classic', {docs: {}, theme: {...shared}}]]}", True),
+        (".vitepress/config.js", "export default {srcExclude: privatePages()}", False),
+        (".vitepress/config.js", "export default {srcExclude: live ? ['a'] : hidden}", False),
+        (".vitepress/config.js", "export default {srcExclude: live ? ['a'] : []}", True),
+        ("docusaurus.config.js", "export default {presets: [['classic', {docs: {exclude: [...hidden]}}]]}", False),
+        ("docusaurus.config.js", "export default {presets: [['classic', {docs: {}, blog: {exclude: old}}]]}", True),
+    ],
+)
+def test_pages_are_withheld_if_their_config_computes_which_to_leave_out(kb, write, name, config, is_known):
+    site = write({name: config, "docs/lid.md": PAGE})
+    report = kb.index(site, embed=False)
+    assert (bool(kb.page("docs/docs/lid.md")), "computes or imports" in str(report.skipped)) == (is_known, not is_known)
+    kb.index(site, groups="staff", embed=False)
+    assert kb.page("docs/docs/lid.md", groups=["staff"])

@@ -70,6 +70,18 @@ def hits(kb, groups=()):
             "draft_docs",
         ),
         ({"mkdocs.yml": "plugins:\n- exclude:\n    glob: ['notes/*']"}, "docs/notes/b/a.md", "exclude plugin"),
+        ({"mkdocs.yml": "plugins: [{exclude: {glob: b.md}}, {exclude: {glob: a.md}}]"}, "docs/a.md", "exclude plugin"),
+        ({"mkdocs.yml": "plugins: [{group: {plugins: [{exclude: {glob: a.md}}]}}]"}, "docs/a.md", "exclude plugin"),
+        ({"mkdocs.yml": "docs_dir: !ENV [DOCS, src]\nexclude_docs: a.md"}, "src/a.md", "exclude_docs"),
+        ({"mkdocs.yml": "INHERIT: base.conf", "base.conf": "exclude_docs: a.md"}, "docs/a.md", "exclude_docs"),
+        (
+            {"hugo.toml": "ignoreFiles = []", "config/_default/hugo.toml": "ignoreFiles = ['a.md']"},
+            "content/a.md",
+            "ignoreFiles",
+        ),
+        ({"hugo.toml": "", "config/_default/languages.fr.toml": "disabled = true"}, "content/a.fr.md", "disabled"),
+        ({"hugo.toml": "[[module.mounts]]\nsource = 'docs'\ntarget = 'content'"}, "content/a.md", "mounting"),
+        ({"_config.yml": "exclude: b.md, a.md"}, "a.md", "exclude"),
         ({"mkdocs.yml": "site_name: A", "docs/index.md": BODY}, "docs/README.md", "README"),
         ({"hugo.toml": "ignoreFiles = ['notes/']"}, "content/notes/a.md", "ignoreFiles"),
         ({"hugo.toml": "", "config/production/hugo.toml": "ignoreFiles = ['a.md']"}, "content/a.md", "ignoreFiles"),
@@ -93,6 +105,7 @@ def hits(kb, groups=()):
                 ("const docs = {exclude: ['a.md']}", "presets: [['classic', {docs}]]"),
                 ("const own: Options = {docs: {exclude: ['a.md']}}", "presets: [['classic', own]]"),
                 ("const own = {exclude: ['a.md']}", "plugins: [['@docusaurus/plugin-content-docs', own]]"),
+                ("const own = {exclude: ['a.md']}", "presets: [['classic', {docs: {...own, path: 'docs'}}]]"),
                 ("const own: string[] = ['a.md']", "presets: [['classic', {docs: {exclude: own}}]]"),
             ]
         ),
@@ -308,3 +321,24 @@ def test_a_config_without_an_address_is_pointed_out_when_its_pages_are_read(kb, 
     docs = write(files | {"docs/a.md": BODY}, "site") / "docs"
     assert ("mkdocs.yml does not give the site's address" in str(kb.index(docs, **options).warnings)) == is_warned
     assert not kb.index(docs).warnings
+
+
+@pytest.mark.parametrize(
+    ("files", "name", "cause"),
+    [
+        ({"mkdocs.yml": "INHERIT: shared/base.yml"}, "content/a.md", "which is missing"),
+        ({"mkdocs.yml": "INHERIT: !ENV BASE"}, "docs/a.md", "environment variable"),
+        ({"mkdocs.yml": "INHERIT: base.yml\nsite_name: A: b", "base.yml": "exclude_docs: a.md"}, "docs/a.md", "line 2"),
+        ({"mkdocs.yml": "plugins: [meta]\nsite_name: A: b"}, "docs/a.md", "line 2"),
+        ({"mkdocs.yml": "plugins: [monorepo, meta]", "team/mkdocs.yml": "site_name: B"}, "team/docs/a.md", "monorepo"),
+    ],
+)
+def test_a_page_is_withheld_if_settings_that_cannot_be_followed_may_cover_it(kb, write, files, name, cause):
+    kb.index(write(files | {name: BODY}, "site"), embed=False)
+    assert hits(kb) == []
+    assert cause in kb.status().hidden[f"site/{name}"]
+
+
+def test_a_monorepo_without_rules_withholds_nothing(kb, write):
+    kb.index(write({"mkdocs.yml": "plugins: [monorepo]", "b/mkdocs.yml": "site_name: B", "b/docs/a.md": BODY}, "site"))
+    assert hits(kb) == ["a.md"]

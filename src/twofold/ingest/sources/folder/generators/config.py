@@ -1,8 +1,6 @@
 """Reads a generator's configuration without running any of it."""
 
-import ast
 import json
-import re
 import tomllib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -11,22 +9,12 @@ from typing import Any
 
 import yaml
 
+from twofold.ingest.sources.folder.generators.computed import COMPUTED, CONDITIONAL, FromEnvironment
+from twofold.ingest.sources.folder.generators.javascript_config import read_javascript
+from twofold.ingest.sources.folder.generators.python_config import read_python
 from twofold.text.decoding import decode
 
 _LARGEST = 1_000_000
-_SCRIPT_TOKEN = re.compile(
-    r"""//.*+ | /\*(?s:.*?)(?:\*/|\Z)
-    | (?P<token>'(?:\\.|[^'\\\n])*+'? | "(?:\\.|[^"\\\n])*+"? | `[^`]*+`? | [\w$]++ | \S)""",
-    re.VERBOSE,
-)
-_LITERAL = re.compile(r"'.*'|\".*\"|`[^$]*`|true|false", re.S)
-_DEEPEST = 50
-# In a list, this stands for the items that only running the config would give.
-_COMPUTED = None
-# In a list, this says that it has the items of every branch of a condition, of which only one applies.
-_CONDITIONAL = ""
-# The settings of a script that say which files are published.
-_SELECTING_KEYS = ("exclude_patterns", "include_patterns", "srcExclude", "exclude", "include", "onlyIncludeVersions")
 _UNREADABLE = (OSError, ValueError, SyntaxError, RecursionError, yaml.YAMLError)
 
 
@@ -60,7 +48,7 @@ def config_text(path: Path) -> str:
 def _parsed(path: Path) -> Any:
     if path.stat().st_size > _LARGEST:
         raise ValueError(f"it has more than {_LARGEST:,} bytes")
-    return _PARSERS.get(path.suffix, _script)(decode(path.read_bytes()))
+    return _PARSERS.get(path.suffix, _yaml)(decode(path.read_bytes()))
 
 
 def mapping(value: Any) -> dict[str, Any]:
@@ -89,16 +77,7 @@ def deep_merged(
 
 def complete_list(value: Any) -> list[str] | None:
     """A list that is written out in full. A list of what to include says nothing if a part of it is computed."""
-    return texts(value) if isinstance(value, list) and _COMPUTED not in value and _CONDITIONAL not in value else None
-
-
-def computed_selection(settings: Mapping[str, Any], *keys: str) -> str:
-    """Says that only running the config would give the list of files in one of these settings, or else is empty."""
-    for key in keys:
-        value = settings.get(key, [])
-        if value is _COMPUTED or (isinstance(value, list) and _COMPUTED in value):
-            return f"computes its {key}"
-    return ""
+    return texts(value) if isinstance(value, list) and COMPUTED not in value and CONDITIONAL not in value else None
 
 
 def text(value: Any) -> str:
@@ -113,133 +92,8 @@ def is_on(value: Any, default: bool = False) -> bool:
     return text(value).lower() in ("true", "yes", "on") if text(value) else default
 
 
-def _python(source: str) -> dict[str, Any]:
-    """The names that the module assigns. A list has what `+=`, `append` and `extend` add, in any `if` or `for`."""
-    values: dict[str, Any] = {}
-
-    def value_of(node: ast.expr) -> Any:
-        match node:
-            case ast.Name(name):
-                return values.get(name)
-            case ast.List(items) | ast.Tuple(items):
-                parts = (value_of(item.value) if isinstance(item, ast.Starred) else [value_of(item)] for item in items)
-                return [item for part in parts for item in _concatenated([], part) or ()]
-            case ast.BinOp(left, ast.Add(), right):
-                return _concatenated(value_of(left), value_of(right))
-        with suppress(ValueError, TypeError):
-            return ast.literal_eval(node)
-        return _COMPUTED
-
-    def run(statements: list[ast.stmt], is_conditional: bool) -> None:
-        for statement in statements:
-            match statement:
-                case ast.Assign([ast.Name(name), *_], node) | ast.AnnAssign(ast.Name(name), _, ast.expr() as node):
-                    if not is_conditional:
-                        values[name] = value_of(node)
-                    elif isinstance(value := value_of(node), list):
-                        values[name] = _concatenated(values.get(name, []), [*value, _CONDITIONAL])
-                    elif name in _SELECTING_KEYS:
-                        values[name] = _concatenated(values.get(name), _COMPUTED)
-                case ast.AugAssign(ast.Name(name), ast.Add(), node):
-                    values[name] = _concatenated(values.get(name), value_of(node))
-                case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "append" | "extend" as method), [node])):
-                    added = [value_of(node)] if method == "append" else value_of(node)
-                    values[name] = _concatenated(values.get(name), added)
-                case ast.If(_, body, otherwise) | ast.For(_, _, body, otherwise):
-                    run([*body, *otherwise], is_conditional=True)
-
-    run(ast.parse(source).body, is_conditional=False)
-    return values
-
-
-def _concatenated(first: Any, second: Any) -> list[Any] | None:
-    """Two lists joined, without repeats. A side that is no list counts as computed."""
-    if not isinstance(first, list) and not isinstance(second, list):
-        return _COMPUTED
-    items = (item for side in (first, second) for item in (side if isinstance(side, list) else [_COMPUTED]))
-    return list(dict.fromkeys(item if isinstance(item, str) else _COMPUTED for item in items))
-
-
-def _script(source: str) -> dict[str, Any]:
-    """The object literals of a JavaScript file, merged.
-
-    Every object that stands in an array is also listed under the key "". If the array starts with a string, as in
-    `["plugin-name", {…}]`, the object has that string under the key "". An array or object that is assigned to a
-    constant counts wherever the constant is named. `a ? […] : […]` gives the items of both arrays.
-    """
-    tokens = [found["token"] for found in _SCRIPT_TOKEN.finditer(source) if found["token"]]
-    top: dict[str, Any] = {}
-    constants: dict[str, Any] = {}
-    # The name in the last declaration, and the outermost object, which is merged into `top` when it closes.
-    declared, outermost = "", top
-    # Each open bracket, the object or array that takes what is in it, and the key that it is the value of.
-    opened: list[tuple[str, Any, str]] = [("", top, "")]
-    key = ""
-    padded = ["", "", *tokens, ""]
-    for earlier, before, token, after in zip(padded, padded[1:], padded[2:], padded[3:], strict=False):
-        bracket, holder, _ = opened[-1]
-        is_whole_value = after in (",", "}", "]") and before in (":", "[", ",")
-        if before in ("const", "let", "var"):
-            declared = token
-        elif before == "=" and token not in ("[", "{"):
-            declared = ""
-        if token == "[" and len(opened) < _DEEPEST:
-            items: list[Any] = []
-            if key and isinstance(holder, dict):
-                if before != ":" or earlier.strip("'\"") != key:
-                    mark = _CONDITIONAL if before in ("?", ":") else _COMPUTED
-                    items = _concatenated(holder.get(key) or [], [mark]) or []
-                holder[key] = items
-            elif before == "=":
-                constants[declared or earlier], declared = items, ""
-            opened.append((token, items, key))
-            key = ""
-        elif token == "{" and len(opened) < _DEEPEST:
-            fields = holder if (holder is top or holder is outermost) and not key else {}
-            if before == "=" and declared and fields is top:
-                fields = outermost = constants[declared] = {}
-                declared = ""
-            elif key and isinstance(holder, dict):
-                holder[key] = fields
-            elif isinstance(holder, list):
-                if holder and isinstance(holder[0], str):
-                    fields[""] = holder[0]
-                holder.append(fields)
-                top.setdefault("", []).append(fields)
-            opened.append((token, fields, key))
-            key = ""
-        elif token == ",":
-            key = ""
-        elif token in ("}", "]"):
-            if holder is outermost:
-                top.update(outermost)
-            closed_key = opened.pop()[2] if len(opened) > 1 else ""
-            key = closed_key if token == "]" and after == ":" else ""
-        elif after == ":" and before in ("{", ",") and bracket == "{":
-            key = token.strip("'\"")
-        elif isinstance(holder, list):
-            if is_whole_value and _LITERAL.fullmatch(token):
-                holder.append(token[1:-1] if token[0] in "'\"`" else token)
-            elif is_whole_value and isinstance(constants.get(token), dict):
-                name = {"": holder[0]} if holder and isinstance(holder[0], str) else {}
-                holder.append(constants[token] | name)
-                top.setdefault("", []).append(holder[-1])
-            elif isinstance(constants.get(token), list) and constants[token] is not holder:
-                holder[:] = _concatenated(holder, constants[token]) or []
-            elif token != ".":
-                holder.append(_COMPUTED)
-        elif key and is_whole_value and _LITERAL.fullmatch(token):
-            holder[key] = token.strip("'\"`")
-        elif token in constants and after in (",", "}") and before in (":", "{", ","):
-            # A copy, so that an object which names itself makes no cycle.
-            holder[key or token] = constants[token].copy()
-        elif key in _SELECTING_KEYS and before == ":":
-            holder[key] = _concatenated(holder.get(key), _COMPUTED)
-    return top
-
-
 class _TextLoader(yaml.BaseLoader):
-    """Every value is text, so that tags such as `!!python/name:` and `!ENV` do no harm. `<<` merges maps."""
+    """Every value is text, so that tags such as `!!python/name:` do no harm. `<<` merges maps."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         values = super().construct_mapping(node, deep)
@@ -248,14 +102,22 @@ class _TextLoader(yaml.BaseLoader):
         return values
 
 
+def _from_environment(loader: yaml.BaseLoader, node: yaml.Node) -> FromEnvironment:
+    """MkDocs has `!ENV VARIABLE` and `!ENV [VARIABLE, default]`."""
+    items = loader.construct_sequence(node) if isinstance(node, yaml.SequenceNode) else []
+    return FromEnvironment(text(items[-1]) if len(items) > 1 else "")
+
+
+_TextLoader.add_constructor("!ENV", _from_environment)
+
+
 def _yaml(source: str) -> Any:
     return yaml.load(source, _TextLoader)
 
 
 _PARSERS: dict[str, Any] = {
-    ".yml": _yaml,
-    ".yaml": _yaml,
     ".toml": tomllib.loads,
     ".json": json.loads,
-    ".py": _python,
+    ".py": read_python,
+    **dict.fromkeys((".js", ".mjs", ".cjs", ".ts", ".mts"), read_javascript),
 }

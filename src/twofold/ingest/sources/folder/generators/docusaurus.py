@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
+from twofold.ingest.sources.folder.generators.computed import computed_selection
 from twofold.ingest.sources.folder.generators.config import (
     complete_list,
-    computed_selection,
     config_text,
     is_on,
     mapping,

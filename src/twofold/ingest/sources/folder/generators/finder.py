@@ -54,6 +54,7 @@ class Finder:
         self._unconfigured_hugo = cache(Hugo)
         self._unknown_in = cache(unknown_generator_in)
         self._unknown_around = cache(self._find_unknown_around)
+        self._unknown_beyond = cache(self._find_unknown_beyond)
         self.build_of = cache(self._find_build)
 
     def of_file(self, path: Path) -> Generator:
@@ -106,10 +107,19 @@ class Finder:
 
     def why_publication_is_unknown(self, path: Path) -> str:
         """Why it cannot be told whether the file's site leaves it out, or nothing."""
-        site = self.site_of(path)
-        if site.config_file and (top := site.top_of(path)) and (cause := site.unknown_selection(top)):
-            return f"{site.config_file.name} {cause}, so twofold cannot tell which files the site publishes"
+        if isinstance(site := self.site_of(path), Built):
+            return ""
+        own = site.unknown_selection(top) if site.config_file and (top := site.top_of(path)) else ""
+        for one, cause in ((site, own), *self._unknown_beyond(path.parent)):
+            if one.config_file and cause:
+                return f"{one.config_file.name} {cause}, so twofold cannot tell which files the site publishes"
         return ""
+
+    def _find_unknown_beyond(self, folder: Path) -> list[tuple[Generator, str]]:
+        """The sites above a folder that do not count it among their pages, each with why it may all the same."""
+        finder = self._without_style if self._style else self
+        sites = (site for above in self._upwards(folder) for site in finder._sites_in(above))
+        return [(site, site.unknown_selection_beyond()) for site in sites if not site.top_of(folder)]
 
     def config_without_address(self, path: Path) -> str:
         """The name of the config of the file's site, if that does not say where the site is."""

@@ -106,6 +106,10 @@ class Generator:
         """What the config does that hides which files of this folder it publishes, such as "computes its exclude"."""
         return ""
 
+    def unknown_selection_beyond(self) -> str:
+        """The same, for the files below its config that are in none of its known folders of pages."""
+        return ""
+
     def is_page(self, file: PurePath) -> bool:
         return not self.configs or file.suffix.lower() in self.suffixes
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import cached_property
+from itertools import chain
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
@@ -73,20 +74,21 @@ class Hugo(Generator):
     copies_files = knows_endings = True
 
     def read(self, config_file: Path) -> dict[str, Any]:
-        """A file in config/_default or config/production holds the settings that it is named for."""
+        """The files in config/_default, and then those in config/production, override the config beside them.
+
+        Each holds the settings that it is named for, and `params.fr.toml` holds those of one language.
+        """
         config: dict[str, Any] = {}
-        defaults, production = (sorted(self.folder.glob(f"config/{name}/*.*")) for name in ("_default", "production"))
-        for file in dict.fromkeys((*defaults, config_file, *production)):
+        overrides = (sorted(self.folder.glob(f"config/{name}/**/*.*")) for name in ("_default", "production"))
+        for file in dict.fromkeys(chain([config_file], *overrides)):
             if file.suffix[1:] not in _FORMATS:
                 continue
-            settings, key = self.load(file), file.stem.lower()
-            if key in ("hugo", "config"):
-                config = deep_merged(config, settings, lower_keys)
-            else:
+            settings, (key, _, language) = self.load(file), file.stem.lower().partition(".")
+            if key not in ("hugo", "config") and not (language and key == "languages"):
                 # The file may repeat its name as its only key. A list is under "".
                 is_wrapped = settings.keys() in ({key}, {""})
-                value = next(iter(settings.values())) if is_wrapped else settings
-                config = deep_merged(config, {key: value}, lower_keys)
+                settings = {key: next(iter(settings.values())) if is_wrapped else settings}
+            config = deep_merged(config, {"languages": {language: settings}} if language else settings, lower_keys)
         return config
 
     def is_site(self) -> bool:
@@ -169,6 +171,8 @@ class Hugo(Generator):
         paths = [(mount.folder / path).as_posix() for path in (file, *file.parents[:-1])]
         if any(is_found(pattern, path) for pattern in texts(self.config.get("ignorefiles")) for path in paths):
             return excluded_by("ignoreFiles")
+        if not mount.settings and any(other.settings for other in self._mounts.values()):
+            return excluded_by("mounting other folders as content")
         if covers(texts(mount.settings.get("excludefiles")), file):
             return excluded_by("a mount's excludeFiles")
         if (included := texts(mount.settings.get("includefiles"))) and not covers(included, file):

@@ -118,10 +118,15 @@ class Jekyll(Generator):
             return folders[0][1:]
         return "pages"
 
+    def _names(self, key: str) -> list[str]:
+        """A list, or one text with commas."""
+        value = self.config.get(key)
+        return texts(value.split(",") if isinstance(value, str) else value)
+
     def _standing_by_path(self, file: PurePosixPath, kind: str) -> Standing:
         """Jekyll walks down the folders, and tests each name as in its entry_filter.rb."""
-        included = texts(self.config.get("include"))
-        excluded = [*_ALWAYS_EXCLUDED, *(glob for glob in texts(self.config.get("exclude")) if glob not in included)]
+        included = self._names("include")
+        excluded = [*_ALWAYS_EXCLUDED, *(glob for glob in self._names("exclude") if glob not in included)]
         if str(file) in included:
             return LISTED
         for path in (*reversed(file.parents[:-1]), file):

@@ -3,12 +3,14 @@
 import os
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from twofold.ingest.sources.folder.generators.computed import FromEnvironment, computed_selection
 from twofold.ingest.sources.folder.generators.config import (
     config_text,
     deep_merged,
@@ -37,27 +39,41 @@ from twofold.ingest.sources.folder.generators.states import (
 )
 from twofold.records import LISTED, Standing
 
+# The settings that keep files from being published, each with the patterns that it always has.
+_EXCLUSIONS: dict[str, list[str]] = {"exclude_docs": ["/templates/"], "draft_docs": []}
+
 
 class MkDocs(Generator):
     configs = ("mkdocs.yml", "mkdocs.yaml")
     templates = ("overrides",)
     copies_files = knows_endings = True
-    _missing_parent = ""
+    # Why the settings of a config that it inherits from are not known, if they are not.
+    _unknown_parent = ""
 
     def read(self, config_file: Path) -> dict[str, Any]:
         """A config is merged over the one that its INHERIT names, which may inherit from another."""
         config = self.load(config_file)
-        # Of `!ENV [VARIABLE, default]`, the last item is the default.
-        for name in texts(config.get("INHERIT"))[-1:]:
+        if name := text(config.get("INHERIT")):
             parent = Path(os.path.normpath(config_file.parent / name))
             if not os.path.isfile(parent):  # noqa: PTH113 (Path.is_file raises for a name that is too long.)
-                self._missing_parent = name
+                self._unknown_parent = f"inherits from {name}, which is missing"
             elif parent not in self.setting_files:
                 return deep_merged(self.read(parent), config)
+        elif isinstance(config.get("INHERIT"), FromEnvironment):
+            self._unknown_parent = "inherits from a file that an environment variable names"
         return config
 
     def unknown_selection(self, top: Path) -> str:
-        return self._missing_parent and f"inherits from {self._missing_parent}, which is missing"
+        causes = [self._unknown_parent, computed_selection(self.config, "exclude_docs", "draft_docs")]
+        causes += (computed_selection(plugin, "glob", "regex") for plugin in self._plugins["exclude"])
+        return next(filter(None, causes), "")
+
+    def unknown_selection_beyond(self) -> str:
+        has_rules = self._plugins["meta"] or self._plugins["exclude"] or self.config.keys() & _EXCLUSIONS.keys()
+        if self._plugins["monorepo"] and has_rules:
+            return "applies its rules to other sites with the monorepo plugin"
+        # The parent may be what names the folder of pages.
+        return "" if "docs_dir" in self.config or self.inner("docs").is_dir() else self._unknown_parent
 
     def address(self) -> str:
         return text(self.config.get("site_url"))
@@ -84,8 +100,9 @@ class MkDocs(Generator):
 
     def _from_meta_files(self, file: PurePosixPath, top: Path) -> Publication:
         """The `meta` plugin of Material for MkDocs gives the fields in a .meta.yml to the pages below it."""
-        if (plugin := self._plugin("meta")) is None:
+        if not self._plugins["meta"]:
             return Publication()
+        plugin = self._plugins["meta"][0]
         inherited: dict[str, Any] = {}
         origin = ""
         for folder in reversed(file.parents):
@@ -97,14 +114,17 @@ class MkDocs(Generator):
             origin = str(name) if "groups" in fields else origin
         return Publication(LISTED, inherited, origin)
 
-    def _plugin(self, name: str) -> dict[str, Any] | None:
-        """The plugin's options, or None if the site does not use it."""
-        plugins = self.config.get("plugins")
-        for plugin in [*({listed: {}} for listed in texts(plugins)), *mappings(plugins)]:
-            for key, options in plugin.items():
-                if key.removeprefix("material/") == name:
-                    return mapping(options)
-        return None
+    @cached_property
+    def _plugins(self) -> defaultdict[str, list[dict[str, Any]]]:
+        """The options of each plugin, as often as it is listed. Material's `group` plugin lists more of them."""
+        found, lists = defaultdict(list), [self.config.get("plugins")]
+        for listed in lists:
+            for plugin in [*({name: {}} for name in texts(listed)), *mappings(listed)]:
+                for name, options in plugin.items():
+                    found[name.removeprefix("material/")].append(mapping(options))
+                    if (inner := mapping(options).get("plugins")) and not any(inner is seen for seen in lists):
+                        lists.append(inner)
+        return found
 
     @cached_property
     def _meta_file(self) -> Callable[[Path], tuple[dict[str, Any], str]]:
@@ -135,11 +155,11 @@ class MkDocs(Generator):
     def _exclusions(self) -> dict[str, Callable[[PurePosixPath], bool]]:
         """A test for each setting that keeps files from being published."""
         tests = {}
-        for key, defaults in (("exclude_docs", ["/templates/"]), ("draft_docs", [])):
+        for key, defaults in _EXCLUSIONS.items():
             lines = (line for value in texts(self.config.get(key)) for line in value.splitlines())
             tests[key] = gitignore_matcher([*defaults, *(line.partition(" #")[0].strip() for line in lines)])
-        plugin = self._plugin("exclude") or {}
-        globs, expressions = texts(plugin.get("glob")), texts(plugin.get("regex"))
+        globs = [glob for plugin in self._plugins["exclude"] for glob in texts(plugin.get("glob"))]
+        expressions = [one for plugin in self._plugins["exclude"] for one in texts(plugin.get("regex"))]
         tests["the exclude plugin"] = lambda file: (
             any(fnmatchcase(str(file), glob) for glob in globs)
             or any(is_found(f"^(?:{expression})", str(file)) for expression in expressions)

@@ -4,7 +4,8 @@ import re
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from twofold.ingest.sources.folder.generators.config import complete_list, computed_selection, config_text, text, texts
+from twofold.ingest.sources.folder.generators.computed import computed_selection
+from twofold.ingest.sources.folder.generators.config import complete_list, config_text, text, texts
 from twofold.ingest.sources.folder.generators.generator import (
     FrontMatter,
     Generator,

@@ -13,10 +13,10 @@ from twofold.records import LISTED, PageState, Standing
 PARTIAL = Standing(PageState.UNLISTED, "it is a partial, which the site shows only within other pages")
 DRAFT_FOLDER = Standing(PageState.UNPUBLISHED, "it is a draft, because it is in _drafts")
 _EXCLUDED = "in the site's config keeps it from being published"
-# A line that sets a key which can restrict pages or keep them from being published.
+# A line that sets a key which can restrict pages or keep them from being published, itself or by what it brings in.
 _RESTRICTING_KEY = re.compile(
     r"""^[^#\n]*?(?:groups?|draft|publish|expir|exclude|ignore_?files|include_?(?:files|patterns)|render|headless
-    |private|visibility)\w*+["' \t]*+\+?[:=]""",
+    |private|visibility|inherit|plugins)\w*+["' \t]*+\+?[:=]""",
     re.I | re.M | re.VERBOSE,
 )
 _DATE_FORMATS = ("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")

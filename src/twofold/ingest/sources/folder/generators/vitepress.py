@@ -4,7 +4,8 @@ import re
 import unicodedata
 from pathlib import Path, PurePosixPath
 
-from twofold.ingest.sources.folder.generators.config import computed_selection, is_on, mapping, text, texts
+from twofold.ingest.sources.folder.generators.computed import computed_selection
+from twofold.ingest.sources.folder.generators.config import is_on, mapping, text, texts
 from twofold.ingest.sources.folder.generators.generator import (
     FrontMatter,
     Generator,
