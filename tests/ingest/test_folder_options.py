@@ -121,3 +121,11 @@ def test_metadata_that_seems_to_restrict_is_refused(kb, write, metadata):
     with pytest.raises(InvalidInput, match="--group"):
         kb.index(write({"a.md": "One."}), metadata=metadata)
     assert kb.page_ids() == []
+
+
+@pytest.mark.parametrize(("exclude", "is_warned"), [([], True), (["docs"], False)])
+def test_a_new_source_that_contains_another_says_so_once(kb, write, exclude, is_warned):
+    site = write({"docs/a.md": "# Lids\n\nPress the gasket.", "README.md": "# Kettles\n\nA manual."}, "site")
+    kb.index(site / "docs")
+    assert ("contains the source 'docs'" in str(kb.index(site, exclude=exclude).warnings)) == is_warned
+    assert not kb.index(site).warnings

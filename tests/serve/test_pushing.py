@@ -190,7 +190,7 @@ def test_another_folder_of_the_same_name_replaces_a_source_only_if_asked(team, w
     (other / "kettles.md").write_text(prose("teapot"))
     (other / "fridges.md").write_text(prose("fridge"))
 
-    with pytest.raises(SourceError, match="another name with --name, or pass --moved"):
+    with pytest.raises(SourceError, match=r"once with --moved. If .* its own name with --name"):
         team.client.index(other)
     assert team.public_ids() == first_pages
     assert team.client.index(other, name="other").added == 2

@@ -32,6 +32,10 @@ _UNKNOWN_GENERATOR = (
     "Index the built site instead: its folder of HTML with --base-url, or its URL"
 )
 _NO_ADDRESS = "{} does not give the site's address, so its pages have no links. Add it there, or index with --base-url"
+_INDEXED_TWICE = (
+    "it contains the source {0!r}, so those files are indexed twice. "
+    "To keep one copy, run `twofold sources remove` with either name"
+)
 _KEEPS_GROUPS = "it keeps the groups of the removed source of this name. `twofold status` lists them"
 _FORMATS = f"twofold reads {', '.join(SUFFIXES)} files that are not hidden or excluded."
 
@@ -95,6 +99,8 @@ def open_folder(
     source = change_sources(run, register).source(name, target)
     if name not in stored_names and options.groups is None and left_restrictions(run, name).get("groups"):
         run.warn(name, _KEEPS_GROUPS)
+    if name not in stored_names:
+        _warn_of_contained_sources(run, before, source, listing)
     report.prefixes.append(source.page_id(target) + ("/" if target.is_dir() else ""))
     for suffix, count in sorted(listing.unread.items()):
         report.unread[suffix] = report.unread.get(suffix, 0) + count
@@ -134,6 +140,13 @@ def warn_of_remaining_groups(run: RunContext, source: Source, inherited: Mapping
         if path.exists():
             warning = f"it is still for {', '.join(groups)}. To lift that, index {path} with --public"
             run.warn(source.page_id(path), warning)
+
+
+def _warn_of_contained_sources(run: RunContext, sources: Sources, source: Source, listing: Listing) -> None:
+    for other in sources.overlapping(source):
+        is_inside = other.root.is_relative_to(source.target) and sources.known[other.name]["whole"]
+        if is_inside and any(path.is_relative_to(other.root) for path in listing.files):
+            run.warn(source.name, _INDEXED_TWICE.format(other.name))
 
 
 def _begin_attempt(destination: Destination, sources: Sources, target: Path, name: str, options: SourceOptions) -> None:

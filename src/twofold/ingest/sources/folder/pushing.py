@@ -115,9 +115,9 @@ class FolderPush:
         if not stored or not replaces_pages or self._is_claimed or not _has_other_files(self._root, listing, stored):
             return
         raise SourceError(
-            f"The source {self.name!r} was pushed from a folder with other files, whose pages this push would delete. "
-            f"Give {self._root} another name with --name, or pass --moved if it is that source and its files have "
-            "changed. Nothing was changed."
+            f"Half or more of the files that were last pushed to the source {self.name!r} are not in {self._root}, so "
+            "this push would delete their pages. Nothing was changed. If you meant to delete them, push once with "
+            "--moved. If this is another folder than that source, give it its own name with --name."
         )
 
     def _to_send(self, found: SourcePage, digests: Mapping[str, str]) -> Finding:
