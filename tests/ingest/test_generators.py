@@ -250,6 +250,7 @@ def test_another_generators_build_needs_no_more_than_its_address(kb, write):
         ("mkdocs.yml", "plugins: [{exclude: {glob: [!ENV [HIDDEN, a]]}}]", False),
         ("mkdocs.yml", "site_name: !ENV NAME\ndocs_dir: !ENV [DOCS, docs]", True),
         (".vitepress/config.js", "export default {...shared, title: 'A'}", False),
+        (".vitepress/config.js", "export default {transformHead(page) { page.head.push(...tags) }}", True),
         (".vitepress/config.js", "export default {...shared, srcExclude: ['a']}", True),
         (".vitepress/config.js", "import {srcExclude} from './a'; export default {srcExclude}", False),
         (".vitepress/config.js", "const srcExclude = ['a']; export default {srcExclude}", True),

@@ -97,7 +97,7 @@ def read_javascript(source: str) -> dict[str, Any]:
                 holder[:] = concatenated(holder, constants[token]) or []
             elif token not in (".", "..."):
                 holder.append(COMPUTED)
-        elif token == "...":
+        elif token == "..." and before in ("{", ","):
             _spread(holder, _expression(tokens, at + 1), constants)
         elif key and is_whole_value and _LITERAL.fullmatch(token):
             holder[key] = token.strip("'\"`")
