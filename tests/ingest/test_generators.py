@@ -246,6 +246,8 @@ def test_another_generators_build_needs_no_more_than_its_address(kb, write):
         ("conf.py", "from base import *\nproject = 'A'", False),
         ("conf.py", "from base import *\nproject = 'A'\nexclude_patterns = ['a']", True),
         ("conf.py", "import os\nproject = 'A'\ndef setup(app):\n    app.add_css_file('a.css')", True),
+        ("conf.py", "project = 'A'\nexec(open('base.py').read())", False),
+        ("conf.py", "project = 'A'\nabout = {}\nexec(open('version.py').read(), about)", True),
         ("mkdocs.yml", "exclude_docs: !ENV HIDDEN", False),
         ("mkdocs.yml", "plugins: [{exclude: {glob: [!ENV [HIDDEN, a]]}}]", False),
         ("mkdocs.yml", "site_name: !ENV NAME\ndocs_dir: !ENV [DOCS, docs]", True),

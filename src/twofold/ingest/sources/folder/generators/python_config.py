@@ -58,6 +58,12 @@ def read_python(source: str) -> dict[str, Any]:
 
 def _selections_at_stake(statement: ast.stmt) -> set[str]:
     """The settings that select files, and that a statement may change."""
-    names = {getattr(node, field, "") for node in ast.walk(statement) for field in ("id", "attr", "name")}
-    runs_another_file = not names.isdisjoint(("*", "exec"))
-    return names.intersection(SELECTING_KEYS).union(EXCLUDING_KEYS if runs_another_file else ())
+    keys: set[str] = set()
+    for node in ast.walk(statement):
+        match node:
+            # These run another file. With a second argument, `exec` fills another namespace than the config's.
+            case ast.alias("*") | ast.Call(ast.Name("exec"), [_]):
+                keys.update(EXCLUDING_KEYS)
+            case ast.Name(name) | ast.Attribute(_, name) | ast.alias(name) if name in SELECTING_KEYS:
+                keys.add(name)
+    return keys
