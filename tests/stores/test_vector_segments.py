@@ -77,6 +77,14 @@ def test_the_effort_follows_the_data(large, monkeypatch):
     assert sum(scanned) / 20 < 8000
 
 
+def test_the_scan_reaches_further_in_a_segment_that_is_larger_than_its_effort_was_chosen_for(large, monkeypatch):
+    careless = THOROUGH._replace(min_wanted=50, scanned_per_root=0, deviations=2)
+    monkeypatch.setattr("twofold.stores.embedded.vectors.segment._FIRST_SCANNED", 2)
+    as_chosen = recall(*large, None, 50, careless)
+    monkeypatch.setattr("twofold.stores.embedded.vectors.segment._MEASURED_AT", 200)
+    assert recall(*large, None, 50, careless) > as_chosen
+
+
 @pytest.mark.parametrize("share", [None, 0.1])
 def test_a_quick_search_finds_nearly_all_with_less_work(large, monkeypatch, share):
     mask = share and np.random.default_rng(1).random(len(large[1])) < share

@@ -32,6 +32,8 @@ _WHOLE_FROM_DEPTH, _WHOLE_FROM_REACH = 0.2, 0.5
 _MAX_PACKED_BYTES = 32 << 20
 # A vector is rescored if this many times the estimates' typical error would lift it among the best.
 _ERRORS = 1.5
+# The number of vectors at which the efforts' `deviations` were chosen.
+_MEASURED_AT = 100_000
 
 
 class Effort(NamedTuple):
@@ -44,6 +46,10 @@ class Effort(NamedTuple):
     scanned_per_root: int
     # A cluster is in reach, and is scanned, if a residual of so many standard deviations would lift it among the best.
     deviations: float
+
+    def deviations_among(self, vectors: int) -> float:
+        """The reach grows with the number of vectors, as their largest residual does: by the root of its logarithm."""
+        return self.deviations * math.sqrt(math.log(max(vectors, _MEASURED_AT), _MEASURED_AT))
 
 
 THOROUGH = Effort(min_wanted=100, scanned_per_root=20, deviations=4.25)
@@ -140,7 +146,7 @@ class VectorSegment:
             if depth == total:
                 break
             deviation = _root_mean_square(of_residuals[-_SAMPLE:])
-            reach = _kth_largest(estimates, wanted) - effort.deviations * deviation
+            reach = _kth_largest(estimates, wanted) - effort.deviations_among(total) * deviation
             clusters_in_reach = np.count_nonzero(query.priorities > reach)
             depth_in_reach = depths.item(clusters_in_reach - 1) if clusters_in_reach else 0
             if depth_in_reach <= depth:
