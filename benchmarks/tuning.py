@@ -96,6 +96,7 @@ def indexing(pages, folder):
         inside.append(time.perf_counter() - started)
         return vectors
 
+    model.as_stored = None  # That method would hand back the untimed model.
     model.embed, started = embed, time.perf_counter()
     with twofold.open(folder / "store", embedder=model) as kb:
         chunks = kb.add(pages).embedded
