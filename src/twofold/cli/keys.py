@@ -71,12 +71,12 @@ def create(
     with closing(Keys(store, create=True)) as keyring:
         existing = keyring.kbs()
         kbs = chosen_kbs(kb, all_kbs, existing, must_exist=False)
+        warn_of_unused_groups(store, [one for one in existing if kbs is None or one in kbs], group)
         if public:
             within = parse_filters(filters or [])
             secret, key = keyring.create_public(name, kbs or (), origin or (), within, answers or 0)
         else:
             secret, key = keyring.create(name, kbs, None if all_groups else group or (), write, answers or 0)
-    warn_of_unused_groups(store, [name for name in existing if kbs is None or name in kbs], group)
     if json:
         print_json({"key": secret} | asdict(key))
     else:

@@ -126,6 +126,7 @@ def mcp(
     from twofold.serve.pool import KbPool
 
     with closing(KbPool(store)) as pool:
-        kbs = chosen_kbs(kb, all_kbs, pool.keys.kbs(), must_exist=True)
-        warn_of_unused_groups(store, kbs or pool.keys.kbs(), group)
+        existing = pool.keys.kbs()
+        kbs = chosen_kbs(kb, all_kbs, existing, must_exist=True)
+        warn_of_unused_groups(store, kbs or existing, group)
         run_stdio(Access(pool, Key(kbs=kbs, groups=None if all_groups else group or ())))

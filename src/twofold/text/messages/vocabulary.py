@@ -77,9 +77,9 @@ QUESTION_WORDS = _set("how why what where when which who wie warum wo comment po
 REFERRING_WORDS = _set("""
     it its that this these those they them their one ones same
     es dies diese dieses davon damit dafür ça cela celui celle eso esto ese esa ello""")
+CONTINUING_STARTS = _set("and but or und aber oder et mais ou y pero") | {"what about", "how about"}
 # These only confirm or deny what was said before, as in "and if not?".
 ANSWER_WORDS = _set("yes no not ja nein nicht oui non pas sí")
-CONTINUING_STARTS = _set("and but or und aber oder et mais ou y pero") | {"what about", "how about"}
 # A sentence with one of these is the writer's own, and is neither a footer nor part of a signature.
 OWN_WORDS = _set("i my me ps ich mein meine je j mon mi")
 TROUBLE = _set("""

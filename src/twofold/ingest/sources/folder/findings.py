@@ -89,8 +89,11 @@ class FolderReader:
         pages, left_out, warnings, includes, depends_on_date = file.pages()
         if any(found.standing == LISTED for found in pages):
             self.includes += includes
-        if any(found.standing == LISTED and not found.page.url for found in pages) and not self._source.base_url:
-            self.configs_without_address.add(self._source.generators.config_without_address(file.path))
+        lacks_link = not self._source.base_url and any(
+            found.standing == LISTED and not found.page.url for found in pages
+        )
+        if lacks_link and (config_name := self._source.generators.config_without_address(file.path)):
+            self.configs_without_address.add(config_name)
         for warning in warnings:
             self._run.warn(file_id, warning)
         if stored and not pages and not left_out and not self._prune:

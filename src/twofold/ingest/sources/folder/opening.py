@@ -97,9 +97,9 @@ def open_folder(
             sources.set_audience(name, target, options.groups)
 
     source = change_sources(run, register).source(name, target)
-    if name not in stored_names and options.groups is None and left_restrictions(run, name).get("groups"):
-        run.warn(name, _KEEPS_GROUPS)
     if name not in stored_names:
+        if options.groups is None and left_restrictions(run, name).get("groups"):
+            run.warn(name, _KEEPS_GROUPS)
         _warn_of_contained_sources(run, before, source, listing)
     report.prefixes.append(source.page_id(target) + ("/" if target.is_dir() else ""))
     for suffix, count in sorted(listing.unread.items()):
@@ -124,7 +124,7 @@ def warn_of_reading(run: RunContext, opened: OpenFolder, reader: FolderReader) -
     if not cites_files(source.base_url):
         for config_name, generator in source.generators.unknown_generators(opened.listing.files):
             run.warn(source.page_id(source.target), _UNKNOWN_GENERATOR.format(config_name, generator))
-    for config_name in sorted(reader.configs_without_address - {"", *(config.name for config in faults)}):
+    for config_name in sorted(reader.configs_without_address - {config.name for config in faults}):
         run.warn(source.page_id(source.target), _NO_ADDRESS.format(config_name))
     if reader.includes:
         run.report.includes += reader.includes

@@ -117,8 +117,7 @@ class Finder:
 
     def _find_unknown_beyond(self, folder: Path) -> list[tuple[Generator, str]]:
         """The sites above a folder that do not count it among their pages, each with why it may all the same."""
-        finder = self._without_style if self._style else self
-        sites = (site for above in self._upwards(folder) for site in finder._sites_in(above))
+        sites = (self._without_style if self._style else self)._sites_above(folder)
         return [(site, site.unknown_selection_beyond()) for site in sites if not site.top_of(folder)]
 
     def config_without_address(self, path: Path) -> str:
@@ -154,13 +153,16 @@ class Finder:
         return build if self._style == "html" or (build.is_site() and not self._sites_in(folder)) else None
 
     def _find_site(self, folder: Path) -> Generator:
-        sites = [site for above in self._upwards(folder) for site in self._sites_in(above)]
+        sites = self._sites_above(folder)
         self._configs.update(file for site in sites for file in site.setting_files)
         # A config that cannot be read may name any folder below it as its pages.
         publishing = (site for site in sites if site.top_of(folder) or site.doubt != LISTED)
         # A repository's other files, such as its README, are on no page of its site.
         beside = (site for site in sites if site.folder.is_relative_to(self._root) and self._has_pages(site))
         return next(publishing, None) or next(beside, self._default)
+
+    def _sites_above(self, folder: Path) -> list[Generator]:
+        return [site for above in self._upwards(folder) for site in self._sites_in(above)]
 
     def _has_pages(self, site: Generator) -> bool:
         return any(top.is_dir() for top in site.content())
