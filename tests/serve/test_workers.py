@@ -138,6 +138,18 @@ def test_endless_headers_are_refused_and_a_large_body_is_not(store):
             assert connection.recv(12) == b"HTTP/1.1 400"
 
 
+def test_a_post_that_offers_http_2_keeps_its_body_and_logs_nothing(store):
+    # Java's standard client and `curl --http2` send these headers to every http:// address.
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAMAAABkAAQAoAAAAAIAAAAA"}
+    whole, in_chunks = b'{"q": "kiln"}', iter([b'{"q": ', b'"kiln"}'])
+    with command(store, "--workers=1") as (server, http):
+        for body in (whole, in_chunks):
+            reply = http.post("api/kb/default/search", content=body, headers=offer)
+            assert (reply.status_code, reply.json().get("query")) == (200, "kiln")
+        server.terminate()
+        assert server.stderr.read() == ""
+
+
 def test_a_schedule_finds_new_pages_and_a_failure_shows_its_path_to_a_managing_key_only(store, tmp_path):
     with command(store, "--workers=2", "--sync=0.5s") as (_, http):
         (tmp_path / "docs/glaze.md").write_text("# Glaze\n\nDip the pot twice.")

@@ -22,7 +22,6 @@ from starlette.types import ASGIApp
 from twofold.cores import model_threads
 from twofold.errors import TwofoldError
 from twofold.serve.counters import Counters
-from twofold.serve.http_protocol import BoundedHttp
 from twofold.serve.rates import RateLimiter
 
 log = logging.getLogger(__name__)
@@ -33,6 +32,7 @@ _PROCESSES: Any = multiprocessing.get_context("fork" if _IS_LINUX else "spawn")
 # Each worker holds the models, and connections to a server store. On more cores, a worker's models get more threads.
 _MOST_WORKERS = 8
 _GRACE_SECONDS = 8  # For the requests in flight. Docker kills after 10.
+_LARGEST_HEAD = 65_536  # The bytes of a request's URL and headers that a worker holds while it waits for the rest.
 _TICK_SECONDS = 0.2
 _RESTART_SECONDS = 1.0
 _M_ARENA_MAX = -8  # From glibc's malloc.h.
@@ -124,6 +124,11 @@ def _keep_to_one_heap() -> None:
         mallopt(_M_ARENA_MAX, 1)
 
 
+def _is_not_about_an_upgrade(record: logging.LogRecord) -> bool:
+    """uvicorn warns twice for each request that offers another protocol, though it answers the request as usual."""
+    return not record.getMessage().startswith(("Unsupported upgrade request", "No supported WebSocket library"))
+
+
 def _serve(lifeline: Any, make_app: Callable[[], ASGIApp], listener: socket.socket, threads: int, served: Any) -> None:
     class Server(uvicorn.Server):
         async def main_loop(self) -> None:
@@ -140,7 +145,10 @@ def _serve(lifeline: Any, make_app: Callable[[], ASGIApp], listener: socket.sock
         sys.exit(1)
     config = uvicorn.Config(
         app,
-        http=BoundedHttp,
+        # httptools is a little faster, but it has no limit on a request's head. It also loses the body of a request
+        # that offers to upgrade to HTTP/2, as Java's standard client does.
+        http="h11",
+        h11_max_incomplete_event_size=_LARGEST_HEAD,
         ws="none",
         access_log=False,  # It would record everyone's questions, which only the opt-in logs may do.
         log_level="warning",
@@ -148,6 +156,7 @@ def _serve(lifeline: Any, make_app: Callable[[], ASGIApp], listener: socket.sock
         proxy_headers=False,  # `authentication` reads them, from the proxies that are named.
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
+    logging.getLogger("uvicorn.error").addFilter(_is_not_about_an_upgrade)
     server = Server(config)
     _stop_with_parent(lifeline, lambda: setattr(server, "should_exit", True))
     server.run([listener])
