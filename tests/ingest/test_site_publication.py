@@ -72,6 +72,7 @@ def hits(kb, groups=()):
         ({"mkdocs.yml": "plugins:\n- exclude:\n    glob: ['notes/*']"}, "docs/notes/b/a.md", "exclude plugin"),
         ({"mkdocs.yml": "plugins: [{exclude: {glob: b.md}}, {exclude: {glob: a.md}}]"}, "docs/a.md", "exclude plugin"),
         ({"mkdocs.yml": "plugins: [{group: {plugins: [{exclude: {glob: a.md}}]}}]"}, "docs/a.md", "exclude plugin"),
+        ({"mkdocs.yml": "plugins: {exclude: {enabled: !ENV [CI, false], glob: a.md}}"}, "docs/a.md", "exclude plugin"),
         ({"mkdocs.yml": "docs_dir: !ENV [DOCS, src]\nexclude_docs: a.md"}, "src/a.md", "exclude_docs"),
         ({"mkdocs.yml": "INHERIT: base.conf", "base.conf": "exclude_docs: a.md"}, "docs/a.md", "exclude_docs"),
         (
@@ -161,6 +162,7 @@ def test_text_that_is_shown_within_other_pages_is_unlisted(published, files, nam
         ({"hugo.toml": "", "content/_index.md": front("draft: [")}, "content/a.md"),
         ({"hugo.toml": "", "content/_index.md": "```yaml\ncascade:\n  draft: true\n```"}, "content/a.md"),
         ({"hugo.toml": "title = "}, "content/a.md"),
+        ({"mkdocs.yml": "plugins: {exclude: {enabled: false, glob: a.md}}"}, "docs/a.md"),
         ({"_config.yml": "future: true"}, "_posts/2999-01-01-a.md"),
         ({"_config.yml": STAFF_DEFAULTS}, "teamwork.md"),
         ({"_config.yml": "", "_data/a.csv": "title,body\nLids,Press."}, "_data/a.csv"),

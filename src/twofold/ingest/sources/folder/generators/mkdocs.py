@@ -65,11 +65,11 @@ class MkDocs(Generator):
 
     def unknown_selection(self, top: Path) -> str:
         causes = [self._unknown_parent, computed_selection(self.config, "exclude_docs", "draft_docs")]
-        causes += (computed_selection(plugin, "glob", "regex") for plugin in self._plugins["exclude"])
+        causes += (computed_selection(plugin, "glob", "regex") for plugin in self._exclude_plugins)
         return next(filter(None, causes), "")
 
     def unknown_selection_beyond(self) -> str:
-        has_rules = self._plugins["meta"] or self._plugins["exclude"] or self.config.keys() & _EXCLUSIONS.keys()
+        has_rules = self._plugins["meta"] or self._exclude_plugins or self.config.keys() & _EXCLUSIONS.keys()
         if self._plugins["monorepo"] and has_rules:
             return "applies its rules to other sites with the monorepo plugin"
         # The parent may be what names the folder of pages.
@@ -127,6 +127,15 @@ class MkDocs(Generator):
         return found
 
     @cached_property
+    def _exclude_plugins(self) -> list[dict[str, Any]]:
+        """Those that may be on when the site is built, which includes any that an environment variable switches."""
+        return [
+            plugin
+            for plugin in self._plugins["exclude"]
+            if isinstance(plugin.get("enabled"), FromEnvironment) or is_on(plugin.get("enabled"), default=True)
+        ]
+
+    @cached_property
     def _meta_file(self) -> Callable[[Path], tuple[dict[str, Any], str]]:
         return cache(_read_meta_file)
 
@@ -158,8 +167,8 @@ class MkDocs(Generator):
         for key, defaults in _EXCLUSIONS.items():
             lines = (line for value in texts(self.config.get(key)) for line in value.splitlines())
             tests[key] = gitignore_matcher([*defaults, *(line.partition(" #")[0].strip() for line in lines)])
-        globs = [glob for plugin in self._plugins["exclude"] for glob in texts(plugin.get("glob"))]
-        expressions = [one for plugin in self._plugins["exclude"] for one in texts(plugin.get("regex"))]
+        globs = [glob for plugin in self._exclude_plugins for glob in texts(plugin.get("glob"))]
+        expressions = [one for plugin in self._exclude_plugins for one in texts(plugin.get("regex"))]
         tests["the exclude plugin"] = lambda file: (
             any(fnmatchcase(str(file), glob) for glob in globs)
             or any(is_found(f"^(?:{expression})", str(file)) for expression in expressions)
