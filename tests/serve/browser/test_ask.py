@@ -271,7 +271,7 @@ def test_a_real_model_answers_in_the_search_box(tab, site, add, tmp_path):
     # So small a model seldom cites by itself. The grammar has it do so, and leaves the words to it.
     grammar = 'root ::= [A-Z] [a-z ]{20,60} " [1]."'
     with real_servers.llama(tmp_path, "writer", "--ctx-size", "4096", "--grammar", grammar) as server:
-        add([], chat=f"openai:writer@{server.url}/v1")
+        add([], chat=f"openai:writer@{server.url}/v1#timeout=120")
         origin = site(answers=50)
         ask(tab)
         expect(tab.locator(".actions")).to_contain_text("Written by AI", timeout=120_000)
