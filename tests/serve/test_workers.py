@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -136,6 +137,29 @@ def test_endless_headers_are_refused_and_a_large_body_is_not(store):
         with socket.create_connection(("127.0.0.1", http.base_url.port), timeout=30) as connection:
             connection.sendall(b"GET /healthz HTTP/1.1\r\nx: " + b"x" * 65_536)
             assert connection.recv(12) == b"HTTP/1.1 400"
+
+
+def test_a_body_of_unclear_length_ends_its_connection_and_one_that_is_cut_short_logs_nothing(store):
+    def statuses(request, then_hang_up=False):
+        """Of all the replies until the server closes the connection."""
+        with socket.create_connection(("127.0.0.1", http.base_url.port), timeout=30) as connection:
+            connection.sendall(request)
+            if then_hang_up:
+                connection.shutdown(socket.SHUT_WR)
+            replies = b"".join(iter(lambda: connection.recv(65_536), b""))
+        assert then_hang_up or b"connection: close" in replies.lower()
+        return re.findall(rb"HTTP/1.1 (\d+)", replies)
+
+    search, health = b"POST /api/kb/default/search HTTP/1.1\r\nhost: x\r\n", b"GET /healthz HTTP/1.1\r\nhost: x\r\n"
+    two_lengths = b"content-length: 3\r\ntransfer-encoding: chunked\r\n\r\n0\r\n\r\n"
+    with command(store, "--workers=1") as (server, http):
+        assert statuses(search + two_lengths + health + b"\r\n") == [b"400"]
+        assert statuses(health + two_lengths + health + b"\r\n") == [b"400"]
+        assert statuses(search + b"expect: 100-continue\r\ncontent-length: 5000000\r\n\r\n") == [b"413"]
+        assert statuses(search + b"content-length: 100\r\n\r\n{", then_hang_up=True) == []
+        assert http.get("healthz").is_success
+        server.terminate()
+        assert server.stderr.read() == ""
 
 
 def test_a_post_that_offers_http_2_keeps_its_body_and_logs_nothing(store):

@@ -4,10 +4,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _LEAVE = "twofold.leave_flight"
+_CLOSE = {"Connection": "close"}
 
 
 @dataclass(frozen=True)
@@ -27,18 +29,31 @@ def leave_flight(scope: Scope) -> None:
 
 
 class EnforceLimits:
-    """Refuses a body that is too large, and sheds requests beyond those that can be answered soon."""
+    """Refuses a body that is too large or of unclear length, and sheds requests that cannot be answered soon."""
 
     def __init__(self, app: ASGIApp, limits: Limits) -> None:
         self._app, self._limits, self._in_flight = app, limits, 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] == "/healthz":
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        headers = Headers(scope=scope)
+        if "content-length" in headers and "transfer-encoding" in headers:
+            # A proxy and this server might disagree on where the body ends, and take the rest for another request.
+            refusal = JSONResponse({"detail": "Send Content-Length or Transfer-Encoding, but not both."}, 400, _CLOSE)
+            return await refusal(scope, receive, send)
+        if scope["path"] == "/healthz":
             return await self._app(scope, receive, send)
         # A request counts as in flight only once its body has arrived, so that slow senders cannot fill the quota.
-        body = await self._body(scope, receive)
+        try:
+            body = await self._body(headers, receive)
+        except ClientDisconnect:
+            return None
         if body is None:
-            refusal = JSONResponse({"detail": f"The body is over {self._limits.max_body:,} bytes."}, 413)
+            # A client that asked first may never send the body, so its connection cannot carry another request.
+            # Any other is still sending, and would miss the reply if the connection closed.
+            closing = _CLOSE if "expect" in headers else None
+            refusal = JSONResponse({"detail": f"The body is over {self._limits.max_body:,} bytes."}, 413, closing)
             return await refusal(scope, receive, send)
         if self._in_flight >= self._limits.max_in_flight:
             refusal = JSONResponse({"detail": "The server is busy. Try again."}, 503, {"Retry-After": "1"})
@@ -57,16 +72,16 @@ class EnforceLimits:
     def _leave(self) -> None:
         self._in_flight -= 1
 
-    async def _body(self, scope: Scope, receive: Receive) -> list[Message] | None:
+    async def _body(self, headers: Headers, receive: Receive) -> list[Message] | None:
         size, parts = 0, []
-        if int(Headers(scope=scope).get("content-length") or 0) > self._limits.max_body:
+        if int(headers.get("content-length") or 0) > self._limits.max_body:
             return None
         while size <= self._limits.max_body:
             message = await receive()
             parts.append(message.get("body", b""))
             size += len(parts[-1])
             if message["type"] != "http.request":
-                return [message]
+                raise ClientDisconnect
             if not message.get("more_body") and size <= self._limits.max_body:
                 return [{"type": "http.request", "body": b"".join(parts)}]
         return None
