@@ -65,7 +65,7 @@ def lost_text(old: Sketch, new: Shingles) -> Sketch | None:
     share = len(phrases) / max(len(old.phrases), 1)
     if share < _SMALLEST_SHARE and share * old.size < _FEWEST_PHRASES:
         return None
-    return Sketch.sampled(phrases, np.setdiff1d(old.passages, new.passages))
+    return Sketch.sampled(phrases, np.setdiff1d(old.passages, new.passages).astype(np.uint64))
 
 
 def drop_tombstones_of(indexer: Indexer, pages: Collection[str]) -> None:

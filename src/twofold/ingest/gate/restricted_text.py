@@ -155,7 +155,7 @@ def _best_first(overlaps: list[Overlap], seen: Mask, is_new: bool) -> Matches:
     """Pages from one template all resemble each other. So an origin counts only for what no better one explains."""
 
     def share(overlap: Overlap) -> float:
-        return float((overlap.shared & ~seen).sum() / max(overlap.in_range.sum(), 1))
+        return int((overlap.shared & ~seen).sum()) / max(int(overlap.in_range.sum()), 1)
 
     found = []
     for overlap in sorted(overlaps, key=share, reverse=True):

@@ -55,7 +55,7 @@ class SeenText:
             return seen
         analyser = page_analyser(reader.generation, with_derived(page, reader.generation.language).metadata)
         spread = np.unique(starts[np.linspace(0, len(starts) - 1, _QUERIES, dtype=int)])
-        phrases = (analyser.phrase(text.words(start, query_length)) for start in spread)
+        phrases = (analyser.phrase(text.words(start, query_length)) for start in spread.tolist())
         queries = [PhraseQuery(("text",), phrase) for phrase in phrases if phrase]
         matches = reader.read([Matches(query, _PAGES_A_QUERY) for query in queries]) if queries else []
         found = {other for chunks in matches for other in list(dict.fromkeys(c.page for c in chunks))[:_PAGES_A_QUERY]}

@@ -62,7 +62,8 @@ class Session:
             feed["token_type_ids"] = np.array([encodings[0].type_ids], dtype=np.int64)
         if "attention_mask" in self._inputs:
             feed["attention_mask"] = np.ones_like(ids)
-        return np.atleast_2d(self._session.run(None, feed, options)[0][0])
+        output: Vector = self._session.run(None, feed, options)[0][0]
+        return np.atleast_2d(output)
 
 
 def open_session(files: ModelFiles, is_reranker: bool, samples: list[Encoding]) -> Session:

@@ -45,13 +45,15 @@ class Part:
     @cached_property
     def total_lengths(self) -> Array:
         scored = self.segment.scored
-        return scored.total_lengths - scored.lengths[:, self.dead].sum(axis=1, dtype=np.int64)  # type: ignore[no-any-return]
+        lengths: Array = scored.total_lengths - scored.lengths[:, self.dead].sum(axis=1, dtype=np.int64)
+        return lengths
 
     @cached_property
     def counted_pages(self) -> Mask:
         """A page's chunks may lie in several parts. It counts in the one where its first is alive."""
         firsts = self.segment.first_rows[:-1]
-        return (self.segment.positions[firsts] == 0) & ~self.is_dead[firsts]  # type: ignore[no-any-return]
+        is_counted: Mask = (self.segment.positions[firsts] == 0) & ~self.is_dead[firsts]
+        return is_counted
 
     def document_frequencies(self, terms: Sequence[str], lists: Array) -> Array:
         """How many live rows have each term in each scored field, given the terms' descriptors."""
@@ -93,7 +95,8 @@ class Snapshot:
 
     @cached_property
     def average_lengths(self) -> Array:
-        return np.maximum(np.sum([part.total_lengths for part in self.parts], axis=0), 1) / self.size  # type: ignore[no-any-return]
+        averages: Array = np.maximum(np.sum([part.total_lengths for part in self.parts], axis=0), 1) / self.size
+        return averages
 
     def changed(self, applied: int, dead: Array, added: Array, build: Build, mergeable: int) -> "Snapshot":
         """The next snapshot. The last `mergeable` parts may be merged with the added chunks."""

@@ -54,7 +54,8 @@ def frequencies_of(impacts: Array, norms: Array) -> Array:
 
 
 def averages_of(total_lengths: Array, rows: int) -> Array:
-    return np.maximum(total_lengths, 1) / rows
+    averages: Array = np.maximum(total_lengths, 1) / rows
+    return averages
 
 
 class Postings:
@@ -116,7 +117,8 @@ class Postings:
         end = self.size if end is None else min(end, self.size)
         if rows_at == DENSE:
             has_term = self._impacts[impacts_at + start : impacts_at + end].astype(bool)
-            return (has_term.nonzero()[0] + start).astype(np.uint32)
+            dense_rows: Array = (has_term.nonzero()[0] + start).astype(np.uint32)
+            return dense_rows
         rows = self._rows[rows_at : rows_at + size]
         if end - start == self.size:
             return rows

@@ -24,7 +24,8 @@ class Speller:
         of_forms = self._letters[first:last]
         added, removed = np.bitwise_count(of_forms & ~of_word), np.bitwise_count(of_word & ~of_forms)
         is_near = (added <= edits) & (removed <= edits)
-        return self._numbers[first:last][is_near]  # type: ignore[no-any-return]
+        numbers: Array = self._numbers[first:last][is_near]
+        return numbers
 
 
 def write(writer: ArrayWriter, forms: Sequence[bytes]) -> None:
