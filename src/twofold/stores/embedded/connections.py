@@ -92,7 +92,9 @@ class Pool:
 
     def _connect(self, create: bool) -> sqlite3.Connection:
         address = f"{self._path.as_uri()}?mode={'rwc' if create else 'rw'}"
-        db = sqlite3.connect(address, _WRITE_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        db = sqlite3.connect(
+            address, timeout=_WRITE_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
         try:
             add_functions(db)
             for pragma in _PRAGMAS:
