@@ -1,5 +1,8 @@
 """The real server, with pgvector's version number replaced."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from conformance.shelf import pages_of
 
@@ -56,3 +59,23 @@ def test_a_graph_that_is_never_vacuumed_is_built_again_once_it_is_overgrown(fill
     assert graphs[0] == graphs[1] and len(set(graphs)) == 2
     assert "vacuum_index_cleanup=off" not in about(admin, table("vectors"), "reloptions")
     assert pages_of(shelf.knn("turn7 0", pool=10)) == ["a"] * 10
+
+
+def test_two_writers_that_find_the_graph_overgrown_drop_it_once(fill, shelf, table, monkeypatch):
+    fill((0, 8, 1))
+    monkeypatch.setattr(graph, "_MOST_GROWTH", 0)
+    is_overgrown, both_have_looked, lookers = graph.is_overgrown, threading.Barrier(2, timeout=60), set()
+
+    def at_the_same_time(db, *arguments):
+        graph.run(db, "SET LOCAL deadlock_timeout = '10ms'")  # Otherwise the lock's timeout may hide a deadlock.
+        answer = is_overgrown(db, *arguments)
+        if threading.get_ident() not in lookers:
+            lookers.add(threading.get_ident())
+            both_have_looked.wait()
+        return answer
+
+    monkeypatch.setattr(graph, "is_overgrown", at_the_same_time)
+    arguments = shelf.store, shelf.generation, table("vectors"), 1
+    with ThreadPoolExecutor(2) as pool:
+        drops = [pool.submit(maintenance._drop_overgrown_graph, *arguments) for _ in range(2)]
+    assert sorted(drop.result() for drop in drops) == [False, True]

@@ -101,8 +101,14 @@ def _drop_overgrown_graph(catalog: Catalog, generation: Generation, table: str, 
     """Searches scan every vector until it is built again."""
     with catalog.write() as (db, live):
         dimension = live[generation.id].dimension
-        [(vectors,)] = run(db, _COUNT_VECTORS.format(table))
-        if graph.is_overgrown(db, table, dimension, max(vectors, fewest_vectors)):
+        [(counted,)] = run(db, _COUNT_VECTORS.format(table))
+        vectors = max(counted, fewest_vectors)
+        if not graph.is_overgrown(db, table, dimension, vectors):
+            return False
+    # Counting takes a shared lock on the table, and dropping needs it alone. If two writers did both in one
+    # transaction, each would wait for the other. So the drop has its own, and the second writer finds it done.
+    with catalog.write(exclusive=True) as (db, _):
+        if graph.is_overgrown(db, table, dimension, vectors):
             with suppress(errors.LockNotAvailable), db.transaction():
                 # Searches queue behind this lock, so it does not wait for a backup to end.
                 run(db, "SET LOCAL lock_timeout = '1s'")
