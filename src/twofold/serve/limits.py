@@ -59,8 +59,10 @@ class EnforceLimits:
             refusal = JSONResponse({"detail": "The server is busy. Try again."}, 503, {"Retry-After": "1"})
             return await refusal(scope, receive, send)
 
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
         async def replay() -> Message:
-            return body.pop(0) if body else await receive()
+            return unread.pop() if unread else await receive()
 
         with ExitStack() as counted:
             self._in_flight += 1
@@ -72,16 +74,17 @@ class EnforceLimits:
     def _leave(self) -> None:
         self._in_flight -= 1
 
-    async def _body(self, headers: Headers, receive: Receive) -> list[Message] | None:
+    async def _body(self, headers: Headers, receive: Receive) -> bytes | None:
+        """The whole body, or None if it is too large."""
         size, parts = 0, []
         if int(headers.get("content-length") or 0) > self._limits.max_body:
             return None
         while size <= self._limits.max_body:
             message = await receive()
-            parts.append(message.get("body", b""))
-            size += len(parts[-1])
             if message["type"] != "http.request":
                 raise ClientDisconnect
+            parts.append(message.get("body", b""))
+            size += len(parts[-1])
             if not message.get("more_body") and size <= self._limits.max_body:
-                return [{"type": "http.request", "body": b"".join(parts)}]
+                return b"".join(parts)
         return None

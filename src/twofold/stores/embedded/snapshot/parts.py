@@ -13,7 +13,7 @@ from twofold.batches import in_batches
 from twofold.caches import MB, Cache
 from twofold.stores.embedded.snapshot.arrays import Array, Mask
 from twofold.stores.embedded.snapshot.inverting import MOST_ROWS
-from twofold.stores.embedded.snapshot.postings import SIZE
+from twofold.stores.embedded.snapshot.postings import SIZE, averages_of
 from twofold.stores.embedded.snapshot.segment import SCOPES_CACHED, Segment
 from twofold.stores.embedded.snapshot.views import VIEW_CACHE_BYTES, View
 
@@ -95,8 +95,7 @@ class Snapshot:
 
     @cached_property
     def average_lengths(self) -> Array:
-        averages: Array = np.maximum(np.sum([part.total_lengths for part in self.parts], axis=0), 1) / self.size
-        return averages
+        return averages_of(np.sum([part.total_lengths for part in self.parts], axis=0), self.size)
 
     def changed(self, applied: int, dead: Array, added: Array, build: Build, mergeable: int) -> "Snapshot":
         """The next snapshot. The last `mergeable` parts may be merged with the added chunks."""
